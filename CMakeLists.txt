@@ -1,0 +1,114 @@
+cmake_minimum_required(VERSION 3.20)
+project(npurules VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Memory planning and kernel generation for NPU compilers, steered by Lua rule files")
+
+include(GNUInstallDirs)
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" NPURULES_TOP_LEVEL)
+if(NPURULES_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(NPURULES_TOOLS "Build the command line and the Lua module" ${NPURULES_TOP_LEVEL})
+option(NPURULES_TESTS "Build the C tests, the fuzzers' replay and the benchmark" OFF)
+option(NPURULES_WERROR "Treat warnings as errors" OFF)
+set(NPURULES_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+find_package(PkgConfig REQUIRED)
+set(NPURULES_PACKAGES lua5.4-lpeg lua5.4 jansson)
+pkg_check_modules(NPURULES_DEPS REQUIRED IMPORTED_TARGET GLOBAL ${NPURULES_PACKAGES})
+find_path(NPURULES_XXHASH_DIR xxhash.h REQUIRED)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Without contraction, every machine rounds the planner's scores alike, and so finds the same plan.
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -ffp-contract=off
+  $<$<BOOL:${NPURULES_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE)
+if(NPURULES_SANITIZE)
+  add_compile_options(-fsanitize=${NPURULES_SANITIZE} -fno-sanitize-recover=all -g -fno-omit-frame-pointer)
+  add_compile_definitions(NPR_SANITIZED)
+  add_link_options(-fsanitize=${NPURULES_SANITIZE})
+endif()
+
+# Gives in `source` a C file that holds the files that match the patterns, as the list `name`.
+function(npurules_embed source name)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
+  string(REPLACE ";" "|" joined "${files}")
+  set(${source} ${PROJECT_BINARY_DIR}/${name}.c PARENT_SCOPE)
+  add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/${name}.c
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DOUTPUT=${PROJECT_BINARY_DIR}/${name}.c -DROOT=${PROJECT_SOURCE_DIR}
+            -DFILES=${joined} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${files} cmake/embed.cmake VERBATIM)
+endfunction()
+
+# ---- The library ----
+
+file(GLOB engine_sources CONFIGURE_DEPENDS engine/core/*.c engine/policy/*.c engine/memory/*.c engine/memory/plan/*.c
+  engine/tiling/*.c engine/codegen/*.c engine/graph/*.c engine/io/*.c engine/api/*.c)
+file(GLOB file_sources CONFIGURE_DEPENDS engine/io/csv_*.c engine/io/report.c) # only the command line needs these
+list(REMOVE_ITEM engine_sources ${file_sources})
+npurules_embed(engine_files npr_engine_files engine/policy/lua/*.lua schemas/*.lua rules/*.lua)
+
+# The data is found from where the binary lies: in the build tree, or installed as a program or a library.
+set(data_dir ${CMAKE_INSTALL_DATADIR}/npurules)
+set(ways_to_data "\"share/npurules\"")
+foreach(kind BINDIR LIBDIR)
+  file(RELATIVE_PATH way ${CMAKE_INSTALL_FULL_${kind}} ${CMAKE_INSTALL_FULL_DATADIR}/npurules)
+  string(APPEND ways_to_data ",\"${way}\"")
+endforeach()
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/npurules)
+foreach(folder rules importer)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/npurules/${folder} SYMBOLIC)
+endforeach()
+
+add_library(npurules_objects OBJECT ${engine_sources} ${engine_files})
+target_include_directories(npurules_objects PUBLIC engine engine/include PRIVATE ${NPURULES_XXHASH_DIR})
+target_link_libraries(npurules_objects PUBLIC PkgConfig::NPURULES_DEPS m ${CMAKE_DL_LIBS})
+set_property(SOURCE engine/api/engine.c PROPERTY COMPILE_DEFINITIONS NPR_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE engine/core/installation.c PROPERTY COMPILE_DEFINITIONS NPR_WAYS_TO_DATA=${ways_to_data})
+
+add_library(npurules_shared SHARED $<TARGET_OBJECTS:npurules_objects>)
+add_library(npurules_static STATIC $<TARGET_OBJECTS:npurules_objects>)
+foreach(library npurules_shared npurules_static)
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE ${NPURULES_DEPS_LINK_LIBRARIES} m ${CMAKE_DL_LIBS})
+endforeach()
+set_target_properties(npurules_shared PROPERTIES OUTPUT_NAME npurules EXPORT_NAME npurules
+  VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(npurules_static PROPERTIES OUTPUT_NAME npurules EXPORT_NAME static)
+add_library(npurules::npurules ALIAS npurules_shared)
+add_library(npurules::static ALIAS npurules_static)
+
+# ---- The command line and the Lua module ----
+
+if(NPURULES_TOOLS)
+  find_library(NPURULES_CSV_LIBRARY csv REQUIRED)
+  npurules_embed(report_files npr_report_files engine/io/report/*)
+  add_library(npurules_files STATIC ${file_sources} ${report_files})
+  target_link_libraries(npurules_files PUBLIC npurules_static ${NPURULES_CSV_LIBRARY} PkgConfig::NPURULES_DEPS)
+  target_include_directories(npurules_files PUBLIC engine)
+
+  npurules_embed(module_files npr_module_files engine/module/*.lua)
+  add_library(npurules_binding OBJECT engine/module/module.c engine/module/json.c ${module_files})
+  target_include_directories(npurules_binding PRIVATE engine engine/include ${NPURULES_DEPS_INCLUDE_DIRS})
+  add_library(npurules_module MODULE $<TARGET_OBJECTS:npurules_binding>)
+  target_link_libraries(npurules_module PRIVATE npurules_shared PkgConfig::NPURULES_DEPS)
+  set_target_properties(npurules_module PROPERTIES OUTPUT_NAME npurules PREFIX ""
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lua INSTALL_RPATH "$ORIGIN/../..")
+
+  file(GLOB cli_sources CONFIGURE_DEPENDS engine/cli/*.c)
+  npurules_embed(cli_files npr_cli_files engine/cli/lua/*.lua model/*)
+  add_executable(npurules ${cli_sources} ${cli_files} $<TARGET_OBJECTS:npurules_binding>)
+  target_link_libraries(npurules PRIVATE npurules_files)
+endif()
+
+if(NPURULES_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()
+if(NPURULES_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,42 @@
+# What `cmake --install` and CPack deliver. Nothing installed holds the prefix, so it can be moved.
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/npurules)
+
+install(TARGETS npurules_shared npurules_static EXPORT npurules)
+install(FILES engine/include/npurules.h TYPE INCLUDE)
+install(DIRECTORY rules schemas DESTINATION ${data_dir})
+install(EXPORT npurules NAMESPACE npurules:: FILE npurules-config.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(npurules-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/npurules-config-version.cmake DESTINATION ${package_dir})
+
+file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN NPURULES_DEPS_LDFLAGS " " pc_private_libraries)
+configure_file(cmake/npurules.pc.in npurules.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/npurules.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(NPURULES_TOOLS)
+  install(TARGETS npurules)
+  install(TARGETS npurules_module DESTINATION ${CMAKE_INSTALL_LIBDIR}/lua/5.4)
+  install(DIRECTORY importer model DESTINATION ${data_dir} PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
+  install(FILES README.md TYPE DOC)
+  add_custom_command(OUTPUT npurules.1 npurules.bash DEPENDS npurules
+    COMMAND npurules manual > npurules.1
+    COMMAND npurules completion bash > npurules.bash)
+  add_custom_target(npurules_manual ALL DEPENDS npurules.1 npurules.bash)
+  install(FILES ${PROJECT_BINARY_DIR}/npurules.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES ${PROJECT_BINARY_DIR}/npurules.bash RENAME npurules
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "npurules maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS lua-lpeg)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3-onnx, lua-busted, lua5.4, g++ | c++-compiler")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "liblua5.4-dev, lua-lpeg-dev, libjansson-dev") # for the static library
+include(CPack)

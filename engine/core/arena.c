@@ -1,0 +1,73 @@
+#include "core/arena.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+
+/* Under AddressSanitizer every piece is an allocation of its own, so that overruns show. */
+#ifdef NPR_SANITIZED
+enum { CHUNK_BYTES = 0 };
+#else
+enum { CHUNK_BYTES = 32 * 1024 };
+#endif
+
+typedef struct npr_chunk {
+    struct npr_chunk *older;
+    size_t size;
+    alignas(max_align_t) char bytes[];
+} npr_chunk;
+
+static void *system_resize(void *user, void *block, size_t old_size, size_t new_size) {
+    (void)user;
+    (void)old_size;
+    if (new_size > 0)
+        return realloc(block, new_size);
+    free(block);
+    return NULL;
+}
+
+npr_allocator npr_system_allocator(void) {
+    return (npr_allocator){.resize = system_resize};
+}
+
+static char *add_chunk(npr_arena *arena, size_t bytes) {
+    size_t size = sizeof(npr_chunk) + bytes;
+    npr_chunk *chunk = arena->allocator.resize(arena->allocator.user, NULL, 0, size);
+    if (!chunk)
+        return NULL;
+    chunk->older = arena->chunks;
+    chunk->size = size;
+    arena->chunks = chunk;
+    return chunk->bytes;
+}
+
+void *npr_arena_take(npr_arena *arena, size_t bytes) {
+    if (bytes > PTRDIFF_MAX / 2)
+        return NULL;
+    /* A large piece gets its own chunk, so that no chunk is left mostly unused. */
+    if (bytes + 1 > CHUNK_BYTES / 4)
+        return add_chunk(arena, bytes);
+    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (bytes >= arena->left) {
+        char *fresh = add_chunk(arena, CHUNK_BYTES);
+        if (!fresh)
+            return NULL;
+        arena->next = fresh;
+        arena->left = CHUNK_BYTES;
+    }
+    arena->next += bytes;
+    arena->left -= bytes;
+    return arena->next - bytes;
+}
+
+void npr_arena_rewind(npr_arena *arena, npr_arena earlier) {
+    while (arena->chunks != earlier.chunks) {
+        npr_chunk *chunk = arena->chunks;
+        arena->chunks = chunk->older;
+        arena->allocator.resize(arena->allocator.user, chunk, chunk->size, 0);
+    }
+    *arena = earlier;
+}
+
+void npr_arena_free(npr_arena *arena) {
+    npr_arena_rewind(arena, (npr_arena){.allocator = arena->allocator});
+}

@@ -1,0 +1,22 @@
+/* Memory that is taken piece by piece and given back all at once. Everything but the Lua state lives in an arena. */
+#pragma once
+
+#include "npurules.h"
+
+typedef struct npr_arena {
+    npr_allocator allocator;
+    struct npr_chunk *chunks; /* newest first */
+    char *next;               /* the free end of the chunk that serves small requests */
+    size_t left;
+} npr_arena;
+
+/* realloc and free. */
+npr_allocator npr_system_allocator(void);
+
+/* Uninitialised memory, aligned for any type, or NULL. */
+void *npr_arena_take(npr_arena *arena, size_t bytes);
+
+/* Frees all that was taken since `earlier` was copied from `*arena`. */
+void npr_arena_rewind(npr_arena *arena, npr_arena earlier);
+
+void npr_arena_free(npr_arena *arena);

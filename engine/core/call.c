@@ -1,0 +1,113 @@
+#include "core/call.h"
+
+#include "core/text.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct npr_cleanup {
+    struct npr_cleanup *older;
+    void (*release)(void *resource);
+    void *resource;
+} npr_cleanup;
+
+typedef struct {
+    npr_catcher catcher;
+    jmp_buf target;
+} jump_catcher;
+
+static void jump(npr_catcher *catcher) {
+    longjmp(((jump_catcher *)catcher)->target, 1);
+}
+
+npr_status npr_try(npr_call *call, void (*body)(npr_call *call, void *data), void *data) {
+    npr_catcher *outer = call->catcher;
+    npr_arena *arena = call->arena; /* `body` may fail while it is using another */
+    const npr_cleanup *earlier = call->cleanups;
+    jump_catcher here;
+    here.catcher.unwind = jump;
+    call->catcher = &here.catcher;
+    call->status = NPR_OK;
+    if (setjmp(here.target) == 0)
+        body(call, data);
+    call->catcher = outer;
+    call->arena = arena;
+    for (; call->cleanups != earlier; call->cleanups = call->cleanups->older)
+        call->cleanups->release(call->cleanups->resource);
+    return call->status;
+}
+
+void npr_defer(npr_call *call, void (*release)(void *resource), void *resource) {
+    npr_cleanup *cleanup = npr_arena_take(call->arena, sizeof *cleanup);
+    if (!cleanup) {
+        release(resource);
+        npr_fail_no_memory(call);
+    }
+    *cleanup = (npr_cleanup){call->cleanups, release, resource};
+    call->cleanups = cleanup;
+}
+
+void npr_fail(npr_call *call, npr_status status, const char *format, ...) {
+    char message[NPR_MESSAGE_SIZE]; /* apart from the call's, which may be among the arguments */
+    int length = 0;
+    if (call->op)
+        length += snprintf(message, sizeof message, "op \"%.300s\": ", call->op);
+    if (call->subject)
+        length += snprintf(message + length, sizeof message - (size_t)length, "%.1000s: ", call->subject);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message + length, sizeof message - (size_t)length, format, arguments);
+    va_end(arguments);
+    npr_repair_utf8(message);
+    memcpy(call->message, message, strlen(message) + 1);
+    call->op = call->subject = NULL; /* so that a fault passed on with more context names them once */
+    call->status = status;
+    call->catcher->unwind(call->catcher);
+    __builtin_unreachable();
+}
+
+void npr_fail_no_memory(npr_call *call) {
+    npr_fail(call, NPR_NO_MEMORY, "out of memory");
+}
+
+void npr_limit(npr_call *call, size_t count, size_t limit, const char *what) {
+    if (count > limit)
+        npr_fail(call, NPR_LIMIT, "%zu %s; the limit is %zu", count, what, limit);
+}
+
+void *npr_take(npr_call *call, size_t count, size_t item_size) {
+    size_t bytes;
+    void *memory = __builtin_mul_overflow(count, item_size, &bytes) ? NULL : npr_arena_take(call->arena, bytes);
+    if (!memory)
+        npr_fail_no_memory(call);
+    return memory;
+}
+
+void *npr_take_zeroed(npr_call *call, size_t count, size_t item_size) {
+    return memset(npr_take(call, count, item_size), 0, count * item_size);
+}
+
+void *npr_copy(npr_call *call, const void *bytes, size_t size) {
+    void *copy = npr_take(call, size, 1);
+    return size ? memcpy(copy, bytes, size) : copy;
+}
+
+void *npr_grow(npr_call *call, const void *items, size_t *capacity, size_t needed, size_t item_size) {
+    size_t larger = *capacity * 2 + 16; /* cannot wrap: `*capacity` items are in memory */
+    if (larger < needed)
+        larger = needed;
+    void *moved = npr_take(call, larger, item_size);
+    if (items)
+        memcpy(moved, items, *capacity * item_size);
+    *capacity = larger;
+    return moved;
+}
+
+const char *npr_status_name(npr_status status) {
+    static const char *const names[] = {"ok",        "bad_json", "bad_input", "unknown_key", "overflow",
+                                        "limit",     "refused",  "bad_rules", "impossible",  "not_found",
+                                        "no_memory", "misuse",   "io"};
+    return (size_t)status < NPR_COUNT(names) ? names[status] : "unknown";
+}

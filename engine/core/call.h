@@ -1,0 +1,70 @@
+/* One call into the engine: its memory, its rules and its way out.
+ *
+ * A fault does not return. npr_fail() records it and unwinds to the nearest npr_try(), as errors do in Lua. Nothing
+ * leaks, because memory comes from the call's arena and anything else is registered with npr_defer(). So allocation and
+ * checked arithmetic read as plain expressions, and no function below the API passes a status along. */
+#pragma once
+
+#include "core/arena.h"
+
+#define NPR_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
+#define NPR_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { NPR_MESSAGE_SIZE = 4096 };
+
+/* Whoever catches faults. `unwind` does not return. */
+typedef struct npr_catcher {
+    void (*unwind)(struct npr_catcher *catcher);
+} npr_catcher;
+
+typedef struct npr_call {
+    npr_arena *arena;
+    struct npr_policy *policy;
+    npr_listener listener;
+    const char *op;      /* the graph op in hand, for messages and the trace */
+    const char *subject; /* likewise, anything else: a block, a row of a file */
+    int64_t rule_steps;  /* spent by the rules and not yet forgiven; see policy/limits.c */
+    npr_status status;
+    char *message; /* NPR_MESSAGE_SIZE bytes */
+    npr_catcher *catcher;
+    struct npr_cleanup *cleanups;
+} npr_call;
+
+/* Runs `body`, then the cleanups that it deferred. Gives the status of its fault, if any. */
+npr_status npr_try(npr_call *call, void (*body)(npr_call *call, void *data), void *data);
+
+/* Has `release(resource)` run when the innermost npr_try() ends, or now if that cannot be arranged. */
+void npr_defer(npr_call *call, void (*release)(void *resource), void *resource);
+
+/* Fails. The message gains the call's op and subject in front. */
+_Noreturn void npr_fail(npr_call *call, npr_status status, const char *format, ...) NPR_PRINTF(3);
+
+_Noreturn void npr_fail_no_memory(npr_call *call);
+
+/* Fails with NPR_LIMIT if `count` of `what` is more than `limit`. */
+void npr_limit(npr_call *call, size_t count, size_t limit, const char *what);
+
+/* Memory for `count` items from the call's arena: uninitialised, or zeroed. */
+void *npr_take(npr_call *call, size_t count, size_t item_size);
+void *npr_take_zeroed(npr_call *call, size_t count, size_t item_size);
+#define NPR_NEW(call, type, count) ((type *)npr_take_zeroed(call, count, sizeof(type)))
+#define NPR_NEW_RAW(call, type, count) ((type *)npr_take(call, count, sizeof(type)))
+
+void *npr_copy(npr_call *call, const void *bytes, size_t size);
+
+/* A list that grows in the arena. A zeroed one is empty. */
+#define NPR_LIST(type)                                                                                                 \
+    struct {                                                                                                           \
+        type *items;                                                                                                   \
+        size_t count, capacity;                                                                                        \
+    }
+
+/* Gives `items` moved to a larger home, and raises `*capacity` to at least `needed`. */
+void *npr_grow(npr_call *call, const void *items, size_t *capacity, size_t needed, size_t item_size);
+
+/* Adds an uninitialised item to a list, and gives its address. */
+#define NPR_PUSH(call, list)                                                                                           \
+    ((list).count == (list).capacity ? (void)((list).items = npr_grow(call, (list).items, &(list).capacity,            \
+                                                                      (list).count + 1, sizeof((list).items[0])))      \
+                                     : (void)0,                                                                        \
+     &(list).items[(list).count++])

@@ -1,0 +1,22 @@
+/* Files that cmake/embed.cmake builds into a program. */
+#pragma once
+
+#include "npurules.h"
+
+#include <string.h>
+
+/* A list of these ends with a NULL path. Each file is followed by a terminator that its size leaves out. */
+typedef struct npr_embedded {
+    const char *path; /* from the top of the source tree */
+    npr_bytes content;
+} npr_embedded;
+
+/* The engine's own Lua, the declarations in schemas/, and the shipped rules. */
+extern const npr_embedded npr_engine_files[];
+
+/* `data` is NULL if there is no such file. */
+static inline npr_bytes npr_find_embedded(const npr_embedded *files, const char *path) {
+    while (files->path && strcmp(files->path, path) != 0)
+        files++;
+    return files->content;
+}

@@ -1,0 +1,74 @@
+#include "core/names.h"
+
+#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+typedef struct npr_name_slot {
+    uint32_t hash;
+    uint32_t number_plus_one; /* 0 in a free slot */
+} slot;
+
+static uint32_t hash_of(npr_bytes key) {
+    return key.size ? (uint32_t)XXH3_64bits(key.data, key.size) : 0;
+}
+
+/* The slot that holds `key`, or the free one where it belongs. */
+static slot *locate(const npr_names *names, npr_bytes key, uint32_t hash) {
+    for (size_t at = hash;; at++) {
+        slot *here = &names->slots[at & (names->slot_count - 1)];
+        if (!here->number_plus_one)
+            return here;
+        if (here->hash != hash)
+            continue;
+        npr_bytes held = names->keys.items[here->number_plus_one - 1];
+        if (held.size == key.size && (key.size == 0 || memcmp(held.data, key.data, key.size) == 0))
+            return here;
+    }
+}
+
+void npr_names_reserve(npr_call *call, npr_names *names, size_t count) {
+    if (count <= names->slot_count / 2)
+        return;
+    npr_limit(call, count, INT32_MAX, "distinct names or buffers");
+    size_t slot_count = 16;
+    while (slot_count / 2 < count)
+        slot_count *= 2;
+    slot *slots = NPR_NEW(call, slot, slot_count);
+    for (size_t i = 0; i < names->slot_count; i++) {
+        if (!names->slots[i].number_plus_one)
+            continue;
+        size_t at = names->slots[i].hash & (slot_count - 1);
+        while (slots[at].number_plus_one)
+            at = (at + 1) & (slot_count - 1);
+        slots[at] = names->slots[i];
+    }
+    names->keys.items = npr_grow(call, names->keys.items, &names->keys.capacity, slot_count / 2, sizeof(npr_bytes));
+    names->slots = slots;
+    names->slot_count = slot_count;
+}
+
+size_t npr_names_find(const npr_names *names, npr_bytes key) {
+    uint32_t found = names->slot_count ? locate(names, key, hash_of(key))->number_plus_one : 0;
+    return found ? found - 1 : NPR_ABSENT;
+}
+
+size_t npr_names_add(npr_call *call, npr_names *names, npr_bytes key) {
+    npr_names_reserve(call, names, names->keys.count + 1);
+    uint32_t hash = hash_of(key);
+    slot *here = locate(names, key, hash);
+    if (!here->number_plus_one) {
+        names->keys.items[names->keys.count++] = key;
+        *here = (slot){hash, (uint32_t)names->keys.count};
+    }
+    return here->number_plus_one - 1;
+}
+
+bool npr_names_add_new(npr_call *call, npr_names *names, npr_bytes key) {
+    size_t known = names->keys.count;
+    return npr_names_add(call, names, key) == known;
+}
+
+npr_bytes npr_key(const char *string) {
+    return (npr_bytes){string, strlen(string)};
+}

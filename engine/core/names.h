@@ -1,0 +1,26 @@
+/* A hash table that numbers byte strings in order of arrival. It keeps pointers to them, not copies. */
+#pragma once
+
+#include "core/call.h"
+
+/* A zeroed one is empty. */
+typedef struct npr_names {
+    NPR_LIST(npr_bytes) keys; /* by number */
+    struct npr_name_slot *slots;
+    size_t slot_count; /* 0 or a power of two */
+} npr_names;
+
+/* Makes room for `count` keys in all. Optional. */
+void npr_names_reserve(npr_call *call, npr_names *names, size_t count);
+
+/* The key's number, or NPR_ABSENT. */
+size_t npr_names_find(const npr_names *names, npr_bytes key);
+
+/* The key's number. If it was not there, that is the number of keys before the call. */
+size_t npr_names_add(npr_call *call, npr_names *names, npr_bytes key);
+
+/* Adds the key, and tells whether it was new. */
+bool npr_names_add_new(npr_call *call, npr_names *names, npr_bytes key);
+
+/* A string as a key, without its terminator. */
+npr_bytes npr_key(const char *string);

@@ -1,0 +1,126 @@
+#include "core/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Makes room for `size` more bytes and a terminator, and gives its start. */
+static char *reserve(npr_call *call, npr_text *text, size_t size) {
+    if (text->capacity - text->count <= size)
+        text->items = npr_grow(call, text->items, &text->capacity, text->count + size + 48, 1);
+    return text->items + text->count;
+}
+
+void npr_text_add(npr_call *call, npr_text *text, const char *bytes, size_t size) {
+    memcpy(reserve(call, text, size), bytes, size);
+    text->count += size;
+}
+
+void npr_text_add_string(npr_call *call, npr_text *text, const char *string) {
+    npr_text_add(call, text, string, strlen(string));
+}
+
+void npr_text_add_unsigned(npr_call *call, npr_text *text, uint64_t number) {
+    char digits[20]; /* by hand: emitted code is mostly numbers, and snprintf would be a third of its cost */
+    size_t start = sizeof digits;
+    do
+        digits[--start] = (char)('0' + number % 10);
+    while (number /= 10);
+    npr_text_add(call, text, digits + start, sizeof digits - start);
+}
+
+void npr_text_add_integer(npr_call *call, npr_text *text, int64_t number) {
+    if (number < 0)
+        npr_text_add(call, text, "-", 1);
+    npr_text_add_unsigned(call, text, number < 0 ? -(uint64_t)number : (uint64_t)number);
+}
+
+static void add_formatted(npr_call *call, npr_text *text, const char *format, va_list arguments) {
+    va_list measured;
+    va_copy(measured, arguments);
+    int size = vsnprintf(NULL, 0, format, measured);
+    va_end(measured);
+    if (size < 0)
+        npr_fail_no_memory(call);
+    vsnprintf(reserve(call, text, (size_t)size), (size_t)size + 1, format, arguments);
+    text->count += (size_t)size;
+}
+
+void npr_text_format(npr_call *call, npr_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(call, text, format, arguments);
+    va_end(arguments);
+}
+
+char *npr_format(npr_call *call, const char *format, ...) {
+    npr_text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(call, &text, format, arguments);
+    va_end(arguments);
+    return text.items;
+}
+
+void npr_text_add_quoted(npr_call *call, npr_text *text, const char *string) {
+    npr_text_add(call, text, "\"", 1);
+    for (const char *at = string; *at; at++) {
+        unsigned char byte = (unsigned char)*at;
+        bool in_comment_mark = byte == '/' && (at[1] == '*' || (at > string && at[-1] == '*'));
+        if (byte == '"' || byte == '\\')
+            npr_text_format(call, text, "\\%c", byte);
+        else if (byte == '\n')
+            npr_text_add_string(call, text, "\\n");
+        else if (byte < ' ' || byte == 0x7f || in_comment_mark)
+            npr_text_format(call, text, "\\%03o", byte);
+        else
+            npr_text_add(call, text, at, 1);
+    }
+    npr_text_add(call, text, "\"", 1);
+}
+
+char *npr_text_string(npr_call *call, npr_text *text) {
+    *reserve(call, text, 0) = '\0';
+    return text->items;
+}
+
+char *npr_copy_string(npr_call *call, const char *bytes, size_t size) {
+    char *copy = memcpy(npr_take(call, size + 1, 1), bytes, size);
+    copy[size] = '\0';
+    return copy;
+}
+
+static bool starts_identifier(char c) { /* not isalpha, which follows the host program's locale */
+    return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+size_t npr_identifier_length(const char *text) {
+    size_t length = 0;
+    while (starts_identifier(text[length]) || (length > 0 && text[length] >= '0' && text[length] <= '9'))
+        length++;
+    return length;
+}
+
+/* The length of the valid UTF-8 sequence at `bytes`, or 0. */
+static size_t sequence_length(const unsigned char *bytes) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (bytes[0] < 0x80)
+        return 1;
+    size_t length = bytes[0] >= 0xf8 ? 0 : bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : bytes[0] >= 0xc0 ? 2 : 0;
+    uint32_t code = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    return code < least[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? 0 : length;
+}
+
+void npr_repair_utf8(char *string) {
+    while (*string) {
+        size_t length = sequence_length((unsigned char *)string);
+        if (length == 0)
+            *string++ = '?';
+        string += length;
+    }
+}

@@ -1,0 +1,33 @@
+/* Text that grows in a call's arena, and small helpers for strings. */
+#pragma once
+
+#include "core/call.h"
+
+/* A zeroed one is empty. */
+typedef NPR_LIST(char) npr_text;
+
+void npr_text_add(npr_call *call, npr_text *text, const char *bytes, size_t size);
+void npr_text_add_string(npr_call *call, npr_text *text, const char *string);
+void npr_text_add_unsigned(npr_call *call, npr_text *text, uint64_t number);
+void npr_text_add_integer(npr_call *call, npr_text *text, int64_t number);
+void npr_text_format(npr_call *call, npr_text *text, const char *format, ...) NPR_PRINTF(3);
+
+/* Adds `string` in double quotes, with C escapes for quotes, backslashes, control characters and the ends of comments.
+ * The result is safe in a C++ comment and on a terminal. */
+void npr_text_add_quoted(npr_call *call, npr_text *text, const char *string);
+
+/* The text so far, with a terminator. */
+char *npr_text_string(npr_call *call, npr_text *text);
+
+static inline npr_bytes npr_text_bytes(npr_text text) {
+    return (npr_bytes){text.items, text.count};
+}
+
+char *npr_format(npr_call *call, const char *format, ...) NPR_PRINTF(2);
+char *npr_copy_string(npr_call *call, const char *bytes, size_t size);
+
+/* The length of the C identifier that `text` starts with; 0 if none. */
+size_t npr_identifier_length(const char *text);
+
+/* Replaces each byte that is not part of valid UTF-8 by '?'. */
+void npr_repair_utf8(char *string);
