@@ -1,0 +1,141 @@
+/* The settings: read once from what lua/export.lua gives, and looked up without Lua from then on. */
+#include "core/suggest.h"
+#include "policy/host.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A field of the table on top of the stack. */
+static npr_fact field(npr_call *call, lua_State *L, const char *name) {
+    lua_getfield(L, -1, name);
+    return npr_pop_fact(call, L);
+}
+
+static const npr_parameter_value *named_values(npr_call *call, npr_fact list, size_t *count) {
+    npr_parameter_value *values = NPR_NEW(call, npr_parameter_value, list.count);
+    for (size_t i = 0; i < list.count; i++)
+        values[i] = (npr_parameter_value){list.items[i].items[0].text, list.items[i].items[1].size.value};
+    *count = list.count;
+    return values;
+}
+
+static void read_parameters(npr_call *call, lua_State *L, npr_settings *settings) {
+    lua_getfield(L, -1, "params");
+#define READ(name) settings->name = field(call, L, #name).size.value
+    READ(pool_dedup_limit);
+    READ(block_alignment);
+    READ(tensor_alignment);
+    READ(tensor_padding);
+    READ(max_rank);
+    READ(max_sub_op_index);
+    READ(max_tiling_size);
+    READ(tiling_alignment);
+    READ(tiling_capacity_alignment);
+    READ(block_bytes);
+    READ(max_printed_constant);
+    READ(device_memory);
+    READ(ub);
+#undef READ
+    settings->lookup_by_port = strcmp(field(call, L, "memcheck_lookup").text, "by_port") == 0;
+    settings->symbol_prefix = field(call, L, "symbol_prefix").text;
+    settings->parameters = named_values(call, npr_pop_fact(call, L), &settings->parameter_count);
+    settings->memories = named_values(call, field(call, L, "memories"), &settings->memory_count);
+}
+
+static const npr_dtype *dtypes_of(npr_call *call, npr_fact list, size_t *count) {
+    npr_dtype *dtypes = NPR_NEW(call, npr_dtype, list.count);
+    for (size_t i = 0; i < list.count; i++) {
+        const npr_fact *row = list.items[i].items;
+        dtypes[i] = (npr_dtype){row[0].text, row[1].size.value, row[2].text[0] ? row[2].text : NULL};
+    }
+    *count = list.count;
+    return dtypes;
+}
+
+static const npr_word *words_of(npr_call *call, npr_fact list) {
+    npr_word *words = NPR_NEW(call, npr_word, list.count);
+    for (size_t i = 0; i < list.count; i++) {
+        const npr_fact *row = list.items[i].items;
+        words[i] = (npr_word){.canonical = row[0].text,
+                              .kind = row[1].text,
+                              .fields = row[2].text,
+                              .form = (npr_arg_form)row[3].size.value,
+                              .counts = (npr_counted)row[4].size.value,
+                              .wildcard = (npr_wildcard)row[5].size.value,
+                              .output = row[6].truth,
+                              .wide_index = row[7].truth};
+    }
+    return words;
+}
+
+static npr_table read_table(npr_call *call, lua_State *L, const char *decision) {
+    lua_getfield(L, -1, decision);
+    size_t width = (size_t)field(call, L, "width").size.value;
+    npr_cell *cells = NPR_NEW(call, npr_cell, (size_t)field(call, L, "size").size.value);
+    npr_fact filled = npr_pop_fact(call, L);
+    for (size_t at = 0; at < filled.count; at += 1 + width)
+        for (size_t i = 0; i < width; i++)
+            cells[filled.items[at].size.value].results[i] = filled.items[at + 1 + i].size.value;
+    return (npr_table){decision, cells};
+}
+
+static void read_tables(npr_call *call, lua_State *L, npr_settings *settings) {
+    lua_getfield(L, -1, "tables");
+#define READ(name) settings->name = read_table(call, L, #name)
+    READ(split_counts);
+    READ(split_cut);
+    READ(split_group);
+    READ(pool_share);
+    READ(arg_fold);
+    READ(arg_size);
+    READ(arg_record);
+    READ(storage_region);
+#undef READ
+    lua_pop(L, 1);
+}
+
+void npr_read_export(npr_call *call, lua_State *L) {
+    npr_settings *settings = &call->policy->settings;
+    npr_arena *own = call->arena;
+    call->arena = &call->policy->arena;
+    read_parameters(call, L, settings);
+    read_tables(call, L, settings);
+    settings->target_name = field(call, L, "name").text;
+    settings->dtypes = dtypes_of(call, field(call, L, "dtypes"), &settings->dtype_count);
+    settings->words = words_of(call, field(call, L, "words"));
+    call->arena = own;
+    lua_pop(L, 1);
+}
+
+const npr_settings *npr_settings_of(const npr_call *call) {
+    return &call->policy->settings;
+}
+
+static int compare_to_dtype(const void *name, const void *dtype) {
+    return strcmp(name, ((const npr_dtype *)dtype)->name);
+}
+
+const npr_dtype *npr_find_dtype(npr_call *call, const char *name) {
+    const npr_settings *settings = npr_settings_of(call);
+    if (!name)
+        npr_fail(call, NPR_BAD_INPUT, "dtype: is missing");
+    const npr_dtype *found = bsearch(name, settings->dtypes, settings->dtype_count, sizeof *found, compare_to_dtype);
+    if (found)
+        return found;
+    npr_suggestion suggestion = {.wrong = name};
+    for (size_t i = 0; i < settings->dtype_count; i++)
+        npr_suggestion_offer(&suggestion, settings->dtypes[i].name);
+    npr_fail(call, NPR_BAD_INPUT, "dtype: unknown dtype \"%.100s\"%s", name, npr_suggestion_text(call, &suggestion));
+}
+
+int64_t npr_find_parameter(npr_call *call, const char *name) {
+    const npr_settings *settings = npr_settings_of(call);
+    npr_suggestion suggestion = {.wrong = name};
+    for (size_t i = 0; i < settings->parameter_count; i++) {
+        if (strcmp(name, settings->parameters[i].name) == 0)
+            return settings->parameters[i].value;
+        npr_suggestion_offer(&suggestion, settings->parameters[i].name);
+    }
+    npr_fail(call, NPR_BAD_INPUT, "the target has no integer parameter \"%.100s\"%s", name,
+             npr_suggestion_text(call, &suggestion));
+}

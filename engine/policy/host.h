@@ -1,0 +1,90 @@
+/* The Lua state behind a policy. Only files in this folder include this. */
+#pragma once
+
+#include "core/text.h"
+#include "policy/policy.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+typedef enum { NPR_REFUSED_NOTHING, NPR_REFUSED_BY_ALLOCATOR, NPR_REFUSED_TOTAL, NPR_REFUSED_STRING } npr_refusal;
+
+typedef struct {
+    size_t bytes;        /* that Lua holds */
+    bool sandboxed;      /* a rule file's own code is running */
+    npr_refusal refusal; /* the latest of memory in this run */
+    int64_t next_check;  /* of the clock, in steps */
+    double next_reading; /* of the thread's clock, by the wall clock */
+    double deadline;     /* by the thread's clock; 0 until that is first read */
+} npr_limits;
+
+typedef struct {
+    npr_arena arena;
+    npr_names texts;
+    NPR_LIST(npr_parsed_format) formats; /* in step with `texts` */
+    size_t text_bytes;
+} npr_format_cache;
+
+/* Keys in the Lua registry. */
+enum {
+    NPR_SLOT_WORKER = LUA_RIDX_LAST + 2,
+    NPR_SLOT_NATIVE,
+    NPR_SLOT_MAIN,
+    NPR_SLOT_SCOPES,
+    NPR_SLOT_FACTS,
+    NPR_SLOT_BLAME
+};
+
+struct npr_policy {
+    npr_arena arena; /* holds this struct and the settings */
+    npr_settings settings;
+    npr_format_cache formats;
+    lua_State *state;
+    lua_State *worker; /* runs everything: a coroutine keeps its stack after an error, even one for lack of memory */
+    npr_limits limits;
+    bool tracing;
+    /* Of the run in progress. */
+    npr_call *call;
+    int64_t run_number;
+    npr_text emitted;
+};
+
+static inline npr_policy *npr_policy_of(lua_State *L) {
+    return *(npr_policy **)lua_getextraspace(L);
+}
+
+/* host.c */
+
+/* Gives the call's policy a Lua state with the engine's own Lua loaded. */
+void npr_host_open(npr_call *call);
+
+/* Runs `body` in the call's policy. It may raise Lua errors and call npr_fail(); either fails the call. */
+void npr_host_run(npr_call *call, void (*body)(npr_call *call, lua_State *L, void *data), void *data);
+
+/* Pushes a function of lua/main.lua. */
+void npr_push_entry(lua_State *L, const char *name);
+
+/* limits.c */
+
+void *npr_lua_allocate(void *policy, void *block, size_t old_size, size_t new_size);
+void npr_limits_start(npr_policy *policy);
+void npr_spend_steps(lua_State *L, int64_t steps);
+int npr_lua_sandboxed(lua_State *L);
+const char *npr_refusal_text(npr_refusal refusal);
+
+/* ask.c */
+
+void npr_push_size(lua_State *L, npr_size size);
+npr_size npr_to_size(lua_State *L, int index);
+
+/* Pops a boolean, an integer, a string or a list of such, and copies it into the call's arena. */
+npr_fact npr_pop_fact(npr_call *call, lua_State *L);
+
+/* export.c: pops what lua/export.lua gives, and fills in the settings. */
+void npr_read_export(npr_call *call, lua_State *L);
+
+/* The functions of the Lua module "native". */
+extern const luaL_Reg npr_native_services[], npr_native_arithmetic[], npr_native_sources[];
+
+/* sources.c: the search path, with the shipped rules at its end. */
+const char *npr_full_search_path(npr_call *call, const char *search_path);

@@ -1,0 +1,98 @@
+/* Bounds on the memory and the time that rules take. docs/limits.md states them.
+ *
+ * Steps are counted, so that an endless loop fails alike everywhere. A clock backs them up, because one step can be
+ * slow, such as comparing two long strings. Counting every instruction halves Lua's speed, so that is done only while a
+ * rule file's own code runs; compiled expressions pay for their loops in advance. */
+#include "core/checked.h"
+#include "core/clock.h"
+#include "policy/host.h"
+
+enum {
+    SANDBOX_BYTES = 64 * 1024 * 1024,
+    TOTAL_BYTES = 256 * 1024 * 1024, /* higher, so that what a function hoards cannot starve later requests */
+    SANDBOX_STRING_BYTES = 1024 * 1024,
+    MAX_STEPS = 50 * 1000 * 1000,
+    STEPS_FORGIVEN = 20 * 1000, /* at each run: a large graph needs many runs, but cannot have the limit for each */
+    STEPS_PER_CHECK = 100,
+};
+static const double max_seconds = 0.8;
+
+void *npr_lua_allocate(void *policy, void *block, size_t old_size, size_t new_size) {
+    npr_limits *limits = &((npr_policy *)policy)->limits;
+    const npr_allocator *allocator = &((npr_policy *)policy)->arena.allocator;
+    size_t held = block ? old_size : 0; /* for a new block, Lua passes its type in `old_size` */
+    if (new_size > held) {
+        size_t limit = limits->sandboxed ? SANDBOX_BYTES : TOTAL_BYTES;
+        bool long_string = limits->sandboxed && !block && old_size == LUA_TSTRING && new_size > SANDBOX_STRING_BYTES;
+        if (long_string || new_size > limit || limits->bytes - held > limit - new_size) {
+            limits->refusal = long_string ? NPR_REFUSED_STRING : NPR_REFUSED_TOTAL;
+            return NULL;
+        }
+    }
+    if (!block && new_size == 0)
+        return NULL;
+    void *resized = allocator->resize(allocator->user, block, held, new_size);
+    if (resized || new_size == 0)
+        limits->bytes = limits->bytes - held + new_size;
+    else
+        limits->refusal = NPR_REFUSED_BY_ALLOCATOR;
+    return resized;
+}
+
+const char *npr_refusal_text(npr_refusal refusal) {
+    if (refusal == NPR_REFUSED_STRING)
+        return "a string would pass the limit of 1 MiB";
+    return refusal == NPR_REFUSED_TOTAL ? "the rules would pass their memory limit of 64 MiB" : "out of memory";
+}
+
+void npr_limits_start(npr_policy *policy) {
+    npr_call *call = policy->call;
+    call->rule_steps = npr_max(0, call->rule_steps - STEPS_FORGIVEN);
+    policy->limits = (npr_limits){.bytes = policy->limits.bytes, .next_check = call->rule_steps + STEPS_PER_CHECK};
+}
+
+/* The thread's own clock ignores a busy machine, but takes a system call, so the wall clock rations its readings. */
+static bool out_of_time(npr_limits *limits) {
+    double now = npr_seconds(CLOCK_MONOTONIC);
+    bool first_check = limits->next_reading == 0;
+    if (now < limits->next_reading)
+        return false;
+    limits->next_reading = now + 0.01;
+    if (first_check)
+        return false;
+    double used = npr_seconds(CLOCK_THREAD_CPUTIME_ID);
+    if (limits->deadline == 0)
+        limits->deadline = used + max_seconds;
+    return used > limits->deadline;
+}
+
+void npr_spend_steps(lua_State *L, int64_t steps) {
+    npr_policy *policy = npr_policy_of(L);
+    int64_t spent = policy->call->rule_steps += steps;
+    if (spent < policy->limits.next_check)
+        return;
+    policy->limits.next_check = spent + STEPS_PER_CHECK;
+    if (spent > MAX_STEPS || out_of_time(&policy->limits)) {
+        lua_pushliteral(L, "the rules run too long; the limits are 50 million steps and 0.8 seconds");
+        lua_error(L);
+    }
+}
+
+static void count_steps(lua_State *L, lua_Debug *frame) {
+    (void)frame;
+    npr_spend_steps(L, STEPS_PER_CHECK);
+}
+
+/* sandboxed(f, ...): calls f under the tighter limits, and gives its first result. */
+int npr_lua_sandboxed(lua_State *L) {
+    npr_limits *limits = &npr_policy_of(L)->limits;
+    bool outermost = !limits->sandboxed;
+    if (outermost)
+        lua_sethook(L, count_steps, LUA_MASKCOUNT, STEPS_PER_CHECK);
+    limits->sandboxed = true;
+    lua_call(L, lua_gettop(L) - 1, 1);
+    limits->sandboxed = !outermost;
+    if (outermost)
+        lua_sethook(L, NULL, 0, 0);
+    return 1;
+}

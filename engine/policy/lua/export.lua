@@ -1,0 +1,45 @@
+-- What C keeps of a target so as to work without Lua, as lists in the order in which export.c reads them.
+local json = require "json"
+local tables = require "tables"
+
+local FORMS = { nothing = 0, index = 1, optional_index = 1, slot = 2, value = 3 } -- npr_arg_form
+local COUNTS = { nothing = 0, ports = 1, instances = 2 } -- npr_counted
+local WILDCARDS = { keep = 0, expand = 1, refuse = 2 } -- npr_wildcard
+
+local function word_of(word, argument)
+  local fields = { bits = argument.bits }
+  for key, value in pairs(argument.fields or {}) do
+    fields[key] = value
+  end
+  return {
+    argument.canonical or word, argument.kind, next(fields) and json.encode(fields) or "{}", FORMS[argument.takes],
+    COUNTS[argument.counts], WILDCARDS[argument.wildcard], argument.side == "output", argument.wide_index == true,
+  }
+end
+
+---@param target table
+---@param all_decisions table[]
+---@return table
+return function(target, all_decisions)
+  local export = { name = target.name, params = {}, memories = {}, dtypes = {}, words = {}, tables = {} }
+  for name, param in pairs(target.params) do
+    export.params[name] = param.value
+    if math.type(param.value) == "integer" then
+      table.insert(export.params, { name, param.value })
+    end
+  end
+  for i, name in ipairs(target.memories) do
+    export.memories[i] = { name, target.params[name].value }
+  end
+  for name, entry in tables.sorted(target.dtypes) do
+    table.insert(export.dtypes, { name, entry.value.bits, entry.value.ctype or "" })
+  end
+  for i, word in ipairs(target.words) do
+    target.arguments[word].number = i - 1
+    export.words[i] = word_of(word, target.arguments[word].value)
+  end
+  for _, decision in ipairs(all_decisions) do
+    export.tables[decision.name] = decision.cells
+  end
+  return export
+end

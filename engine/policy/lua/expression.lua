@@ -1,0 +1,294 @@
+-- Checks the types in an expression's tree and turns it into Lua source.
+--
+-- A comparison of sizes can be undecided. No third value exists at run time: the comparison is compiled for
+-- one reading, "surely" or "possibly", and wherever the reading would be unclear the rule has to state it.
+local faults = require "faults"
+local runtime = require "runtime"
+local tables = require "tables"
+local types = require "types"
+
+---@class Context
+---@field scope table the facts in sight
+---@field place Place
+---@field what string how messages refer to the expression
+---@field variables table<string, Type>
+---@field params table<string, any> the parameters that were read
+---@field reads_facts boolean?
+---@field broken boolean?
+
+local MAX_DEPTH = 60
+local UNITS = { KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }
+local NUMERIC = { integer = true, size = true }
+
+local expression, forms = {}, {}
+local format = string.format
+
+---Reports a fault, and gives code and a type to go on with.
+---@param context Context
+---@param message string
+---@param ... any
+---@return string, Type
+function expression.fault(context, message, ...)
+  faults.add(context.place, "%s: %s", context.what, format(message, ...))
+  context.broken = true
+  return "nil", types.invalid
+end
+local fault = expression.fault
+
+---@param context Context
+---@param node table
+---@param reading "surely"|"possibly"|nil
+---@return string code, Type
+function expression.compile(context, node, reading)
+  context.depth = (context.depth or 0) + 1
+  local code, t
+  if context.depth > MAX_DEPTH then
+    code, t = fault(context, "more than %d operations are nested; name a part of it as a fact", MAX_DEPTH)
+  else
+    code, t = forms[node.op](context, node, reading)
+  end
+  context.depth = context.depth - 1
+  context.broken = context.broken or t == types.invalid
+  return code, t
+end
+local compile = expression.compile
+
+local function expect(context, node, accepted, wanted, reading)
+  local code, t = compile(context, node, reading)
+  if accepted[t.name] or t == types.invalid then
+    return code, t
+  end
+  local name = node.op == "name" and node[1] or node.op == "." and node[2]
+  return fault(context, "expected %s, but %s %s", wanted, name and name .. " is" or "found", types.describe(t))
+end
+
+---@param context Context
+---@param node table
+---@return string code, Type
+function expression.number(context, node)
+  return expect(context, node, NUMERIC, "a number")
+end
+local number = expression.number
+
+local function undecided(context)
+  return fault(context, "a comparison of sizes can be undecided here; put it in surely(...) or possibly(...)")
+end
+
+---A condition. Without a `reading`, it must be one that is always decided.
+---@param context Context
+---@param node table
+---@param reading "surely"|"possibly"|nil
+---@return string code, Type
+function expression.condition(context, node, reading)
+  return expect(context, node, { boolean = true }, "true or false", reading)
+end
+local condition = expression.condition
+
+---The head of a loop, with its variable in sight until `leave` is called. The loop needs two `end`s.
+---@param context Context
+---@param loop table
+---@return string code, fun() leave
+function expression.loop(context, loop)
+  local name = loop[1]
+  local list, t = expect(context, loop[2], { list = true }, "a list")
+  local outer = context.variables[name]
+  context.variables[name] = t.item or types.invalid
+  local filter = loop[3] and condition(context, loop[3]) or "true"
+  return format("local list = %s spend(#list) for i = 1, #list do local v_%s = list[i] if %s then ", list, name, filter),
+    function()
+      context.variables[name] = outer
+    end
+end
+
+local function wider(a, b)
+  if a == types.invalid or b == types.invalid then
+    return types.invalid
+  end
+  return (a.name == "size" or b.name == "size") and types.size or types.integer
+end
+
+-- The type that both fit, or nil.
+local function common(a, b)
+  if a == types.invalid or b == types.invalid or NUMERIC[a.name] and NUMERIC[b.name] then
+    return wider(a, b)
+  elseif a.name == "list" and b.name == "list" then
+    local item = common(a.item, b.item)
+    return item and types.list(item)
+  end
+  return a.name == b.name and a.scope == b.scope and (types[a.name] or a) or nil
+end
+
+function forms.number(context, node)
+  local value = tonumber(node[1])
+  if math.type(value) ~= "integer" then
+    return fault(context, "%s does not fit 64 bits", node[1])
+  end
+  return runtime.literal(value), { name = "integer", literal = value }
+end
+
+function forms.string(_, node)
+  return runtime.literal(node[1]), { name = "word", literal = node[1] }
+end
+
+function forms.boolean(_, node)
+  return tostring(node[1]), types.boolean
+end
+
+function forms.list(context, node)
+  local codes, literals, item = {}, {}, nil
+  for i, element in ipairs(node) do
+    local code, t = compile(context, element)
+    codes[i], item = code, common(item or t, t)
+    if not item then
+      return fault(context, "the items of a list must have one type")
+    end
+    literals[#literals + 1] = t.literal
+  end
+  return "({" .. table.concat(codes, ", ") .. "})",
+    { name = "list", item = item, literal = #literals == #node and literals or nil }
+end
+
+function forms.name(context, node)
+  local name, scope = node[1], context.scope
+  local param = scope.params[name]
+  if context.variables[name] then
+    return "v_" .. name, context.variables[name]
+  elseif scope.facts[name] then
+    context.reads_facts = true
+    return format("f[%q]", name), scope.type_of(name, context)
+  elseif UNITS[name] then
+    return runtime.literal(UNITS[name]), types.integer
+  elseif not param then
+    return fault(context, "unknown name %s%s", faults.show(name),
+      faults.suggest(name, context.variables, scope.facts, scope.params, UNITS))
+  elseif param.value == nil then
+    return fault(context, "the parameter %s has no value on this target", name)
+  end
+  context.params[name] = param.value
+  local t = types.declared(param.declaration)
+  return runtime.literal(param.value), t.item and { name = "list", item = t.item, literal = param.value } or t
+end
+
+forms["."] = function(context, node)
+  local code, t = expect(context, node[1], { record = true }, "something with facts of its own")
+  local name = node[2]
+  if t == types.invalid then
+    return code, t
+  elseif not t.scope.facts[name] then
+    return fault(context, "%s has no fact %s%s", types.describe(t), faults.show(name),
+      faults.suggest(name, t.scope.facts))
+  end
+  return format("%s[%q]", code, name), t.scope.type_of(name, context)
+end
+
+forms["[]"] = function(context, node)
+  local list, t = expect(context, node[1], { list = true }, "a list")
+  return format("at(%s, %s)", list, (number(context, node[2]))), t.item or types.invalid
+end
+
+forms["#"] = function(context, node)
+  return format("(#%s)", (expect(context, node[1], { list = true }, "a list"))), types.integer
+end
+
+function forms.negate(context, node)
+  local code, t = number(context, node[1])
+  return format("subtract(0, %s)", code), wider(t, t)
+end
+
+for op, name in pairs { ["+"] = "add", ["-"] = "subtract", ["*"] = "multiply", ["/"] = "divide", ["%"] = "modulo" } do
+  forms[op] = function(context, node)
+    local left, left_type = number(context, node[1])
+    local right, right_type = number(context, node[2])
+    return format("%s(%s, %s)", name, left, right), wider(left_type, right_type)
+  end
+end
+
+local function check_choice(context, t, literal)
+  if t.choices and type(literal) == "string" and not t.choices[literal] then
+    local hint = faults.suggest(literal, t.choices)
+    fault(context, "it can never be %s%s", faults.show(literal),
+      hint ~= "" and hint or "; it is one of " .. string.sub(table.concat(tables.keys(t.choices), ", "), 1, 300))
+  end
+end
+
+-- For integers; surely for sizes; and the comparison that is its opposite.
+local COMPARISONS = {
+  ["=="] = { "(A == B)", "(A == B)", "!=" },
+  ["!="] = { "(A ~= B)", "differ(A, B)", "==" },
+  ["<"] = { "(A < B)", "less(A, B)", ">=" },
+  ["<="] = { "(A <= B)", "at_most(A, B)", ">" },
+  [">"] = { "(A > B)", "less(B, A)", "<=" },
+  [">="] = { "(A >= B)", "at_most(B, A)", "<" },
+}
+
+for op, spellings in pairs(COMPARISONS) do
+  forms[op] = function(context, node, reading)
+    local operand = (op == "==" or op == "!=") and compile or number
+    local left, left_type = operand(context, node[1])
+    local right, right_type = operand(context, node[2])
+    local t, pattern = common(left_type, right_type), spellings[1]
+    if not t or t.name == "list" or t.name == "record" then
+      return fault(context, "cannot compare %s with %s", types.describe(left_type), types.describe(right_type))
+    elseif t == types.size and not reading then
+      return undecided(context)
+    elseif t == types.size then
+      pattern = reading == "surely" and spellings[2] or "(not " .. COMPARISONS[spellings[3]][2] .. ")"
+    end
+    check_choice(context, left_type, right_type.literal)
+    check_choice(context, right_type, left_type.literal)
+    return (string.gsub(pattern, "[AB]", { A = left, B = right })), types.boolean
+  end
+end
+
+forms["in"] = function(context, node, reading)
+  local item, item_type = compile(context, node[1])
+  local list, list_type = expect(context, node[2], { list = true }, "a list")
+  local t = common(item_type, list_type.item or types.invalid)
+  if not t or t.name == "list" or t.name == "record" then
+    return fault(context, "cannot look for %s in this list", types.describe(item_type))
+  elseif t == types.size and reading ~= "surely" then
+    return fault(context, "whether a size is in a list can be undecided; put it in surely(...)")
+  elseif not list_type.literal then
+    return format("contains(%s, %s)", list, item), types.boolean
+  end
+  for _, literal in ipairs(list_type.literal) do
+    check_choice(context, item_type, literal)
+  end
+  return format("(%s[%s] == true)", runtime.literal(tables.set(list_type.literal)), item), types.boolean
+end
+
+forms["not in"] = function(context, node)
+  return format("(not %s)", (forms["in"](context, node))), types.boolean
+end
+
+forms["not"] = function(context, node)
+  return format("(not %s)", (condition(context, node[1]))), types.boolean
+end
+
+for _, op in ipairs { "and", "or" } do
+  forms[op] = function(context, node, reading)
+    local codes = {}
+    for i, part in ipairs(node) do
+      codes[i] = condition(context, part, reading)
+    end
+    return "(" .. table.concat(codes, " " .. op .. " ") .. ")", types.boolean
+  end
+end
+
+forms["if"] = function(context, node, reading)
+  local test = condition(context, node[1])
+  local yes, yes_type = compile(context, node[2], reading)
+  local no, no_type = compile(context, node[3], reading)
+  local t = common(yes_type, no_type)
+  if not t then
+    return fault(context, "one branch is %s and the other %s", types.describe(yes_type), types.describe(no_type))
+  end
+  local pattern = t == types.boolean and "(function() if %s then return %s end return %s end)()" or "(%s and %s or %s)"
+  return format(pattern, test, yes, no), t
+end
+
+function forms.call(context, node, reading)
+  return require("functions").compile(context, node, reading)
+end
+
+return expression

@@ -1,0 +1,135 @@
+-- Finds and runs a rule file, and all that it extends and includes.
+local faults = require "faults"
+local keys = require "keys"
+local native = require "native"
+local sandbox = require "sandbox"
+local types = require "types"
+
+local MAX_FILES, MAX_BYTES = 64, 256 * 1024
+
+local function folder_of(path)
+  return string.match(path, "^(.*/)") or ""
+end
+
+-- A name that ends in .lua is a path. Any other is looked for beside the file that gives it, then on the search path.
+local function candidates(name, from, folders)
+  local beside = from and string.sub(name, 1, 1) ~= "/" and folder_of(from) or ""
+  if string.sub(name, -4) == ".lua" then
+    return { beside .. name }
+  end
+  local paths = { from and beside .. name .. ".lua" }
+  for _, folder in ipairs(folders) do
+    paths[#paths + 1] = folder .. "/" .. name .. ".lua"
+  end
+  return paths
+end
+
+local function report_cycle(loading, identity, place)
+  local names = { loading.open[identity] }
+  for i = #loading.stack, 1, -1 do
+    table.insert(names, 1, loading.stack[i].path)
+    if loading.stack[i].identity == identity then
+      break
+    end
+  end
+  faults.add(place, "inheritance cycle: %s", table.concat(names, " -> "))
+end
+
+-- Gives the path, text and identity of the file. A file is passed over for its own name, so that it can extend the
+-- shipped target that it replaces.
+local function find(loading, name, from, place)
+  local cycle, reason
+  for _, path in ipairs(candidates(name, from, loading.folders)) do
+    local text, identity_or_reason, exists = native.read(path, MAX_BYTES + 1)
+    local stack = loading.stack
+    if text and #stack > 0 and identity_or_reason == stack[#stack].identity then
+      cycle = identity_or_reason
+    elseif text and loading.open[identity_or_reason] then
+      return report_cycle(loading, identity_or_reason, place)
+    elseif text then
+      return path, text, identity_or_reason
+    elseif exists or string.sub(name, -4) == ".lua" then
+      reason = "cannot read " .. path .. ": " .. identity_or_reason
+      break
+    end
+  end
+  if cycle then
+    return report_cycle(loading, cycle, place)
+  end
+  faults.add(place, "%s", reason or "unknown target " .. faults.show(name) .. faults.suggest(name, native.built_in()))
+end
+
+local function run(path, text)
+  local top = { file = path, line = 1 }
+  native.blame(top)
+  if #text > MAX_BYTES then
+    return faults.add(top, "the file has more than %d bytes, which is the limit", MAX_BYTES)
+  elseif string.find(text, "^\255\254") or string.find(text, "^\254\255") then
+    return faults.add(top, "the file is UTF-16; save it as UTF-8")
+  end
+  text = string.gsub(string.gsub(text, "^\239\187\191", ""), "\r\n?", "\n")
+  local chunk, problem = native.compile(text, "@" .. path, sandbox.environment())
+  if not chunk then
+    local line, message = string.match(problem, ":(%d+): (.*)")
+    return faults.add({ file = path, line = tonumber(line) or 1 }, "%s", message or problem)
+  end
+  local content = chunk()
+  if type(content) ~= "table" or content == sandbox.unknown then
+    return faults.add(top, "a rule file must return a table, not %s", faults.show(content))
+  end
+  return { path = path, content = content, place_of = keys(path, text) }
+end
+
+local load_named
+
+-- Loads what the file depends on, and then adds it to the layers. Tells whether all of that worked.
+local function load_text(loading, path, text, identity)
+  local layer = run(path, text)
+  if not layer then
+    return false
+  end
+  local complete = true
+  loading.open[identity] = path
+  table.insert(loading.stack, { path = path, identity = identity })
+  for _, declaration in ipairs { { name = "extends", type = "word" }, { name = "include", type = "list of word" } } do
+    local given, place = layer.content[declaration.name], layer.place_of(declaration.name)
+    local names, problem = types.check(declaration, given)
+    if given ~= nil and problem then
+      faults.add(place, "%s %s", declaration.name, problem)
+      complete = false
+    end
+    for _, name in ipairs(type(names) == "table" and names or { names }) do
+      complete = load_named(loading, name, path, place) and complete
+    end
+  end
+  table.remove(loading.stack)
+  loading.open[identity], loading.done[identity] = nil, true
+  table.insert(loading.layers, layer)
+  return complete
+end
+
+function load_named(loading, name, from, place)
+  loading.count = loading.count + 1
+  if loading.count > MAX_FILES then
+    faults.add(place, "a target may be made of at most %d files", MAX_FILES)
+    return false
+  end
+  local path, text, identity = find(loading, name, from, place)
+  return path ~= nil and (loading.done[identity] or load_text(loading, path, text, identity))
+end
+
+---The files that make up a target, in the order in which they apply, or nil if one is missing or does not run.
+---@param name string
+---@param text string? the file itself, if it is not on disk
+---@param folders string[]
+---@return { path: string, content: table, place_of: function }[]?
+return function(name, text, folders)
+  local loading = { folders = folders, layers = {}, stack = {}, open = {}, done = {}, count = 0 }
+  local complete
+  if text then
+    complete = load_text(loading, name, text, "")
+  else
+    complete = load_named(loading, name, nil, { file = name, line = 0 })
+  end
+  return complete and loading.layers or nil
+end

@@ -1,0 +1,147 @@
+-- The syntax of expressions and templates. docs/rules.md describes both.
+local lpeg = require "lpeg"
+
+local P, R, S, V, B = lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.B
+local C, Cc, Cp, Ct = lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.Ct
+
+lpeg.setmaxstack(1000)
+
+local KEYWORDS = { "and", "or", "not", "in", "if", "else", "for", "true", "false" }
+
+local letter = R("az", "AZ") + "_"
+local name_character = letter + R "09"
+local identifier = letter * name_character ^ 0
+
+local function node(op, children)
+  return Ct(lpeg.Cg(Cc(op), "op") * children)
+end
+
+-- Nests `a, op, b, op, c` to the left.
+local function fold(left, op, right, ...)
+  if not op then
+    return left
+  end
+  return fold({ op = op, left, right }, ...)
+end
+
+-- Keeps where each conjunct stands, so that an explanation can quote the one that failed.
+local function conjunction(from, first, to, ...)
+  if not ... then
+    return first
+  end
+  local all, parts = { op = "and", spans = {} }, { from, first, to, ... }
+  for i = 1, #parts, 3 do
+    all[#all + 1] = parts[i + 1]
+    all.spans[#all] = { parts[i] - 1, parts[i + 2] - 2 }
+  end
+  return all
+end
+
+local function choice(value, condition, otherwise)
+  return condition and { op = "if", condition, value, otherwise } or value
+end
+
+-- `progress` is matched after every token.
+local function build(progress)
+  local blank = S " \t\r\n" ^ 0 * progress
+  local function token(pattern)
+    return pattern * blank
+  end
+  local function word(text)
+    return token(text * -name_character)
+  end
+  local keyword = P(false)
+  for _, text in ipairs(KEYWORDS) do
+    keyword = keyword + text * -name_character
+  end
+  local name = token(C(identifier - keyword))
+  local open, close, comma = token "(", token ")", token ","
+  local quoted = "'" * C((1 - S "'\n") ^ 0) * "'" + '"' * C((1 - S '"\n') ^ 0) * '"'
+  local comparison = token(C(P "==" + "!=" + "<=" + ">=" + S "<>")) + token "~=" * Cc "!="
+    + word "in" * Cc "in" + word "not" * word "in" * Cc "not in"
+  local conjunct = Cp() * V "negation" * Cp()
+  local expression, line_end = V "expression", "\n" + P(-1)
+
+  local directive = node("for", "$for(" * blank * V "loop" * ")")
+    + node("if", "$if(" * blank * expression * ")")
+    + node("else", "$else" * -name_character)
+    + node("end", "$end" * -name_character)
+    + node("include", "$include(" * blank * name * ")")
+  local line_start = B "\n" * S " \t" ^ 0
+
+  local rules = {
+    expression = V "disjunction" * (word "if" * V "disjunction" * word "else" * expression) ^ -1 / choice,
+    disjunction = V "conjunction" * (word "or" * Cc "or" * V "conjunction") ^ 0 / fold,
+    conjunction = conjunct * (word "and" * conjunct) ^ 0 / conjunction,
+    negation = node("not", word "not" * V "negation") + V "sum" * (comparison * V "sum") ^ -1 / fold,
+    sum = V "product" * (token(C(S "+-")) * V "product") ^ 0 / fold,
+    product = V "prefixed" * (token(C(S "*/%")) * V "prefixed") ^ 0 / fold,
+    prefixed = node("#", token "#" * V "prefixed") + node("negate", token "-" * V "prefixed")
+      + V "primary" * (token "." * Cc "." * name + token "[" * Cc "[]" * expression * token "]") ^ 0 / fold,
+    primary = node("number", word(C(R "09" ^ 1)))
+      + node("string", token(quoted))
+      + node("boolean", word "true" * Cc(true) + word "false" * Cc(false))
+      + node("call", name * open * expression * (node("for", word "for" * V "loop") + (comma * expression) ^ 0) * close)
+      + node("name", name * -P "(")
+      + node("list", token "[" * expression * (comma * expression) ^ 0 * token "]")
+      + open * expression * close,
+    loop = name * word "in" * V "disjunction" * (word "if" * V "disjunction") ^ -1,
+
+    whole_expression = blank * expression * -1,
+    whole_template = Ct((V "piece" * progress) ^ 0) * -1,
+    -- A directive that is alone on its line takes the line with it.
+    piece = Cp() * (line_start * V "directive" * line_end
+      + V "directive"
+      + "$" * (P "\\\n" + "()") * node("text", Cc "")
+      + "$" * node("text", C "$")
+      + "$(" * blank * node("field", expression) * ")"
+      + "$" * -(P "for(" + "if(" + "include(") * node("field", node("name", C(identifier)))
+      + node("text", C((1 - S "$\n") ^ 1 * P "\n" ^ -1 + "\n"))),
+    directive = directive,
+  }
+  -- LPeg compiles a grammar anew for each start rule, so there is one, and the first character chooses.
+  rules[1] = "=" * V "whole_expression" + "\n" * V "whole_template"
+  return P(rules)
+end
+
+local plain = build(P(true))
+local farthest, diagnosing
+
+local function parse(start, text)
+  local ran, tree = pcall(lpeg.match, plain, start .. text)
+  if ran and tree then
+    return tree
+  elseif not ran and (string.find(tostring(tree), "too deep") or string.find(tostring(tree), "stack overflow")) then
+    return nil, "it is nested too deeply", 1
+  elseif not ran then
+    error(tree, 0)
+  end
+  -- Only a second, slower pass tracks how far the text made sense.
+  diagnosing = diagnosing or build(P(function(_, position)
+    farthest = math.max(farthest, position)
+    return true
+  end))
+  farthest = 2
+  lpeg.match(diagnosing, start .. text)
+  local position = farthest - 1
+  local rest = string.match(string.sub(text, position, position + 19), "[^\n]*")
+  return nil, position > #text and "it ends too early" or 'it makes no sense from "' .. rest .. '"', position
+end
+
+local grammar = {}
+
+---The tree of an expression, or nil, the problem and its position.
+---@param text string
+---@return table?, string?, integer?
+function grammar.expression(text)
+  return parse("=", text)
+end
+
+---The pieces of a template, each after its position, or nil, the problem and its position.
+---@param text string
+---@return table?, string?, integer?
+function grammar.template(text)
+  return parse("\n", text)
+end
+
+return grammar

@@ -1,0 +1,40 @@
+-- JSON for trace events and descriptions, which the typed API hands out without Jansson.
+local tables = require "tables"
+
+local LIST = {}
+
+local json = {}
+
+---Marks a table as a list, so that it is one even when empty.
+---@param list any[]
+---@return any[]
+function json.list(list)
+  return setmetatable(list, LIST)
+end
+
+local function escape(character)
+  return string.format("\\u%04x", string.byte(character))
+end
+
+---@param value any
+---@return string
+function json.encode(value)
+  if type(value) == "string" then
+    return '"' .. string.gsub(value, '[\0-\31"\\]', escape) .. '"'
+  elseif type(value) ~= "table" then
+    return tostring(value)
+  end
+  local parts = {}
+  if #value > 0 or getmetatable(value) == LIST then
+    for i, item in ipairs(value) do
+      parts[i] = json.encode(item)
+    end
+    return "[" .. table.concat(parts, ",") .. "]"
+  end
+  for key, item in tables.sorted(value) do
+    parts[#parts + 1] = json.encode(key) .. ":" .. json.encode(item)
+  end
+  return "{" .. table.concat(parts, ",") .. "}"
+end
+
+return json

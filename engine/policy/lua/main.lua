@@ -1,0 +1,105 @@
+-- The functions that C calls. One Lua state serves one target, from `load` until the state is closed.
+local decisions = require "decisions"
+local export = require "export"
+local faults = require "faults"
+local files = require "files"
+local merge = require "merge"
+local native = require "native"
+local parse_format = require "format"
+local sandbox = require "sandbox"
+local scopes = require "scopes"
+local tables = require "tables"
+local tabulate = require "tabulate"
+
+local MAX_FAULTS_SHOWN = 12
+
+local main = {}
+local target, all_scopes, all_decisions
+
+local function build(name, text, search_path, overrides)
+  local folders = {}
+  for folder in string.gmatch(search_path, "[^:]+") do
+    folders[#folders + 1] = folder
+  end
+  local layers = files(name, text, folders)
+  sandbox.loading = false
+  target = layers and merge(layers, overrides)
+  if not target then
+    return
+  end
+  target.search_path = folders
+  all_scopes = scopes.create(target)
+  all_decisions = decisions.create(all_scopes, target)
+  scopes.compile(all_scopes, target)
+  for _, decision in ipairs(all_decisions) do
+    decision.cells = decision.tabulated and tabulate.build(decision, target) or nil
+  end
+end
+
+---Loads a target. Gives what C keeps of it, and the metatable for the facts of each scope.
+---@param name string
+---@param text string?
+---@param search_path string
+---@param overrides string[]
+---@return table, table<string, table>
+function main.load(name, text, search_path, overrides)
+  native.sandboxed(build, name, text, search_path, overrides)
+  if faults.count > 0 then
+    local lines = {}
+    for i, fault in ipairs(faults.sorted()) do
+      lines[i] = faults.where(fault) .. ": " .. fault.message
+    end
+    if #lines > MAX_FAULTS_SHOWN then
+      lines[MAX_FAULTS_SHOWN + 1] = string.format("and %d more; `npurules check` lists them", #lines - MAX_FAULTS_SHOWN)
+    end
+    native.fail("bad_rules", table.concat(lines, "\n", 1, math.min(#lines, MAX_FAULTS_SHOWN + 1)))
+  end
+  local metatables = {}
+  for scope_name, scope in pairs(all_scopes) do
+    metatables[scope_name] = scope.metatable
+  end
+  return export(target, all_decisions), metatables
+end
+
+---Like `load`, but only finds faults, and more kinds of them.
+---@param ... any as for `load`
+function main.check(...)
+  native.sandboxed(build, ...)
+  if target then
+    native.sandboxed(require "lint", all_decisions, target)
+  end
+end
+
+---The faults found so far as JSON, with the error that ended `check`, if one did.
+---@param fatal string?
+---@return string
+function main.faults(fatal)
+  local json = require "json"
+  if fatal then
+    local file, line, message = string.match(fatal, "^(.-):(%d+): (.*)")
+    faults.add({ file = file or "", line = tonumber(line) or 0 }, "%s", message or fatal)
+  end
+  return json.encode(json.list(faults.sorted()))
+end
+
+---@return string JSON
+function main.describe()
+  return require "describe"(target, all_decisions)
+end
+
+---Takes a tabulated decision again, for the sake of its trace event.
+---@param name string
+---@param index integer
+---@return table rule
+function main.replay(name, index)
+  local scope = tables.by_name(all_decisions)[name].scope
+  return tabulate.facts_at(scope, target, index)["#" .. name]
+end
+
+---@param text string
+---@return table[], string?
+function main.parse_format(text)
+  return parse_format(target, text)
+end
+
+return main

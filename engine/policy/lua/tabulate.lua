@@ -1,0 +1,116 @@
+-- Asks a decision about every combination of its facts, so that C can look the answer up.
+local decisions = require "decisions"
+local faults = require "faults"
+local native = require "native"
+
+local BOOLEANS = { false, true }
+
+local tabulate = {}
+
+local function dimensions_of(scope, words)
+  local dimensions, size = {}, 1
+  for _, fact in ipairs(scope.declaration) do
+    if not fact.of_word then
+      local values = fact.name == "word" and words or fact.choices or BOOLEANS
+      dimensions[#dimensions + 1], size = { name = fact.name, values = values }, size * #values
+    end
+  end
+  return dimensions, size
+end
+
+local function facts_from(scope, raw, argument)
+  local facts = { kind = argument and argument.kind, bits = argument and (argument.bits or 64) }
+  for name, value in pairs(raw) do
+    facts[name] = value
+  end
+  return setmetatable(facts, scope.metatable)
+end
+
+---Calls `visit(facts, index)` for each combination that can occur, and gives the number of all combinations.
+---@param scope table
+---@param target table
+---@param visit fun(facts: table, index: integer)
+---@return integer
+function tabulate.each(scope, target, visit)
+  local dimensions, size = dimensions_of(scope, target.words)
+  local possible, raw, argument = scope.declaration.possible, {}, nil
+  local function walk(depth, index)
+    local name, values = dimensions[depth].name, dimensions[depth].values
+    for digit = 1, #values do
+      raw[name] = values[digit]
+      if name == "word" then
+        argument = target.arguments[raw.word].value
+      end
+      if depth < #dimensions then
+        walk(depth + 1, index * #values + digit - 1)
+      elseif not possible or possible(raw, argument) then
+        visit(facts_from(scope, raw, argument), index * #values + digit - 1)
+      end
+    end
+  end
+  walk(1, 0)
+  return size
+end
+
+---The facts of one combination.
+---@param scope table
+---@param target table
+---@param index integer
+---@return table
+function tabulate.facts_at(scope, target, index)
+  local dimensions, raw = dimensions_of(scope, target.words), {}
+  for depth = #dimensions, 1, -1 do
+    local values = dimensions[depth].values
+    raw[dimensions[depth].name], index = values[index % #values + 1], index // #values
+  end
+  return facts_from(scope, raw, raw.word and target.arguments[raw.word].value)
+end
+
+---A combination as a message shows it.
+---@param scope table
+---@param facts table
+---@return string
+function tabulate.show(scope, facts)
+  local parts = {}
+  for i, fact in ipairs(scope.declaration) do
+    parts[i] = fact.name .. " = " .. faults.show(facts[fact.name])
+  end
+  return table.concat(parts, ", ")
+end
+
+local function as_integer(result, value)
+  for position, choice in ipairs(result.choices or BOOLEANS) do
+    if choice == value then
+      return position - 1
+    end
+  end
+  return value
+end
+
+---The decision's table: its size, and for each combination that can occur its index and results. A gap is a fault.
+---@param decision table
+---@param target table
+---@return { size: integer, [integer]: integer }
+function tabulate.build(decision, target)
+  local cells, count, gap = { width = #decision.results }, 0, nil
+  native.blame(decision.place)
+  cells.size = tabulate.each(decision.scope, target, function(facts, index)
+    local rule = decisions.first_match(decision.rules, facts)
+    if not rule then
+      gap = gap or tabulate.show(decision.scope, facts)
+      return
+    end
+    decisions.apply(rule, facts)
+    cells[count + 1] = index
+    for i, result in ipairs(decision.results) do
+      cells[count + 1 + i] = as_integer(result, facts[result.as or result.name])
+    end
+    count = count + 1 + cells.width
+  end)
+  if gap and not decision.broken then
+    faults.add(decision.place, "%s has a gap: no rule holds when %s", decision.name, gap)
+  end
+  return cells
+end
+
+return tabulate

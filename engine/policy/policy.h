@@ -1,0 +1,176 @@
+/* The rules in force, as the passes see them: settings, tables, and answers to questions. No Lua shows through. */
+#pragma once
+
+#include "core/size.h"
+
+typedef struct npr_policy npr_policy;
+
+/* ---- Life cycle ---- */
+
+/* Loads rules into a new policy, which the caller owns. */
+npr_policy *npr_policy_load(npr_call *call, const npr_rules *rules);
+void npr_policy_destroy(npr_policy *policy);
+
+/* JSON, as npurules.h describes it for npr_engine_check() and npr_engine_describe(). */
+const char *npr_policy_check(npr_call *call, const npr_rules *rules);
+const char *npr_policy_describe(npr_call *call);
+
+/* ---- Tabulated decisions ---- */
+
+enum { NPR_MAX_RESULTS = 3 };
+
+/* A decision's results in the order of schemas/decisions.lua. A boolean is 0 or 1, and a choice is its position. */
+typedef struct npr_cell {
+    int64_t results[NPR_MAX_RESULTS];
+} npr_cell;
+
+/* One cell for each combination of facts, which are the digits of its index in the order of schemas/facts.lua. */
+typedef struct npr_table {
+    const char *decision;
+    const npr_cell *cells;
+} npr_table;
+
+void npr_trace_cell(npr_call *call, const npr_table *table, size_t index);
+
+static inline const int64_t *npr_look_up(npr_call *call, const npr_table *table, size_t index) {
+    if (call->listener.trace)
+        npr_trace_cell(call, table, index);
+    return table->cells[index].results;
+}
+
+/* ---- Settings ---- */
+
+typedef struct npr_parameter_value {
+    const char *name;
+    int64_t value;
+} npr_parameter_value;
+
+typedef struct npr_dtype {
+    const char *name;
+    int64_t bits;
+    const char *ctype; /* or NULL */
+} npr_dtype;
+
+typedef enum { NPR_COUNTS_NOTHING, NPR_COUNTS_PORTS, NPR_COUNTS_INSTANCES } npr_counted;
+typedef enum { NPR_WILDCARD_KEEP, NPR_WILDCARD_EXPAND, NPR_WILDCARD_REFUSE } npr_wildcard;
+
+/* An entry of the rules' `arguments`. */
+typedef struct npr_word {
+    const char *canonical, *kind, *fields;
+    npr_arg_form form;
+    npr_counted counts;
+    npr_wildcard wildcard;
+    bool output, wide_index;
+} npr_word;
+
+/* What schemas/settings.lua marks as required, and the tabulated decisions. */
+typedef struct npr_settings {
+    int64_t pool_dedup_limit, block_alignment, tensor_alignment, tensor_padding, max_rank, max_sub_op_index,
+        max_tiling_size, tiling_alignment, tiling_capacity_alignment, block_bytes, max_printed_constant, device_memory,
+        ub;
+    bool lookup_by_port;
+    const char *target_name, *symbol_prefix;
+    const npr_parameter_value *parameters, *memories; /* `parameters` has all integers, the memories too */
+    const npr_dtype *dtypes;                          /* in the order of strcmp */
+    const npr_word *words;
+    size_t parameter_count, memory_count, dtype_count;
+    npr_table split_counts, split_cut, split_group, pool_share, arg_fold, arg_size, arg_record, storage_region;
+} npr_settings;
+
+const npr_settings *npr_settings_of(const npr_call *call);
+
+/* These fail with the nearest known name. */
+const npr_dtype *npr_find_dtype(npr_call *call, const char *name);
+int64_t npr_find_parameter(npr_call *call, const char *name);
+
+/* ---- Args formats ---- */
+
+typedef struct npr_format_item {
+    size_t word; /* in the settings' `words` */
+    int64_t column;
+    int64_t sub_op;  /* or -1 */
+    uint64_t number; /* the index or the value */
+    bool starred, wildcard;
+} npr_format_item;
+
+typedef struct npr_parsed_format {
+    const npr_format_item *items;
+    size_t count;
+    const char *fault; /* what is wrong after the last item, or NULL */
+} npr_parsed_format;
+
+/* Valid until the next format is parsed. */
+npr_parsed_format npr_parse_format(npr_call *call, const char *text);
+
+/* ---- Questions ---- */
+
+typedef enum {
+    NPR_FACT_ABSENT,
+    NPR_FACT_BOOLEAN,
+    NPR_FACT_SIZE,
+    NPR_FACT_TEXT,
+    NPR_FACT_LIST,
+    NPR_FACT_RECORD
+} npr_fact_type;
+
+typedef struct npr_fact {
+    const char *name;
+    npr_fact_type type;
+    union {
+        bool truth;
+        npr_size size;
+        const char *text;
+        struct {
+            const struct npr_fact *items;
+            size_t count;
+            const char *scope; /* of a record */
+        };
+    };
+} npr_fact;
+
+static inline npr_fact npr_boolean_fact(const char *name, bool truth) {
+    return (npr_fact){.name = name, .type = NPR_FACT_BOOLEAN, .truth = truth};
+}
+
+static inline npr_fact npr_size_fact(const char *name, npr_size size) {
+    return (npr_fact){.name = name, .type = NPR_FACT_SIZE, .size = size};
+}
+
+static inline npr_fact npr_integer_fact(const char *name, int64_t value) {
+    return npr_size_fact(name, npr_constant(value));
+}
+
+/* A fact that the rules would otherwise decide. */
+static inline npr_fact npr_overriding_fact(const char *name, npr_optional value) {
+    return value.given ? npr_integer_fact(name, value.value) : (npr_fact){.name = name};
+}
+
+static inline npr_fact npr_text_fact(const char *name, const char *text) {
+    return (npr_fact){.name = name, .type = NPR_FACT_TEXT, .text = text};
+}
+
+static inline npr_fact npr_list_fact(const char *name, const npr_fact *items, size_t count) {
+    return (npr_fact){.name = name, .type = NPR_FACT_LIST, .items = items, .count = count};
+}
+
+static inline npr_fact npr_record_fact(const char *name, const char *scope, const npr_fact *items, size_t count) {
+    return (npr_fact){.name = name, .type = NPR_FACT_RECORD, .items = items, .count = count, .scope = scope};
+}
+
+/* Tells the rules the raw facts of a scope, as a record, and fills in `answers`, in order, by their names:
+ *
+ *     name        a derived fact, such as the result of a decision
+ *     ?name       an optional result
+ *     #decision   the rule that wins, as a list of its name, file and line
+ *     #code       the text of the concat's variant
+ *     $template   the text of a template
+ *
+ * With NULL `facts` it goes on with those of the question before, which must belong to the same call. */
+void npr_ask(npr_call *call, const npr_fact *facts, npr_fact *answers, size_t count);
+
+/* The same for one answer. */
+npr_fact npr_ask_one(npr_call *call, const npr_fact *facts, const char *name);
+
+static inline npr_rule npr_rule_of(npr_fact answer) {
+    return (npr_rule){answer.items[0].text, answer.items[1].text, answer.items[2].size.value};
+}

@@ -1,0 +1,130 @@
+/* What the engine's own Lua needs from C, apart from arithmetic and files. Rule files reach none of it. */
+#include "core/suggest.h"
+#include "policy/host.h"
+
+#include <string.h>
+
+/* fail(status, message): "refused" or "bad_rules". */
+static int fail(lua_State *L) {
+    npr_status status = strcmp(luaL_checkstring(L, 1), "refused") == 0 ? NPR_REFUSED : NPR_BAD_RULES;
+    npr_fail(npr_policy_of(L)->call, status, "%s", luaL_checkstring(L, 2));
+}
+
+static int spend(lua_State *L) {
+    npr_spend_steps(L, lua_tointeger(L, 1) + 1);
+    return 0;
+}
+
+/* blame(place): where a limit that is hit from now on will be reported, if no rule's own code is running. */
+static int blame(lua_State *L) {
+    lua_rawseti(L, LUA_REGISTRYINDEX, NPR_SLOT_BLAME);
+    return 0;
+}
+
+static int run_number(lua_State *L) {
+    lua_pushinteger(L, npr_policy_of(L)->run_number);
+    return 1;
+}
+
+/* caller(): the place in a rule file from which the present call came. */
+static int caller(lua_State *L) {
+    lua_Debug frame = {.source = "@?"};
+    for (int level = 1; lua_getstack(L, level, &frame); level++)
+        if (lua_getinfo(L, "Sl", &frame) && frame.source[0] == '@')
+            break;
+    lua_createtable(L, 0, 2);
+    lua_pushstring(L, frame.source + 1);
+    lua_setfield(L, -2, "file");
+    lua_pushinteger(L, frame.currentline);
+    lua_setfield(L, -2, "line");
+    return 1;
+}
+
+/* compile(text, name, globals): a function, or nil and the syntax error. Binary chunks are refused. */
+static int compile(lua_State *L) {
+    size_t size;
+    const char *text = luaL_checklstring(L, 1, &size);
+    int status = luaL_loadbufferx(L, text, size, luaL_checkstring(L, 2), "t");
+    if (status == LUA_ERRMEM)
+        return lua_error(L);
+    if (status != LUA_OK) {
+        lua_pushnil(L);
+        lua_insert(L, -2);
+        return 2;
+    }
+    lua_pushvalue(L, 3);
+    lua_setupvalue(L, -2, 1);
+    return 1;
+}
+
+/* suggest(wrong, table...): a hint that names the nearest key, or "". */
+static int suggest(lua_State *L) {
+    npr_suggestion suggestion = {.wrong = luaL_checkstring(L, 1)};
+    for (int table = 2, count = lua_gettop(L); table <= count; table++) {
+        for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+            npr_spend_steps(L, 100);
+            const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
+            if (npr_identifier_length(key) > 0)
+                npr_suggestion_offer(&suggestion, key);
+        }
+    }
+    lua_pushstring(L, npr_suggestion_text(npr_policy_of(L)->call, &suggestion));
+    return 1;
+}
+
+/* before(a, b): an order on keys that does not depend on addresses or, as Lua's `<` does, on the locale. */
+static int before(lua_State *L) {
+    int a_type = lua_type(L, 1);
+    int b_type = lua_type(L, 2);
+    npr_spend_steps(L, 10);
+    if (a_type > LUA_TSTRING || b_type > LUA_TSTRING)
+        return luaL_error(L, "keys must be strings, numbers or booleans, so that they have an order");
+    if (a_type != b_type) {
+        lua_pushboolean(L, a_type < b_type);
+    } else if (a_type == LUA_TSTRING) {
+        size_t a_size = lua_rawlen(L, 1);
+        size_t b_size = lua_rawlen(L, 2);
+        int order = memcmp(lua_tostring(L, 1), lua_tostring(L, 2), a_size < b_size ? a_size : b_size);
+        lua_pushboolean(L, order < 0 || (order == 0 && a_size < b_size));
+    } else {
+        lua_pushboolean(L, a_type == LUA_TNUMBER ? lua_compare(L, 1, 2, LUA_OPLT)
+                                                 : lua_toboolean(L, 1) < lua_toboolean(L, 2));
+    }
+    return 1;
+}
+
+/* subject(): the op and the other subject that the call has in hand. */
+static int subject(lua_State *L) {
+    const npr_call *call = npr_policy_of(L)->call;
+    lua_pushstring(L, call->op);
+    lua_pushstring(L, call->subject);
+    return 2;
+}
+
+/* trace(decision, rule, file, line, json) */
+static int trace(lua_State *L) {
+    npr_policy *policy = npr_policy_of(L);
+    npr_call *call = policy->call;
+    npr_arena before_event = *call->arena;
+    char *json = npr_copy_string(call, lua_tostring(L, 5), lua_rawlen(L, 5));
+    npr_repair_utf8(json); /* paths can be any bytes */
+    npr_trace_event event = {lua_tostring(L, 1),  lua_tostring(L, 2), lua_tostring(L, 3),
+                             lua_tointeger(L, 4), call->op,           json};
+    call->listener.trace(call->listener.user, &event);
+    npr_arena_rewind(call->arena, before_event);
+    policy->limits.deadline = 0; /* the listener's time is not the rules' */
+    return 0;
+}
+
+const luaL_Reg npr_native_services[] = {{"fail", fail},
+                                        {"spend", spend},
+                                        {"blame", blame},
+                                        {"run_number", run_number},
+                                        {"caller", caller},
+                                        {"compile", compile},
+                                        {"suggest", suggest},
+                                        {"before", before},
+                                        {"subject", subject},
+                                        {"trace", trace},
+                                        {"sandboxed", npr_lua_sandboxed},
+                                        {NULL, NULL}};

@@ -1,0 +1,79 @@
+/* Where the text of rule files comes from: the user's folders, the installed rules, and last a built-in copy of those,
+ * which serves a program that is linked statically or moved away from its installation. */
+#include "core/embedded.h"
+#include "core/installation.h"
+#include "policy/host.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define BUILT_IN "<built-in>/"
+#define EMBEDDED "rules/"
+
+const char *npr_full_search_path(npr_call *call, const char *search_path) {
+    const char *installed = npr_installed_path(call, "rules");
+    return npr_format(call, "%s:%s:<built-in>", search_path ? search_path : "", installed ? installed : "");
+}
+
+static int give_failure(lua_State *L, int error, const char *reason) {
+    char text[128];
+    lua_pushnil(L);
+    lua_pushstring(L, reason ? reason : strerror_r(error, text, sizeof text));
+    lua_pushboolean(L, error != ENOENT && error != ENOTDIR);
+    return 3;
+}
+
+static int read_built_in(lua_State *L, const char *path) {
+    npr_bytes file = npr_find_embedded(npr_engine_files, lua_pushfstring(L, EMBEDDED "%s", path + strlen(BUILT_IN)));
+    if (!file.data)
+        return give_failure(L, ENOENT, NULL);
+    lua_pushlstring(L, file.data, file.size);
+    lua_pushstring(L, path);
+    return 2;
+}
+
+/* read(path, limit): at most `limit` bytes and the file's real path; or nil, the reason, and whether it exists. */
+static int read_file(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    if (strncmp(path, BUILT_IN, strlen(BUILT_IN)) == 0)
+        return read_built_in(L, path);
+    char real[PATH_MAX];
+    struct stat status;
+    if (!realpath(path, real) || stat(real, &status) != 0)
+        return give_failure(L, errno, NULL);
+    if (!S_ISREG(status.st_mode)) /* opening a pipe or a device could block for ever */
+        return give_failure(L, EINVAL, "it is not a regular file");
+    lua_Integer limit = luaL_checkinteger(L, 2);
+    size_t wanted = (size_t)(status.st_size < limit ? status.st_size : limit);
+    char *text = npr_take(npr_policy_of(L)->call, wanted, 1); /* before the file is open, since it can fail */
+    int file = open(real, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    ssize_t size = file < 0 ? -1 : read(file, text, wanted);
+    int error = errno;
+    if (file >= 0)
+        close(file);
+    if (size != (ssize_t)wanted)
+        return give_failure(L, size < 0 ? error : EIO, NULL);
+    lua_pushlstring(L, text, wanted);
+    lua_pushstring(L, real);
+    return 2;
+}
+
+/* built_in(): the names of the shipped rule files, as a set. */
+static int built_in(lua_State *L) {
+    lua_newtable(L);
+    for (const npr_embedded *file = npr_engine_files; file->path; file++) {
+        if (strncmp(file->path, EMBEDDED, strlen(EMBEDDED)) != 0)
+            continue;
+        lua_pushlstring(L, file->path + strlen(EMBEDDED), strlen(file->path) - strlen(EMBEDDED ".lua"));
+        lua_pushboolean(L, true);
+        lua_rawset(L, -3);
+    }
+    return 1;
+}
+
+const luaL_Reg npr_native_sources[] = {{"read", read_file}, {"built_in", built_in}, {NULL, NULL}};

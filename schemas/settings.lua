@@ -1,0 +1,110 @@
+-- What a rule file may set outside its decisions: parameters, local memories, dtypes and argument words.
+-- Rule files are checked against these declarations, and docs/reference.md is generated from them.
+
+local function integer(name, min, about)
+  return { name = name, type = "integer", min = min, about = about }
+end
+
+local function choice(name, choices, about)
+  return { name = name, type = "word", choices = choices, about = about }
+end
+
+local function required(declaration)
+  declaration.required = true
+  return declaration
+end
+
+return {
+  -- The engine itself reads those that are required. The others are for rules and tools.
+  params = {
+    integer("split_size_static", 0, "Segment size sought for a wholly static graph."),
+    integer("split_size_dynamic", 0, "The same for a static subgraph of a graph with dynamic shapes."),
+    required(integer("pool_dedup_limit", 0, "A pool buffer of this many bytes or more is `large`.")),
+    required(integer("block_alignment", 1, "Every arena block starts on, and is a multiple of, this.")),
+    required(integer("tensor_alignment", 1, "A padded tensor size is a multiple of this.")),
+    required(integer("tensor_padding", 0, "Spare bytes after a tensor.")),
+    integer("concat_alignment", 1, "Each input of an in-place concat is a multiple of this many bytes."),
+    { name = "view_ops", type = "list of word", about = "Op types whose output is their first input." },
+    { name = "elementwise_ops", type = "list of word", about = "Op types that may overwrite an input." },
+    integer("default_tiling_size", 0, "Bytes of tiling data for an op that gives none."),
+
+    integer("max_workspaces", 0, "Slots that `{ws*}` reserves."),
+    required(integer("max_rank", 1, "Dimensions reserved for a tensor of unknown rank.")),
+    required(integer("max_sub_op_index", 0, "Largest index of an argument that belongs to a sub-operator.")),
+    integer("hidden_input_size", 0, "The size that memcheck records for a hidden input."),
+    required(integer("max_tiling_size", 0, "Room for the memcheck trailer, where a request gives none.")),
+    required(integer("tiling_alignment", 1, "Boundary on which the trailer's sizes start.")),
+    required(integer("tiling_capacity_alignment", 1, "The trailer's room is rounded up to this.")),
+    required(choice("memcheck_lookup", { "sequential", "by_port" }, "Which `lookup` memcheck uses.")),
+
+    required(integer("block_bytes", 1, "Unit of aligned copies and of line padding in the unified buffer.")),
+    required(integer("max_printed_constant", 1, "Largest number that a template may print.")),
+    required({ name = "symbol_prefix", type = "word", about = "What generated code writes before a symbol." }),
+    integer("max_rows", 1, "Most rows that a concat routine takes."),
+    integer("vector_bytes", 1, "Width of a vector register."),
+    integer("gather_max_bytes", 0, "Widest input row of the `gather` variant."),
+    integer("scatter_tmp_bytes", 0, "Scratch size of the register-based variants."),
+    integer("short_row_bytes", 0, "Largest row pitch at which `scatter` handles several rows at once."),
+    integer("narrow_index_elements", 1, "Elements that the index registers reach, for 1- and 2-byte types."),
+    integer("max_row_pitch", 1, "Largest row pitch of the `generic` variant, in elements."),
+    integer("transpose_rows", 1, "Blocks in one transpose instruction."),
+    integer("max_repeats", 1, "Most repeats of one vector instruction."),
+    integer("small_tail_max_input_cols", 0, "Widest input that prefers a small tail, in common divisors."),
+    integer("small_tail_max_output_cols", 0, "The same for the output."),
+    integer("tmp_unit_bytes", 1, "Smallest scratch size of the transposing variants, and its step."),
+    integer("generic_tmp_max_bytes", 0, "Largest scratch size without `small_tail`."),
+    integer("small_tail_tmp_max_bytes", 0, "Largest scratch size with `small_tail`."),
+
+    required(integer("device_memory", 0, "Bytes of device memory, which an arena must fit; 0 if not known.")),
+    integer("l2", 0, "Bytes of level-2 cache."),
+    integer("ai_cores", 0, "AI cores."),
+    integer("cube_cores", 0, "Cube cores, where they are counted apart."),
+    integer("vector_cores", 0, "Vector cores, where they are counted apart."),
+    integer("ai_cpus", 0, "General-purpose cores on the device."),
+    integer("vector_lanes", 1, "float16 elements in one vector operation."),
+    { name = "cube_tile", type = "list of integer", min = 1, about = "The matrix unit's tile: m, n, k." },
+  },
+
+  -- Bytes for one core; 0 where the target has no such memory.
+  memory = {
+    required(integer("ub", 0, "Unified buffer, the vector unit's working memory.")),
+    required(integer("l1", 0, "Staging buffer for matrix operands.")),
+    required(integer("l0a", 0, "The matrix unit's left operand.")),
+    required(integer("l0b", 0, "The matrix unit's right operand.")),
+    required(integer("l0c", 0, "The matrix unit's accumulator.")),
+    required(integer("l0a_mx", 0, "Scale factors of a microscaled left operand.")),
+    required(integer("l0b_mx", 0, "Scale factors of a microscaled right operand.")),
+    required(integer("bt", 0, "Bias table.")),
+    required(integer("fix", 0, "Parameters of the fixpipe, which post-processes the accumulator.")),
+    required(integer("fix_quant_pre", 0, "The fixpipe's quantisation parameters.")),
+  },
+
+  -- The fields of an entry of `dtypes`.
+  dtypes = {
+    required(integer("bits", 1, "Width of an element.")),
+    { name = "ctype", type = "word", about = "Its name in generated code. Without one it has no concat kernels." },
+  },
+
+  -- The fields of an entry of `arguments`, whose key is the word in a format.
+  arguments = {
+    required({ name = "kind", type = "word", about = "What results and rules call it." }),
+    choice("takes", { "nothing", "index", "optional_index", "slot", "value" },
+      "What follows the word; nothing by default. A slot is an index that may be folded, or `*`."),
+    choice("counts", { "nothing", "ports", "instances" }, "What a slot's index refers to, in a bound format."),
+    choice("side", { "input", "output" }, "Whose ports it counts, and memcheck's list for it; input by default."),
+    choice("wildcard", { "keep", "expand", "refuse" }, "What a bound format does with `*`; keep by default."),
+    integer("bits", 8, "Its width, which also bounds a value; 64 by default. Reported if given."),
+    { name = "canonical", type = "word", about = "The word that the canonical format writes instead." },
+    { name = "wide_index", type = "boolean", about = "Whether its index may exceed `max_sub_op_index`." },
+    { name = "fields", type = "fields", about = "Further keys for its entries in a result." },
+  },
+
+  -- The fields of an entry of `declare.params` or `declare.memory`.
+  declare = {
+    choice("type", { "integer", "boolean", "word", "list of integer", "list of word" }, "Integer by default."),
+    integer("min", math.mininteger, "Least value; 0 by default."),
+    integer("max", math.mininteger, "Greatest value."),
+    { name = "choices", type = "list of word", about = "The only values that a word may have." },
+    { name = "about", type = "word", about = "A line of description." },
+  },
+}
