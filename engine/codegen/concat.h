@@ -1,0 +1,12 @@
+/* Kernel source for a concatenation. C works out the layout; the rules choose the routine and write the text. */
+#pragma once
+
+#include "policy/policy.h"
+
+enum { NPR_MAX_CONCAT_INPUTS = 4096 };
+
+/* Checks the request, and gives its raw facts as a record of the scope "concat". */
+npr_fact npr_concat_facts(npr_call *call, const npr_concat_request *request);
+
+/* The facts stay with the rules afterwards, so npr_ask() can go on with them. */
+npr_concat_result npr_run_concat(npr_call *call, const npr_concat_request *request);

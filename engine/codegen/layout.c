@@ -1,0 +1,237 @@
+/* The layout of a concat's tensors: that they fit together, and the raw facts that the rules choose by. */
+#include "codegen/concat.h"
+
+#include "core/checked.h"
+#include "core/text.h"
+#include "tiling/tiling.h"
+
+#include <string.h>
+
+enum { MAX_NAME_LENGTH = 1024 };
+
+typedef struct {
+    const char *name;
+    npr_size *shape, *strides;
+    bool dense, block_padded, repeated;
+} tensor;
+
+typedef struct {
+    npr_call *call;
+    npr_algebra *algebra;
+    int64_t block_elements;
+    size_t rank, axis;
+    size_t input_count;
+    tensor *tensors; /* the inputs, then the output */
+} layout;
+
+static const char *path_of(const layout *l, size_t index) {
+    return index == l->input_count ? "output" : npr_format(l->call, "inputs[%zu]", index);
+}
+
+static npr_size *read_sizes(const layout *l, size_t index, const char *field, const npr_extent *extents,
+                            int64_t least) {
+    npr_call *call = l->call;
+    npr_size *sizes = NPR_NEW_RAW(call, npr_size, l->rank);
+    for (size_t axis = 0; axis < l->rank; axis++) {
+        sizes[axis] = npr_constant(extents[axis].value);
+        if (!extents[axis].formula && extents[axis].value >= least)
+            continue;
+        call->subject = npr_format(call, "%s.%s[%zu]", path_of(l, index), field, axis);
+        if (extents[axis].formula)
+            sizes[axis] = npr_size_parse(call, l->algebra, extents[axis].formula);
+        if (!sizes[axis].symbolic && sizes[axis].value < least)
+            npr_fail(call, NPR_BAD_INPUT, "must be at least %" PRId64 ", but is %" PRId64, least, sizes[axis].value);
+        call->subject = NULL;
+    }
+    return sizes;
+}
+
+static npr_size *standard_strides(const layout *l, const npr_size *shape, bool padded) {
+    npr_size *strides = NPR_NEW_RAW(l->call, npr_size, l->rank);
+    npr_size line = shape[l->rank - 1];
+    strides[l->rank - 1] = npr_constant(1);
+    strides[l->rank - 2] = padded ? npr_size_align(l->call, line, l->block_elements) : line;
+    for (size_t axis = l->rank - 2; axis-- > 0;)
+        strides[axis] = npr_size_multiply(l->call, strides[axis + 1], shape[axis + 1]);
+    return strides;
+}
+
+static bool has_strides(const layout *l, const tensor *t, const npr_size *standard) {
+    for (size_t axis = 0; axis < l->rank; axis++) {
+        bool unused = npr_size_is(t->shape[axis], 1) && npr_size_is(t->strides[axis], 0);
+        if (!unused && !npr_size_equal(t->strides[axis], standard[axis]))
+            return false;
+    }
+    return true;
+}
+
+static const char *name_of(const layout *l, size_t index, const char *given) {
+    if (given && (!given[0] || given[npr_identifier_length(given)] || strlen(given) > MAX_NAME_LENGTH))
+        npr_fail(l->call, NPR_BAD_INPUT, "%s.name: \"%.100s\" is not a C identifier", path_of(l, index), given);
+    if (given || index == l->input_count)
+        return given ? given : "y";
+    npr_text name = {0};
+    npr_text_add_string(l->call, &name, "x");
+    npr_text_add_unsigned(l->call, &name, index);
+    return npr_text_string(l->call, &name);
+}
+
+static tensor read_tensor(const layout *l, size_t index, const npr_concat_tensor *given) {
+    if (given->rank != l->rank || !given->shape)
+        npr_fail(l->call, NPR_BAD_INPUT, "%s.shape: has %zu axes, but the output has %zu", path_of(l, index),
+                 given->shape ? given->rank : 0, l->rank);
+    tensor t = {.name = name_of(l, index, given->name), .shape = read_sizes(l, index, "shape", given->shape, 1)};
+    npr_size *dense = standard_strides(l, t.shape, false);
+    npr_size *padded = standard_strides(l, t.shape, true);
+    t.strides = given->strides ? read_sizes(l, index, "strides", given->strides, 0) : given->padded ? padded : dense;
+    t.dense = has_strides(l, &t, dense);
+    t.block_padded = has_strides(l, &t, padded);
+    return t;
+}
+
+static bool same_sizes(const layout *l, const npr_size *a, const npr_size *b) {
+    for (size_t axis = 0; axis < l->rank; axis++)
+        if (!npr_size_equal(a[axis], b[axis]))
+            return false;
+    return true;
+}
+
+/* Inputs with one name are one tensor. */
+static void match_names(const layout *l) {
+    npr_names names = {0};
+    size_t *first_with_name = NPR_NEW_RAW(l->call, size_t, l->input_count + 1);
+    for (size_t i = 0; i <= l->input_count; i++) {
+        tensor *t = &l->tensors[i];
+        size_t known = names.keys.count;
+        size_t number = npr_names_add(l->call, &names, npr_key(t->name));
+        t->repeated = number < known;
+        if (!t->repeated) {
+            first_with_name[number] = i;
+            continue;
+        }
+        const tensor *first = &l->tensors[first_with_name[number]];
+        if (i == l->input_count)
+            npr_fail(l->call, NPR_BAD_INPUT, "output.name: an input is also called %s", t->name);
+        if (!same_sizes(l, first->shape, t->shape) || !same_sizes(l, first->strides, t->strides))
+            npr_fail(l->call, NPR_BAD_INPUT, "inputs[%zu]: an earlier input called %s has another shape or layout", i,
+                     t->name);
+    }
+}
+
+static void find_axis(layout *l) {
+    npr_call *call = l->call;
+    const npr_size *output = l->tensors[l->input_count].shape;
+    while (l->axis < l->rank && npr_size_equal(l->tensors[0].shape[l->axis], output[l->axis]))
+        l->axis++;
+    if (l->axis == l->rank)
+        npr_fail(call, NPR_BAD_INPUT, "output.shape: is that of inputs[0], so no axis is joined");
+    if (l->axis == 0)
+        npr_fail(call, NPR_BAD_INPUT, "output.shape: the first axis cannot be the joined one; put a 1 in front of it");
+    npr_size sum = npr_constant(0);
+    for (size_t i = 0; i < l->input_count; i++) {
+        const npr_size *shape = l->tensors[i].shape;
+        for (size_t axis = 0; axis < l->rank; axis++)
+            if (axis != l->axis && !npr_size_equal(shape[axis], output[axis]))
+                npr_fail(call, NPR_BAD_INPUT, "inputs[%zu].shape[%zu]: is %.200s, but the output has %.200s", i, axis,
+                         npr_size_text(call, shape[axis]), npr_size_text(call, output[axis]));
+        sum = npr_size_add(call, sum, shape[l->axis]);
+    }
+    if (!sum.symbolic && !output[l->axis].symbolic && sum.value != output[l->axis].value)
+        npr_fail(call, NPR_BAD_INPUT, "output.shape[%zu]: is %" PRId64 ", but the inputs add up to %" PRId64, l->axis,
+                 output[l->axis].value, sum.value);
+}
+
+static npr_size product(const layout *l, const npr_size *sizes, size_t from, size_t to) {
+    npr_size result = npr_constant(1);
+    for (size_t axis = from; axis < to; axis++)
+        result = npr_size_multiply(l->call, result, sizes[axis]);
+    return result;
+}
+
+static npr_size pitch_before(const tensor *t, size_t axis) {
+    while (axis > 1 && npr_size_is(t->strides[axis - 1], 0))
+        axis--;
+    return t->strides[axis - 1];
+}
+
+static npr_fact sizes_fact(const layout *l, const char *name, const npr_size *sizes) {
+    npr_fact *items = NPR_NEW_RAW(l->call, npr_fact, l->rank);
+    for (size_t axis = 0; axis < l->rank; axis++)
+        items[axis] = npr_size_fact(NULL, sizes[axis]);
+    return npr_list_fact(name, items, l->rank);
+}
+
+static npr_fact tensor_facts(const layout *l, const char *name, size_t index) {
+    const tensor *t = &l->tensors[index];
+    npr_size output_stride = l->tensors[l->input_count].strides[l->axis];
+    npr_fact facts[] = {
+        npr_text_fact("name", t->name),
+        npr_integer_fact("index", (int64_t)index),
+        npr_boolean_fact("repeated", t->repeated),
+        sizes_fact(l, "shape", t->shape),
+        sizes_fact(l, "strides", t->strides),
+        npr_size_fact("extent", t->shape[l->axis]),
+        npr_size_fact("width", product(l, t->shape, l->axis, l->rank)),
+        npr_size_fact("room", npr_size_multiply(l->call, t->shape[l->axis], output_stride)),
+        npr_size_fact("row_pitch", pitch_before(t, l->axis)),
+        npr_size_fact("line_length", t->shape[l->rank - 1]),
+        npr_size_fact("line_pitch", pitch_before(t, l->rank - 1)),
+        npr_boolean_fact("dense", t->dense),
+        npr_boolean_fact("block_padded", t->block_padded),
+    };
+    return npr_record_fact(name, "tensor", npr_copy(l->call, facts, sizeof facts), NPR_COUNT(facts));
+}
+
+static const npr_dtype *check_request(npr_call *call, const npr_concat_request *request) {
+    const npr_dtype *dtype = npr_find_dtype(call, request->dtype);
+    if (!dtype->ctype)
+        npr_fail(call, NPR_BAD_INPUT, "dtype: %s has no ctype, so no concat routine takes it", dtype->name);
+    if (npr_settings_of(call)->block_bytes % (dtype->bits / 8) != 0)
+        npr_fail(call, NPR_BAD_INPUT, "dtype: block_bytes is no whole number of %s elements", dtype->name);
+    if (request->input_count < 2)
+        npr_fail(call, NPR_BAD_INPUT, "inputs: a concat needs at least two");
+    if (request->output.rank < 2)
+        npr_fail(call, NPR_BAD_INPUT, "output.shape: needs at least two axes; write [1, n] for a flat concat");
+    npr_limit(call, request->input_count, NPR_MAX_CONCAT_INPUTS, "inputs of a concat");
+    npr_limit(call, request->output.rank, NPR_MAX_RANK, "axes");
+    npr_require_nonnegative(call, request->tmp_buffer, "tmp_buffer");
+    npr_require_nonnegative(call, npr_value_or(request->tmp_buffer_size, 0), "tmp_buffer_size");
+    return dtype;
+}
+
+npr_fact npr_concat_facts(npr_call *call, const npr_concat_request *request) {
+    const npr_settings *settings = npr_settings_of(call);
+    const npr_dtype *dtype = check_request(call, request);
+    size_t count = request->input_count;
+    layout l = {.call = call,
+                .algebra = NPR_NEW(call, npr_algebra, 1),
+                .block_elements = settings->block_bytes / (dtype->bits / 8),
+                .rank = request->output.rank,
+                .input_count = count,
+                .tensors = NPR_NEW_RAW(call, tensor, count + 1)};
+    l.algebra->symbol_prefix = settings->symbol_prefix;
+    for (size_t i = 0; i <= count; i++)
+        l.tensors[i] = read_tensor(&l, i, i < count ? &request->inputs[i] : &request->output);
+    match_names(&l);
+    find_axis(&l);
+
+    npr_fact *inputs = NPR_NEW_RAW(call, npr_fact, count);
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = tensor_facts(&l, NULL, i);
+    npr_fact facts[] = {
+        npr_text_fact("dtype", dtype->name),
+        npr_text_fact("dtype_ctype", dtype->ctype),
+        npr_integer_fact("element_bytes", dtype->bits / 8),
+        npr_integer_fact("rank", (int64_t)l.rank),
+        npr_integer_fact("axis", (int64_t)l.axis),
+        npr_size_fact("rows", product(&l, l.tensors[count].shape, 0, l.axis)),
+        npr_list_fact("inputs", inputs, count),
+        tensor_facts(&l, "output", count),
+        npr_boolean_fact("contiguous_inputs", request->contiguous_inputs),
+        npr_boolean_fact("small_tail", request->small_tail),
+        npr_boolean_fact("trust_layout", request->trust_layout),
+        npr_integer_fact("tmp_buffer", request->tmp_buffer),
+        npr_overriding_fact("tmp_buffer_size", request->tmp_buffer_size),
+    };
+    return npr_record_fact(NULL, "concat", npr_copy(call, facts, sizeof facts), NPR_COUNT(facts));
+}

@@ -1,0 +1,46 @@
+/* Finds the blocks of a planned arena, and has them split. A block is a stretch whose ends no allocation crosses. */
+#include "core/checked.h"
+#include "core/sort.h"
+#include "graph/compilation.h"
+#include "memory/memory.h"
+
+/* A block with both flags is a group of its own. The shipped rules cut before it, which also serves a part's start. */
+enum { WHOLE_GROUP = NPR_BLOCK_FIRST_CONTINUOUS | NPR_BLOCK_LAST_CONTINUOUS };
+
+void npr_split_arena(npr_compilation *c) {
+    npr_call *call = c->call;
+    uint32_t *flags = NPR_NEW(call, uint32_t, c->allocations.count);
+    for (size_t i = 0; i < c->storages.count; i++)
+        if (c->storages.items[i].next != NPR_ABSENT)
+            flags[c->storages.items[i].allocation] = WHOLE_GROUP;
+    npr_keyed *order = NPR_NEW_RAW(call, npr_keyed, c->allocations.count);
+    size_t count = 0;
+    for (size_t i = 0; i < c->allocations.count; i++)
+        if (c->allocations.items[i].region <= NPR_REGION_FIXED)
+            order[count++] = (npr_keyed){c->allocations.items[i].offset, i};
+    npr_sort(call, order, count);
+
+    npr_block *blocks = NPR_NEW_RAW(call, npr_block, count);
+    size_t block_count = 0;
+    size_t next_part = 0;
+    int64_t reach = 0;
+    for (size_t i = 0; i < count; i++) {
+        const npr_allocation *a = &c->allocations.items[order[i].index];
+        if (a->offset >= reach) {
+            bool starts_part = next_part < c->part_starts.count && c->part_starts.items[next_part] == a->offset;
+            next_part += starts_part;
+            blocks[block_count++] = (npr_block){a->offset, NPR_MEMORY_HBM, starts_part && i > 0 ? WHOLE_GROUP : 0};
+        }
+        blocks[block_count - 1].flags |=
+            flags[order[i].index] | (a->region == NPR_REGION_FIXED ? NPR_BLOCK_FIXED_ADDR : 0);
+        reach = npr_max(reach, a->offset + a->size);
+    }
+    npr_split_result split = npr_run_split(call, &(npr_split_request){.blocks = blocks,
+                                                                      .block_count = block_count,
+                                                                      .reuse_end = c->result.reuse_end,
+                                                                      .atomic_end = npr_given(c->result.atomic_end),
+                                                                      .io_end = npr_given(c->result.io_end),
+                                                                      .dynamic_parent = c->request->dynamic_parent});
+    c->result.segments = split.segments;
+    c->result.segment_count = split.segment_count;
+}

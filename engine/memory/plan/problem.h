@@ -1,0 +1,56 @@
+/* The planning problem as the searches see it.
+ *
+ * Time is cut into sections, the maximal sets of things that are live together. An item is what moves as one: a buffer
+ * or a group. It holds one or more pieces. Its hull is the rectangle around them: all its sections and all its bytes.
+ */
+#pragma once
+
+#include "memory/plan/plan.h"
+
+#define NPR_UNPLACED INT64_C(-1)
+
+/* Here and below, `last` is one past the last section. */
+typedef struct npr_piece {
+    int64_t low, high; /* bytes from its item's offset */
+    int32_t first, last;
+    int32_t item;
+} npr_piece;
+
+typedef struct npr_item {
+    int64_t size, alignment;
+    int64_t fixed; /* or NPR_UNPLACED */
+    double lifetime;
+    int32_t first, last;
+    int32_t first_piece, piece_count;
+} npr_item;
+
+/* Items that share no section with any others. Their order is by shape, not that of the request. */
+typedef struct npr_problem {
+    const npr_item *items; /* by first section, then last, then size */
+    const npr_piece *pieces;
+    const int64_t *loads; /* bytes held in each section */
+    int32_t item_count, piece_count, section_count;
+    int64_t part_size;
+    int64_t lower_bound; /* the highest load, or the end of an item where that is higher */
+    int64_t unit;        /* some best plan has only multiples of this for offsets and peak */
+    bool gaps;           /* some item does not fill its hull */
+    bool constrained;    /* some item cannot rest on just any other */
+} npr_problem;
+
+/* A request as independent problems. */
+typedef struct npr_problems {
+    npr_problem *list;
+    size_t count;
+    size_t item_count;  /* their items lie one after another in one array */
+    int64_t most_bytes; /* held at one time */
+    /* For each buffer: its item, and its distance from that. If it holds nothing ever: NPR_ABSENT, and its offset. */
+    size_t *item_of;
+    int64_t *shift_of;
+} npr_problems;
+
+/* groups.c: checks the request, and gives each buffer a unit and a shift in it. Units have no sections yet. */
+size_t npr_form_units(npr_call *call, const npr_plan_request *request, npr_item *units, size_t *unit_of,
+                      int64_t *shift_of);
+
+/* sections.c */
+npr_problems npr_form_problems(npr_call *call, const npr_plan_request *request, int64_t part_size);

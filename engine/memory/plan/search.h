@@ -1,0 +1,84 @@
+/* What the searches share: a budget, the best plan so far, and each other's entry points. */
+#pragma once
+
+#include "memory/plan/problem.h"
+
+/* ---- budget.c ---- */
+
+/* Work is counted in rough nanoseconds, so that a search ends at the same point on every machine. */
+typedef struct npr_budget {
+    npr_call *call;
+    int64_t spent, limit;
+    double started, deadline; /* the deadline is 0 if there is none */
+    npr_progress progress;
+    int64_t next_poll;
+    bool late, cancelled;
+} npr_budget;
+
+/* Tells whether the search may go on. */
+bool npr_spend(npr_budget *budget, int64_t work);
+
+/* ---- The search of one problem ---- */
+
+typedef struct npr_search {
+    npr_call *call;
+    const npr_problem *problem;
+    npr_budget *budget;
+    npr_fact priorities; /* a list of names */
+    uint64_t random;
+    int64_t *offsets; /* the best plan so far */
+    int64_t peak;     /* its peak, or INT64_MAX */
+    int64_t bound;    /* no plan is lower */
+    int64_t goal;     /* a lower peak than this would be of no use */
+    struct npr_obstacles *fixed, *everything;
+    struct npr_skyline *skyline;
+} npr_search;
+
+/* Keeps the plan if it is the best so far. Gives its peak. */
+int64_t npr_offer(npr_search *search, const int64_t *offsets);
+
+typedef enum { NPR_FOUND, NPR_EXHAUSTED, NPR_GAVE_UP } npr_attempt;
+
+/* ---- priorities.c ---- */
+
+/* Puts the items in `order`, the most urgent first. */
+void npr_order_by(npr_search *search, const char *priority, int32_t *order);
+
+/* Each item's merit under a priority. */
+double npr_merit(const npr_item *item, const char *priority);
+
+/* ---- fit.c ---- */
+
+/* The least offset from `floor` up that alignment and parts allow. It saturates. */
+int64_t npr_lowest_legal(const npr_problem *problem, const npr_item *item, int64_t floor);
+
+/* The same, and clear of every fixed item. For a free item. */
+int64_t npr_lowest_clear(npr_search *search, int32_t item, int64_t floor);
+
+/* ---- Constructions: an order of the items becomes a plan. False if the budget ended first. ---- */
+
+typedef bool npr_construction(npr_search *search, const int32_t *order, int64_t *offsets);
+
+npr_construction npr_build_skyline;   /* skyline.c; it always finishes */
+npr_construction npr_build_first_fit; /* fit.c */
+
+/* ---- Searches. Each keeps its state in `*state`, NULL at first, and takes one short step at a call. ---- */
+
+/* repair.c */
+void npr_repair_skyline(npr_search *search, void **state);
+void npr_repair_first_fit(npr_search *search, void **state);
+
+/* targets.c, over valley.c */
+void npr_search_valleys(npr_search *search, void **state);
+
+/* stacking.c */
+void npr_search_stackings(npr_search *search, void **state);
+
+/* ---- valley.c ---- */
+
+typedef struct npr_valley npr_valley;
+
+npr_valley *npr_new_valley(npr_search *search);
+
+/* One run for a plan of the items' hulls within `capacity`. What it learns guides the next. */
+npr_attempt npr_run_valley(npr_valley *valley, int64_t capacity, int64_t max_nodes);

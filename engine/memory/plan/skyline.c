@@ -1,0 +1,155 @@
+/* Skyline construction. A valley is a run of sections with one floor and higher neighbours. Into it goes the most
+ * urgent item that lies within it; if there is none, it is raised to its lower wall. Items count as their hulls. */
+#include "core/checked.h"
+#include "core/sort.h"
+#include "memory/plan/search.h"
+
+enum { NO_RANK = INT32_MAX };
+
+/* A node of a binary tree over the items, which lie in Z-order of (first, last) so that like ones are neighbours. It
+ * describes the unplaced items below it. */
+typedef struct {
+    int32_t rank, first, last; /* of the most urgent */
+    int32_t latest_first, earliest_last;
+} node;
+
+static const node empty = {.rank = NO_RANK, .latest_first = -1, .earliest_last = INT32_MAX};
+
+typedef struct {
+    int32_t first, last;
+    int64_t floor;
+} run;
+
+typedef struct npr_skyline {
+    node *tree;
+    size_t leaf_count;
+    size_t *leaf_of;
+    run *left, *right; /* stacks of the runs on either side of the one in hand */
+    int64_t work;
+} skyline;
+
+static uint64_t spread_bits(uint64_t bits) {
+    bits = (bits | bits << 16) & 0x0000ffff0000ffffU;
+    bits = (bits | bits << 8) & 0x00ff00ff00ff00ffU;
+    bits = (bits | bits << 4) & 0x0f0f0f0f0f0f0f0fU;
+    bits = (bits | bits << 2) & 0x3333333333333333U;
+    return (bits | bits << 1) & 0x5555555555555555U;
+}
+
+static skyline *new_skyline(npr_call *call, const npr_problem *p) {
+    size_t count = (size_t)p->item_count;
+    skyline *s = NPR_NEW(call, skyline, 1);
+    for (s->leaf_count = 1; s->leaf_count < count;)
+        s->leaf_count *= 2;
+    s->tree = NPR_NEW_RAW(call, node, 2 * s->leaf_count);
+    s->leaf_of = NPR_NEW_RAW(call, size_t, count);
+    s->left = NPR_NEW_RAW(call, run, (size_t)p->section_count);
+    s->right = NPR_NEW_RAW(call, run, (size_t)p->section_count);
+    for (size_t i = 0; i < s->leaf_count; i++)
+        s->tree[s->leaf_count + i] = empty;
+    npr_arena before = *call->arena;
+    npr_keyed *order = NPR_NEW_RAW(call, npr_keyed, count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t z = spread_bits((uint64_t)p->items[i].first) << 1 | spread_bits((uint64_t)p->items[i].last);
+        order[i] = (npr_keyed){(int64_t)z, i};
+    }
+    npr_sort(call, order, count);
+    for (size_t i = 0; i < count; i++)
+        s->leaf_of[order[i].index] = s->leaf_count + i;
+    npr_arena_rewind(call->arena, before);
+    return s;
+}
+
+/* Tells whether the node changed. */
+static bool refresh(node *tree, size_t at) {
+    const node *a = &tree[2 * at];
+    const node *b = a + 1;
+    node joined = a[b->rank < a->rank];
+    joined.latest_first = a->latest_first > b->latest_first ? a->latest_first : b->latest_first;
+    joined.earliest_last = a->earliest_last < b->earliest_last ? a->earliest_last : b->earliest_last;
+    bool changed = (joined.rank != tree[at].rank) | (joined.latest_first != tree[at].latest_first) |
+                   (joined.earliest_last != tree[at].earliest_last);
+    tree[at] = joined;
+    return changed;
+}
+
+/* The least rank among the items that lie within the run, or NO_RANK. */
+static int32_t most_urgent(skyline *s, run within) {
+    size_t pending[64];
+    size_t depth = 0;
+    int32_t best = NO_RANK;
+    for (pending[depth++] = 1; depth > 0; s->work += 3) {
+        size_t at = pending[--depth];
+        const node *n = &s->tree[at];
+        if ((n->rank >= best) | (n->latest_first < within.first) | (n->earliest_last > within.last))
+            continue;
+        if ((n->first >= within.first) & (n->last <= within.last)) {
+            best = n->rank;
+            continue;
+        }
+        bool right_first = s->tree[2 * at + 1].rank < s->tree[2 * at].rank;
+        pending[depth++] = 2 * at + !right_first;
+        pending[depth++] = 2 * at + right_first;
+    }
+    return best;
+}
+
+static void plant(skyline *s, const npr_problem *p, const int32_t *order, int64_t *offsets) {
+    for (int32_t rank = 0; rank < p->item_count; rank++) {
+        const npr_item *item = &p->items[order[rank]];
+        offsets[order[rank]] = item->fixed;
+        if (item->fixed == NPR_UNPLACED)
+            s->tree[s->leaf_of[order[rank]]] = (node){rank, item->first, item->last, item->first, item->last};
+    }
+    for (size_t at = s->leaf_count - 1; at > 0; at--) {
+        s->tree[at] = empty;
+        refresh(s->tree, at);
+    }
+    s->work = 60 * (int64_t)p->item_count;
+}
+
+static void uproot(skyline *s, int32_t item) {
+    size_t at = s->leaf_of[item];
+    s->tree[at] = empty;
+    while (at > 1 && refresh(s->tree, at / 2))
+        at /= 2;
+}
+
+bool npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offsets) {
+    const npr_problem *p = search->problem;
+    skyline *s = search->skyline = search->skyline ? search->skyline : new_skyline(search->call, p);
+    plant(s, p, order, offsets);
+    run *left = s->left; /* each points past the top of its stack */
+    run *right = s->right;
+    run here = {0, p->section_count, 0};
+    while (s->tree[1].rank != NO_RANK) {
+        if (left > s->left && left[-1].floor == here.floor) {
+            here.first = (--left)->first;
+        } else if (right > s->right && right[-1].floor == here.floor) {
+            here.last = (--right)->last;
+        } else if (left > s->left && left[-1].floor < here.floor) {
+            *right++ = here;
+            here = *--left;
+        } else if (right > s->right && right[-1].floor < here.floor) {
+            *left++ = here;
+            here = *--right;
+        } else {
+            int32_t rank = most_urgent(s, here);
+            if (rank == NO_RANK) {
+                here.floor = npr_min(left > s->left ? left[-1].floor : INT64_MAX,
+                                     right > s->right ? right[-1].floor : INT64_MAX);
+                continue;
+            }
+            const npr_item *item = &p->items[order[rank]];
+            int64_t offset = offsets[order[rank]] = npr_lowest_clear(search, order[rank], here.floor);
+            uproot(s, order[rank]);
+            if (item->first > here.first)
+                *left++ = (run){here.first, item->first, here.floor};
+            if (item->last < here.last)
+                *right++ = (run){item->last, here.last, here.floor};
+            here = (run){item->first, item->last, npr_saturating_add(offset, item->size)};
+        }
+    }
+    npr_spend(search->budget, s->work);
+    return true;
+}

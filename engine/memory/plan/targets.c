@@ -1,0 +1,58 @@
+/* Chooses the capacities that the valley search tries, and when it starts afresh.
+ *
+ * Two tracks take turns. One tries the goal itself, since a tight capacity prunes hardest and success ends the search.
+ * The other tries a little under the best peak so far. */
+#include "core/checked.h"
+#include "core/random.h"
+#include "memory/plan/search.h"
+
+typedef struct {
+    npr_valley *valley;
+    int64_t runs, work;
+} track;
+
+typedef struct {
+    track at_goal, under_best;
+    int64_t hull_bound; /* no plan of the hulls is lower; with gaps, other plans may be */
+} targets;
+
+/* 1, 1, 2, 1, 1, 2, 4, 1, ...: the best schedule of restarts when run times are unknown. */
+static int64_t luby(int64_t run) {
+    for (;;) {
+        int64_t power = INT64_C(1) << (63 - __builtin_clzll((uint64_t)run + 1));
+        if (power == run + 1)
+            return power / 2;
+        run -= power - 1;
+    }
+}
+
+void npr_search_valleys(npr_search *search, void **state) {
+    const npr_problem *p = search->problem;
+    targets *t = *state = *state ? *state : NPR_NEW(search->call, targets, 1);
+    int64_t least = npr_max(npr_max(search->goal, search->bound), t->hull_bound);
+    int64_t highest = search->peak - 1;
+    if (least > highest) {
+        npr_spend(search->budget, 1000 * (int64_t)p->item_count);
+        return;
+    }
+    /* A goal that has long resisted is likely out of reach, so its share of the work falls. */
+    double goal_work = (double)t->at_goal.work;
+    bool at_goal = search->goal > search->bound || goal_work * (1 + goal_work / 1e8) <= (double)t->under_best.work;
+    track *chosen = at_goal ? &t->at_goal : &t->under_best;
+    double gain = npr_random_fraction(&search->random) * 0.25 * (double)(highest - least);
+    int64_t capacity = at_goal ? least : highest - (int64_t)gain;
+    capacity -= capacity % p->unit;
+
+    if (!chosen->valley)
+        chosen->valley = npr_new_valley(search);
+    int64_t spent_before = search->budget->spent;
+    int64_t max_nodes = 2 * ((int64_t)p->item_count + 50) * (chosen->runs == 0 ? 4 : luby(chosen->runs));
+    npr_attempt outcome = npr_run_valley(chosen->valley, capacity, max_nodes);
+    npr_spend(search->budget, 100 * (int64_t)p->item_count);
+    chosen->runs++;
+    chosen->work += search->budget->spent - spent_before;
+    if (outcome == NPR_EXHAUSTED)
+        t->hull_bound = npr_max(t->hull_bound, npr_saturating_add(capacity, p->unit));
+    if (!p->gaps)
+        search->bound = npr_max(search->bound, t->hull_bound);
+}

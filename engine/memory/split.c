@@ -1,0 +1,155 @@
+/* Walks the blocks of an arena, and cuts where the rules say. */
+#include "core/checked.h"
+#include "core/text.h"
+#include "memory/memory.h"
+
+/* The facts of the scope "run", as the bits of an index. The three lowest are the block's own flags. */
+enum {
+    BLOCK_FACTS = NPR_BLOCK_FIXED_ADDR | NPR_BLOCK_LAST_CONTINUOUS | NPR_BLOCK_FIRST_CONTINUOUS,
+    GROUP_OPEN = 8,
+    AFTER_GROUP = 16,
+    RUN_FIXED = 32,
+    RUN_FULL = 64,
+    RUN_CASES = 128,
+    CUT = 128, /* in a transition, beside the facts that hold for the next block */
+};
+
+enum { GROUP_KEEP, GROUP_OPENS, GROUP_CLOSES };
+enum { ALL_FLAGS = BLOCK_FACTS | NPR_BLOCK_ZERO_COPY | NPR_BLOCK_CHILD, BLOCK_CASES = 16 };
+
+typedef struct {
+    npr_segment *segments;
+    size_t count;
+} cutting;
+
+static int64_t frontier(const cutting *cuts) {
+    return cuts->count ? cuts->segments[cuts->count - 1].offset + cuts->segments[cuts->count - 1].size : 0;
+}
+
+static void add_segment(cutting *cuts, int64_t start, int64_t end, bool fixed) {
+    if (end > start)
+        cuts->segments[cuts->count++] = (npr_segment){start, end - start, fixed};
+}
+
+/* Folds the two decisions about a block into one step of a state machine. */
+static uint8_t transition(const npr_settings *settings, unsigned facts) {
+    bool cut = settings->split_cut.cells[facts].results[0];
+    int64_t group = settings->split_group.cells[facts].results[0];
+    bool open = group == GROUP_OPENS || (group == GROUP_KEEP && (facts & GROUP_OPEN));
+    bool closed = group == GROUP_CLOSES && (facts & (GROUP_OPEN | NPR_BLOCK_FIRST_CONTINUOUS));
+    bool fixed = (facts & NPR_BLOCK_FIXED_ADDR) || (!cut && (facts & RUN_FIXED));
+    return (uint8_t)(cut * CUT | open * GROUP_OPEN | closed * AFTER_GROUP | fixed * RUN_FIXED);
+}
+
+static _Noreturn void refuse_block(npr_call *call, const npr_block *block, size_t index, int64_t previous) {
+    if (block->memory > NPR_MEMORY_HOST || block->flags > ALL_FLAGS)
+        npr_fail(call, NPR_BAD_INPUT, "blocks[%zu]: unknown memory or flag", index);
+    if (block->offset < 0)
+        npr_fail(call, NPR_BAD_INPUT, "blocks[%zu].offset: must not be negative, but is %" PRId64, index,
+                 block->offset);
+    npr_fail(call, NPR_BAD_INPUT, "blocks[%zu].offset: %" PRId64 " is below that of the block before it, %" PRId64,
+             index, block->offset, previous);
+}
+
+static void trace_block(npr_call *call, size_t index, const npr_table *table, unsigned facts) {
+    npr_arena before = *call->arena;
+    call->subject = npr_format(call, "blocks[%zu]", index);
+    npr_trace_cell(call, table, facts);
+    call->subject = NULL;
+    npr_arena_rewind(call->arena, before);
+}
+
+/* Inlined twice, so that the usual loop has no trace of tracing. */
+static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *call, const npr_split_request *request,
+                                                                      int64_t split_size, bool traced) {
+    const npr_settings *settings = npr_settings_of(call);
+    uint8_t transitions[RUN_CASES];
+    unsigned counting = 0; /* a bit for each case of the scope "block" */
+    for (unsigned facts = 0; facts < RUN_CASES; facts++)
+        transitions[facts] = transition(settings, facts);
+    for (unsigned facts = 0; facts < BLOCK_CASES; facts++)
+        counting |= (unsigned)settings->split_counts.cells[facts].results[0] << facts;
+
+    const npr_block *blocks = request->blocks;
+    const size_t count = request->block_count;
+    cutting cuts = {NPR_NEW_RAW(call, npr_segment, count + 3), 0};
+    int64_t run_start = -1;
+    int64_t previous = 0;
+    unsigned state = 0;
+    for (size_t i = 0; i < count; i++) {
+        const npr_block block = blocks[i];
+        unsigned kind = block.memory << 2 | block.flags >> 3;
+        if (block.offset < 0 || block.memory > NPR_MEMORY_HOST || block.flags > ALL_FLAGS)
+            refuse_block(call, &blocks[i], i, previous);
+        if (traced)
+            trace_block(call, i, &settings->split_counts, kind);
+        if (!(counting >> kind & 1))
+            continue;
+        if (block.offset < previous)
+            refuse_block(call, &blocks[i], i, previous);
+        previous = block.offset;
+        if (__builtin_expect(run_start < 0, false))
+            run_start = block.offset; /* so a cut before the first block makes an empty segment, which is dropped */
+        unsigned facts = state | (block.flags & BLOCK_FACTS) | (block.offset - run_start >= split_size ? RUN_FULL : 0);
+        if (traced) {
+            trace_block(call, i, &settings->split_cut, facts);
+            trace_block(call, i, &settings->split_group, facts);
+        }
+        unsigned next = transitions[facts];
+        if (next & CUT) {
+            add_segment(&cuts, run_start, block.offset, state & RUN_FIXED);
+            run_start = block.offset;
+        }
+        state = next & ~(unsigned)CUT;
+    }
+    if (request->reuse_end < previous)
+        npr_fail(call, NPR_BAD_INPUT, "reuse_end: %" PRId64 " is below the last block, at %" PRId64, request->reuse_end,
+                 previous);
+    add_segment(&cuts, frontier(&cuts), request->reuse_end, state & RUN_FIXED);
+    return cuts;
+}
+
+static void merge(cutting *cuts) {
+    npr_segment whole = {0};
+    for (size_t i = 0; i < cuts->count; i++) {
+        whole.size += cuts->segments[i].size; /* they are disjoint, so this is at most the arena's end */
+        whole.fixed_addr |= cuts->segments[i].fixed_addr;
+    }
+    cuts->count = 0;
+    add_segment(cuts, 0, whole.size, whole.fixed_addr);
+}
+
+npr_fact npr_ask_arena(npr_call *call, const npr_split_request *arena, const char *answer) {
+    npr_fact facts[] = {
+        npr_boolean_fact("dynamic_parent", arena->dynamic_parent),
+        npr_integer_fact("reuse_end", arena->reuse_end),
+        npr_integer_fact("io_end", npr_value_or(arena->io_end, npr_value_or(arena->atomic_end, arena->reuse_end))),
+        npr_overriding_fact("split_size", arena->split_size),
+    };
+    npr_fact record = npr_record_fact(NULL, "arena", facts, NPR_COUNT(facts));
+    return npr_ask_one(call, &record, answer);
+}
+
+npr_split_result npr_run_split(npr_call *call, const npr_split_request *request) {
+    int64_t atomic_end = npr_value_or(request->atomic_end, request->reuse_end);
+    int64_t io_end = npr_value_or(request->io_end, atomic_end);
+    npr_require_nonnegative(call, request->reuse_end, "reuse_end");
+    npr_require_nonnegative(call, npr_value_or(request->split_size, 0), "split_size");
+    if (atomic_end < request->reuse_end)
+        npr_fail(call, NPR_BAD_INPUT, "atomic_end: %" PRId64 " is below reuse_end", atomic_end);
+    if (io_end < atomic_end)
+        npr_fail(call, NPR_BAD_INPUT, "io_end: %" PRId64 " is below the end of the atomic region", io_end);
+
+    int64_t split_size = npr_ask_arena(call, request, "split_size").size.value;
+    cutting cuts = call->listener.trace ? cut_reuse_region(call, request, split_size, true)
+                                        : cut_reuse_region(call, request, split_size, false);
+    add_segment(&cuts, frontier(&cuts), atomic_end, false);
+    if (request->io_end.given) {
+        if (npr_ask_one(call, NULL, "merge").truth)
+            merge(&cuts);
+        npr_segment io = {frontier(&cuts), io_end - frontier(&cuts), false};
+        if (io.size > 0 || cuts.count > 0) /* an empty I/O segment is kept, for the runtime counts on a last one */
+            cuts.segments[cuts.count++] = io;
+    }
+    return (npr_split_result){cuts.segments, cuts.count};
+}
