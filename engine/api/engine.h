@@ -1,0 +1,26 @@
+/* What lies behind an npr_engine, and the one way in which a public function does its work. */
+#pragma once
+
+#include "policy/policy.h"
+
+struct npr_engine {
+    /* Calls take turns with these, so that the results of one last through the next. */
+    npr_arena arenas[2];
+    npr_arena emptied[2]; /* each holding only a first chunk, which spares small calls the allocator */
+    int turn;
+    npr_policy *policy;
+    npr_listener listener;
+    bool busy;
+    char message[NPR_MESSAGE_SIZE];
+};
+
+/* Runs `body` as a call of the engine. */
+npr_status npr_engine_run(npr_engine *engine, void (*body)(npr_call *call, void *data), void *data);
+
+/* Copies a caller's struct, which starts with its size and may be from another release, into one of this release. */
+void npr_read_versioned(npr_call *call, void *own, size_t own_size, const void *given);
+
+void npr_require_rules(npr_call *call);
+
+/* Fails if `pointer` is NULL although `count` items should be there. */
+void npr_require_present(npr_call *call, const void *pointer, size_t count, const char *name);

@@ -1,0 +1,89 @@
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    int argc;
+    char **argv;
+    cli_run run;
+    int status;
+} program;
+
+void cli_load_rules(cli_run *run) {
+    npr_rules rules = {.struct_size = sizeof rules,
+                       .target = cli_value(run, OPT_TARGET),
+                       .search_path = cli_search_path(run),
+                       .settings = run->options[OPT_SET].items,
+                       .setting_count = run->options[OPT_SET].count};
+    npr_status status = npr_engine_load(run->engine, &rules);
+    if (status != NPR_OK)
+        npr_fail(run->setup, status, "%s", npr_engine_message(run->engine));
+}
+
+static int report(const cli_run *run, npr_status status, const char *message) {
+    fflush(stdout);
+    fprintf(stderr, "npurules: %s\n", message);
+    if (status == NPR_MISUSE)
+        fprintf(stderr, "Try 'npurules %s%s--help'.\n", run->command ? run->command->name : "",
+                run->command ? " " : "");
+    return status == NPR_MISUSE ? EXIT_USAGE : EXIT_REFUSED;
+}
+
+int cli_call(cli_run *run, void (*body)(npr_call *call, void *data), void *data) {
+    cli_load_rules(run);
+    npr_status status = npr_engine_run(run->engine, body, data);
+    cli_end_search();
+    const char *message = npr_engine_message(run->engine);
+    if (status != NPR_OK && cli_value(run, OPT_JSON)) {
+        /* A trace that is being printed has opened the object already. */
+        json_t *error = json_pack("{ssss}", "code", npr_status_name(status), "message", message);
+        fputs(run->json_opened ? "],\"error\":" : "{\"error\":", stdout);
+        json_dumpf(npr_own_json(run->setup, error), stdout, JSON_COMPACT);
+        fputs("}\n", stdout);
+    }
+    return status == NPR_OK ? EXIT_SUCCESS : report(run, status, message);
+}
+
+static void run_command(npr_call *call, void *data) {
+    program *p = data;
+    p->run.setup = call;
+    p->run.engine = npr_engine_create(NULL);
+    if (!p->run.engine)
+        npr_fail_no_memory(call);
+    cli_parse(&p->run, p->argc, p->argv);
+    if (!p->run.command || cli_value(&p->run, OPT_HELP))
+        cli_print_help(stdout, p->run.command);
+    else
+        p->status = p->run.command->run(&p->run);
+}
+
+int main(int argc, char **argv) {
+    /* A closed pipe or a full quota should be an error that is reported, after which nothing is left half done. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    if (argc < 2) {
+        cli_print_help(stderr, NULL);
+        return EXIT_USAGE;
+    }
+    program p = {.argc = argc, .argv = argv};
+    char message[NPR_MESSAGE_SIZE];
+    npr_arena arena = {.allocator = npr_system_allocator()};
+    npr_call setup = {.arena = &arena, .message = message};
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("npurules %s\n", npr_version());
+    } else if (npr_try(&setup, run_command, &p) == NPR_BAD_RULES) {
+        fprintf(stderr, "%s\n", message); /* each line starts with its file, as editors expect */
+        p.status = EXIT_USAGE;
+    } else if (setup.status != NPR_OK) {
+        p.status = report(&p.run, setup.status, message);
+    }
+    if ((fflush(stdout) != 0 || ferror(stdout)) && p.status == EXIT_SUCCESS)
+        p.status =
+            report(&p.run, NPR_IO, errno == EPIPE ? "standard output was closed" : "cannot write standard output");
+    npr_engine_destroy(p.run.engine);
+    npr_arena_free(&arena);
+    return p.status;
+}

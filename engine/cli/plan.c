@@ -1,0 +1,80 @@
+#include "memory/plan/plan.h"
+#include "cli/cli.h"
+#include "io/csv.h"
+#include "io/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    const cli_run *run;
+    const char *input;
+    npr_plan_request request;
+    npr_plan_result result;
+} planning;
+
+static void print_summary(npr_call *call, FILE *to, const npr_plan_request *request, const npr_plan_result *plan) {
+    fprintf(to, "%s: %zu buffers in %" PRId64 " bytes (%s)",
+            plan->optimal             ? "optimal"
+            : request->capacity.given ? "fits"
+                                      : "feasible",
+            request->buffer_count, plan->peak, cli_human_bytes(call, plan->peak));
+    if (request->capacity.given)
+        fprintf(to, " of %" PRId64 " available", request->capacity.value);
+    if (plan->peak == plan->lower_bound)
+        fputs(", which is the lower bound", to);
+    else if (plan->lower_bound > 0)
+        fprintf(to, ", %.2f%% above the lower bound of %" PRId64,
+                100 * (double)(plan->peak - plan->lower_bound) / (double)plan->lower_bound, plan->lower_bound);
+    fputs(plan->cancelled ? "; the search was stopped\n" : "\n", to);
+}
+
+static void search(npr_call *call, void *data) {
+    planning *job = data;
+    job->result = npr_run_plan(call, &job->request);
+}
+
+static void plan(npr_call *call, void *data) {
+    planning *job = data;
+    const cli_run *run = job->run;
+    npr_csv_problem problem = npr_read_csv(call, job->input, cli_read_file(call, job->input, NPR_MAX_CSV_BYTES));
+    if (problem.warning)
+        fprintf(stderr, "npurules: %s: warning: %s\n", job->input, problem.warning);
+    job->request.buffers = problem.buffers;
+    job->request.buffer_count = problem.count;
+    cli_begin_search(call);
+    if (npr_try(call, search, job) != NPR_OK)
+        npr_fail(call, call->status, "%s: %s", job->input, call->message);
+    cli_end_search();
+    const npr_plan_result *result = &job->result;
+    const char *fault = cli_value(run, OPT_VALIDATE) ? npr_plan_fault(call, &job->request, result->offsets) : NULL;
+    if (fault)
+        npr_fail(call, NPR_NOT_FOUND, "the planner made an invalid plan, which is a bug: %s", fault);
+
+    cli_file files[2];
+    size_t count = 0;
+    const char *output = cli_value(run, OPT_OUTPUT);
+    if (output)
+        files[count++] = (cli_file){output, npr_text_bytes(npr_write_csv(call, &problem, result->offsets))};
+    if (cli_value(run, OPT_REPORT))
+        files[count++] = (cli_file){cli_value(run, OPT_REPORT),
+                                    npr_text_bytes(npr_plan_report(call, basename(job->input), &job->request, result))};
+    cli_write_files(call, files, count);
+    bool plan_on_stdout = output && (strcmp(output, "-") == 0 || strcmp(output, "/dev/stdout") == 0);
+    if (cli_value(run, OPT_JSON) && !plan_on_stdout)
+        cli_print_json(call, json_pack("{sssIsIsb}", "status", result->optimal ? "optimal" : "feasible", "peak",
+                                       (json_int_t)result->peak, "lower_bound", (json_int_t)result->lower_bound,
+                                       "stopped", result->cancelled));
+    else
+        print_summary(call, plan_on_stdout ? stderr : stdout, &job->request, result);
+}
+
+int cli_plan(cli_run *run) {
+    planning job = {.run = run, .input = run->operands.count ? run->operands.items[0] : cli_value(run, OPT_INPUT)};
+    if (run->operands.count + run->options[OPT_INPUT].count != 1)
+        npr_fail(run->setup, NPR_MISUSE, "plan needs one input file");
+    job.request.capacity = cli_bytes(run, OPT_CAPACITY);
+    job.request.time_limit = cli_seconds(run, cli_value(run, OPT_TIME_LIMIT) ? OPT_TIME_LIMIT : OPT_TIMEOUT);
+    job.request.minimize = cli_value(run, OPT_MINIMIZE) != NULL;
+    return cli_call(run, plan, &job);
+}

@@ -1,0 +1,58 @@
+/* What a person at a terminal sees and does: sizes, progress and Ctrl-C. */
+#include "cli/cli.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t interrupted;
+static double next_progress_line;
+static bool progress_shown;
+
+const char *cli_human_bytes(npr_call *call, int64_t bytes) {
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes < 1024)
+        return npr_format(call, "%" PRId64 " B", bytes);
+    double amount = (double)bytes / 1024;
+    size_t unit = 0;
+    for (; amount >= 1024; unit++)
+        amount /= 1024;
+    return npr_format(call, "%.*f %s", amount < 10 ? 2 : amount < 100 ? 1 : 0, amount, units[unit]);
+}
+
+static void interrupt(int number) {
+    (void)number;
+    interrupted = true;
+}
+
+static bool show_progress(void *user, const npr_progress *progress) {
+    (void)user;
+    if (progress->seconds >= next_progress_line && progress->peak >= 0 && isatty(STDERR_FILENO)) {
+        double excess = 100 * (double)(progress->peak - progress->lower_bound) / (double)progress->lower_bound;
+        fprintf(stderr,
+                "\r\033[Ksearching for %.1f s: %" PRId64 " bytes, %.2f%% above the lower bound; Ctrl-C keeps it",
+                progress->seconds, progress->peak, excess > 0 ? excess : 0);
+        progress_shown = true;
+    }
+    while (next_progress_line <= progress->seconds)
+        next_progress_line += 0.2;
+    return !interrupted;
+}
+
+void cli_begin_search(npr_call *call) {
+    /* The handler serves once, so that a second Ctrl-C ends the program. */
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)}, NULL);
+    next_progress_line = 0.5;
+    call->listener.progress = show_progress;
+}
+
+void cli_end_search(void) {
+    if (progress_shown)
+        fputs("\r\033[K", stderr);
+    progress_shown = false;
+}
+
+void cli_print_json(npr_call *call, json_t *value) {
+    json_dumpf(npr_own_json(call, value), stdout, JSON_COMPACT);
+    putchar('\n');
+}

@@ -1,0 +1,76 @@
+-- Assertions for busted. Each can be negated, as in `assert.is_not.fired(...)`.
+local assert, encode = ...
+
+local function register(name, test)
+  assert:register("assertion", name, function(state, arguments)
+    local result = arguments[1]
+    if type(result) ~= "table" then
+      error("assert." .. name .. " takes the result of a request first", 3)
+    end
+    local holds, expectation, found = test(result, arguments[2], arguments[3])
+    state.failure_message = string.format("Expected %s%s\n%s", state.mod and "" or "the opposite of this: ", expectation,
+      found)
+    return holds
+  end)
+end
+
+local function outcome(result)
+  return result.error and "The request was refused: " .. result.error.message or "The result is " .. encode(result)
+end
+
+-- assert.fired(result, decision, rule)
+register("fired", function(result, decision, rule)
+  local lines, told, holds = {}, {}, false
+  local function tell(line)
+    lines[#lines + 1], told[line] = not told[line] and line or nil, true
+  end
+  for _, event in ipairs(result.trace) do
+    if event.decision == decision then
+      holds = holds or event.rule == rule
+      tell(string.format('The rule "%s" at %s:%d won.', event.rule, event.file, event.line))
+      for _, skipped in ipairs(event.skipped) do
+        if skipped.rule == rule then
+          tell(string.format('"%s" did not, because `%s` does not hold with %s.', rule, skipped.failed,
+            next(skipped.facts) and encode(skipped.facts) or "no facts"))
+        end
+      end
+    end
+  end
+  return holds, string.format('the rule "%s" of %s to fire.', rule, decision),
+    #lines > 0 and table.concat(lines, "\n") or "That decision was never taken. " .. outcome(result)
+end)
+
+-- assert.refused(result, [error code, or part of the message])
+register("refused", function(result, part)
+  local failure = result.error
+  local holds = failure and (not part or failure.code == part or string.find(failure.message, part, 1, true))
+  return holds and true or false, part and string.format('a refusal with "%s".', part) or "a refusal.", outcome(result)
+end)
+
+-- The path of the first difference. Objects may have further keys; lists must have the same length.
+local function difference(actual, expected, path)
+  if type(actual) ~= "table" or type(expected) ~= "table" then
+    return actual ~= expected and path or nil
+  elseif #actual ~= #expected then
+    return path
+  end
+  for key, value in pairs(expected) do
+    local found = difference(actual[key], value, type(key) == "number" and path .. "[" .. key .. "]" or path .. "." .. key)
+    if found then
+      return found
+    end
+  end
+end
+
+-- assert.gives(result, { key = value, ... })
+register("gives", function(result, expected)
+  local path = result.error and not expected.error and "result" or difference(result, expected, "result")
+  return not path, encode(expected) .. ".", (path and "It differs at " .. path .. ". " or "") .. outcome(result)
+end)
+
+-- assert.emits(result, text)
+register("emits", function(result, text)
+  local code = result.code or result.kernels_source
+  return code ~= nil and string.find(code, text, 1, true) ~= nil, "the code to contain: " .. text,
+    code and "The code is:\n" .. code or outcome(result)
+end)

@@ -1,0 +1,101 @@
+/* The thin C half of the module: engines that take and give JSON text. npurules.lua makes it pleasant. */
+#include "module/module.h"
+
+#include "core/embedded.h"
+
+#include <lauxlib.h>
+
+extern const npr_embedded npr_module_files[];
+
+static const char engine_name[] = "npurules.engine";
+
+static npr_engine *engine_at(lua_State *L) {
+    npr_engine *engine = *(npr_engine **)luaL_checkudata(L, 1, engine_name);
+    luaL_argcheck(L, engine, 1, "the engine is closed");
+    return engine;
+}
+
+static int create(lua_State *L) {
+    enum { ENGINE_KIB = 1024 };
+    lua_gc(L, LUA_GCSTEP, ENGINE_KIB); /* the collector cannot see an engine's size, and would let them pile up */
+    npr_engine **engine = (npr_engine **)lua_newuserdatauv(L, sizeof(void *), 0);
+    *engine = NULL;
+    luaL_setmetatable(L, engine_name);
+    *engine = npr_engine_create(NULL);
+    return *engine ? 1 : luaL_error(L, "not enough memory");
+}
+
+static int destroy(lua_State *L) {
+    npr_engine **engine = (npr_engine **)luaL_checkudata(L, 1, engine_name);
+    npr_engine_destroy(*engine);
+    *engine = NULL;
+    return 0;
+}
+
+/* From the arguments: engine, target, text, search path, setting... */
+static npr_rules rules_from(lua_State *L) {
+    enum { FIRST_SETTING = 5 };
+    npr_rules rules = {.struct_size = sizeof rules, .target = luaL_optstring(L, 2, NULL)};
+    rules.text = luaL_optlstring(L, 3, NULL, &rules.text_size);
+    rules.search_path = luaL_checkstring(L, 4);
+    rules.setting_count = (size_t)lua_gettop(L) - (FIRST_SETTING - 1);
+    const char **settings = (const char **)lua_newuserdatauv(L, rules.setting_count * sizeof(char *), 0);
+    for (size_t i = 0; i < rules.setting_count; i++)
+        settings[i] = luaL_checkstring(L, FIRST_SETTING + (int)i);
+    rules.settings = settings;
+    return rules;
+}
+
+/* Gives the text, or nil and the engine's message. */
+static int give(lua_State *L, const char *text) {
+    lua_pushstring(L, text);
+    lua_pushstring(L, npr_engine_message(engine_at(L)));
+    return 2;
+}
+
+static int load(lua_State *L) {
+    npr_rules rules = rules_from(L);
+    return give(L, npr_engine_load(engine_at(L), &rules) == NPR_OK ? "" : NULL);
+}
+
+static int check(lua_State *L) {
+    npr_rules rules = rules_from(L);
+    const char *faults = NULL;
+    npr_engine_check(engine_at(L), &rules, &faults);
+    return give(L, faults);
+}
+
+static int describe(lua_State *L) {
+    const char *description = NULL;
+    npr_engine_describe(engine_at(L), &description);
+    return give(L, description);
+}
+
+static int eval(lua_State *L) {
+    size_t size;
+    const char *request = luaL_checklstring(L, 2, &size);
+    const char *result = NULL;
+    npr_eval(engine_at(L), request, size, lua_toboolean(L, 3) ? NPR_EVAL_EXPLAIN : 0, &result);
+    return give(L, result);
+}
+
+static void push_chunk(lua_State *L, const char *path) {
+    npr_bytes source = npr_find_embedded(npr_module_files, path + 1);
+    if (luaL_loadbuffer(L, source.data, source.size, path) != LUA_OK)
+        lua_error(L);
+}
+
+int luaopen_npurules(lua_State *L) {
+    static const luaL_Reg functions[] = {{"create", create},         {"destroy", destroy},       {"load", load},
+                                         {"check", check},           {"describe", describe},     {"eval", eval},
+                                         {"encode", npr_lua_encode}, {"decode", npr_lua_decode}, {NULL, NULL}};
+    luaL_newmetatable(L, engine_name);
+    lua_pushcfunction(L, destroy);
+    lua_setfield(L, -2, "__gc");
+    push_chunk(L, "=engine/module/npurules.lua");
+    luaL_newlib(L, functions);
+    lua_pushstring(L, npr_version());
+    push_chunk(L, "=engine/module/assertions.lua");
+    lua_call(L, 3, 1);
+    return 1;
+}
