@@ -22,7 +22,7 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Without contraction, every machine rounds the planner's scores alike, and so finds the same plan.
-add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -ffp-contract=off
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -ffp-contract=off -fno-plt
   $<$<BOOL:${NPURULES_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE)
 if(NPURULES_SANITIZE)
@@ -31,15 +31,16 @@ if(NPURULES_SANITIZE)
   add_link_options(-fsanitize=${NPURULES_SANITIZE})
 endif()
 
+add_executable(npurules_embed cmake/embed.c)
+target_link_libraries(npurules_embed PRIVATE PkgConfig::NPURULES_DEPS)
+
 # Gives in `source` a C file that holds the files that match the patterns, as the list `name`.
 function(npurules_embed source name)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
-  string(REPLACE ";" "|" joined "${files}")
-  set(${source} ${PROJECT_BINARY_DIR}/${name}.c PARENT_SCOPE)
-  add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/${name}.c
-    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DOUTPUT=${PROJECT_BINARY_DIR}/${name}.c -DROOT=${PROJECT_SOURCE_DIR}
-            -DFILES=${joined} -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-    DEPENDS ${files} cmake/embed.cmake VERBATIM)
+  set(output ${PROJECT_BINARY_DIR}/${name}.c)
+  set(${source} ${output} PARENT_SCOPE)
+  add_custom_command(OUTPUT ${output} COMMAND npurules_embed ${output} ${name} ${files}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DEPENDS npurules_embed ${files} VERBATIM)
 endfunction()
 
 # ---- The library ----

@@ -31,6 +31,10 @@ static bool is_wanted(const char *name) {
     return strncmp(name, wanted, strlen(wanted)) == 0;
 }
 
+static bool may_be_wanted(const char *prefix) {
+    return is_wanted(prefix) || strncmp(wanted, prefix, strlen(prefix)) == 0;
+}
+
 static int by_value(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
@@ -128,6 +132,8 @@ static void regions_by_pairs(const void *data) {
 
 /* A wall of `count` tiles. Bricks have uneven lengths, so that no seam runs through it, and come in no order. */
 static void bench_regions(const char *name, size_t count, size_t columns, bool bricks) {
+    if (!may_be_wanted(name))
+        return;
     int64_t *offsets = allocate(2 * count, sizeof *offsets);
     int64_t *shapes = allocate(2 * count, sizeof *shapes);
     int64_t left = 0;
@@ -171,6 +177,10 @@ static void concat(const void *request) {
 }
 
 static void bench_concat(const char *target, const char *variant, int64_t width, int64_t step, bool padded) {
+    char name[64];
+    snprintf(name, sizeof name, "concat_%s_%s", target, variant);
+    if (!is_wanted(name))
+        return;
     npr_extent shapes[5][2] = {[4] = {{.value = 64}}};
     npr_concat_tensor inputs[4];
     for (int i = 0; i < 4; i++) {
@@ -182,8 +192,6 @@ static void bench_concat(const char *target, const char *variant, int64_t width,
     npr_concat_request request = {.struct_size = sizeof request, .dtype = "float16", .inputs = inputs, .input_count = 4,
                                   .output = {.shape = shapes[4], .rank = 2, .padded = padded},
                                   .contiguous_inputs = step == 0, .small_tail = strcmp(variant, "small_tail") == 0};
-    char name[64];
-    snprintf(name, sizeof name, "concat_%s_%s", target, variant);
     load(engine, target);
     variant_expected = variant;
     measure(name, 21, 2000, concat, &request);
@@ -203,8 +211,10 @@ int main(int argc, char **argv) {
     bench_concat("ascend910b", "aligned", 16, 16, false);
     bench_concat("ascend910b", "generic", 3, 2, true);
     bench_concat("ascend910b", "small_tail", 3, 2, false);
-    bench_split();
-    bench_pool();
+    if (may_be_wanted("split"))
+        bench_split();
+    if (may_be_wanted("pool"))
+        bench_pool();
     bench_regions("regions_grid", MILLION / 10, 400, false);
     bench_regions("regions_grid_large", MILLION, 1000, false);
     bench_regions("regions_bricks", MILLION / 10, 400, true);

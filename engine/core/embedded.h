@@ -1,4 +1,4 @@
-/* Files that cmake/embed.cmake builds into a program. */
+/* Files that cmake/embed.c builds into a program. */
 #pragma once
 
 #include "npurules.h"

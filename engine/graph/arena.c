@@ -33,7 +33,7 @@ static void allocate_chain(npr_compilation *c, size_t head) {
         facts |= (member->graph_input || member->graph_output) * 8U | member->atomic * 4U |
                  (member->next != NPR_ABSENT) * 2U | member->fixed_addr;
     }
-    allocation.region = (npr_region)npr_look_up(call, &npr_settings_of(call)->storage_region, facts)[0];
+    allocation.region = (npr_region)npr_look_up(call, NPR_STORAGE_REGION, facts)[0];
     add_allocation(c, allocation);
 }
 

@@ -9,7 +9,7 @@ int64_t npr_pool_add(npr_call *call, npr_pool_builder *pool, npr_bytes buffer) {
     const npr_settings *settings = npr_settings_of(call);
     bool large = buffer.size >= (uint64_t)settings->pool_dedup_limit;
     int64_t id = (int64_t)pool->stored.count;
-    if (npr_look_up(call, &settings->pool_share, large * 2U + (buffer.size == 0))[0]) {
+    if (npr_look_up(call, NPR_POOL_SHARE, large * 2U + (buffer.size == 0))[0]) {
         size_t number = npr_names_add(call, &pool->shared, buffer);
         if (number < pool->shared_ids.count)
             return pool->shared_ids.items[number];

@@ -32,9 +32,9 @@ static void add_segment(cutting *cuts, int64_t start, int64_t end, bool fixed) {
 }
 
 /* Folds the two decisions about a block into one step of a state machine. */
-static uint8_t transition(const npr_settings *settings, unsigned facts) {
-    bool cut = settings->split_cut.cells[facts].results[0];
-    int64_t group = settings->split_group.cells[facts].results[0];
+static uint8_t transition(npr_call *call, unsigned facts) {
+    bool cut = npr_cells(call, NPR_SPLIT_CUT)[facts].results[0];
+    int64_t group = npr_cells(call, NPR_SPLIT_GROUP)[facts].results[0];
     bool open = group == GROUP_OPENS || (group == GROUP_KEEP && (facts & GROUP_OPEN));
     bool closed = group == GROUP_CLOSES && (facts & (GROUP_OPEN | NPR_BLOCK_FIRST_CONTINUOUS));
     bool fixed = (facts & NPR_BLOCK_FIXED_ADDR) || (!cut && (facts & RUN_FIXED));
@@ -51,7 +51,7 @@ static _Noreturn void refuse_block(npr_call *call, const npr_block *block, size_
              index, block->offset, previous);
 }
 
-static void trace_block(npr_call *call, size_t index, const npr_table *table, unsigned facts) {
+static void trace_block(npr_call *call, size_t index, npr_table table, unsigned facts) {
     npr_arena before = *call->arena;
     call->subject = npr_format(call, "blocks[%zu]", index);
     npr_trace_cell(call, table, facts);
@@ -62,13 +62,12 @@ static void trace_block(npr_call *call, size_t index, const npr_table *table, un
 /* Inlined twice, so that the usual loop has no trace of tracing. */
 static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *call, const npr_split_request *request,
                                                                       int64_t split_size, bool traced) {
-    const npr_settings *settings = npr_settings_of(call);
     uint8_t transitions[RUN_CASES];
     unsigned counting = 0; /* a bit for each case of the scope "block" */
     for (unsigned facts = 0; facts < RUN_CASES; facts++)
-        transitions[facts] = transition(settings, facts);
+        transitions[facts] = transition(call, facts);
     for (unsigned facts = 0; facts < BLOCK_CASES; facts++)
-        counting |= (unsigned)settings->split_counts.cells[facts].results[0] << facts;
+        counting |= (unsigned)npr_cells(call, NPR_SPLIT_COUNTS)[facts].results[0] << facts;
 
     const npr_block *blocks = request->blocks;
     const size_t count = request->block_count;
@@ -82,7 +81,7 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
         if (block.offset < 0 || block.memory > NPR_MEMORY_HOST || block.flags > ALL_FLAGS)
             refuse_block(call, &blocks[i], i, previous);
         if (traced)
-            trace_block(call, i, &settings->split_counts, kind);
+            trace_block(call, i, NPR_SPLIT_COUNTS, kind);
         if (!(counting >> kind & 1))
             continue;
         if (block.offset < previous)
@@ -92,8 +91,8 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
             run_start = block.offset; /* so a cut before the first block makes an empty segment, which is dropped */
         unsigned facts = state | (block.flags & BLOCK_FACTS) | (block.offset - run_start >= split_size ? RUN_FULL : 0);
         if (traced) {
-            trace_block(call, i, &settings->split_cut, facts);
-            trace_block(call, i, &settings->split_group, facts);
+            trace_block(call, i, NPR_SPLIT_CUT, facts);
+            trace_block(call, i, NPR_SPLIT_GROUP, facts);
         }
         unsigned next = transitions[facts];
         if (next & CUT) {

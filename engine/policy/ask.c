@@ -8,10 +8,8 @@ typedef struct {
 } question;
 
 /* Where ask() keeps what it needs on the Lua stack. */
-enum { SCOPES = 1, ROOT = 2 };
-
-/* Room in a table of facts for the derived ones, which spares it from growing. */
-enum { DERIVED_PER_ROOT = 20, DERIVED_PER_PART = 2 };
+enum { SCOPES = 1, ROOT };
+enum { FIRST_SLOT = 1 };
 
 void npr_push_size(lua_State *L, npr_size size) {
     if (size.symbolic)
@@ -28,19 +26,34 @@ npr_size npr_to_size(lua_State *L, int index) {
 
 static void push_fact(lua_State *L, const npr_fact *fact);
 
+/* A record is a list of slots. Its scope gives the number of slots at [1], that of raw facts at [2], and each fact by
+ * name. The first slot holds the scope for the whole, and the whole for a part. */
 static void push_record(lua_State *L, const npr_fact *record) {
     bool is_root = lua_gettop(L) < ROOT;
-    lua_createtable(L, 0, (int)record->count + (is_root ? DERIVED_PER_ROOT : DERIVED_PER_PART));
-    for (size_t i = 0; i < record->count; i++) {
-        push_fact(L, &record->items[i]);
-        lua_setfield(L, -2, record->items[i].name);
-    }
-    if (!is_root) {
-        lua_pushvalue(L, ROOT);
-        lua_setfield(L, -2, "root");
-    }
     lua_getfield(L, SCOPES, record->scope);
-    lua_setmetatable(L, -2);
+    lua_rawgeti(L, -1, 1);
+    lua_rawgeti(L, -2, 2);
+    size_t raw_count = (size_t)lua_tointeger(L, -1);
+    int slot_count = (int)lua_tointeger(L, -2);
+    lua_pop(L, 2);
+    lua_createtable(L, slot_count, 0);
+    lua_insert(L, -2);
+    lua_pushvalue(L, is_root ? -1 : ROOT);
+    lua_rawseti(L, -3, FIRST_SLOT);
+    for (size_t i = 0; i < record->count; i++) {
+        const npr_fact *fact = &record->items[i];
+        if (i < raw_count) {
+            push_fact(L, fact);
+            lua_rawseti(L, -3, FIRST_SLOT + 1 + (lua_Integer)i);
+        } else if (fact->type != NPR_FACT_ABSENT) {
+            lua_getfield(L, -1, fact->name);
+            lua_getfield(L, -1, "slot");
+            push_fact(L, fact);
+            lua_rawset(L, -5);
+            lua_pop(L, 1);
+        }
+    }
+    lua_pop(L, 1);
 }
 
 static void push_fact(lua_State *L, const npr_fact *fact) {
@@ -94,6 +107,7 @@ npr_fact npr_pop_fact(npr_call *call, lua_State *L) {
 
 static void ask(npr_call *call, lua_State *L, void *data) {
     const question *asked = data;
+    luaL_checkstack(L, 32, NULL);
     lua_rawgeti(L, LUA_REGISTRYINDEX, NPR_SLOT_SCOPES);
     if (asked->facts) {
         push_record(L, asked->facts);
@@ -102,9 +116,14 @@ static void ask(npr_call *call, lua_State *L, void *data) {
     } else {
         lua_rawgeti(L, LUA_REGISTRYINDEX, NPR_SLOT_FACTS);
     }
+    lua_rawgeti(L, ROOT, FIRST_SLOT);
     for (size_t i = 0; i < asked->count; i++) {
-        lua_getfield(L, ROOT, asked->answers[i].name);
+        lua_getfield(L, -1, asked->answers[i].name);
+        lua_getfield(L, -1, "run");
+        lua_pushvalue(L, ROOT);
+        lua_call(L, 1, 1);
         asked->answers[i] = npr_pop_fact(call, L);
+        lua_pop(L, 1);
     }
 }
 
@@ -116,22 +135,4 @@ npr_fact npr_ask_one(npr_call *call, const npr_fact *facts, const char *name) {
     npr_fact answer = {.name = name};
     npr_ask(call, facts, &answer, 1);
     return answer;
-}
-
-typedef struct {
-    const char *decision;
-    size_t index;
-} cell_address;
-
-static void replay(npr_call *call, lua_State *L, void *data) {
-    const cell_address *cell = data;
-    (void)call;
-    npr_push_entry(L, "replay");
-    lua_pushstring(L, cell->decision);
-    lua_pushinteger(L, (lua_Integer)cell->index);
-    lua_call(L, 2, 0);
-}
-
-void npr_trace_cell(npr_call *call, const npr_table *table, size_t index) {
-    npr_host_run(call, replay, &(cell_address){table->decision, index});
 }

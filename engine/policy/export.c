@@ -68,38 +68,11 @@ static const npr_word *words_of(npr_call *call, npr_fact list) {
     return words;
 }
 
-static npr_table read_table(npr_call *call, lua_State *L, const char *decision) {
-    lua_getfield(L, -1, decision);
-    size_t width = (size_t)field(call, L, "width").size.value;
-    npr_cell *cells = NPR_NEW(call, npr_cell, (size_t)field(call, L, "size").size.value);
-    npr_fact filled = npr_pop_fact(call, L);
-    for (size_t at = 0; at < filled.count; at += 1 + width)
-        for (size_t i = 0; i < width; i++)
-            cells[filled.items[at].size.value].results[i] = filled.items[at + 1 + i].size.value;
-    return (npr_table){decision, cells};
-}
-
-static void read_tables(npr_call *call, lua_State *L, npr_settings *settings) {
-    lua_getfield(L, -1, "tables");
-#define READ(name) settings->name = read_table(call, L, #name)
-    READ(split_counts);
-    READ(split_cut);
-    READ(split_group);
-    READ(pool_share);
-    READ(arg_fold);
-    READ(arg_size);
-    READ(arg_record);
-    READ(storage_region);
-#undef READ
-    lua_pop(L, 1);
-}
-
 void npr_read_export(npr_call *call, lua_State *L) {
     npr_settings *settings = &call->policy->settings;
     npr_arena *own = call->arena;
     call->arena = &call->policy->arena;
     read_parameters(call, L, settings);
-    read_tables(call, L, settings);
     settings->target_name = field(call, L, "name").text;
     settings->dtypes = dtypes_of(call, field(call, L, "dtypes"), &settings->dtype_count);
     settings->words = words_of(call, field(call, L, "words"));

@@ -9,7 +9,7 @@
 
 int luaopen_lpeg(lua_State *L);
 
-enum { DEEPEST_FRAME = 100 };
+enum { DEEPEST_FRAME = 100, RUNS_BEFORE_GENERATIONAL = 500, MINOR_COLLECTION_PERCENT = 10 };
 
 typedef struct {
     npr_catcher catcher; /* first, so that a catcher leads back to its run */
@@ -49,7 +49,7 @@ static bool locate_frame(lua_State *L, char *place, size_t size, const char **me
         lua_getinfo(L, "Sl", &frame);
         size_t length = strlen(frame.short_src);
         if (strncmp(*message, frame.short_src, length) == 0 && (*message)[length] == ':') {
-            const char *after_line = *message + length + 1 + strspn(*message + length + 1, "0123456789");
+            const char *after_line = *message + length + 1 + strspn(*message + length + 1, "-0123456789");
             *message = after_line + strspn(after_line, ": ");
         }
         if (frame.source[0] == '@')
@@ -115,6 +115,9 @@ void npr_host_run(npr_call *call, void (*body)(npr_call *call, lua_State *L, voi
     policy->call = call;
     policy->run_number++;
     policy->emitted = (npr_text){0};
+    /* Nearly all garbage is one question's facts, which suits this mode; but entering it costs a whole collection. */
+    if (policy->run_number == RUNS_BEFORE_GENERATIONAL)
+        lua_gc(policy->state, LUA_GCGEN, MINOR_COLLECTION_PERCENT, 0);
     npr_limits_start(policy);
     call->catcher = &current.catcher;
     lua_pushcfunction(policy->worker, run_body);
@@ -140,7 +143,7 @@ static int require_embedded(lua_State *L) {
     const char *dot = strchr(name, '.');
     const char *path = lua_pushfstring(L, dot ? "=schemas/%s.lua" : "=engine/policy/lua/%s.lua", dot ? dot + 1 : name);
     npr_bytes source = npr_find_embedded(npr_engine_files, path + 1);
-    if (luaL_loadbufferx(L, source.data, source.size, path, "t") != LUA_OK)
+    if (luaL_loadbufferx(L, source.data, source.size, path, "b") != LUA_OK)
         return lua_error(L);
     lua_call(L, 0, 1);
     lua_pushvalue(L, -1);
@@ -188,5 +191,6 @@ void npr_host_open(npr_call *call) {
     lua_pushcfunction(policy->state, create_worker);
     if (lua_pcall(policy->state, 0, 0, 0) != LUA_OK)
         npr_fail_no_memory(call);
+    lua_gc(policy->state, LUA_GCSTOP); /* loading makes little garbage; limits.c sees to rules that make more */
     npr_host_run(call, open_libraries, NULL);
 }

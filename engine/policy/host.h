@@ -38,6 +38,7 @@ enum {
 struct npr_policy {
     npr_arena arena; /* holds this struct and the settings */
     npr_settings settings;
+    const npr_cell *tables[NPR_TABLE_COUNT]; /* NULL until first used */
     npr_format_cache formats;
     lua_State *state;
     lua_State *worker; /* runs everything: a coroutine keeps its stack after an error, even one for lack of memory */

@@ -11,6 +11,7 @@ enum {
     SANDBOX_BYTES = 64 * 1024 * 1024,
     TOTAL_BYTES = 256 * 1024 * 1024, /* higher, so that what a function hoards cannot starve later requests */
     SANDBOX_STRING_BYTES = 1024 * 1024,
+    UNCOLLECTED_BYTES = 4 * 1024 * 1024,
     MAX_STEPS = 50 * 1000 * 1000,
     STEPS_FORGIVEN = 20 * 1000, /* at each run: a large graph needs many runs, but cannot have the limit for each */
     STEPS_PER_CHECK = 100,
@@ -80,6 +81,8 @@ void npr_spend_steps(lua_State *L, int64_t steps) {
 
 static void count_steps(lua_State *L, lua_Debug *frame) {
     (void)frame;
+    if (npr_policy_of(L)->limits.bytes > UNCOLLECTED_BYTES && !lua_gc(L, LUA_GCISRUNNING))
+        lua_gc(L, LUA_GCRESTART);
     npr_spend_steps(L, STEPS_PER_CHECK);
 }
 

@@ -49,6 +49,7 @@ static void load_in_lua(npr_call *call, lua_State *L, void *job) {
     call_with_rules(call, L, job, 2);
     lua_rawseti(L, LUA_REGISTRYINDEX, NPR_SLOT_SCOPES);
     npr_read_export(call, L);
+    lua_gc(L, LUA_GCRESTART);
 }
 
 static void check_in_lua(npr_call *call, lua_State *L, void *job) {

@@ -24,18 +24,21 @@ typedef struct npr_cell {
     int64_t results[NPR_MAX_RESULTS];
 } npr_cell;
 
-/* One cell for each combination of facts, which are the digits of its index in the order of schemas/facts.lua. */
-typedef struct npr_table {
-    const char *decision;
-    const npr_cell *cells;
+typedef enum {
+    NPR_SPLIT_COUNTS, NPR_SPLIT_CUT, NPR_SPLIT_GROUP, NPR_POOL_SHARE, NPR_ARG_FOLD, NPR_ARG_SIZE, NPR_ARG_RECORD,
+    NPR_STORAGE_REGION, NPR_TABLE_COUNT
 } npr_table;
 
-void npr_trace_cell(npr_call *call, const npr_table *table, size_t index);
+/* One cell for each combination of facts, which are the digits of its index in the order of schemas/facts.lua. */
+const npr_cell *npr_cells(npr_call *call, npr_table table);
 
-static inline const int64_t *npr_look_up(npr_call *call, const npr_table *table, size_t index) {
+void npr_trace_cell(npr_call *call, npr_table table, size_t index);
+
+static inline const int64_t *npr_look_up(npr_call *call, npr_table table, size_t index) {
+    const npr_cell *cells = npr_cells(call, table);
     if (call->listener.trace)
         npr_trace_cell(call, table, index);
-    return table->cells[index].results;
+    return cells[index].results;
 }
 
 /* ---- Settings ---- */
@@ -63,7 +66,7 @@ typedef struct npr_word {
     bool output, wide_index;
 } npr_word;
 
-/* What schemas/settings.lua marks as required, and the tabulated decisions. */
+/* What schemas/settings.lua marks as required. */
 typedef struct npr_settings {
     int64_t pool_dedup_limit, block_alignment, tensor_alignment, tensor_padding, max_rank, max_sub_op_index,
         max_tiling_size, tiling_alignment, tiling_capacity_alignment, block_bytes, max_printed_constant, device_memory,
@@ -74,7 +77,6 @@ typedef struct npr_settings {
     const npr_dtype *dtypes;                          /* in the order of strcmp */
     const npr_word *words;
     size_t parameter_count, memory_count, dtype_count;
-    npr_table split_counts, split_cut, split_group, pool_share, arg_fold, arg_size, arg_record, storage_region;
 } npr_settings;
 
 const npr_settings *npr_settings_of(const npr_call *call);
@@ -140,7 +142,7 @@ static inline npr_fact npr_integer_fact(const char *name, int64_t value) {
     return npr_size_fact(name, npr_constant(value));
 }
 
-/* A fact that the rules would otherwise decide. */
+/* A fact that the rules would otherwise decide. It comes after the raw ones. */
 static inline npr_fact npr_overriding_fact(const char *name, npr_optional value) {
     return value.given ? npr_integer_fact(name, value.value) : (npr_fact){.name = name};
 }
@@ -157,7 +159,7 @@ static inline npr_fact npr_record_fact(const char *name, const char *scope, cons
     return (npr_fact){.name = name, .type = NPR_FACT_RECORD, .items = items, .count = count, .scope = scope};
 }
 
-/* Tells the rules the raw facts of a scope, as a record, and fills in `answers`, in order, by their names:
+/* Tells the rules the raw facts of a scope, as a record in the order of schemas/facts.lua, and fills in `answers`, in order, by their names:
  *
  *     name        a derived fact, such as the result of a decision
  *     ?name       an optional result

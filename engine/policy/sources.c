@@ -63,6 +63,17 @@ static int read_file(lua_State *L) {
     return 2;
 }
 
+/* is_shipped(text): whether some shipped rule file has exactly this text. */
+static int is_shipped(lua_State *L) {
+    size_t size;
+    const char *text = luaL_checklstring(L, 1, &size);
+    const npr_embedded *file = npr_engine_files;
+    while (file->path && (file->content.size != size || memcmp(file->content.data, text, size) != 0))
+        file++;
+    lua_pushboolean(L, file->path != NULL);
+    return 1;
+}
+
 /* built_in(): the names of the shipped rule files, as a set. */
 static int built_in(lua_State *L) {
     lua_newtable(L);
@@ -76,4 +87,4 @@ static int built_in(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg npr_native_sources[] = {{"read", read_file}, {"built_in", built_in}, {NULL, NULL}};
+const luaL_Reg npr_native_sources[] = {{"read", read_file}, {"is_shipped", is_shipped}, {"built_in", built_in}, {NULL, NULL}};

@@ -81,7 +81,7 @@ static void read_sub_ops(binder *b, const npr_args_request *request) {
     }
 }
 
-const int64_t *npr_decide_for(npr_call *call, const npr_arg *arg, const npr_table *table, size_t index) {
+const int64_t *npr_decide_for(npr_call *call, const npr_arg *arg, npr_table table, size_t index) {
     if (call->listener.trace) {
         bool numbered = arg->form != NPR_ARG_PLAIN && !arg->all;
         uint64_t number = arg->form == NPR_ARG_VALUE ? arg->value : (uint64_t)arg->index;
@@ -90,7 +90,7 @@ const int64_t *npr_decide_for(npr_call *call, const npr_arg *arg, const npr_tabl
         npr_trace_cell(call, table, index);
         call->subject = NULL;
     }
-    return table->cells[index].results;
+    return npr_cells(call, table)[index].results;
 }
 
 static _Noreturn void refuse_item(const binder *b, const npr_format_item *item, const char *problem) {
@@ -101,7 +101,7 @@ static void reserve(const binder *b, npr_entry *entry, size_t word_and_port, int
     npr_call *call = b->call;
     npr_arg *arg = &entry->arg;
     const int64_t *bytes =
-        npr_decide_for(call, arg, &b->settings->arg_size, (word_and_port * 2 + arg->folded) * 2 + arg->all);
+        npr_decide_for(call, arg, NPR_ARG_SIZE, (word_and_port * 2 + arg->folded) * 2 + arg->all);
     int64_t for_tensors = npr_multiply(call, bytes[SIZE_PER_TENSOR], (int64_t)entry->tensor_count);
     int64_t for_dimensions = npr_multiply(call, bytes[SIZE_PER_DIMENSION], dimensions);
     arg->size = npr_add(call, bytes[SIZE_ONCE], npr_add(call, for_tensors, for_dimensions));
@@ -138,7 +138,7 @@ static void add_entry(const binder *b, const npr_format_item *item, const npr_si
     }
     if (word->form == NPR_ARG_SLOT && indexed) {
         size_t index = (word_and_port * 2 + b->bound) * 2 + item->starred;
-        entry->arg.folded = npr_decide_for(b->call, &entry->arg, &b->settings->arg_fold, index)[0];
+        entry->arg.folded = npr_decide_for(b->call, &entry->arg, NPR_ARG_FOLD, index)[0];
     }
     if (b->bound)
         reserve(b, entry, word_and_port, dimensions);

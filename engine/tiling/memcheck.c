@@ -35,8 +35,8 @@ static void record_side(npr_call *call, const npr_binding *binding, bool output,
         size_t index = ((entry->word * 2 + by_port) * 2 + (entry->arg.sub_op >= 0)) * 2 + empty_port;
         /* Only the lookup in force is traced. */
         const int64_t *results = by_port == settings->lookup_by_port
-                                     ? npr_decide_for(call, &entry->arg, &settings->arg_record, index)
-                                     : settings->arg_record.cells[index].results;
+                                     ? npr_decide_for(call, &entry->arg, NPR_ARG_RECORD, index)
+                                     : npr_cells(call, NPR_ARG_RECORD)[index].results;
         if (results[0] == CONSTANT) {
             record(call, into, &results[1], 1);
         } else if (results[0] == RESERVATION) {

@@ -18,10 +18,9 @@ local function word_of(word, argument)
 end
 
 ---@param target table
----@param all_decisions table[]
 ---@return table
-return function(target, all_decisions)
-  local export = { name = target.name, params = {}, memories = {}, dtypes = {}, words = {}, tables = {} }
+return function(target)
+  local export = { name = target.name, params = {}, memories = {}, dtypes = {}, words = {} }
   for name, param in pairs(target.params) do
     export.params[name] = param.value
     if math.type(param.value) == "integer" then
@@ -37,9 +36,6 @@ return function(target, all_decisions)
   for i, word in ipairs(target.words) do
     target.arguments[word].number = i - 1
     export.words[i] = word_of(word, target.arguments[word].value)
-  end
-  for _, decision in ipairs(all_decisions) do
-    export.tables[decision.name] = decision.cells
   end
   return export
 end

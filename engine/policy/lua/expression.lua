@@ -100,6 +100,19 @@ function expression.loop(context, loop)
     end
 end
 
+---An expression that runs statements. They become a function of their own, which spares making a closure each time.
+---@param context Context
+---@param body string
+---@return string
+function expression.statements(context, body)
+  local parameters = { "f" }
+  for name in tables.sorted(context.variables) do
+    parameters[#parameters + 1] = "v_" .. name
+  end
+  local list = table.concat(parameters, ", ")
+  return format("%s.run(%s)", runtime.literal(runtime.define({}, context.place, body, list)), list)
+end
+
 local function wider(a, b)
   if a == types.invalid or b == types.invalid then
     return types.invalid
@@ -155,7 +168,7 @@ function forms.name(context, node)
     return "v_" .. name, context.variables[name]
   elseif scope.facts[name] then
     context.reads_facts = true
-    return format("f[%q]", name), scope.type_of(name, context)
+    return runtime.read("f", scope.facts[name]), scope.type_of(name, context)
   elseif UNITS[name] then
     return runtime.literal(UNITS[name]), types.integer
   elseif not param then
@@ -178,7 +191,7 @@ forms["."] = function(context, node)
     return fault(context, "%s has no fact %s%s", types.describe(t), faults.show(name),
       faults.suggest(name, t.scope.facts))
   end
-  return format("%s[%q]", code, name), t.scope.type_of(name, context)
+  return runtime.read(code, t.scope.facts[name]), t.scope.type_of(name, context)
 end
 
 forms["[]"] = function(context, node)
@@ -283,8 +296,10 @@ forms["if"] = function(context, node, reading)
   if not t then
     return fault(context, "one branch is %s and the other %s", types.describe(yes_type), types.describe(no_type))
   end
-  local pattern = t == types.boolean and "(function() if %s then return %s end return %s end)()" or "(%s and %s or %s)"
-  return format(pattern, test, yes, no), t
+  if t == types.boolean then -- `and` with `or` cannot carry a false
+    return expression.statements(context, format("if %s then return (%s) end return (%s)", test, yes, no)), t
+  end
+  return format("(%s and %s or %s)", test, yes, no), t
 end
 
 function forms.call(context, node, reading)

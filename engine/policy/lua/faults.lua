@@ -21,7 +21,7 @@ function faults.add(place, format, ...)
   local list = faults.list
   if #list <= MAX_FAULTS then
     local message = #list < MAX_FAULTS and string.format(format, ...) or "too many faults; the rest are not shown"
-    list[#list + 1] = { file = place.file, line = place.line, message = message, order = #list }
+    list[#list + 1] = { file = place.file, line = place.line, message = message }
   end
   faults.count = faults.count + 1
 end
@@ -54,13 +54,9 @@ function faults.sorted()
     if a.file ~= b.file then
       return native.before(a.file, b.file)
     end
-    return a.line < b.line or a.line == b.line and a.order < b.order
+    return a.line < b.line or a.line == b.line and native.before(a.message, b.message)
   end)
-  local sorted = {}
-  for i, fault in ipairs(faults.list) do
-    sorted[i] = { file = fault.file, line = fault.line, message = fault.message }
-  end
-  return sorted
+  return faults.list
 end
 
 return faults

@@ -67,7 +67,8 @@ local function run(path, text)
   elseif string.find(text, "^\255\254") or string.find(text, "^\254\255") then
     return faults.add(top, "the file is UTF-16; save it as UTF-8")
   end
-  text = string.gsub(string.gsub(text, "^\239\187\191", ""), "\r\n?", "\n")
+  local shipped = native.is_shipped(text)
+  text = shipped and text or string.gsub(string.gsub(text, "^\239\187\191", ""), "\r\n?", "\n")
   local chunk, problem = native.compile(text, "@" .. path, sandbox.environment())
   if not chunk then
     local line, message = string.match(problem, ":(%d+): (.*)")
@@ -77,7 +78,7 @@ local function run(path, text)
   if type(content) ~= "table" or content == sandbox.unknown then
     return faults.add(top, "a rule file must return a table, not %s", faults.show(content))
   end
-  return { path = path, content = content, place_of = keys(path, text) }
+  return { path = path, content = content, shipped = shipped, place_of = keys(path, text) }
 end
 
 local load_named
@@ -122,7 +123,7 @@ end
 ---@param name string
 ---@param text string? the file itself, if it is not on disk
 ---@param folders string[]
----@return { path: string, content: table, place_of: function }[]?
+---@return { path: string, content: table, shipped: boolean, place_of: function }[]?
 return function(name, text, folders)
   local loading = { folders = folders, layers = {}, stack = {}, open = {}, done = {}, count = 0 }
   local complete

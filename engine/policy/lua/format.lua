@@ -11,8 +11,7 @@ local ending = digit ^ 0 * P "*" ^ -1 * "}"
 local word = (-ending * (digit ^ 1 + (1 - lpeg.S "{}"))) ^ 0
 local item = "{" * ("skn" * C(digit ^ 1) + lpeg.Cc(false)) * C(word) * C(digit ^ 0) * C(P "*" ^ -1) * "}" * lpeg.Cp()
 
--- LPeg compiles a pattern at its first match, and does not survive running out of memory then.
-lpeg.match(item, "")
+lpeg.match(item, "") -- compiles it now; see key_scanner.lua
 
 -- The digits as an unsigned number, or nil if that is above `limit`.
 local function unsigned(digits, limit)

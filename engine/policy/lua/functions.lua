@@ -53,7 +53,8 @@ local function reduce(context, reducer, item, loop, reading)
   local head, leave = expression.loop(context, loop)
   local code, t = read(context, item, reading)
   leave()
-  return format("(function() %s %s %s end end return (%s) end)()", before, head, format(step, code), after), result(t)
+  local body = format("%s %s %s end end return (%s)", before, head, format(step, code), after)
+  return expression.statements(context, body), result(t)
 end
 
 local functions = {}

@@ -105,6 +105,7 @@ local function build(progress)
 end
 
 local plain = build(P(true))
+lpeg.match(plain, "") -- compiles it now; see key_scanner.lua
 local farthest, diagnosing
 
 local function parse(start, text)

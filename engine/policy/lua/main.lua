@@ -5,18 +5,16 @@ local faults = require "faults"
 local files = require "files"
 local merge = require "merge"
 local native = require "native"
-local parse_format = require "format"
 local sandbox = require "sandbox"
 local scopes = require "scopes"
 local tables = require "tables"
-local tabulate = require "tabulate"
 
 local MAX_FAULTS_SHOWN = 12
 
 local main = {}
 local target, all_scopes, all_decisions
 
-local function build(name, text, search_path, overrides)
+local function build(everything, name, text, search_path, overrides)
   local folders = {}
   for folder in string.gmatch(search_path, "[^:]+") do
     folders[#folders + 1] = folder
@@ -30,20 +28,23 @@ local function build(name, text, search_path, overrides)
   target.search_path = folders
   all_scopes = scopes.create(target)
   all_decisions = decisions.create(all_scopes, target)
-  scopes.compile(all_scopes, target)
+  everything = everything or target.rewired
+  scopes.compile(all_scopes, target, everything)
   for _, decision in ipairs(all_decisions) do
-    decision.cells = decision.tabulated and tabulate.build(decision, target) or nil
+    if decision.tabulated and (everything or target.changed[decision.name]) then
+      decision.cells = require("tabulate").build(decision, target)
+    end
   end
 end
 
----Loads a target. Gives what C keeps of it, and the metatable for the facts of each scope.
+---Loads a target. Gives what C keeps of it, and the directory of the facts of each scope.
 ---@param name string
 ---@param text string?
 ---@param search_path string
 ---@param overrides string[]
 ---@return table, table<string, table>
 function main.load(name, text, search_path, overrides)
-  native.sandboxed(build, name, text, search_path, overrides)
+  native.sandboxed(build, false, name, text, search_path, overrides)
   if faults.count > 0 then
     local lines = {}
     for i, fault in ipairs(faults.sorted()) do
@@ -54,17 +55,17 @@ function main.load(name, text, search_path, overrides)
     end
     native.fail("bad_rules", table.concat(lines, "\n", 1, math.min(#lines, MAX_FAULTS_SHOWN + 1)))
   end
-  local metatables = {}
+  local directories = {}
   for scope_name, scope in pairs(all_scopes) do
-    metatables[scope_name] = scope.metatable
+    directories[scope_name] = scope.directory
   end
-  return export(target, all_decisions), metatables
+  return export(target), directories
 end
 
 ---Like `load`, but only finds faults, and more kinds of them.
 ---@param ... any as for `load`
 function main.check(...)
-  native.sandboxed(build, ...)
+  native.sandboxed(build, true, ...)
   if target then
     native.sandboxed(require "lint", all_decisions, target)
   end
@@ -87,19 +88,28 @@ function main.describe()
   return require "describe"(target, all_decisions)
 end
 
+---A tabulated decision's number of cells, its number of results, and its cells.
+---@param name string
+---@return integer, integer, integer[]
+function main.table(name)
+  local decision = tables.by_name(all_decisions)[name]
+  local cells = decision.cells or require("tabulate").build(decision, target)
+  return cells.size, #decision.results, cells
+end
+
 ---Takes a tabulated decision again, for the sake of its trace event.
 ---@param name string
 ---@param index integer
 ---@return table rule
 function main.replay(name, index)
   local scope = tables.by_name(all_decisions)[name].scope
-  return tabulate.facts_at(scope, target, index)["#" .. name]
+  return scope.facts["#" .. name].run(require("tabulate").facts_at(scope, target, index))
 end
 
 ---@param text string
 ---@return table[], string?
 function main.parse_format(text)
-  return parse_format(target, text)
+  return require "format"(target, text)
 end
 
 return main

@@ -14,6 +14,10 @@ local HEADERS = { about = { type = "word" }, abstract = { type = "boolean" }, ex
 local KEYS = tables.set { "about", "abstract", "extends", "include", table.unpack(SECTIONS) }
 local TEXT = { type = "word" }
 local MAX_WORDS = 256
+local FIELDS = {}
+for _, declarations in ipairs { settings.dtypes, settings.arguments, settings.declare } do
+  FIELDS[declarations] = tables.by_name(declarations)
+end
 
 local function checked(place, what, declaration, value)
   local result, problem = types.check(declaration, value)
@@ -30,7 +34,7 @@ local function each_entry(layer, key, within, entries, visit)
   end
   for name, value in tables.sorted(entries) do
     local place = layer.place_of(name, key)
-    if checked(place, "a key of " .. key, TEXT, name) then
+    if layer.shipped or checked(place, "a key of " .. key, TEXT, name) then
       visit(name, value, place)
     end
   end
@@ -38,14 +42,12 @@ end
 
 -- A table with declared fields, or nil after a fault.
 local function checked_record(place, name, declarations, value)
-  local record, known, before = {}, tables.by_name(declarations), faults.count
+  local record, known, before = {}, FIELDS[declarations], faults.count
   if type(value) ~= "table" then
     return faults.add(place, "%s must be a table, not %s", faults.show(name), faults.show(value))
   end
-  for key in tables.sorted(value) do
-    if not known[key] then
-      faults.add(place, "%s: unknown key %s%s", faults.show(name), faults.show(key), faults.suggest(key, known))
-    end
+  for _, key in ipairs(tables.strangers(value, known)) do
+    faults.add(place, "%s: unknown key %s%s", faults.show(name), faults.show(key), faults.suggest(key, known))
   end
   for _, field in ipairs(declarations) do
     if value[field.name] ~= nil or field.required then
@@ -56,8 +58,7 @@ local function checked_record(place, name, declarations, value)
 end
 
 local function is_identifier(place, name)
-  return string.find(name, "^[A-Za-z_][A-Za-z0-9_]*$") and name ~= "root"
-    or faults.add(place, "%s cannot be a name", faults.show(name))
+  return string.find(name, "^[A-Za-z_][A-Za-z0-9_]*$") or faults.add(place, "%s cannot be a name", faults.show(name))
 end
 
 -- Sets an entry to what `check()` gives. `false` removes an inherited one.
@@ -152,10 +153,14 @@ function sections.arguments(target, _, word, value, place)
   end)
 end
 
-local function put_text(entries, name, value, place)
+local function put_text(target, layer, entries, name, value, place)
+  target.rewired = target.rewired or not layer.shipped and entries[name] ~= nil
   put(entries, name, value, place, function()
     return is_identifier(place, name) and checked(place, name, TEXT, value)
   end)
+  if entries[name] then
+    entries[name].shipped = layer.shipped
+  end
 end
 
 function sections.facts(target, layer, scope, formulas, place)
@@ -165,19 +170,20 @@ function sections.facts(target, layer, scope, formulas, place)
   end
   target.facts[scope] = target.facts[scope] or {}
   each_entry(layer, scope, "facts", formulas, function(name, value, name_place)
-    put_text(target.facts[scope], name, value, name_place)
+    put_text(target, layer, target.facts[scope], name, value, name_place)
   end)
 end
 
-function sections.templates(target, _, name, value, place)
+function sections.templates(target, layer, name, value, place)
   target.seen.templates[name] = true
-  put_text(target.templates, name, value, place)
+  put_text(target, layer, target.templates, name, value, place)
 end
 
-function sections.decisions(target, _, name, rules, place)
+function sections.decisions(target, layer, name, rules, place)
   if not DECISIONS[name] then
     return faults.add(place, "unknown decision %s%s", faults.show(name), faults.suggest(name, DECISIONS))
   end
+  target.changed[name] = target.changed[name] or not layer.shipped
   target.decisions[name] = merge_rules(name, target.decisions[name] or {}, rules, place)
 end
 
@@ -186,12 +192,11 @@ local function apply(target, layer)
   target.place = { file = layer.path, line = 1 }
   native.blame(target.place)
   table.insert(target.files, layer.path)
-  for key in tables.sorted(content) do
-    if not KEYS[key] then
-      faults.add(layer.place_of(key), "unknown key %s%s", faults.show(key), faults.suggest(key, KEYS))
-    end
+  target.rewired = target.rewired or not layer.shipped and (content.include ~= nil or content.extends == nil)
+  for _, key in ipairs(tables.strangers(content, KEYS)) do
+    faults.add(layer.place_of(key), "unknown key %s%s", faults.show(key), faults.suggest(key, KEYS))
   end
-  for key, declaration in tables.sorted(HEADERS) do -- These describe one file, and are not inherited.
+  for key, declaration in pairs(HEADERS) do -- These describe one file, and are not inherited.
     target[key] = content[key] ~= nil and checked(layer.place_of(key), key, declaration, content[key]) or nil
   end
   -- An abstract file that only extends a target, as default.lua does, is another name for it.
@@ -236,6 +241,8 @@ end
 return function(layers, overrides)
   local target = {
     files = {}, params = {}, memories = {}, dtypes = {}, arguments = {}, facts = {}, templates = {}, decisions = {},
+    -- The decisions that a user's file has changed. `rewired` is set if one may have changed what shipped ones mean.
+    changed = {}, rewired = false,
     -- Names that some file has had. A parent's rule may mention one that a child removes.
     seen = { dtypes = {}, arguments = {}, kinds = {}, templates = {} },
   }

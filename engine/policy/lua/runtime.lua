@@ -53,23 +53,35 @@ function runtime.literal(value)
   return "constants[" .. #environment.constants .. "]"
 end
 
----Makes `holder.run` a function with this body, whose errors are blamed on `place`. It sees the facts as `f`; given a
----part of them, such as a tensor, it sees that as `x`. Most never run, so Lua compiles it on its first call.
+---Lua source that reads a fact of the record that `code` gives.
+---@param code string
+---@param fact Fact
+---@return string
+function runtime.read(code, fact)
+  if not fact.run then
+    return string.format("%s[%d]", code, fact.slot)
+  end
+  local derive = string.format("%s.run(%s)", runtime.literal(fact), code)
+  return string.find(code, "^[%w_]+$") and string.format("(%s[%d] or %s)", code, fact.slot, derive) or derive
+end
+
+---Makes `holder.run` a function with this body, whose errors are blamed on `place`. Most never run, so Lua compiles it
+---on its first call.
 ---@param holder table
 ---@param place Place
 ---@param body string
----@param of_part boolean?
+---@param parameters string? by default `f`, the facts
 ---@return table holder
-function runtime.define(holder, place, body, of_part)
-  function holder.run(facts)
-    local head = of_part and "function(v_x) local f = v_x.root " or "function(f) "
+function runtime.define(holder, place, body, parameters)
+  function holder.run(...)
     local where = faults.where(place)
-    local chunk, problem = native.compile("return " .. head .. body .. " end", "=@" .. where, environment)
+    local source = string.format("return function(%s) %s end", parameters or "f", body)
+    local chunk, problem = native.compile(source, "=@" .. where, environment)
     if not chunk then
       native.fail("bad_rules", where .. ": too complex to compile: " .. problem)
     end
     holder.run = chunk()
-    return holder.run(facts)
+    return holder.run(...)
   end
   return holder
 end

@@ -2,71 +2,50 @@
 --
 -- Formulas, templates and the results of decisions are all derived facts. So C has one way to ask the rules anything,
 -- and one check finds every circular definition.
-local expression = require "expression"
 local faults = require "faults"
-local grammar = require "grammar"
 local native = require "native"
-local runtime = require "runtime"
 local tables = require "tables"
-local template = require "template"
 local types = require "types"
 
 ---@class Fact
+---@field slot integer where a table of facts keeps it; Lua reads slots much faster than names
 ---@field type Type
----@field build fun(fact: Fact, asker: Context)? compiles a derived fact, and sets its type
----@field run fun(facts: table): any
+---@field build fun(fact: Fact, asker: Context)? compiles a derived fact, setting its `type` and `run`
+---@field urgent boolean? a user wrote it
+---@field run fun(facts: table): any gives a derived fact, which it works out only once
 
 -- The templates that the engine asks for by name, and their scopes. All others see a concat.
 local KERNEL_TEMPLATES = { kernel_file = "file", kernel_function = "kernel" }
 
 local scopes = {}
 
----A context in which to compile one expression or template.
----@param scope table
----@param place Place
----@param what string
----@return Context
-function scopes.context(scope, place, what)
-  native.blame(place)
-  return {
-    scope = scope.whole or scope, place = place, what = what, params = {},
-    variables = { x = scope.whole and scope.record },
-  }
-end
-
----The tree of an expression, or nil after a fault.
----@param context Context
----@param text string
----@return table?
-function scopes.parse(context, text)
-  local tree, problem = grammar.expression(text)
-  if not tree then
-    expression.fault(context, "cannot read %s: %s", faults.show(text), problem)
-  end
-  return tree
-end
-
 local function new_scope(declaration, target)
   local facts = {}
   local scope = { name = declaration.name, declaration = declaration, facts = facts, params = target.params }
   scope.templates = {}
   scope.record = { name = "record", scope = scope }
-  scope.metatable = {
-    __index = function(known, name)
-      local value = facts[name].run(known)
-      known[name] = value
-      return value
-    end,
-  }
+  scope.by_slot = { false } -- ask.c says what the first slot is for
+  scope.directory = { #scope.by_slot, #declaration } -- as ask.c reads it
+  function scope.add(name, fact)
+    fact.name, fact.slot = name, #scope.by_slot + 1
+    facts[name], scope.by_slot[fact.slot] = fact, fact
+    scope.directory[1], scope.directory[name] = fact.slot, fact
+    if fact.build then
+      function fact.run(known)
+        scope.type_of(name)
+        return fact.run(known)
+      end
+    end
+  end
+  -- Running out of memory can cut a build short, so its mark holds only for one run, and it is repeated until it ends.
   function scope.type_of(name, asker)
     local fact = facts[name]
-    if fact.building then
-      return select(2, expression.fault(asker, "%s depends on itself", (string.gsub(name, "^[$#]", ""))))
+    if fact.build and fact.building == native.run_number() then
+      return select(2, require("expression").fault(asker, "%s depends on itself", (string.gsub(name, "^[$#]", ""))))
     elseif fact.build then
-      local build = fact.build
-      fact.build, fact.building = nil, true
-      build(fact, asker)
-      fact.building = false
+      fact.building = native.run_number()
+      fact.build(fact, asker)
+      fact.build = nil
     end
     return fact.type
   end
@@ -76,9 +55,9 @@ end
 local function add_raw_facts(scope, records, choices)
   for _, declaration in ipairs(scope.declaration) do
     local open_choices = choices[declaration.name]
-    scope.facts[declaration.name] = {
+    scope.add(declaration.name, {
       type = open_choices and { name = "word", choices = open_choices } or types.declared(declaration, records),
-    }
+    })
   end
 end
 
@@ -86,28 +65,22 @@ local function add_formula(scope, name, entry)
   if scope.facts[name] or scope.params[name] then
     return faults.add(entry.place, "the name %s is taken by a %s", name, scope.facts[name] and "fact" or "parameter")
   end
-  scope.facts[name] = {
+  scope.add(name, {
+    urgent = not entry.shipped,
     build = function(fact)
-      local context = scopes.context(scope, entry.place, "fact " .. name)
-      local tree, code = scopes.parse(context, entry.value), "nil"
-      if tree then
-        code, fact.type = expression.compile(context, tree)
-      end
-      fact.type = context.broken and types.invalid or fact.type
-      runtime.define(fact, entry.place, "return (" .. code .. ")", scope.whole ~= nil)
+      require("compile").formula(fact, scope, name, entry)
     end,
-  }
+  })
 end
 
 local function add_template(scope, name, entry)
   scope.templates[name] = true
-  scope.facts["$" .. name] = {
+  scope.add("$" .. name, {
+    urgent = not entry.shipped,
     build = function(fact)
-      local context = scopes.context(scope, entry.place, "template " .. name)
-      runtime.define(fact, entry.place, template.compile(context, entry.value))
-      fact.type = context.broken and types.invalid or types.word
+      require("compile").template(fact, scope, name, entry)
     end,
-  }
+  })
 end
 
 ---The scopes by name, with their raw facts and templates.
@@ -132,29 +105,32 @@ function scopes.create(target)
       faults.add(target.place, "the template %s is missing", name)
     end
   end
-  all.concat.facts["#code"] = {
+  local concat = all.concat.facts
+  all.concat.add("#code", {
     run = function(f)
-      return f["$" .. f.variant]
+      return concat["$" .. concat.variant.run(f)].run(f)
     end,
-  }
+  })
   return all
 end
 
----Adds the formulas of the rule files, and compiles every derived fact. The decisions must be there already.
----@param all table<string, table>
+---Adds the formulas of the rule files, and compiles the derived facts that they define, with all that those read.
+---Unchanged shipped text is known to be sound, and unless `everything` is asked for waits until it is first read.
+---@param all table<string, table> with their decisions
 ---@param target table
-function scopes.compile(all, target)
-  for scope_name, formulas in tables.sorted(target.facts) do
-    for name, entry in tables.sorted(formulas) do
+---@param everything boolean
+function scopes.compile(all, target, everything)
+  for scope_name, formulas in pairs(target.facts) do
+    for name, entry in pairs(formulas) do
       add_formula(all[scope_name], name, entry)
     end
   end
-  for _, scope in tables.sorted(all) do
-    local derived = {}
+  for _, declaration in ipairs(require "schemas.facts") do
+    local scope, urgent = all[declaration.name], {}
     for name, fact in pairs(scope.facts) do
-      derived[name] = fact.build
+      urgent[name] = (everything or fact.urgent) and fact.build or nil
     end
-    for name in tables.sorted(derived) do
+    for name in tables.sorted(urgent) do
       scope.type_of(name)
     end
   end

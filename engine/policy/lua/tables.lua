@@ -28,6 +28,19 @@ function tables.sorted(t)
   end
 end
 
+---The keys of `t` that `known` lacks, in order.
+---@param t table
+---@param known table
+---@return any[]
+function tables.strangers(t, known)
+  local strangers = {}
+  for key in next, t do
+    strangers[#strangers + 1] = not known[key] and key or nil
+  end
+  table.sort(strangers, native.before)
+  return strangers
+end
+
 ---@param list any[]
 ---@return table<any, true>
 function tables.set(list)

@@ -19,11 +19,12 @@ local function dimensions_of(scope, words)
 end
 
 local function facts_from(scope, raw, argument)
-  local facts = { kind = argument and argument.kind, bits = argument and (argument.bits or 64) }
-  for name, value in pairs(raw) do
-    facts[name] = value
+  local facts = { false }
+  raw.kind, raw.bits = argument and argument.kind, argument and (argument.bits or 64)
+  for i, fact in ipairs(scope.declaration) do
+    facts[i + 1] = raw[fact.name]
   end
-  return setmetatable(facts, scope.metatable)
+  return facts
 end
 
 ---Calls `visit(facts, index)` for each combination that can occur, and gives the number of all combinations.
@@ -73,7 +74,7 @@ end
 function tabulate.show(scope, facts)
   local parts = {}
   for i, fact in ipairs(scope.declaration) do
-    parts[i] = fact.name .. " = " .. faults.show(facts[fact.name])
+    parts[i] = fact.name .. " = " .. faults.show(facts[i + 1])
   end
   return table.concat(parts, ", ")
 end
@@ -92,7 +93,8 @@ end
 ---@param target table
 ---@return { size: integer, [integer]: integer }
 function tabulate.build(decision, target)
-  local cells, count, gap = { width = #decision.results }, 0, nil
+  local cells, count, gap = {}, 0, nil
+  decision.scope.type_of("#" .. decision.name)
   native.blame(decision.place)
   cells.size = tabulate.each(decision.scope, target, function(facts, index)
     local rule = decisions.first_match(decision.rules, facts)
@@ -103,9 +105,9 @@ function tabulate.build(decision, target)
     decisions.apply(rule, facts)
     cells[count + 1] = index
     for i, result in ipairs(decision.results) do
-      cells[count + 1 + i] = as_integer(result, facts[result.as or result.name])
+      cells[count + 1 + i] = as_integer(result, facts[decision.slots[result]])
     end
-    count = count + 1 + cells.width
+    count = count + 1 + #decision.results
   end)
   if gap and not decision.broken then
     faults.add(decision.place, "%s has a gap: no rule holds when %s", decision.name, gap)

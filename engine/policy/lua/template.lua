@@ -1,4 +1,4 @@
--- Turns a template into the body of a Lua function that gives its text.
+-- Turns a template into Lua statements that set `value` to its text.
 local expression = require "expression"
 local faults = require "faults"
 local grammar = require "grammar"
@@ -36,7 +36,7 @@ local function new_writer()
     end
   end
   function writer.finish()
-    writer.statement "return (take(start))"
+    writer.statement "value = take(start)"
     return "local start = mark() " .. table.concat(statements, " ")
   end
   return writer
@@ -60,11 +60,11 @@ end
 function pieces.include(context, writer, _, piece)
   local scope, key = context.scope, "$" .. piece[1]
   if not scope.facts[key] then
-    fault(context, "unknown template %s%s", faults.show(piece[1]), faults.suggest(piece[1], scope.templates))
+    return fault(context, "unknown template %s%s", faults.show(piece[1]), faults.suggest(piece[1], scope.templates))
   elseif scope.type_of(key, context) == types.invalid then
     context.broken = true
   end
-  writer.field(string.format("f[%q]", key))
+  writer.field(runtime.read("f", scope.facts[key]))
 end
 
 pieces["for"] = function(context, writer, open, piece)
@@ -112,7 +112,7 @@ local template = {}
 
 ---@param context Context
 ---@param text string
----@return string body
+---@return string statements
 function template.compile(context, text)
   local place_of = locator(context.place, text)
   local parsed, problem, position = grammar.template(text)

@@ -1,11 +1,11 @@
 -- Trace events: which rule won, what it saw, and why each earlier rule did not hold.
 --
 -- The conditions are run a second time over a recording view, so deciding costs nothing extra when nobody listens.
+local compile = require "compile"
 local expression = require "expression"
 local json = require "json"
 local native = require "native"
 local runtime = require "runtime"
-local scopes = require "scopes"
 local views = require "views"
 
 -- A loop stops at the item that settles it, so the last facts read are the telling ones.
@@ -38,7 +38,7 @@ function trace.conjuncts(decision, rule)
   elseif not rule.conjuncts then
     local tree, conjuncts, text = condition.tree, {}, tostring(rule.body.when)
     for i, part in ipairs(tree.op == "and" and tree or { tree }) do
-      local context = scopes.context(decision.scope, rule.place, rule.name)
+      local context = compile.context(decision.scope, rule.place, rule.name)
       local code = expression.condition(context, part, "surely")
       conjuncts[i] = runtime.define({
         text = tidy(tree.op == "and" and string.sub(text, table.unpack(tree.spans[i])) or text),
@@ -98,7 +98,7 @@ function trace.emit(decision, winner, facts, refusal)
   event.op, event.subject = native.subject()
   event.result = { refuse = refusal or nil }
   for _, result in ipairs(refusal and {} or decision.results) do
-    event.result[result.name] = rawget(facts, result.as or result.name)
+    event.result[result.name] = facts[decision.slots[result]]
   end
   for _, rule in ipairs(decision.rules) do
     local failed, seen = examine(decision, rule, facts, event.facts)

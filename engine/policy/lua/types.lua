@@ -100,15 +100,15 @@ end
 ---@param value any
 ---@return any, string?
 function types.check(declaration, value)
-  local item = string.match(declaration.type, "^list of (.*)")
-  if not item then
-    return checks[declaration.type](declaration, value)
+  local check = checks[declaration.type]
+  if check then
+    return check(declaration, value)
   elseif type(value) ~= "table" or not tables.is_list(value) then
     return nil, "must be a list, not " .. faults.show(value)
   end
-  local copy = {}
+  local copy, check_item = {}, checks[string.match(declaration.type, "^list of (.*)")]
   for i, element in ipairs(value) do
-    local checked, problem = checks[item](declaration, element)
+    local checked, problem = check_item(declaration, element)
     if problem then
       return nil, "has an item that " .. problem
     end

@@ -8,8 +8,17 @@ local function read_only()
   error("facts and parameters cannot be changed", 0)
 end
 
--- Every value that is read passes through `filter(value, path)`.
-local function view(value, t, path, filter)
+-- Compiled code reads a fact by its slot, and a rule file's function by its name.
+local function fact_of(scope, key, reader)
+  if reader.by_slot then
+    return scope.by_slot[key]
+  end
+  return type(key) == "string" and string.find(key, "^[%a_]") and scope.facts[key]
+end
+
+-- Every value that is read passes through `reader.filter(value, path)`.
+local function view(value, t, path, reader)
+  local filter = reader.filter
   if t.name ~= "list" and t.name ~= "record" then
     return filter(value, path)
   end
@@ -19,15 +28,18 @@ local function view(value, t, path, filter)
       if value[key] == nil then
         return nil
       end
-      return view(value[key], t.item, string.format("%s[%d]", path, key - 1), filter)
+      return view(value[key], t.item, string.format("%s[%d]", path, key - 1), reader)
     end
     local scope = t.scope
-    local fact = type(key) == "string" and string.find(key, "^[%a_]") and scope.facts[key]
-    local param = not scope.whole and scope.params[key]
+    local fact, param = fact_of(scope, key, reader), not scope.whole and scope.params[key]
     if fact then
-      return view(value[key], fact.type, path == "" and key or path .. "." .. key, filter)
+      local found = value[fact.slot]
+      if found == nil and fact.run then
+        found = fact.run(value)
+      end
+      return view(found, fact.type, path == "" and fact.name or path .. "." .. fact.name, reader)
     elseif param then
-      return view(param.value, type(param.value) == "table" and { name = "list", item = {} } or {}, key, filter)
+      return view(param.value, type(param.value) == "table" and { name = "list", item = {} } or {}, key, reader)
     end
     error("unknown fact " .. faults.show(key) .. faults.suggest(key, scope.facts, scope.params), 0)
   end
@@ -47,12 +59,13 @@ end
 ---@param record fun(path: string, value: any)
 ---@return table
 function views.recording(facts, scope, record)
-  return view(facts, scope.record, "", function(value, path)
+  local function filter(value, path)
     if path then
       record(path, as_text(value))
     end
     return value
-  end)
+  end
+  return view(facts, scope.record, "", { filter = filter, by_slot = true })
 end
 
 ---Calls a rule file's function in the sandbox. It sees a symbolic size as its text.
@@ -69,7 +82,7 @@ function views.call(user_function, facts, scope)
     end
     return as_text(value)
   end
-  return native.sandboxed(user_function, view(facts, scope.record, "", guard))
+  return native.sandboxed(user_function, view(facts, scope.record, "", { filter = guard }))
 end
 
 return views
