@@ -48,6 +48,30 @@ void npr_names_reserve(npr_call *call, npr_names *names, size_t count) {
     names->slot_count = slot_count;
 }
 
+void npr_names_warm(const npr_names *names, const npr_bytes *keys, size_t count) {
+    enum { SHORT_KEY = 512, CACHE_LINE = 64 };
+    uint32_t hashes[NPR_WARM_KEYS];
+    const npr_bytes *held[NPR_WARM_KEYS];
+    size_t held_count = 0;
+    size_t mask = names->slot_count - 1;
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = keys[i].data && keys[i].size <= SHORT_KEY ? hash_of(keys[i]) : 0;
+        __builtin_prefetch(&names->slots[hashes[i] & mask]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t at = hashes[i];
+        while (names->slots[at & mask].number_plus_one && names->slots[at & mask].hash != hashes[i])
+            at++;
+        if (names->slots[at & mask].number_plus_one) {
+            held[held_count] = &names->keys.items[names->slots[at & mask].number_plus_one - 1];
+            __builtin_prefetch(held[held_count++]);
+        }
+    }
+    for (size_t i = 0; i < held_count; i++)
+        for (size_t at = 0; at < held[i]->size && at < SHORT_KEY; at += CACHE_LINE)
+            __builtin_prefetch((const char *)held[i]->data + at);
+}
+
 size_t npr_names_find(const npr_names *names, npr_bytes key) {
     uint32_t found = names->slot_count ? locate(names, key, hash_of(key))->number_plus_one : 0;
     return found ? found - 1 : NPR_ABSENT;

@@ -43,7 +43,11 @@ npr_pool_result npr_run_pool(npr_call *call, const npr_pool_request *request) {
     npr_pool_builder pool = {0};
     int64_t *ids = NPR_NEW_RAW(call, int64_t, request->buffer_count);
     npr_names_reserve(call, &pool.shared, request->buffer_count);
+    pool.stored.items = npr_grow(call, NULL, &pool.stored.capacity, request->buffer_count, sizeof(npr_bytes));
+    pool.shared_ids.items = npr_grow(call, NULL, &pool.shared_ids.capacity, request->buffer_count, sizeof(int64_t));
     for (size_t i = 0; i < request->buffer_count; i++) {
+        if (i % NPR_WARM_KEYS == 0 && request->buffer_count - i >= NPR_WARM_KEYS)
+            npr_names_warm(&pool.shared, &request->buffers[i], NPR_WARM_KEYS);
         npr_bytes buffer = request->buffers[i];
         if (buffer.size > INT64_MAX || (buffer.size > 0 && !buffer.data))
             npr_fail(call, NPR_MISUSE, "buffers[%zu]: has no data for its size", i);

@@ -75,8 +75,14 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
     int64_t run_start = -1;
     int64_t previous = 0;
     unsigned state = 0;
+    bool calm = false; /* a block of hbm with no flags changes nothing, until the run is full */
     for (size_t i = 0; i < count; i++) {
         const npr_block block = blocks[i];
+        if (calm && (block.memory | block.flags) == 0 && block.offset >= previous &&
+            block.offset - run_start < split_size) {
+            previous = block.offset;
+            continue;
+        }
         unsigned kind = block.memory << 2 | block.flags >> 3;
         if (block.offset < 0 || block.memory > NPR_MEMORY_HOST || block.flags > ALL_FLAGS)
             refuse_block(call, &blocks[i], i, previous);
@@ -100,6 +106,7 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
             run_start = block.offset;
         }
         state = next & ~(unsigned)CUT;
+        calm = !traced && (counting & 1) && transitions[state] == state;
     }
     if (request->reuse_end < previous)
         npr_fail(call, NPR_BAD_INPUT, "reuse_end: %" PRId64 " is below the last block, at %" PRId64, request->reuse_end,

@@ -127,8 +127,11 @@ function npurules.check(target, options)
   return (core.decode(assert(core.check(engine.handle, rule_arguments(target, options)))))
 end
 
+function session.add_assertions(luassert)
+  add_assertions(luassert, core.encode)
+end
 if package.loaded.luassert then
-  add_assertions(package.loaded.luassert, core.encode)
+  session.add_assertions(package.loaded.luassert)
 end
 
 return npurules

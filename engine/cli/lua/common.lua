@@ -31,19 +31,39 @@ function common.say(format, ...)
   io.write(string.format(format, ...), "\n")
 end
 
+---Prints rows with their cells lined up.
+---@param indent string
+---@param rows string[][]
+function common.print_columns(indent, rows)
+  local widths = {}
+  for _, row in ipairs(rows) do
+    for i, cell in ipairs(row) do
+      widths[i] = math.max(widths[i] or 0, #cell)
+    end
+  end
+  for _, row in ipairs(rows) do
+    io.write(indent)
+    for i, cell in ipairs(row) do
+      io.write(cell, i < #row and string.rep(" ", widths[i] - #cell + 2) or "\n")
+    end
+  end
+end
+
 ---Prints a value as one line of JSON.
 ---@param value any
 function common.print_json(value)
   io.write(npurules.encode(value), "\n")
 end
 
----The keys of a table, in order.
----@param t table<string, any>
+---The keys that any of the tables has, in order.
+---@param ... table<string, any>
 ---@return string[]
-function common.keys(t)
-  local keys = {}
-  for key in pairs(t) do
-    keys[#keys + 1] = key
+function common.keys(...)
+  local keys, seen = {}, {}
+  for _, t in ipairs { ... } do
+    for key in pairs(t) do
+      keys[#keys + 1], seen[key] = not seen[key] and key or nil, true
+    end
   end
   table.sort(keys)
   return keys

@@ -1,0 +1,57 @@
+local common = require "cli.common"
+local wording = require "cli.wording"
+
+local names = cli.operands
+local description = common.open(common.option "target" or table.remove(names, 1)):describe()
+
+local function wanted(name, section)
+  for _, part in ipairs(names) do
+    if section == part or string.find(name, part, 1, true) then
+      return true
+    end
+  end
+  return #names == 0
+end
+
+local shown = 0
+
+local function show_section(section)
+  local entries, rows = wording.entries(description, section), {}
+  for _, name in ipairs(common.keys(entries)) do
+    local entry = entries[name]
+    if wanted(name, section) then
+      local text = section == "templates" and #names > 0 and "\n" .. entry.value or wording.value(section, entry.value)
+      rows[#rows + 1] = { name == "" and '""' or name, common.where(entry), text }
+    end
+  end
+  if #rows > 0 then
+    common.say("\n%s", section)
+    common.print_columns("  ", rows)
+  end
+  shown = shown + #rows
+end
+
+local function show_decision(decision)
+  common.say("\ndecision %s%s", decision.name, decision.tabulated and " (tabulated)" or "")
+  local rows = {}
+  for i, rule in ipairs(decision.rules) do
+    rows[i] = { rule.name, common.where(rule), wording.rule(rule) }
+  end
+  common.print_columns("  ", rows)
+  shown = shown + 1
+end
+
+if common.json then
+  common.print_json(description)
+  return 0
+end
+common.say("%s%s", description.name, description.about and ": " .. description.about or "")
+for _, section in ipairs(wording.SECTIONS) do
+  show_section(section)
+end
+for _, decision in ipairs(description.decisions) do
+  if wanted(decision.name, "decisions") then
+    show_decision(decision)
+  end
+end
+return shown > 0 and 0 or cli.fail("misuse", "nothing in the target is called " .. table.concat(names, " or "))

@@ -1,0 +1,63 @@
+-- The parts of a target's description, as people read them.
+local common = require "cli.common"
+local npurules = require "npurules"
+
+local wording = {}
+
+---The sections that map names to values, in the order in which they are shown.
+wording.SECTIONS = { "memory", "params", "dtypes", "arguments", "facts", "templates" }
+
+---A section's entries by name. Facts are called `scope.name`.
+---@param description table
+---@param section string
+---@return table<string, { value: any, file: string, line: integer }>
+function wording.entries(description, section)
+  if section ~= "facts" then
+    return description[section]
+  end
+  local flat = {}
+  for scope, formulas in pairs(description.facts) do
+    for name, entry in pairs(formulas) do
+      flat[scope .. "." .. name] = entry
+    end
+  end
+  return flat
+end
+
+---`key = value, ...`
+---@param fields table<string, any>
+---@return string
+function wording.fields(fields)
+  local parts = {}
+  for i, key in ipairs(common.keys(fields)) do
+    parts[i] = key .. " = " .. npurules.encode(fields[key])
+  end
+  return table.concat(parts, ", ")
+end
+
+---An entry's value on one line.
+---@param section string
+---@param value any
+---@return string
+function wording.value(section, value)
+  if section == "templates" then
+    return string.format("(%d bytes of text)", #value)
+  elseif section == "facts" then
+    return (string.gsub(value, "%s+", " "))
+  elseif section == "dtypes" or section == "arguments" then
+    return wording.fields(value)
+  elseif math.type(value) == "integer" and value >= 1024 and value % 1024 == 0 then
+    return string.format("%d (%s)", value, cli.human_bytes(value))
+  end
+  return npurules.encode(value)
+end
+
+---`when ... -> results`
+---@param rule table
+---@return string
+function wording.rule(rule)
+  local results = next(rule.result) and wording.fields(rule.result) or "accept"
+  return (rule.when ~= nil and "when " .. tostring(rule.when) or "otherwise") .. " -> " .. results
+end
+
+return wording
