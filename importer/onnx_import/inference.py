@@ -29,7 +29,7 @@ def schema_of(op: str, domain: str, version: int) -> Optional[Proto]:
 
 def is_newer(call: Call) -> bool:
     """Whether the op may have changed since the installed package was released."""
-    return not call.domain and call.version > onnx.defs.onnx_opset_version()
+    return bool(call.version > onnx.defs.C.schema_version_map()[call.domain][1])
 
 
 def _model_of(call: Call) -> Proto:
@@ -60,16 +60,15 @@ def _ask(call: Call, schema: Proto) -> list[Partial]:
             IndexError) as error:
         reason = re.sub(r"\[\w+Error\] |(Shape i|I)nference error\(s\): |\(op_type:[^)]*\): ", "", one_line(error))
         raise Impossible(reason) from None
-    types = {info.name: read_type(info.type) for info in inferred.graph.value_info}
     results = [Partial()] * len(call.written)
     for info in inferred.graph.value_info:
-        dtype, _, kind = types[info.name]
+        dtype, stated, kind = read_type(info.type)
         if kind != "tensor":
             raise Refusal(f"has an output of {kind} type; only tensors can be planned")
         # Here a negative size is the result of arithmetic, not a way to say "unknown".
         shape = [dim.dim_value if dim.HasField("dim_value") else None for dim in info.type.tensor_type.shape.dim]
         if info.name.startswith("o"):
-            results[int(info.name[1:])] = Partial(dtype, None if types[info.name].shape is None else shape)
+            results[int(info.name[1:])] = Partial(dtype, None if stated is None else shape)
     return results
 
 

@@ -37,7 +37,9 @@ def _cause(call: Call) -> str:
     missing = [quoted(x.name) for x in call.inputs if x and x.constant and x.value is None and len(x.shape) <= 1]
     if missing:
         return f"it may depend on the value of {listed(missing)}, which is not in the file or cannot be computed"
-    return "it depends on values known only at run time"
+    if all(x.value is not None for x in call.inputs if x):
+        return f"onnx {onnx.__version__} cannot infer it"
+    return "it depends on values known only at run time, or onnx cannot infer it"
 
 
 def _remedy(name: str, stated: Declared, known: Partial, given_by_name: bool) -> str:

@@ -29,12 +29,12 @@ def output_types(call: Call) -> list[Partial]:
         return rule(call) if rule else infer(call)
     except Unknown:  # every rule that reads a value keeps the element type of the first input
         return [Partial(call.input(0).dtype)] * len(call.written)
-    except Impossible as error:
+    except Impossible as error:  # which only the right version of the op can establish
         if rule or not is_newer(call):
             raise
-        raise Refusal(f"is of operator set {call.version}, and onnx {onnx.__version__} knows only those up to "
-                      f"{onnx.defs.onnx_opset_version()}, by which it is wrong: {error}") from None
-    except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError) as error:
+        raise Refusal(f"is of operator set {call.version}, which is newer than onnx {onnx.__version__}, and does not "
+                      f"suit the op's earlier form: {error}") from None
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise Refusal(f"has inputs or attributes of the wrong form ({one_line(error)})") from None
 
 

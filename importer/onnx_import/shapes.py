@@ -274,6 +274,30 @@ def _affine_grid(call: Call) -> list[Partial]:
     return _reshaped(call, [batch, *sizes, len(sizes)])
 
 
+def _einsum(call: Call) -> list[Partial]:
+    terms, arrow, result = call.required("equation").decode().replace(" ", "").replace("...", ".").partition("->")
+    if terms.count(",") + 1 != len(call.inputs):
+        raise Impossible("the equation does not have one term for each input")
+    sizes: dict[str, list[int]] = {}  # one for a letter, any number for the ellipsis
+    for index, term in enumerate(terms.split(",")):
+        rest = call.input(index).shape
+        spare = len(rest) - len(term) + 1
+        if spare < 0 or spare != 1 and "." not in term:
+            raise Impossible(f"term {index} of the equation does not suit the rank of its input")
+        for letter in term:
+            width = spare if letter == "." else 1
+            sizes[letter], rest = broadcast(tuple(sizes.get(letter, ())), rest[:width]), rest[width:]
+    letters = result if arrow else sorted(x for x in sizes if x == "." or terms.count(x) == 1)
+    return _reshaped(call, [size for letter in letters for size in sizes[letter]])
+
+
+def _one_hot(call: Call) -> list[Partial]:
+    shape: list[Optional[int]] = list(call.input(0).shape)
+    depth = call.input(1).value
+    shape.insert(axis_of(call.get("axis", -1), len(shape) + 1), None if depth is None else int(depth.item()))
+    return [Partial(call.input(2).dtype, shape)]
+
+
 def _cast(call: Call) -> list[Partial]:
     if not isinstance(call.required("to"), int):
         raise Refusal("names its element type as operator sets before 6 do, which is not supported")
@@ -299,7 +323,8 @@ RULES: dict[str, Rule] = {
     "QuantizeLinear": quantize, "DequantizeLinear": dequantize, "Cast": _cast, "BitCast": _cast,
     "LayerNormalization": _layer_normalization, "BatchNormalization": _batch_normalization, "Attention": _attention,
     "DFT": _fourier, "STFT": _short_fourier, "Col2Im": _columns_to_image, "AffineGrid": _affine_grid,
-    "Gemm": as_op("Gemm", 13, 0, 1),
+    "Einsum": _einsum, "OneHot": _one_hot, "Gemm": as_op("Gemm", 13, 0, 1),
+    "MaxUnpool": lambda call: _reshaped(call, call.integers("output_shape", 2)) if call.optional(2) else infer(call),
     "Expand": lambda call: _reshaped(call, broadcast(call.input(0).shape, tuple(call.integers("shape", 1)))),
     "CastLike": lambda call: [Partial(call.input(1).dtype, call.input(0).shape)],
     "RMSNormalization": lambda call: [Partial(call.input(1).dtype, call.input(0).shape)],
