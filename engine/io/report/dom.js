@@ -1,0 +1,62 @@
+// Builds elements. Strings only ever become text nodes, so no name can turn into markup.
+
+const byId = id => document.getElementById(id);
+
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+const note = text => element("p", {}, text);
+
+function swatch(colour) {
+  const node = element("span", {className: "swatch"});
+  node.style.background = `var(--${colour})`;
+  return node;
+}
+
+function bar(part, whole, colour) {
+  const filled = element("div");
+  Object.assign(filled.style, {width: percent(part, whole), background: `var(--${colour})`});
+  return element("div", {className: "bar"}, filled);
+}
+
+// Only one page of rows is ever in the document. A column is [heading, class, the content for an item].
+function pagedTable(items, columns, {choose, pageSize = 12} = {}) {
+  const body = element("tbody"), position = element("span");
+  const previous = element("button", {onclick: () => turnTo(first - pageSize)}, "Previous");
+  const next = element("button", {onclick: () => turnTo(first + pageSize)}, "Next");
+  let first = 0, chosen = null;
+
+  function row(item) {
+    const node = element("tr", {className: item === chosen ? "chosen" : ""}, ...columns.map(([, className, content]) =>
+      element("td", {className}, ...[content(item)].flat())));
+    node.querySelectorAll(".name").forEach(cell => cell.title = cell.textContent);
+    if (choose) {
+      node.tabIndex = 0;
+      node.onkeydown = event => event.key === "Enter" && node.click();
+      node.onclick = () => {
+        body.querySelector(".chosen")?.classList.remove("chosen");
+        node.classList.add("chosen");
+        choose(chosen = item);
+      };
+    }
+    return node;
+  }
+
+  function turnTo(start) {
+    const end = Math.min(start + pageSize, items.length);
+    first = start;
+    body.replaceChildren(...items.slice(start, end).map(row));
+    position.textContent = `${grouped(start + 1)}–${grouped(end)} of ${grouped(items.length)}`;
+    previous.disabled = start === 0;
+    next.disabled = end === items.length;
+  }
+
+  turnTo(0);
+  const headings = element("tr", {}, ...columns.map(([heading, className]) => element("th", {className}, heading)));
+  return element("div", {className: "table", hidden: items.length === 0},
+    element("table", {}, element("thead", {}, headings), body),
+    items.length > pageSize && element("div", {className: "pager"}, position, previous, next));
+}

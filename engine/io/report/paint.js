@@ -1,0 +1,185 @@
+// Draws one frame: the strip of live bytes, the map under it, and what stands in their margins.
+
+const STRIP = {top: 20, bottom: 62};
+
+class Painter {
+  constructor(canvas, {plan, profile, viewport}) {
+    const {clientWidth: width, clientHeight: height} = canvas, style = getComputedStyle(canvas), colours = {};
+    canvas.width = Math.round(width * devicePixelRatio);
+    canvas.height = Math.round(height * devicePixelRatio);
+    const pen = canvas.getContext("2d"), colour = name => colours[name] ??= style.getPropertyValue(`--${name}`);
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.font = `11px ${colour("sans")}`;
+    pen.textBaseline = "middle";
+    const top = STRIP.bottom + 12, bottom = height - 26;
+    const ticks = addressTicks(viewport.y, (bottom - top) / 40);
+    const left = Math.max(64, Math.ceil(mostOf(ticks, tick => pen.measureText(tick.label).width)) + 12);
+    viewport.fit({left, right: width - (plan.isGraph ? 104 : 8), top, bottom});
+    Object.assign(this, {plan, profile, viewport, pen, colour, ticks, width}, viewport.area);
+  }
+
+  fill(colour, left, top, width, height, alpha = 1) {
+    Object.assign(this.pen, {fillStyle: this.colour(colour), globalAlpha: alpha});
+    this.pen.fillRect(left, top, width, height);
+    this.pen.globalAlpha = 1;
+  }
+
+  text(colour, text, x, y, textAlign = "left") {
+    Object.assign(this.pen, {fillStyle: this.colour(colour), textAlign});
+    this.pen.fillText(text, x, y);
+  }
+
+  line(colour, dashes, x0, y0, x1, y1, lineWidth = 1) {
+    const {pen} = this;
+    Object.assign(pen, {strokeStyle: this.colour(colour), lineWidth});
+    pen.setLineDash(dashes);
+    pen.beginPath();
+    pen.moveTo(Math.floor(x0) + 0.5, Math.floor(y0) + 0.5);
+    pen.lineTo(Math.floor(x1) + 0.5, Math.floor(y1) + 0.5);
+    pen.stroke();
+  }
+
+  tag(colour, text, x, y, atRight) {
+    const width = this.pen.measureText(text).width + 12, left = atRight ? x - width : x;
+    this.fill(colour, left, y - 8, width, 16);
+    this.text("card", text, left + 6, y + 0.5);
+  }
+
+  axes() {
+    const {viewport, left, right, top, bottom} = this, {x, y} = viewport;
+    const label = place => grouped(viewport.timeOf(place) + 0); // adding 0 turns -0 into 0
+    this.fill("well", left, top, right - left, bottom - top);
+    for (const {address, label} of this.ticks) {
+      this.line("line", [], left - 4, y.pixelOf(address), right, y.pixelOf(address));
+      this.text("muted", label, left - 8, y.pixelOf(address), "right");
+    }
+    const room = 50 + mostOf([x.from, x.to], place => this.pen.measureText(label(Math.floor(place))).width);
+    for (const place of decimalTicks(x, Math.max((right - left) / room, 1))) {
+      const half = this.pen.measureText(label(place)).width / 2, pixel = x.pixelOf(place);
+      this.line("line", [], pixel, top, pixel, bottom + 4);
+      this.text("muted", label(place), clamp(pixel, left + half, this.width - half), bottom + 15, "center");
+    }
+    this.text("muted", this.plan.isGraph ? "op" : "time", left - 14, bottom + 15, "right");
+  }
+
+  // Each column shows the most that is live within it, so that no spike is lost.
+  strip() {
+    const {viewport, left, right, profile: {times, bytes}} = this, height = STRIP.bottom - STRIP.top;
+    for (let pixel = left; pixel < right; pixel++) {
+      const first = positionIn(times, viewport.timeAt(pixel)), last = positionIn(times, viewport.timeAt(pixel + 0.999));
+      const filled = height * mostOf(bytes.subarray(first, last + 1), live => live) / (this.plan.lowerBound || 1);
+      this.fill("own", pixel, STRIP.bottom - filled, 1, filled, 0.4);
+      this.fill("accent", pixel, STRIP.bottom - filled, 1, Math.min(filled, 1));
+    }
+    this.line("line", [], left, STRIP.bottom, right, STRIP.bottom);
+    this.text("muted", humanBytes(this.plan.lowerBound), left - 8, STRIP.top, "right");
+    this.text("muted", "live", left - 8, STRIP.bottom - 14, "right");
+  }
+
+  // Draws the boxes for which `wanted` holds.
+  boxes(wanted, alpha) {
+    const {pen, viewport, plan: {boxes}} = this;
+    // In a large plan most boxes fall on the very pixels of an earlier one, and are left out.
+    const recent = new Float64Array(1 << 16);
+    let colour = null;
+    pen.globalAlpha = alpha;
+    for (let i = 0; i < boxes.length; i++) {
+      const box = boxes[i], pixels = wanted(box) && viewport.pixelsOfBox(i);
+      if (!pixels)
+        continue;
+      const {left, top, width, height} = pixels;
+      if (box.colour !== "reserved" && (width === 1 || height === 1)) {
+        const key = ((left * 8192 + top) * 8192 + width) * 8192 + height;
+        const slot = (left * 40503 + top * 769 + width * 193 + height * 12289) & 0xffff;
+        if (recent[slot] === key)
+          continue;
+        recent[slot] = key;
+      }
+      if (box.colour !== colour)
+        pen.fillStyle = this.colour(colour = box.colour);
+      pen.fillRect(left, top, width, height);
+      if (width > 3 && height > 3 && colour !== "reserved") {
+        pen.fillStyle = this.colour(colour = "well");
+        pen.fillRect(left, top, 1, height);
+        pen.fillRect(left, top, width, 1);
+        if (width > 34 && height > 14 && alpha === 1)
+          this.name(box.item.name, pixels, colour = "label");
+      }
+    }
+    pen.globalAlpha = 1;
+  }
+
+  // The end of a long name tells more than its start, which it shares with its whole layer.
+  name(name, {left, top, width, height}, colour) {
+    let text = name.length > width / 4 ? `…${name.slice(-Math.floor(width / 4))}` : name;
+    for (let excess; (excess = this.pen.measureText(text).width - width + 9) > 0;)
+      text = `…${text.slice(1 + Math.ceil(excess / 12))}`;
+    this.text(colour, text, left + 5, top + Math.min(height / 2 + 1, 11));
+  }
+
+  // A bar in the right margin for each stretch, named where there is room, and a line across the map at its end.
+  stretches(stretches, margin, dashes, colourOf, labelOf) {
+    const {viewport, left, right} = this;
+    let previousTop = Infinity;
+    for (const stretch of stretches) {
+      const pixels = viewport.pixelsOf(-Infinity, Infinity, stretch.offset, stretch.size);
+      if (!pixels || previousTop - pixels.top < 3)
+        continue;
+      const {top, height} = pixels;
+      this.fill(colourOf(stretch), right + margin, top + 1, 4, Math.max(height - 1, 1));
+      if (stretch.offset + stretch.size <= viewport.y.to && previousTop - top > 5)
+        this.line("muted", dashes, left, top, right + margin, top);
+      if (height >= 12)
+        this.text("muted", labelOf(stretch), right + margin + 8, top + height / 2 + 1);
+      previousTop = top;
+    }
+  }
+
+  level(colour, name, address, atRight) {
+    const {viewport: {y}, left, right, top} = this, text = `${name} ${humanBytes(address)}`;
+    const edge = atRight ? right - 6 : left + 6;
+    if (address > y.most)
+      this.tag(colour, `${text} ↑`, edge, top + 10, atRight);
+    else if (address >= y.from && address <= y.to) {
+      this.line(colour, [], left, y.pixelOf(address), right, y.pixelOf(address), 1.5);
+      this.tag(colour, text, edge, Math.round(y.pixelOf(address)) - 8, atRight);
+    }
+  }
+
+  moment(time) {
+    const {viewport, left, right} = this, pixel = viewport.x.pixelOf(viewport.placeOf(time) + 0.5);
+    if (pixel < left || pixel > right)
+      return;
+    const text = `${time === this.profile.peakTime ? "peak, " : ""}${momentName(this.plan, time)}`;
+    this.line("ink", [2, 3], pixel, STRIP.top - 4, pixel, this.bottom);
+    this.tag("ink", text, pixel, 8, pixel > (left + right) / 2);
+  }
+
+  frame({matches, pinned, time}) {
+    const {plan, pen} = this;
+    this.axes();
+    this.strip();
+    this.boxes(() => true, matches ? 0.18 : 1);
+    if (matches)
+      this.boxes(box => box.colour !== "reserved" && matches.has(box.item), 1);
+    this.stretches(plan.segments, 6, [5, 4], segment => segment.fixed ? "ink" : "input", ({index}) => `#${index}`);
+    this.stretches(plan.regions, 56, [], () => "accent", region => region.name);
+    if (plan.isGraph) {
+      this.text("muted", "segment", this.right + 6, this.top - 2);
+      this.text("muted", "region", this.right + 56, this.top - 2);
+    }
+    if (plan.lowerBound > 0) {
+      this.moment(time);
+      this.level("bound", "lower bound", plan.lowerBound, true);
+    }
+    if (plan.capacity !== undefined)
+      this.level("warning", "capacity", plan.capacity, false);
+    if (plan.boxes.length === 0)
+      this.text("muted", "This plan holds no memory.", this.width / 2, (this.top + this.bottom) / 2 - 20, "center");
+    const pixels = pinned && this.viewport.pixelsOfItem(pinned);
+    if (pixels) {
+      Object.assign(pen, {strokeStyle: this.colour("ink"), lineWidth: 2}).setLineDash([]);
+      pen.strokeRect(pixels.left, pixels.top, pixels.width, pixels.height);
+    }
+  }
+}
