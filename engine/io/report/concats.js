@@ -8,8 +8,8 @@ const NO_CODE = {
 
 function runSource({kernel, rows, count}, ub) {
   return [
-    note(`${kernel.name}: ${counted(count, "tile")} of ${counted(rows, "row")}, ` +
-         `${percent(kernel.ubBytes, ub)} of ub. Variant ${kernel.variant}, by rule "${kernel.rule}" at ${kernel.place}.`),
+    note(`${kernel.name}: ${counted(count, "tile")} of ${counted(rows, "row")}, ${percent(kernel.ubBytes, ub)} of ub`),
+    note(`Variant ${kernel.variant}, chosen by rule "${kernel.rule}" at ${kernel.place}`),
     kernel.caution && element("p", {className: "caution"}, kernel.caution),
     element("pre", {}, kernel.code),
   ].filter(Boolean);

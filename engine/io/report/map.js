@@ -12,7 +12,8 @@ class MemoryMap {
 
   paint() {
     this.paintPending = false;
-    new Painter(this.canvas, this).frame(this);
+    if (this.canvas.clientHeight > 0) // it has no size in a hidden frame
+      new Painter(this.canvas, this).frame(this);
   }
 
   // Many events can come within one frame.

@@ -14,7 +14,7 @@ class Painter {
     const top = STRIP.bottom + 12, bottom = height - 26;
     const ticks = addressTicks(viewport.y, (bottom - top) / 40);
     const left = Math.max(64, Math.ceil(mostOf(ticks, tick => pen.measureText(tick.label).width)) + 12);
-    viewport.fit({left, right: width - (plan.isGraph ? 104 : 8), top, bottom});
+    viewport.fit({left, right: width - (plan.isGraph ? 110 : 8), top, bottom});
     Object.assign(this, {plan, profile, viewport, pen, colour, ticks, width}, viewport.area);
   }
 
@@ -65,56 +65,55 @@ class Painter {
   // Each column shows the most that is live within it, so that no spike is lost.
   strip() {
     const {viewport, left, right, profile: {times, bytes}} = this, height = STRIP.bottom - STRIP.top;
-    for (let pixel = left; pixel < right; pixel++) {
+    for (let pixel = left, before; pixel < right; pixel++) {
       const first = positionIn(times, viewport.timeAt(pixel)), last = positionIn(times, viewport.timeAt(pixel + 0.999));
       const filled = height * mostOf(bytes.subarray(first, last + 1), live => live) / (this.plan.lowerBound || 1);
       this.fill("own", pixel, STRIP.bottom - filled, 1, filled, 0.4);
-      this.fill("accent", pixel, STRIP.bottom - filled, 1, Math.min(filled, 1));
+      before ??= filled;
+      this.fill("accent", pixel, STRIP.bottom - Math.max(filled, before), 1, Math.abs(filled - before) + 1, 0.8);
+      before = filled;
     }
     this.line("line", [], left, STRIP.bottom, right, STRIP.bottom);
     this.text("muted", humanBytes(this.plan.lowerBound), left - 8, STRIP.top, "right");
     this.text("muted", "live", left - 8, STRIP.bottom - 14, "right");
   }
 
-  // Draws the boxes for which `wanted` holds.
-  boxes(wanted, alpha) {
-    const {pen, viewport, plan: {boxes}} = this;
-    // In a large plan most boxes fall on the very pixels of an earlier one, and are left out.
-    const recent = new Float64Array(1 << 16);
-    let colour = null;
-    pen.globalAlpha = alpha;
-    for (let i = 0; i < boxes.length; i++) {
-      const box = boxes[i], pixels = wanted(box) && viewport.pixelsOfBox(i);
-      if (!pixels)
-        continue;
-      const {left, top, width, height} = pixels;
-      if (box.colour !== "reserved" && (width === 1 || height === 1)) {
-        const key = ((left * 8192 + top) * 8192 + width) * 8192 + height;
-        const slot = (left * 40503 + top * 769 + width * 193 + height * 12289) & 0xffff;
-        if (recent[slot] === key)
-          continue;
-        recent[slot] = key;
-      }
-      if (box.colour !== colour)
-        pen.fillStyle = this.colour(colour = box.colour);
-      pen.fillRect(left, top, width, height);
-      if (width > 3 && height > 3 && colour !== "reserved") {
-        pen.fillStyle = this.colour(colour = "well");
-        pen.fillRect(left, top, 1, height);
-        pen.fillRect(left, top, width, 1);
-        if (width > 34 && height > 14 && alpha === 1)
-          this.name(box.item.name, pixels, colour = "label");
-      }
-    }
-    pen.globalAlpha = 1;
+  // During a search the matches come to the front, and the rest fade.
+  boxes(matches) {
+    const {pen, plan, viewport} = this, raster = new Raster(viewport);
+    const isLit = box => !matches || box.colour !== "reserved" && matches.has(box.item);
+    const [lit, faded] = [255, 46].map(alpha =>
+      new Map(plan.legend.map(([name]) => [name, shadeOfHex(this.colour(name), alpha)])));
+    if (matches)
+      raster.add(box => !isLit(box));
+    raster.add(isLit);
+    pen.imageSmoothingEnabled = false;
+    pen.drawImage(raster.image(box => (isLit(box) ? lit : faded).get(box.colour), shadeOfHex(this.colour("well"), 255)),
+                  this.left, this.top);
+    for (const i of raster.roomy.filter(i => plan.boxes[i].colour !== "reserved" && isLit(plan.boxes[i])))
+      this.name(plan.boxes[i].item.name, raster.uncovered(i));
   }
 
   // The end of a long name tells more than its start, which it shares with its whole layer.
-  name(name, {left, top, width, height}, colour) {
-    let text = name.length > width / 4 ? `…${name.slice(-Math.floor(width / 4))}` : name;
-    for (let excess; (excess = this.pen.measureText(text).width - width + 9) > 0;)
+  shortened(name, room) {
+    let text = name.length > room / 3 ? `…${name.slice(-Math.floor(room / 3))}` : name;
+    for (let excess; text.length > 1 && (excess = this.pen.measureText(text).width - room) > 0;)
       text = `…${text.slice(1 + Math.ceil(excess / 12))}`;
-    this.text(colour, text, left + 5, top + Math.min(height / 2 + 1, 11));
+    return text === name || text.length > 5 ? text : "";
+  }
+
+  // Across the box, or down it if only that fits.
+  name(name, {left, top, width, height}) {
+    const {pen} = this;
+    if (width <= 12 || height <= 12)
+      return;
+    const across = this.shortened(name, width - 8);
+    if (across === name || width >= height)
+      return this.text("label", across, left + 5, top + Math.min(height / 2 + 1, 11));
+    pen.save();
+    pen.transform(0, 1, -1, 0, left + Math.min(width / 2, 11), top + 6);
+    this.text("label", this.shortened(name, height - 10), 0, 0);
+    pen.restore();
   }
 
   // A bar in the right margin for each stretch, named where there is room, and a line across the map at its end.
@@ -147,26 +146,26 @@ class Painter {
   }
 
   moment(time) {
-    const {viewport, left, right} = this, pixel = viewport.x.pixelOf(viewport.placeOf(time) + 0.5);
-    if (pixel < left || pixel > right)
+    const place = this.viewport.placeOf(time), pixels = this.viewport.pixelsOf(place, place + 1, 0, Infinity);
+    if (!pixels)
       return;
     const text = `${time === this.profile.peakTime ? "peak, " : ""}${momentName(this.plan, time)}`;
-    this.line("ink", [2, 3], pixel, STRIP.top - 4, pixel, this.bottom);
-    this.tag("ink", text, pixel, 8, pixel > (left + right) / 2);
+    const {left, width} = pixels, atRight = left > (this.left + this.right) / 2;
+    this.fill("ink", left, STRIP.top - 4, width, this.bottom - STRIP.top + 4, 0.06);
+    this.line("ink", [2, 3], left, STRIP.top - 4, left, width < 5 ? this.bottom : this.top); // else it crosses names
+    this.tag("ink", text, atRight ? left + width : left, 8, atRight);
   }
 
   frame({matches, pinned, time}) {
     const {plan, pen} = this;
     this.axes();
     this.strip();
-    this.boxes(() => true, matches ? 0.18 : 1);
-    if (matches)
-      this.boxes(box => box.colour !== "reserved" && matches.has(box.item), 1);
+    this.boxes(matches);
     this.stretches(plan.segments, 6, [5, 4], segment => segment.fixed ? "ink" : "input", ({index}) => `#${index}`);
-    this.stretches(plan.regions, 56, [], () => "accent", region => region.name);
+    this.stretches(plan.regions, 62, [], () => "accent", region => region.name);
     if (plan.isGraph) {
       this.text("muted", "segment", this.right + 6, this.top - 2);
-      this.text("muted", "region", this.right + 56, this.top - 2);
+      this.text("muted", "region", this.right + 62, this.top - 2);
     }
     if (plan.lowerBound > 0) {
       this.moment(time);

@@ -1,15 +1,19 @@
 // Finds items by their own name, or by the name or type of their op.
 
+// A search box takes no line breaks, so a space stands for one.
+const typable = text => text.toLowerCase().replace(/\r\n|\s/g, " ");
+
 function addSearch(plan, map) {
   const input = byId("search");
   let bySize = null, texts = null, matches = [], current = -1;
 
   function find(query) {
     bySize ??= [...plan.items].sort((a, b) => b.size - a.size);
-    texts ??= bySize.map(({name, op}) => (op ? `${name}\n${op.name}\n${op.type}` : name).toLowerCase());
-    const wanted = query.toLowerCase(), found = bySize.filter((_, i) => texts[i].includes(wanted));
+    texts ??= bySize.map(({name, op}) => typable(op ? `${name}\0${op.name}\0${op.type}` : name));
+    const wanted = typable(query), found = bySize.filter((_, i) => texts[i].includes(wanted));
     // Otherwise "t1" could not be reached before "t10" to "t19999".
-    return [...found.filter(item => item.name === query), ...found.filter(item => item.name !== query)];
+    const isExact = ({name}) => name.length === query.length && typable(name) === wanted;
+    return found.filter(isExact).concat(found.filter(item => !isExact(item)));
   }
 
   input.oninput = () => {
@@ -20,7 +24,7 @@ function addSearch(plan, map) {
     byId("matches").hidden = matches.length === 0;
     byId("matches").replaceChildren(pagedTable(matches, [
       ["Found", "name", nameCell],
-      ["", "quiet", typeOf],
+      [plan.isGraph ? "Type" : "", "quiet", typeOf],
       ["Alive", "quiet", item => lifeOf(plan, item)],
       ["Offset", "number", item => grouped(item.offset)],
       ["Size", "number", item => humanBytes(item.size)],

@@ -3,7 +3,7 @@
 function showHeadline(plan) {
   const {peak, lowerBound, capacity} = plan, savings = Object.values(plan.savings ?? {});
   const excess = peak === lowerBound ? "at the lower bound"
-    : `${humanBytes(peak - lowerBound)} (${percent(peak - lowerBound, lowerBound)}) above the lower bound`;
+    : `${humanBytes(peak - lowerBound)} (${percent(peak - lowerBound, lowerBound)}) over the bound`;
   const bound = ["Lower bound", lowerBound, "the most bytes live at once"];
   const figures = plan.isGraph ? [
     ["Arena", plan.end, `in ${counted(plan.segments.length, "segment")}`],
@@ -40,7 +40,7 @@ function showAlive(plan, profile, map) {
   const {time} = map, atPeak = time === profile.peakTime, op = plan.ops?.[time];
   const {holders, reserved} = holdersAt(plan, time, byId("lasting").checked);
   const held = sumOf(holders, holder => holder.size);
-  const rest = reserved > held ? `; padding and reserved room bring that to ${humanBytes(reserved)}` : "";
+  const rest = reserved > held ? `, and ${humanBytes(reserved - held)} of padding or reserved room` : "";
   byId("alive-title").textContent = `Alive at ${atPeak ? "the peak" : momentName(plan, time)}`;
   byId("to-peak").hidden = atPeak;
   byId("alive-note").textContent = reserved === 0 ? "Nothing is alive."
@@ -50,8 +50,9 @@ function showAlive(plan, profile, map) {
     ["Name", "name", ({item}) => nameCell(item)],
     plan.isGraph && ["Type", "quiet", ({item}) => typeOf(item)],
     ["Alive", "quiet", ({item}) => lifeOf(plan, item)],
-    plan.isGraph ? ["Shared with", "number quiet", ({sharers}) => sharers > 0 && grouped(sharers)]
-                 : ["Offset", "number quiet", ({item}) => grouped(item.offset)],
+    !plan.isGraph && ["Offset", "number quiet", ({item}) => grouped(item.offset)],
+    holders.some(({sharers}) => sharers) &&
+      ["Shared with", "number quiet", ({sharers}) => sharers > 0 && grouped(sharers)],
     ["Size", "number", ({size}) => humanBytes(size)],
     ["", "share", ({item, size}) => bar(size, holders[0].size, item.colour)],
     ["Share", "number quiet", ({size}) => percent(size, reserved)],

@@ -9,9 +9,13 @@ const sumOf = (items, value) => items.reduce((sum, item) => sum + value(item), 0
 const mostOf = (items, value) => items.reduce((most, item) => Math.max(most, value(item)), 0);
 const bytePower = bytes => Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
 
+// Halves round as in printf, so that the page agrees with the terminal.
+const WITH_DECIMALS = [0, 1, 2].map(digits => new Intl.NumberFormat("en-US",
+  {minimumFractionDigits: digits, maximumFractionDigits: digits, roundingMode: "halfEven", useGrouping: false}).format);
+
 function humanBytes(bytes) {
   const power = bytePower(bytes), value = bytes / 1024 ** power;
-  return `${value.toFixed(power === 0 || value >= 100 ? 0 : value >= 10 ? 1 : 2)} ${BYTE_UNITS[power]}`;
+  return `${WITH_DECIMALS[power === 0 || value >= 100 ? 0 : value >= 10 ? 1 : 2](value)} ${BYTE_UNITS[power]}`;
 }
 
 const exactBytes = bytes => bytes < 1024 ? humanBytes(bytes) : `${humanBytes(bytes)} (${grouped(bytes)} B)`;

@@ -1,5 +1,8 @@
 // Which part of the plan is in view, and at which pixels.
 
+// No closer than two units, nor than doubles near that value can tell pixels apart.
+const allowedSpan = (span, near) => Math.max(span, 2, Math.abs(near) * 2 ** -44);
+
 class Axis {
   constructor(least, most) {
     Object.assign(this, {least, most, from: least, to: most, startPixel: 0, endPixel: 1});
@@ -10,11 +13,8 @@ class Axis {
   pixelOf(value) { return this.startPixel + (value - this.from) / this.span * (this.endPixel - this.startPixel); }
   valueAt(pixel) { return this.from + (pixel - this.startPixel) / (this.endPixel - this.startPixel) * this.span; }
 
-  // No closer than two units, nor than doubles can tell pixels apart.
-  allowed(span) { return clamp(span, Math.max(2, Math.abs(this.from) * 2 ** -44), Infinity); }
-
   show(from, span) {
-    span = this.allowed(span);
+    span = allowedSpan(span, from);
     const all = span >= this.most - this.least;
     this.from = all ? this.least : clamp(from, this.least, this.most - span);
     this.to = all ? this.most : this.from + span;
@@ -25,7 +25,7 @@ class Axis {
   frame(from, to, margin = 0) { this.show(from - (to - from) * margin, (to - from) * (1 + 2 * margin)); }
 
   zoom(factor, around = this.from + this.span / 2) {
-    const span = this.allowed(this.span / factor);
+    const span = allowedSpan(this.span / factor, around);
     this.show(around - (around - this.from) * span / this.span, span);
   }
 }
@@ -49,7 +49,7 @@ class Viewport {
   setEven(even) {
     this.even = even;
     const first = this.placeOf(this.times[0]), last = this.placeOf(this.times.at(-1));
-    this.x = new Axis(first, Math.max(last, first + 1, first + Math.abs(first) * 2 ** -44));
+    this.x = new Axis(first, Math.max(last, first + allowedSpan(0, first) / 2));
     this.lefts = Float64Array.from(this.boxes, box => this.placeOf(box.lower));
     this.rights = Float64Array.from(this.boxes, box => this.placeOf(box.upper));
   }
@@ -78,7 +78,10 @@ class Viewport {
   }
 
   pixelsOfBox(i) { return this.pixelsOf(this.lefts[i], this.rights[i], this.boxes[i].offset, this.boxes[i].size); }
-  pixelsOfItem(item) { return this.pixelsOf(this.placeOf(item.lower), this.placeOf(item.upper), item.offset, item.size); }
+
+  pixelsOfItem({lower, upper, offset, size}) {
+    return this.pixelsOf(this.placeOf(lower), this.placeOf(upper), offset, size);
+  }
 
   // The boxes at a pixel, front first; failing that, those a pixel or two away, for the sake of very thin ones.
   boxesAt(pixelX, pixelY) {
