@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -115,7 +116,7 @@ def test_a_compiled_graph_shows_its_plan():
     spot = f"{born + 1}, {features['offset'] + features['size'] // 2}"
     seen = probe("out/report.html", drawn="drawnText()", hover=f"hover({spot})", colour=f"colourAt({spot})",
                  live="holdersAt(plan, profile.peakTime).reserved", concats="rows('concats')",
-                 kernels="rows('kernels')", segments="(press('segments', 'Next'), rows('segments'))",
+                 kernels="rows('kernels')", segments="rows('segments')",
                  code="""[...byId('concats').querySelectorAll('tbody tr')].flatMap(row =>
                      (row.click(), [...document.querySelectorAll('pre')].map(code => code.textContent)))""",
                  region="(press('regions', 'I/O'), range())", cautions="byId('cautions').hidden")
@@ -125,7 +126,7 @@ def test_a_compiled_graph_shows_its_plan():
     assert (seen["hover"]["name"], seen["hover"]["Type"], seen["colour"]) == ("features", "float16 [2048 × 447]", "own")
     assert f"({features['size']:,} B)" in seen["hover"]["Size"]
     assert seen["live"] == arena["lower_bound"]
-    assert [row[1] for row in seen["segments"]] == [f"{segment['offset']:,}" for segment in plan["segments"][5:10]]
+    assert [row[1] for row in seen["segments"]] == [f"{segment['offset']:,}" for segment in plan["segments"][:12]]
     assert seen["region"][2:] == pytest.approx([arena["atomic_end"], arena["io_end"]], rel=0.01)
     assert seen["cautions"] and seen["concats"][-1][:3] == ["stacked", "2", "in place"]
 
@@ -272,3 +273,28 @@ def test_a_hundred_thousand_tensors():
     assert seen["elements"] < 1000 and "7–12 of 99,999" in seen["paged"]
     assert seen["pinned"] == seen["hover"] and seen["hover"]["name"] == "t7654"
     assert seen["range"][0] < 7653 < seen["range"][1] < seen["range"][0] + 300
+
+
+def measure():
+    """Prints the figures of docs/report.md. Reading a pixel back makes the browser finish its drawing."""
+    flush = "map.canvas.getContext('2d').getImageData(0, 0, 1, 1), document.body.offsetHeight"
+
+    def timed(action):
+        return f"""Array.from({{length: 9}}, (_, i) => {{
+            const start = performance.now();
+            {action};
+            return Math.round(performance.now() - start);
+        }}).sort((a, b) => a - b).filter((_, i) => i === 4 || i === 8)"""
+
+    page = graph_page(large_graph(100_000), "--time-limit", "0.5")
+    print(f"{os.path.getsize(page):,} bytes; times in ms, as [median, worst]:", probe(
+        page, load=f"({flush}, Math.round(performance.now()))", redraw=timed(f"map.paint(), {flush}"),
+        hover=timed("send('pointermove', [200 + 90 * i, 400])"), search=timed(f"search('t' + (i || '')), {flush}"),
+        elements="document.querySelectorAll('*').length",
+        zoomed="(search(''), map.zoom(16), " + timed(f"map.paint(), {flush}") + ")"))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        measure()

@@ -27,8 +27,9 @@ function showConcats(plan, map) {
     ["Op", "name", concat => concat.op.name],
     ["Inputs", "number", concat => grouped(concat.inputCount)],
     ["Variant", "", concat => ofKernels(concat, kernel => kernel.variant) || concat.method],
-    ["Rule", "code", concat => ofKernels(concat, kernel => `${kernel.rule} (${kernel.place})`)],
-    ["Tiles", "number", ({runs}) => runs.length > 0 && grouped(sumOf(runs, run => run.count))],
+    plan.kernels.length > 0 &&
+      ["Rule", "code", concat => ofKernels(concat, kernel => `${kernel.rule} (${kernel.place})`)],
+    ["Output", "number", ({op}) => op.output && humanBytes(op.output.size)],
   ], {choose});
   const [tiled, copied, inPlace] = METHODS.map(method => grouped(sumOf(concats, concat => concat.method === method)));
   byId("concats").hidden = concats.length === 0;

@@ -22,8 +22,10 @@ function bar(part, whole, colour) {
   return element("div", {className: "bar"}, filled);
 }
 
-// Only one page of rows is ever in the document. A column is [heading, class, the content for an item].
-function pagedTable(items, columns, {choose, pageSize = 12} = {}) {
+// Only one page of rows is ever in the document. A column is [heading, class, the content for an item],
+// or false to leave it out.
+function pagedTable(items, wantedColumns, {choose, pageSize = 12} = {}) {
+  const columns = wantedColumns.filter(Boolean);
   const body = element("tbody"), position = element("span");
   const previous = element("button", {onclick: () => turnTo(first - pageSize)}, "Previous");
   const next = element("button", {onclick: () => turnTo(first + pageSize)}, "Next");

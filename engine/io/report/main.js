@@ -15,7 +15,6 @@ byId("to-peak").onclick = () => map.setMoment(profile.peakTime);
 listAlive();
 
 if (plan.isGraph) {
-  byId("graph-only").hidden = false;
   showSavings(plan.savings);
   showSegments(plan, map);
   showConcats(plan, map);

@@ -24,7 +24,7 @@ function addSearch(plan, map) {
     byId("matches").hidden = matches.length === 0;
     byId("matches").replaceChildren(pagedTable(matches, [
       ["Found", "name", nameCell],
-      [plan.isGraph ? "Type" : "", "quiet", typeOf],
+      plan.isGraph && ["Type", "quiet", typeOf],
       ["Alive", "quiet", item => lifeOf(plan, item)],
       ["Offset", "number", item => grouped(item.offset)],
       ["Size", "number", item => humanBytes(item.size)],

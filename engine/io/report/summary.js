@@ -56,7 +56,7 @@ function showAlive(plan, profile, map) {
     ["Size", "number", ({size}) => humanBytes(size)],
     ["", "share", ({item, size}) => bar(size, holders[0].size, item.colour)],
     ["Share", "number quiet", ({size}) => percent(size, reserved)],
-  ].filter(Boolean), {choose: ({item}) => map.reveal(item)}));
+  ], {choose: ({item}) => map.reveal(item)}));
 }
 
 function showSavings({views, inPlace, overwrites}) {
@@ -65,6 +65,7 @@ function showSavings({views, inPlace, overwrites}) {
     {name: "In-place concats", colour: "concat", ...inPlace},
     {name: "Overwrites", colour: "overwrite", ...overwrites},
   ];
+  byId("savings").hidden = false;
   byId("savings").append(
     note("Outputs that needed no memory of their own. They are not all alive at once, so the arena shrinks by less."),
     pagedTable(kinds, [
@@ -82,5 +83,5 @@ function showSegments(plan, map) {
     ["Offset", "number quiet", ({offset}) => grouped(offset)],
     ["Size", "number", ({size}) => humanBytes(size)],
     ["", "share", ({size}) => bar(size, plan.end, "input")],
-  ], {choose: segment => map.showAddresses(segment), pageSize: 5}));
+  ], {choose: segment => map.showAddresses(segment)}));
 }
