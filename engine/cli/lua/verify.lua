@@ -82,7 +82,8 @@ local function folder_cases(chip, folder)
   local path = folder .. "/plan.json"
   local plan, problem = npurules.decode(read_file(path))
   local is_plan = type(plan) == "table" and type(plan.ops) == "table" and type(plan.kernels) == "table"
-  if not is_plan or plan.version ~= PLAN_VERSION then
+  -- A null in a list would end it early and hide what follows. Such a list cannot be encoded again.
+  if not is_plan or plan.version ~= PLAN_VERSION or not pcall(npurules.encode, { plan.ops, plan.kernels }) then
     cli.fail("bad_input", path .. ": " .. (problem or "not a plan of version " .. PLAN_VERSION))
   end
   return plans.cases(chip, plan, read_file(folder .. "/kernels.h"))

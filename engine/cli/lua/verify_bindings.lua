@@ -69,8 +69,8 @@ local function draw(request, axis, free, fixed, most, equal)
   return adds_up and values or nil
 end
 
-local function is_modest(request, laid)
-  local columns = request.tmp_buffer_size and request.tmp_buffer_size // SCRATCH_UNIT * COLUMNS_PER_UNIT
+local function is_modest(request, laid, scratch_bytes)
+  local columns = scratch_bytes >= SCRATCH_UNIT and scratch_bytes // SCRATCH_UNIT * COLUMNS_PER_UNIT
   local row_pitch = laid.output.used_bytes / laid.element_bytes / laid.rows
   return layout.footprint(laid, laid.alignment) <= MODEST_BYTES
     and (not request.small_tail or row_pitch <= (columns or MODEST_SMALL_TAIL_PITCH))
@@ -81,8 +81,9 @@ end
 ---@param request table
 ---@param symbols string[]
 ---@param fixed table<string, integer> the values that the user gave
+---@param scratch_bytes integer
 ---@return { values: table<string, integer>, layout: Layout }[]
-function bindings.choose(chip, request, symbols, fixed)
+function bindings.choose(chip, request, symbols, fixed, scratch_bytes)
   local free, chosen, seen, smallest = {}, {}, {}, nil
   for _, symbol in ipairs(symbols) do
     free[#free + 1] = not fixed[symbol] and symbol or nil
@@ -99,7 +100,7 @@ function bindings.choose(chip, request, symbols, fixed)
     for _, symbol in ipairs(free) do
       key = key .. " " .. values[symbol]
     end
-    if seen[key] or not is_modest(request, laid) then
+    if seen[key] or not is_modest(request, laid, scratch_bytes) then
       return false
     end
     seen[key], chosen[#chosen + 1] = true, binding

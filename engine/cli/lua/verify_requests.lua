@@ -130,7 +130,7 @@ function requests.case(engine, chip, name, text, bound)
   if emitted.variant ~= result.variant then
     return failed("not run", "the rules choose by the names of the tensors, which verify replaces")
   end
-  for i, binding in ipairs(bindings.choose(chip, plain, symbols, fixed)) do
+  for i, binding in ipairs(bindings.choose(chip, plain, symbols, fixed, kernel.scratch_bytes)) do
     case.jobs[i] = job_of(kernel, binding, originals)
   end
   if #case.jobs == 0 then
