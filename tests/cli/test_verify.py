@@ -171,7 +171,7 @@ def test_symbols():
 
 
 def test_chosen_values_stay_within_a_smaller_scratch_buffer():
-    file = requests(*[request("a", "b", small_tail=True)] * 10)
+    file = requests(*[request("a", "b", total="a+b", small_tail=True)] * 10)
     assert verify("-t", "ascend910b", "--set", "small_tail_tmp_max_bytes=32KiB", file)["verified"] == 10
 
 
