@@ -9,7 +9,7 @@ const cli_option_info cli_options[OPTION_COUNT] = {
     [OPT_CAPACITY] = {"capacity", 0, "BYTES", "the memory to fit into, such as 1048576 or 1MiB"},
     [OPT_TIME_LIMIT] = {"time-limit", 0, "SECONDS", "search for this long, in place of the repeatable default budget"},
     [OPT_DIM] = {"dim", 0, "NAME=N", "give a symbolic dimension of an ONNX model a value"},
-    [OPT_SHAPE] = {"shape", 0, "INPUT=1x3x8", "give an input of an ONNX model its whole shape"},
+    [OPT_SHAPE] = {"shape", 0, "INPUT=1x3x8", "give an input of an ONNX model, or a tensor that cannot be inferred, its shape"},
     [OPT_EXPLAIN] = {"explain", 0, NULL, "say which rule took each decision, and why"},
     [OPT_OP] = {"op", 0, "NAME", "explain only the decisions about this op"},
     [OPT_REPORT] = {"report", 0, "FILE.html", "also draw the plan as a memory map"},

@@ -173,6 +173,8 @@ static void lower(npr_compilation *c, size_t index) {
                  answers[0].text, obstacle);
     }
     npr_arena_rewind(call->arena, before);
+    if (c->request->ops[index].concat_axis.given)
+        c->ops[index].rule = npr_rule_of(npr_ask_one(call, NULL, "#op_action"));
     if (is_kernel)
         make_kernel(c, index);
 }

@@ -73,7 +73,7 @@ static int64_t rows_within(const npr_call *call, const tiling *t, int64_t room, 
     return least;
 }
 
-/* The most rows, up to `rows`, that suit `ub` and the routine. These trials stay out of the trace. */
+/* The most rows, up to `rows`, that suit `ub` and the routine. Only a trial that leaves none is traced. */
 static int64_t fitting_rows(npr_call *call, const tiling *t, int64_t rows) {
     const npr_settings *settings = npr_settings_of(call);
     npr_listener listener = call->listener;
@@ -89,6 +89,10 @@ static int64_t fitting_rows(npr_call *call, const tiling *t, int64_t rows) {
         npr_fact answers[] = {{.name = "#concat_limits"}, {.name = "tmp_buffer_size"}, {.name = "tile_rows"}};
         npr_ask(call, &facts, answers, NPR_COUNT(answers));
         rows = rows_within(call, t, settings->ub - answers[1].size.value, npr_min(rows, answers[2].size.value));
+        if (rows == 0 && listener.trace) {
+            call->listener = listener;
+            npr_ask(call, &facts, (npr_fact[]){{.name = "tmp_buffer_size"}, {.name = "tile_rows"}}, 2);
+        }
         npr_arena_rewind(call->arena, before);
     }
     call->listener = listener;
@@ -172,7 +176,7 @@ static void confirm_cover(npr_call *call, const npr_concat_plan *plan) {
 }
 
 /* Leaves the plan without tiles if it has to be copies. */
-static void try_tiles(tiler *tr, tiling t, npr_concat_plan *plan) {
+static void try_tiles(tiler *tr, tiling t, npr_concat_plan *plan, npr_rule *rule) {
     npr_call *call = tr->c->call;
     npr_arena before = *call->arena;
     npr_fact facts = npr_concat_facts(call, tile_request(call, &t, plan->rows));
@@ -184,6 +188,7 @@ static void try_tiles(tiler *tr, tiling t, npr_concat_plan *plan) {
     npr_ask(call, &facts, answers, NPR_COUNT(answers));
     bool on_chip = strcmp(answers[0].text, "tiles") == 0;
     npr_arena_rewind(call->arena, before);
+    *rule = npr_rule_of(npr_ask_one(call, NULL, "#concat_lowering"));
     t.padded = answers[1].truth;
     t.flat = answers[2].truth;
     t.contiguous = answers[3].truth;
@@ -207,7 +212,7 @@ static int64_t row_width(const npr_tensor *tensor, size_t axis) {
     return width;
 }
 
-static const npr_concat_plan *plan_concat(tiler *tr, const npr_op *op) {
+static const npr_concat_plan *plan_concat(tiler *tr, const npr_op *op, npr_rule *rule) {
     npr_compilation *c = tr->c;
     npr_call *call = c->call;
     const npr_dtype *dtype = c->tensors[op->outputs.items[0]].dtype;
@@ -232,7 +237,7 @@ static const npr_concat_plan *plan_concat(tiler *tr, const npr_op *op) {
     plan->rows = npr_concat_rows(c, op);
     plan->element_bits = dtype->bits;
     if (dtype->ctype && count >= 2 && count <= NPR_MAX_CONCAT_INPUTS)
-        try_tiles(tr, (tiling){.plan = plan, .dtype = dtype, .first_positions = first_positions}, plan);
+        try_tiles(tr, (tiling){.plan = plan, .dtype = dtype, .first_positions = first_positions}, plan, rule);
     return plan;
 }
 
@@ -244,7 +249,7 @@ void npr_tile_concats(npr_compilation *c) {
     for (size_t i = 0; i < c->request->op_count; i++) {
         call->op = c->request->ops[i].name;
         if (c->request->ops[i].concat_axis.given && c->ops[i].action == NPR_ACTION_KERNEL)
-            c->ops[i].concat = plan_concat(&tr, &c->request->ops[i]);
+            c->ops[i].concat = plan_concat(&tr, &c->request->ops[i], &c->ops[i].rule);
     }
     call->op = NULL;
     c->result.kernels_source = npr_text_string(call, &tr.source);

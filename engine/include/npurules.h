@@ -402,7 +402,9 @@ typedef struct npr_plan_request {
     size_t struct_size;
     const npr_buffer *buffers;
     size_t buffer_count;
-    const npr_indices *groups; /* in each, a buffer starts at the first aligned offset after the one before it */
+    /* A group starts on a multiple of all its members' alignments, and each of them lies at the first aligned offset
+     * after the one before. */
+    const npr_indices *groups;
     size_t group_count;
     npr_optional capacity; /* stop at the first plan that fits; without it, minimise the peak */
     double time_limit;     /* seconds; 0 for none, which makes the result repeatable */
@@ -539,6 +541,7 @@ typedef enum npr_action { NPR_ACTION_KERNEL, NPR_ACTION_VIEW, NPR_ACTION_IN_PLAC
 
 typedef struct npr_op_plan {
     npr_action action;
+    npr_rule rule; /* for a concat, the rule that chose in place, tiles or copies; otherwise its name is NULL */
     /* The rest describes a kernel. */
     size_t overwrites;             /* the input tensor whose place its first output takes, or NPR_ABSENT */
     const int64_t *workspaces;     /* offsets */

@@ -1,6 +1,7 @@
 /* plan.json. docs/compile.md and schemas/plan.schema.json describe it. */
 #include "io/document.h"
 #include "io/eval.h"
+#include "policy/policy.h"
 
 enum { PLAN_VERSION = 1 };
 
@@ -106,6 +107,8 @@ npr_text npr_plan_file(npr_call *call, const npr_compile_request *graph, const n
     writer w = {call, graph, result, &lists};
     npr_document *plan = npr_begin_document(call);
     npr_write_member(plan, "version", json_integer(PLAN_VERSION));
+    npr_write_member(plan, "target", npr_json_text(call, npr_settings_of(call)->target_name));
+    npr_write_member(plan, "ub", json_integer(npr_settings_of(call)->ub));
     npr_write_member(plan, "arena", npr_arena_json(result));
     npr_write_list(plan, "segments", result->segment_count, segment_json, &w);
     npr_write_list(plan, "allocations", result->allocation_count, allocation_json, &w);

@@ -184,6 +184,7 @@ static int create_worker(lua_State *L) {
 
 void npr_host_open(npr_call *call) {
     npr_policy *policy = call->policy;
+    npr_open_small_blocks(call, policy);
     policy->state = lua_newstate(npr_lua_allocate, policy);
     if (!policy->state)
         npr_fail_no_memory(call);

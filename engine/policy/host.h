@@ -25,6 +25,13 @@ typedef struct {
     size_t text_bytes;
 } npr_format_cache;
 
+enum { NPR_SIZE_STEP = 16, NPR_SIZE_CLASSES = 96 };
+
+typedef struct {
+    char *start, *fresh, *end;
+    void *free[NPR_SIZE_CLASSES]; /* each block holds the next */
+} npr_small_blocks;
+
 /* Keys in the Lua registry. */
 enum {
     NPR_SLOT_WORKER = LUA_RIDX_LAST + 2,
@@ -43,6 +50,7 @@ struct npr_policy {
     lua_State *state;
     lua_State *worker; /* runs everything: a coroutine keeps its stack after an error, even one for lack of memory */
     npr_limits limits;
+    npr_small_blocks small_blocks;
     bool tracing;
     /* Of the run in progress. */
     npr_call *call;
@@ -72,6 +80,11 @@ void npr_limits_start(npr_policy *policy);
 void npr_spend_steps(lua_State *L, int64_t steps);
 int npr_lua_sandboxed(lua_State *L);
 const char *npr_refusal_text(npr_refusal refusal);
+
+/* small_blocks.c */
+
+void npr_open_small_blocks(npr_call *call, npr_policy *policy);
+void *npr_resize_block(npr_policy *policy, void *block, size_t old_size, size_t new_size);
 
 /* ask.c */
 

@@ -20,7 +20,6 @@ static const double max_seconds = 0.8;
 
 void *npr_lua_allocate(void *policy, void *block, size_t old_size, size_t new_size) {
     npr_limits *limits = &((npr_policy *)policy)->limits;
-    const npr_allocator *allocator = &((npr_policy *)policy)->arena.allocator;
     size_t held = block ? old_size : 0; /* for a new block, Lua passes its type in `old_size` */
     if (new_size > held) {
         size_t limit = limits->sandboxed ? SANDBOX_BYTES : TOTAL_BYTES;
@@ -32,7 +31,7 @@ void *npr_lua_allocate(void *policy, void *block, size_t old_size, size_t new_si
     }
     if (!block && new_size == 0)
         return NULL;
-    void *resized = allocator->resize(allocator->user, block, held, new_size);
+    void *resized = npr_resize_block(policy, block, held, new_size);
     if (resized || new_size == 0)
         limits->bytes = limits->bytes - held + new_size;
     else

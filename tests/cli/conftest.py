@@ -32,7 +32,8 @@ def evaluate(requests, *arguments, status=0):
     """The results of a list of requests, or the result of one."""
     many = isinstance(requests, list)
     lines = "".join(json.dumps(request) + "\n" for request in (requests if many else [requests]))
-    results = [json.loads(line) for line in npurules("eval", *arguments, stdin=lines, status=status).stdout.split("\n")[:-1]]
+    output = npurules("eval", *arguments, stdin=lines, status=status).stdout
+    results = [json.loads(line) for line in output.split("\n")[:-1]]
     return results if many else results[0]
 
 
@@ -49,3 +50,7 @@ def compile_graph(graph, *arguments, folder="out"):
     """The plan of a graph, given as a path or as data."""
     npurules("compile", write("graph.json", graph) if isinstance(graph, dict) else graph, "-o", folder, *arguments)
     return json.loads(Path(folder, "plan.json").read_text(encoding="utf-8"))
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "unsanitized: needs a build without sanitizers")

@@ -129,6 +129,7 @@ def test_a_compiled_graph_shows_its_plan():
     assert [row[1] for row in seen["segments"]] == [f"{segment['offset']:,}" for segment in plan["segments"][:12]]
     assert seen["region"][2:] == pytest.approx([arena["atomic_end"], arena["io_end"]], rel=0.01)
     assert seen["cautions"] and seen["concats"][-1][:3] == ["stacked", "2", "in place"]
+    assert seen["concats"][-1][3].startswith("stacked (lowering.lua:")
 
     assert seen["concats"][0][:3] == ["flags", "2", "scatter"]
     rule, file, line = re.fullmatch(r"(\w+) \((.+):(\d+)\)", seen["concats"][0][3]).groups()

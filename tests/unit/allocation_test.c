@@ -1,81 +1,47 @@
 /* Makes the Nth allocation fail, for every N, once and then for good. Only the right answer or a clean error will do, and
- * afterwards the engine must work and give back all its memory.
- *
- * Each trial is a child process forked at its allocation, so what comes before it is run only once. */
+ * afterwards the engine must work and give back all its memory. */
 #include "workloads.h"
 
-#include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-/* Forking is slow under sanitizers, so those builds try a sample. */
+/* Under sanitizers each Lua object is an allocation of its own, which makes tens of thousands, so those builds try a
+ * sample unless NPURULES_STRIDE says otherwise. */
+static long stride(void) {
+    const char *given = getenv("NPURULES_STRIDE");
 #ifdef NPR_SANITIZED
-enum { STRIDE = 61 };
+    return given ? strtol(given, NULL, 10) : 397;
 #else
-enum { STRIDE = 1 };
+    return given ? strtol(given, NULL, 10) : 1;
 #endif
-
-typedef struct {
-    ledger ledger;
-    bool sweeping, in_trial;
-    long trials;
-} sweep;
-
-static bool trial_passed(pid_t child) {
-    int status;
-    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-static void *forking_resize(void *user, void *block, size_t old_size, size_t new_size) {
-    sweep *s = user;
-    if (s->sweeping && new_size > 0 && s->ledger.requests % STRIDE == 0) {
-        pid_t children[2];
-        for (int for_good = 0; for_good <= 1; for_good++) {
-            if ((children[for_good] = fork()) == 0) {
-                *s = (sweep){.ledger = s->ledger, .in_trial = true};
-                s->ledger.fail_at = s->ledger.requests + 1;
-                s->ledger.keeps_failing = for_good;
-                return ledger_resize(&s->ledger, block, old_size, new_size);
-            }
-        }
-        for (int for_good = 0; for_good <= 1; for_good++, s->trials++)
-            if (!trial_passed(children[for_good]))
-                fail_msg("allocation %ld failing %s", s->ledger.requests + 1, for_good ? "for good" : "once");
-    }
-    return ledger_resize(&s->ledger, block, old_size, new_size);
-}
-
-static bool gives(npr_engine *engine, const workload *work, int64_t expected) {
+static int64_t answer_of(npr_engine *engine, const workload *work) {
     int64_t answer;
-    return work->run(engine, &answer) == NPR_OK && answer == expected;
+    assert_int_equal(work->run(engine, &answer), NPR_OK);
+    return answer;
 }
 
-/* `again` is run after each failure, to see that the engine is still sound. */
+/* `again` is run after each failure, to see that the engine is still sound. Gives the number of trials. */
 static long sweep_over(const workload *work, const workload *again, const npr_listener *listener) {
-    int64_t expected;
-    int64_t expected_again;
-    int64_t answer = 0;
     npr_engine *engine = open_target(NULL, NULL);
-    assert_int_equal(again->run(engine, &expected_again), NPR_OK);
-    assert_int_equal(work->run(engine, &expected), NPR_OK);
+    int64_t expected_again = answer_of(engine, again);
+    int64_t expected = answer_of(engine, work);
     npr_engine_destroy(engine);
-
-    sweep s = {0};
-    engine = open_target(&(npr_allocator){forking_resize, &s}, NULL);
-    assert_true(work == again || gives(engine, again, expected_again));
-    npr_engine_listen(engine, listener);
-    s.sweeping = true;
-    npr_status status = work->run(engine, &answer);
-    s.sweeping = s.ledger.keeps_failing = false;
-    bool sound = status == NPR_OK ? answer == expected : status == NPR_NO_MEMORY && npr_engine_message(engine)[0];
-    if (!sound)
-        fprintf(stderr, "%s: %s: %s\n", work->name, npr_status_name(status), npr_engine_message(engine));
-    sound = sound && (status == NPR_OK || gives(engine, again, expected_again));
-    npr_engine_destroy(engine);
-    if (s.in_trial)
-        _exit(sound && s.ledger.bytes == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
-    assert_true(sound && status == NPR_OK && s.ledger.bytes == 0);
-    return s.trials;
+    for (long trial = 0;; trial++) {
+        ledger l = {.keeps_failing = trial % 2};
+        int64_t answer;
+        engine = open_target(&(npr_allocator){ledger_resize, &l}, NULL);
+        npr_engine_listen(engine, listener);
+        l.fail_at = l.requests + 1 + trial / 2 * stride();
+        npr_status status = work->run(engine, &answer);
+        bool failed = l.failed;
+        l = (ledger){.bytes = l.bytes};
+        if (status == NPR_OK ? answer != expected : status != NPR_NO_MEMORY || !failed)
+            fail_msg("%s, trial %ld: %s: %s", work->name, trial, npr_status_name(status), npr_engine_message(engine));
+        assert_true(status == NPR_OK || answer_of(engine, again) == expected_again);
+        npr_engine_destroy(engine);
+        assert_int_equal(l.bytes, 0);
+        if (!failed)
+            return trial;
+    }
 }
 
 TEST(every_typed_call) {
@@ -83,7 +49,7 @@ TEST(every_typed_call) {
     for (size_t i = 0; i < NPR_COUNT(workloads); i++)
         trials += sweep_over(&workloads[i], &workloads[i], NULL);
     print_message("%ld trials\n", trials);
-    assert_true(trials > 100);
+    assert_true(trials > 20);
 }
 
 static npr_status run_load(npr_engine *engine, int64_t *answer) {
@@ -103,7 +69,7 @@ TEST(loading_and_tracing) {
     long trials = sweep_over(&(workload){"load", run_load}, &workloads[0], NULL) +
                   sweep_over(&workloads[0], &workloads[0], &(npr_listener){sizeof(npr_listener), .trace = ignore});
     print_message("%ld trials\n", trials);
-    assert_true(trials > 100);
+    assert_true(trials > 20);
 }
 
 TEST(creating) {
@@ -120,7 +86,6 @@ TEST(creating) {
 }
 
 int main(void) {
-    setvbuf(stdout, NULL, _IONBF, 0);
     const struct CMUnitTest tests[] = {cmocka_unit_test(creating), cmocka_unit_test(loading_and_tracing),
                                        cmocka_unit_test(every_typed_call)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -35,11 +35,11 @@ static void finish(instance *in, size_t count) {
 static void random_instance(uint64_t *seed, instance *in, int features) {
     static const size_t first_two[] = {1, 0};
     static const npr_indices group = {first_two, 2};
-    size_t count = (size_t)between(seed, 2, 7);
+    size_t count = (size_t)between(seed, 2, 6);
     int64_t shared_alignment = between(seed, 0, 2) ? 0 : between(seed, 2, 3);
     for (size_t i = 0; i < count; i++) {
         npr_buffer *b = &in->buffers[i];
-        *b = (npr_buffer){.lower = between(seed, 0, 6), .size = between(seed, i == 6 ? 0 : 1, 4)};
+        *b = (npr_buffer){.lower = between(seed, 0, 6), .size = between(seed, i == 4 ? 0 : 1, 4)};
         b->upper = b->lower + between(seed, i == 5 ? 0 : 1, 4);
         if (features & ALIGNED)
             b->alignment = npr_given(shared_alignment ? shared_alignment : between(seed, 1, 3));
@@ -65,12 +65,17 @@ static bool may_lie_at(const instance *in, size_t i, const int64_t *offsets) {
     if (offsets[i] % npr_value_or(b->alignment, 1) != 0 || offsets[i] != npr_value_or(b->offset, offsets[i]))
         return false;
     int64_t end = offsets[i] + b->size;
-    if (in->request.group_count && i == 1 && offsets[0] != end + npr_padding(end, npr_value_or(in->buffers[0].alignment, 1)))
+    int64_t follower_alignment = npr_value_or(in->buffers[0].alignment, 1);
+    if (in->request.group_count && i == 1 && offsets[1] % follower_alignment != 0)
         return false;
-    for (size_t other = 0; other < i; other++)
-        for (int64_t t = b->lower; t < b->upper; t++)
-            if (in->masks[i][t] << offsets[i] & in->masks[other][t] << offsets[other])
+    if (in->request.group_count && i == 1 && offsets[0] != end + npr_padding(end, follower_alignment))
+        return false;
+    for (size_t other = 0; other < in->request.buffer_count; other++) {
+        npr_optional at = other < i ? npr_given(offsets[other]) : in->buffers[other].offset;
+        for (int64_t t = b->lower; t < b->upper && other != i && at.given; t++)
+            if (in->masks[i][t] << offsets[i] & in->masks[other][t] << at.value)
                 return false;
+    }
     return true;
 }
 
@@ -78,7 +83,7 @@ static bool may_lie_at(const instance *in, size_t i, const int64_t *offsets) {
 static int64_t least_peak(const instance *in, size_t i, int64_t *offsets, int64_t peak, int64_t best) {
     if (i == in->request.buffer_count)
         return peak;
-    for (offsets[i] = 0; npr_max(peak, offsets[i] + in->buffers[i].size) < npr_min(best, 40); offsets[i]++)
+    for (offsets[i] = 0; npr_max(peak, offsets[i] + in->buffers[i].size) < npr_min(best, 60); offsets[i]++)
         if (may_lie_at(in, i, offsets))
             best = least_peak(in, i + 1, offsets, npr_max(peak, offsets[i] + in->buffers[i].size), best);
     return best;

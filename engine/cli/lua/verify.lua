@@ -86,6 +86,9 @@ local function folder_cases(chip, folder)
   if not is_plan or plan.version ~= PLAN_VERSION or not pcall(npurules.encode, { plan.ops, plan.kernels }) then
     cli.fail("bad_input", path .. ": " .. (problem or "not a plan of version " .. PLAN_VERSION))
   end
+  if #cli.options.target + #cli.options.set == 0 and math.type(plan.ub) == "integer" then
+    chip.ub = plan.ub
+  end
   return plans.cases(chip, plan, read_file(folder .. "/kernels.h"))
 end
 

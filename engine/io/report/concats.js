@@ -18,17 +18,18 @@ function runSource({kernel, rows, count}, ub) {
 function showConcats(plan, map) {
   const concats = METHODS.flatMap(method => plan.concats.filter(concat => concat.method === method));
   const ofKernels = (concat, text) => [...new Set(concat.runs.map(run => text(run.kernel)))].join(", ");
+  const ruleOf = ({rule, place}) => `${rule} (${place})`;
   const source = element("div", {className: "source"});
-  const choose = ({op, method, runs}) => source.replaceChildren(
+  const choose = ({op, method, runs, rule, place}) => source.replaceChildren(
     element("div", {className: "heading"}, element("h3", {}, op.name),
       op.output && element("button", {onclick: () => map.reveal(op.output)}, "Show on the map")),
-    ...runs.length ? runs.flatMap(run => runSource(run, plan.ub)) : [note(NO_CODE[method])]);
+    ...runs.length ? runs.flatMap(run => runSource(run, plan.ub)) :
+      [note(NO_CODE[method]), note(`Lowered by rule "${rule}" at ${place}`)]);
   const table = pagedTable(concats, [
     ["Op", "name", concat => concat.op.name],
     ["Inputs", "number", concat => grouped(concat.inputCount)],
     ["Variant", "", concat => ofKernels(concat, kernel => kernel.variant) || concat.method],
-    plan.kernels.length > 0 &&
-      ["Rule", "code", concat => ofKernels(concat, kernel => `${kernel.rule} (${kernel.place})`)],
+    ["Rule", "code", concat => ofKernels(concat, ruleOf) || ruleOf(concat)],
     ["Output", "number", ({op}) => op.output && humanBytes(op.output.size)],
   ], {choose});
   const [tiled, copied, inPlace] = METHODS.map(method => grouped(sumOf(concats, concat => concat.method === method)));

@@ -24,7 +24,8 @@ function regionsOf({reuse_end, atomic_end, io_end}, blocks) {
 function readConcats(data, ops) {
   const kernels = data.kernels.map(([name, variant, rule, file, line, ubBytes, code, caution]) =>
     ({name, variant, rule, place: `${file}:${line}`, ubBytes, code, caution, users: new Set()}));
-  const concats = data.concats.map(([op, method, inputCount, runs]) => ({
+  const concats = data.concats.map(([op, method, inputCount, runs, rule, file, line]) => ({
+    rule, place: `${file}:${line}`,
     op: ops[op], method, inputCount,
     runs: runs.map(([kernel, rows, count]) => ({kernel: kernels[kernel], rows, count})),
   }));

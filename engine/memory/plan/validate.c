@@ -82,7 +82,8 @@ static const char *group_fault(npr_call *call, const npr_plan_request *request, 
         if (offsets[before] < 0 || offsets[member] < 0)
             continue;
         int64_t distance = offsets[member] - (offsets[before] + request->buffers[before].size);
-        if (distance < 0 || distance >= npr_value_or(request->buffers[member].alignment, 1))
+        int64_t alignment = npr_value_or(request->buffers[member].alignment, 1);
+ if (distance < 0 || distance >= alignment || offsets[group.items[0]] % alignment != 0)
             return npr_format(call, "%s does not follow %s", npr_buffer_name(call, request, member),
                               npr_buffer_name(call, request, before));
     }

@@ -1,0 +1,101 @@
+"""The product as others get it: installed and moved, unpacked from the .deb, and fetched by CMake."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import BUILD, RECOMMENDER, ROOT, write
+
+pytestmark = pytest.mark.unsanitized
+EMBED = ROOT / "examples/embed.c"
+OUTPUT = 'plan_budget: rule "minimising"\na at 0\nb at 300\nc at 0\npeak 500, optimal\n'
+
+
+def run(*command, **variables):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env={**os.environ, **variables})
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+def library(prefix):
+    return next(prefix.rglob("libnpurules.so.0"))
+
+
+def build_consumer(how, *options):
+    shutil.copy(EMBED, ".")
+    write("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.20)\nproject(consumer C)\n{how}\n"
+          "add_executable(shared embed.c)\ntarget_link_libraries(shared npurules::npurules)\n"
+          "add_executable(static embed.c)\ntarget_link_libraries(static npurules::static)\n")
+    run("cmake", "-S", ".", "-B", "build", *options)
+    run("cmake", "--build", "build", "--parallel", 2)
+    assert run("build/shared") == run("build/static") == OUTPUT
+
+
+def test_a_moved_installation_reads_its_own_rules(prefix):
+    rules = prefix / "share/npurules/rules/kirin9030.lua"
+    rules.write_text(rules.read_text().replace("ub = 128 * KiB", "ub = 7"))
+    assert re.search(rf"ub +{re.escape(str(rules))}:\d+ +7\n", run(prefix / "bin/npurules", "show", "kirin9030", "ub"))
+    assert list(prefix.rglob("npurules.1")) and list(prefix.rglob("plan.schema.json"))
+
+
+def test_the_library_exports_exactly_its_header(prefix):
+    exported = {line.split()[-1] for line in run("nm", "-D", "--defined-only", library(prefix)).splitlines()}
+    assert exported == set(re.findall(r"NPR_API [^(]*\b(npr_\w+)\(", (prefix / "include/npurules.h").read_text()))
+    archive = run("nm", "-g", "--defined-only", library(prefix).with_name("libnpurules.a"))
+    assert all(name.startswith("npr_") for name in re.findall(r" [A-Z] (\S+)", archive))
+    assert "libnpurules.so.0" in run("objdump", "-p", library(prefix))
+
+
+def test_pkg_config_serves_c_and_cpp(prefix):
+    folder = library(prefix).parent
+    flags = run("pkg-config", "--cflags", "--libs", "npurules", PKG_CONFIG_PATH=str(folder / "pkgconfig")).split()
+    run("cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", EMBED, *flags, "-o", "embed")
+    assert run("./embed", LD_LIBRARY_PATH=str(folder)) == OUTPUT
+    source = write("use.cpp", "#include <npurules.h>\nint main() { return npr_engine_load(npr_engine_create(0), 0); }")
+    run("c++", "-Wall", "-Wextra", "-pedantic", "-Werror", source, *flags, "-o", "use")
+    run("./use", LD_LIBRARY_PATH=str(folder))
+
+
+def test_the_lua_and_python_examples(prefix):
+    module = next(prefix.rglob("lua/5.4/npurules.so"))
+    assert run("lua5.4", ROOT / "examples/embed.lua", LUA_CPATH=str(module.with_name("?.so"))).split() == [
+        "ascend950", "scatter", "ascend910b", "small_tail", "kirin9030", "refused"]
+    assert run(sys.executable, ROOT / "examples/embed.py", library(prefix)) == "{'bytes': 5, 'padded': 64}\n"
+
+
+def test_find_package(prefix):
+    build_consumer("find_package(npurules 0.1 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_fetch_content():
+    shutil.copytree(ROOT, "origin", ignore=shutil.ignore_patterns(".*", "build*", "tests"))
+    for command in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-m", "All"],
+                    ["tag", "release"]):
+        run("git", "-C", "origin", *command)
+    build_consumer(f"include(FetchContent)\nFetchContent_Declare(npurules GIT_REPOSITORY file://{Path('origin').resolve()} "
+                   "GIT_TAG release)\nFetchContent_MakeAvailable(npurules)")
+
+
+def test_the_deb_compiles_models():
+    onnx = pytest.importorskip("onnx")
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", ".")
+    package = next(Path().glob("npurules_*.deb"))
+    depends = run("dpkg-deb", "--field", package, "Depends")
+    assert all(name in depends for name in ("liblua5.4-0", "lua-lpeg", "libjansson4", "libcsv3", "libc6"))
+    run("dpkg-deb", "--extract", package, "root")
+    assert "by 12 kernels" in run("root/usr/bin/npurules", "compile", RECOMMENDER, "-o", "out")
+    x, y = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n"]) for name in "xy")
+    graph = onnx.helper.make_graph([onnx.helper.make_node("Relu", ["x"], ["y"])], "tiny", [x], [y])
+    onnx.save(onnx.helper.make_model(graph), "tiny.onnx")
+    assert "1 ops" in run("root/usr/bin/npurules", "compile", "tiny.onnx", "--dim", "n=4", "-o", "out")

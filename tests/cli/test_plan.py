@@ -1,0 +1,110 @@
+"""`npurules plan`: CSV as people save it, MiniMalloc's flags, and the four ways in which a search ends."""
+
+import csv
+import json
+import os
+import pty
+import random
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import PROGRAM, npurules, write
+
+CLEAN = "id,lower,upper,size,alignment\na,0,3,5,1\nb,1,4,3,8\nc,3,6,4,1\n"
+PLANNED = "id,lower,upper,size,alignment,offset\na,0,3,5,1,3\nb,1,4,3,8,0\nc,3,6,4,1,3\n"
+
+
+def planned(text, *arguments):
+    npurules("plan", write("in.csv", text), "-o", "out.csv", "--validate", *arguments)
+    return Path("out.csv").read_bytes().decode()
+
+
+def hard_problem():
+    """Awkward alignments keep it from its lower bound, and from any proof."""
+    draw = random.Random(1).randint
+    rows = [f"b{i},{i % 40},{i % 40 + draw(1, 20)},{draw(1, 999)},{draw(1, 99)}\n" for i in range(400)]
+    return write("hard.csv", "id,lower,upper,size,alignment\n" + "".join(rows))
+
+
+@pytest.mark.parametrize("text", [
+    CLEAN, "\ufeff" + CLEAN, CLEAN.rstrip(), CLEAN.replace("\n", "\r"),
+    CLEAN.replace("\n", "\r\n"),  # MiniMalloc ignores the last column here
+    CLEAN.replace("\nb", "\n\n,,,,\n \nb"),  # and drops every row after a blank line
+    CLEAN.replace(",", ";"), CLEAN.replace(",", "\t"), "sep=;\n" + CLEAN.replace(",", ";"),
+    'Buffers of "net", v2\n\n' + CLEAN, CLEAN.replace("id,lower,upper,size", " Buffer_ID , START,Upper\u00a0, Size"),
+    "\n".join(",".join(f'"{field}"' for field in line.split(",")) for line in CLEAN.split()),
+    CLEAN.replace(",5,", ", +5.00 ,"), CLEAN.replace("\n", ",note\n"),
+])
+def test_how_a_file_was_saved_changes_nothing(text):
+    assert planned(text) == PLANNED
+
+
+@pytest.mark.parametrize("row, message", [
+    ("b,1,4,1,024,8", "thousands separator"), ('b,1,4,"1,024",8', "ambiguous"), ("b,1,4,4.000,8", "ambiguous"),
+    ("b,1,4,1.5E+09,8", "scientific notation"), ("b,1,4,,8", 'size: "" is empty'), ("b,1,4", "has 3 fields"),
+    ("b,1,4,99999999999999999999,8", "64 bits"), ("b,4,1,3,8", "before lower"), ("b,1,4,3,0", "alignment"),
+    ("a,1,4,3,8", "used twice"), ('"b,1,4,3,8', "never closed"),
+])
+def test_a_bad_row_is_named_and_nothing_is_written(row, message):
+    write("out.csv", "earlier")
+    done = npurules("plan", write("in.csv", CLEAN.replace("b,1,4,3,8", "\n" + row)), "-o", "out.csv", status=1)
+    assert "in.csv:4: " in done.stderr and message in done.stderr and Path("out.csv").read_text() == "earlier"
+
+
+def test_headers_that_cannot_be_trusted():
+    assert '"size" is missing' in npurules("plan", write("in.csv", "id,lower,upper\n"), status=1).stderr
+    assert "twice" in npurules("plan", write("in.csv", "id,lower,upper,end,size\n"), status=1).stderr
+    assert "UTF-16" in npurules("plan", write("in.csv", CLEAN.encode("utf-16")), status=1).stderr
+    assert 'did you mean "alignment"' in npurules("plan", write("in.csv", CLEAN.replace("nme", "mne"))).stderr
+
+
+def test_end_is_inclusive_and_gaps_hints_and_offsets_carry_through():
+    assert planned("buffer_id,begin,end,size,gaps,hint,offset\na,0,9,4,2-3 5-6@1:2,7,\nb,9,9,4,,-5,4\nc,2,3,4,,,-1\n") == (
+        "id,lower,upper,size,hint,gaps,offset\na,0,10,4,7,2-4 5-7@1:2,0\nb,9,10,4,-1,,4\nc,2,4,4,-1,,0\n")
+
+
+def test_ids_stay_text():
+    ids = ['a,"b"', "line\nbreak", " 张量 ", "<b>*/"]
+    with open("in.csv", "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([["id", "lower", "upper", "size"]] + [[name, 0, 1, 1] for name in ids])
+    assert [row[0] for row in csv.reader(planned(Path("in.csv").read_bytes()).splitlines(True))][1:] == ids
+
+
+def test_minimallocs_flags():
+    done = npurules("plan", f"--input={write('in.csv', CLEAN)}", "--output=out.csv", "--capacity=100", "--timeout=1m30s",
+                    "--minimize_capacity", "--validate=true")
+    assert done.stdout.startswith("optimal: ") and Path("out.csv").read_text() == PLANNED
+    npurules("plan", "in.csv", "--timeout=soon", status=2)
+
+
+def test_the_outcomes_are_told_apart():
+    bound = json.loads(npurules("plan", hard_problem(), "--json", "--time-limit", "0.01").stdout)["lower_bound"]
+    assert npurules("plan", "hard.csv", "--capacity", 2 * bound).stdout.startswith("fits: ")
+    impossible = npurules("plan", "hard.csv", "--capacity", bound - 1, status=1).stderr
+    assert f"proved impossible: at least {bound} bytes are needed, but {bound - 1} are available" in impossible
+    missed = npurules("plan", "hard.csv", "--capacity", bound + 500, "--time-limit", "0.05", "-o", "out.csv", status=1)
+    assert "not found within the budget" in missed.stderr and not Path("out.csv").exists()
+    clash = write("in.csv", "id,lower,upper,size,offset\na,0,2,4,0\nb,1,3,4,2\n")
+    assert '"a" and buffer "b" hold the same bytes' in npurules("plan", clash, status=1).stderr
+
+
+def test_the_default_budget_repeats_exactly_whatever_the_order_of_rows():
+    rules = write("brief.lua", 'return { extends = "base", decisions = { plan_budget = { '
+                  'rule "minimising" { work = 3e7, priorities = { "slim", "load" } } } } }')
+    header, *rows = Path(hard_problem()).read_text().splitlines(True)
+    first = planned(header + "".join(rows), "--target", rules)
+    assert planned(header + "".join(rows), "--target", rules) == first
+    assert sorted(planned(header + "".join(reversed(rows)), "--target", rules).split()) == sorted(first.split())
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_best_plan():
+    terminal, its_end = pty.openpty()
+    with subprocess.Popen([PROGRAM, "plan", hard_problem(), "-o", "out.csv", "--time-limit", "200", "--validate"],
+                          stdout=subprocess.PIPE, stderr=its_end, text=True) as search:
+        os.close(its_end)
+        assert b"above the lower bound" in os.read(terminal, 999)
+        search.send_signal(signal.SIGINT)
+        assert "the search was stopped" in search.stdout.read() and search.wait() == 0
+    assert len(Path("out.csv").read_text().splitlines()) == 401
