@@ -1,6 +1,7 @@
 #include "baselines.h"
 
-size_t baseline_split(const npr_block *blocks, size_t count, int64_t split_size, int64_t reuse_end, npr_segment *segments) {
+size_t baseline_split(const npr_block *blocks, size_t count, int64_t split_size, int64_t reuse_end,
+                      npr_segment *segments) {
     size_t made = 0;
     int64_t start = 0;
     int64_t previous = 0;

@@ -1,5 +1,5 @@
-/* Times the passes through the typed API, with the shipped rules. Prints a name and seconds on each line, for bench/run.
- * With an argument it runs only the jobs whose names start with that, which suits a profiler. */
+/* Times the passes through the typed API, with the shipped rules. Prints a name and seconds on each line, for
+ * bench/run. With an argument it runs only the jobs whose names start with that, which suits a profiler. */
 #include "baselines.h"
 #include "core/clock.h"
 #include "core/random.h"
@@ -139,7 +139,8 @@ static void bench_regions(const char *name, size_t count, size_t columns, bool b
     int64_t left = 0;
     for (size_t i = 0; i < count; i++) {
         bool ends_row = i % columns == columns - 1;
-        int64_t right = 16 * (int64_t)(i % columns + 1) + (bricks && !ends_row ? (int64_t)npr_random_below(&seed, 15) : 0);
+        int64_t right =
+            16 * (int64_t)(i % columns + 1) + (bricks && !ends_row ? (int64_t)npr_random_below(&seed, 15) : 0);
         size_t at = bricks ? npr_random_below(&seed, i + 1) : i;
         memmove(offsets + 2 * i, offsets + 2 * at, 2 * sizeof *offsets);
         memmove(shapes + 2 * i, shapes + 2 * at, 2 * sizeof *shapes);
@@ -163,9 +164,14 @@ static void memcheck(const void *request) {
 static void bench_memcheck(void) {
     const npr_operand tensor = {4096, 2};
     const npr_port port = {NPR_PORT_REQUIRED, &tensor, 1};
-    npr_operator op = {.inputs = (npr_port[]){port, port, port, port}, .input_count = 4, .outputs = &port, .output_count = 1};
-    npr_memcheck_request request = {.struct_size = sizeof request, .format = "{i0*}{i1*}{i2*}{i3*}{o0*}{ws*}{t}", .op = &op,
-                                    .workspaces = (int64_t[]){512}, .workspace_count = 1, .tiling_size = 60};
+    npr_operator op = {
+        .inputs = (npr_port[]){port, port, port, port}, .input_count = 4, .outputs = &port, .output_count = 1};
+    npr_memcheck_request request = {.struct_size = sizeof request,
+                                    .format = "{i0*}{i1*}{i2*}{i3*}{o0*}{ws*}{t}",
+                                    .op = &op,
+                                    .workspaces = (int64_t[]){512},
+                                    .workspace_count = 1,
+                                    .tiling_size = 60};
     measure("memcheck", 21, 20000, memcheck, &request);
 }
 
@@ -189,9 +195,13 @@ static void bench_concat(const char *target, const char *variant, int64_t width,
         shapes[4][1].value += shapes[i][1].value;
         inputs[i] = (npr_concat_tensor){.shape = shapes[i], .rank = 2, .padded = padded};
     }
-    npr_concat_request request = {.struct_size = sizeof request, .dtype = "float16", .inputs = inputs, .input_count = 4,
+    npr_concat_request request = {.struct_size = sizeof request,
+                                  .dtype = "float16",
+                                  .inputs = inputs,
+                                  .input_count = 4,
                                   .output = {.shape = shapes[4], .rank = 2, .padded = padded},
-                                  .contiguous_inputs = step == 0, .small_tail = strcmp(variant, "small_tail") == 0};
+                                  .contiguous_inputs = step == 0,
+                                  .small_tail = strcmp(variant, "small_tail") == 0};
     load(engine, target);
     variant_expected = variant;
     measure(name, 21, 2000, concat, &request);

@@ -15,8 +15,8 @@ void npr_names_reserve(npr_call *call, npr_names *names, size_t count);
 
 enum { NPR_WARM_KEYS = 32 };
 
-/* Brings into the cache what looking up these keys, at most NPR_WARM_KEYS, will touch. In a large table each look-up is a
- * chain of three cache misses, and this lets the chains overlap. Optional; the table must have room reserved. */
+/* Brings into the cache what looking up these keys, at most NPR_WARM_KEYS, will touch. In a large table each look-up is
+ * a chain of three cache misses, and this lets the chains overlap. Optional; the table must have room reserved. */
 void npr_names_warm(const npr_names *names, const npr_bytes *keys, size_t count);
 
 /* The key's number, or NPR_ABSENT. */

@@ -15,7 +15,7 @@ static void close_parser(void *parser) {
 npr_csv_reader *npr_open_csv(npr_call *call, npr_bytes text, char separator, size_t first_line) {
     npr_csv_reader *reader = NPR_NEW(call, npr_csv_reader, 1);
     *reader = (npr_csv_reader){.call = call, .rest = text, .next_line = first_line};
-    csv_init(&reader->parser, CSV_STRICT_FINI);
+    csv_init(&reader->parser, 0);
     npr_defer(call, close_parser, &reader->parser);
     csv_set_delim(&reader->parser, (unsigned char)separator);
     csv_set_space_func(&reader->parser, never_blank);
@@ -49,8 +49,9 @@ static void feed_line(npr_csv_reader *reader) {
         npr_fail_no_memory(reader->call);
     reader->rest = (npr_bytes){text + size, reader->rest.size - size};
     reader->next_line++;
-    if (reader->rest.size == 0 && csv_fini(&reader->parser, on_field, on_row, reader) != 0)
-        reader->fault = "has a quote that is never closed";
+    if (reader->rest.size > 0 || reader->row_ended || *text == '\n' || *text == '\r')
+        return;
+    csv_parse(&reader->parser, "\n", 1, on_field, on_row, reader); /* a last line may lack its end */
 }
 
 static bool is_blank(const npr_text *fields) {
@@ -70,6 +71,8 @@ bool npr_next_row(npr_csv_reader *reader) {
         do
             feed_line(reader);
         while (!empty_line && !reader->row_ended && reader->rest.size > 0);
+        if (!empty_line && !reader->row_ended)
+            reader->fault = "has a quote that is never closed";
         if (reader->fault || !is_blank(&reader->fields))
             return !reader->fault;
     }

@@ -114,11 +114,12 @@ static json_t *concat_row(const void *data, size_t index) {
         npr_append(&runs, json_pack("[III]", (json_int_t)plan->tiles[i].kernel, (json_int_t)plan->tiles[i].rows,
                                     (json_int_t)plan->tiles[i].count));
     npr_rule rule = c->result->ops[index].rule;
- return json_pack("[IsIosoI]", (json_int_t)index,
+    return json_pack("[IsIosoI]", (json_int_t)index,
                      !plan                  ? "in place"
                      : plan->tile_run_count ? "tiles"
                                             : "copies",
-                     (json_int_t)c->graph->ops[index].inputs.count, runs, rule.name, npr_json_text(c->call, basename(rule.file)), (json_int_t)rule.line);
+                     (json_int_t)c->graph->ops[index].inputs.count, runs, rule.name,
+                     npr_json_text(c->call, basename(rule.file)), (json_int_t)rule.line);
 }
 
 /* Only the file's own name is shown, so that the page does not depend on where the rules are installed. */

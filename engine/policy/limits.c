@@ -14,7 +14,7 @@ enum {
     UNCOLLECTED_BYTES = 4 * 1024 * 1024,
     MAX_STEPS = 50 * 1000 * 1000,
     STEPS_FORGIVEN = 20 * 1000, /* at each run: a large graph needs many runs, but cannot have the limit for each */
-    STEPS_PER_CHECK = 100,
+    STEPS_PER_CHECK = 50,
 };
 static const double max_seconds = 0.8;
 

@@ -25,8 +25,15 @@ typedef struct npr_cell {
 } npr_cell;
 
 typedef enum {
-    NPR_SPLIT_COUNTS, NPR_SPLIT_CUT, NPR_SPLIT_GROUP, NPR_POOL_SHARE, NPR_ARG_FOLD, NPR_ARG_SIZE, NPR_ARG_RECORD,
-    NPR_STORAGE_REGION, NPR_TABLE_COUNT
+    NPR_SPLIT_COUNTS,
+    NPR_SPLIT_CUT,
+    NPR_SPLIT_GROUP,
+    NPR_POOL_SHARE,
+    NPR_ARG_FOLD,
+    NPR_ARG_SIZE,
+    NPR_ARG_RECORD,
+    NPR_STORAGE_REGION,
+    NPR_TABLE_COUNT
 } npr_table;
 
 /* One cell for each combination of facts, which are the digits of its index in the order of schemas/facts.lua. */
@@ -159,7 +166,8 @@ static inline npr_fact npr_record_fact(const char *name, const char *scope, cons
     return (npr_fact){.name = name, .type = NPR_FACT_RECORD, .items = items, .count = count, .scope = scope};
 }
 
-/* Tells the rules the raw facts of a scope, as a record in the order of schemas/facts.lua, and fills in `answers`, in order, by their names:
+/* Tells the rules the raw facts of a scope, as a record in the order of schemas/facts.lua, and fills in `answers`, in
+ * order, by their names:
  *
  *     name        a derived fact, such as the result of a decision
  *     ?name       an optional result

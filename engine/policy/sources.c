@@ -87,4 +87,5 @@ static int built_in(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg npr_native_sources[] = {{"read", read_file}, {"is_shipped", is_shipped}, {"built_in", built_in}, {NULL, NULL}};
+const luaL_Reg npr_native_sources[] = {
+    {"read", read_file}, {"is_shipped", is_shipped}, {"built_in", built_in}, {NULL, NULL}};

@@ -2,7 +2,7 @@
 #include "policy/host.h"
 
 static const char *const decisions[NPR_TABLE_COUNT] = {"split_counts", "split_cut", "split_group", "pool_share",
-    "arg_fold", "arg_size", "arg_record", "storage_region"};
+                                                       "arg_fold",     "arg_size",  "arg_record",  "storage_region"};
 
 typedef struct {
     npr_table table;

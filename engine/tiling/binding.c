@@ -4,7 +4,7 @@
 #include "core/checked.h"
 #include "core/text.h"
 
-enum { MAX_ENTRIES = 1024 * 1024, PORT_CHOICES = 4 };
+enum { MAX_ENTRIES = 256 * 1024, PORT_CHOICES = 4 };
 enum { SIZE_ONCE, SIZE_PER_TENSOR, SIZE_PER_DIMENSION }; /* the results of arg_size */
 
 typedef struct npr_port_summary {
@@ -100,8 +100,7 @@ static _Noreturn void refuse_item(const binder *b, const npr_format_item *item, 
 static void reserve(const binder *b, npr_entry *entry, size_t word_and_port, int64_t dimensions) {
     npr_call *call = b->call;
     npr_arg *arg = &entry->arg;
-    const int64_t *bytes =
-        npr_decide_for(call, arg, NPR_ARG_SIZE, (word_and_port * 2 + arg->folded) * 2 + arg->all);
+    const int64_t *bytes = npr_decide_for(call, arg, NPR_ARG_SIZE, (word_and_port * 2 + arg->folded) * 2 + arg->all);
     int64_t for_tensors = npr_multiply(call, bytes[SIZE_PER_TENSOR], (int64_t)entry->tensor_count);
     int64_t for_dimensions = npr_multiply(call, bytes[SIZE_PER_DIMENSION], dimensions);
     arg->size = npr_add(call, bytes[SIZE_ONCE], npr_add(call, for_tensors, for_dimensions));

@@ -54,7 +54,7 @@ def random_graph(seed):
             for copy, other in zip(operands, sources):
                 ops.append(op(copy, "Identity", [other]))
                 shapes[copy] = shapes[other]
-            more = {"continuous_inputs": True}
+            more = {"continuous_inputs": bool(operands)}
         ops.append(op(name, kind, operands, **more))
         shapes[name] = shape
     graph = graph_of(ops, shapes, dynamic_parent=draw.random() < 0.3)

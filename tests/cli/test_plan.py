@@ -61,8 +61,8 @@ def test_headers_that_cannot_be_trusted():
 
 
 def test_end_is_inclusive_and_gaps_hints_and_offsets_carry_through():
-    assert planned("buffer_id,begin,end,size,gaps,hint,offset\na,0,9,4,2-3 5-6@1:2,7,\nb,9,9,4,,-5,4\nc,2,3,4,,,-1\n") == (
-        "id,lower,upper,size,hint,gaps,offset\na,0,10,4,7,2-4 5-7@1:2,0\nb,9,10,4,-1,,4\nc,2,4,4,-1,,0\n")
+    assert planned("buffer_id,begin,end,size,gaps,hint,offset\na,0,9,4,2-3 5-6@1:2,7,\nb,9,9,4,,-5,4\nc,2,3,5,,,-1\n") == (
+        "id,lower,upper,size,hint,gaps,offset\na,0,10,4,7,2-4 5-7@1:2,0\nb,9,10,4,-1,,4\nc,2,4,5,-1,,0\n")
 
 
 def test_ids_stay_text():

@@ -179,7 +179,7 @@ HOSTILE = {
     "local function f() return 1 + f() end f()": "stack overflow|memory",
     "local t = {} while true do t[#t + 1] = {} end": "memory limit",
     "local s = 'x' while true do s = s .. s end": "1 MiB",
-    "local s = ('x'):rep(1 << 40)": "memory limit",
+    "local s = ('x'):rep(1 << 30)": "memory limit",
     "local s = (''):rep(1 << 62) error 'fine'": "fine",
     "local a, b = ('\\0'):rep(1000000), ('\\0'):rep(1000000) while a <= b do end": "too long",
     "local t = {} for i = 62, 0, -1 do t[1 << i] = 1 end while true do table.insert(t, 1, 1) end": "too long|memory",

@@ -1,5 +1,5 @@
-/* One fuzz target for each parser; NPURULES_FUZZ names the one to run. Besides not crashing, a parser must refuse with a
- * message, and what it accepts must hold up in the ways that each target checks. */
+/* One fuzz target for each parser; NPURULES_FUZZ names the one to run. Besides not crashing, a parser must refuse with
+ * a message, and what it accepts must hold up in the ways that each target checks. */
 #include "api/engine.h"
 #include "core/words.h"
 #include "io/csv.h"
@@ -28,7 +28,8 @@ static bool accepted(npr_status status) {
 }
 
 static npr_status load(const char *text) {
-    return npr_engine_load(engine, &(npr_rules){.struct_size = sizeof(npr_rules), .text = text, .text_size = strlen(text)});
+    return npr_engine_load(engine,
+                           &(npr_rules){.struct_size = sizeof(npr_rules), .text = text, .text_size = strlen(text)});
 }
 
 static void evaluate(const char *request, size_t size, uint32_t flags) {
@@ -53,11 +54,13 @@ static void fuzz_graph(const char *text, size_t size) {
 
 static void fuzz_format(const char *text, size_t size) {
     static const npr_operand tensors[] = {{8, 1}, {16, NPR_UNKNOWN_RANK}};
-    static const npr_port ports[] = {{NPR_PORT_REQUIRED, tensors, 1}, {NPR_PORT_DYNAMIC, tensors, 2}, {NPR_PORT_OPTIONAL, NULL, 0}};
+    static const npr_port ports[] = {
+        {NPR_PORT_REQUIRED, tensors, 1}, {NPR_PORT_DYNAMIC, tensors, 2}, {NPR_PORT_OPTIONAL, NULL, 0}};
     static const npr_operator op = {ports, 3, ports, 1, 7};
     npr_args_request request = {sizeof request, text, size % 2 ? &op : NULL, &op, size % 2};
     const npr_args_result *result;
-    accepted(npr_memcheck(engine, &(npr_memcheck_request){sizeof(npr_memcheck_request), text, &op, .tiling_size = 4}, NULL));
+    accepted(
+        npr_memcheck(engine, &(npr_memcheck_request){sizeof(npr_memcheck_request), text, &op, .tiling_size = 4}, NULL));
     if (!accepted(npr_args(engine, &request, &result)))
         return;
     char *canonical = strdup(result->format);
@@ -68,10 +71,13 @@ static void fuzz_format(const char *text, size_t size) {
 }
 
 static void concat_with(const char *width) {
-    npr_extent shapes[][2] = {{{.value = 4}, {.formula = width}}, {{.value = 4}, {.value = 6}}, {{.value = 4}, {.formula = "w"}}};
+    npr_extent shapes[][2] = {
+        {{.value = 4}, {.formula = width}}, {{.value = 4}, {.value = 6}}, {{.value = 4}, {.formula = "w"}}};
     npr_concat_tensor inputs[] = {{.shape = shapes[0], .rank = 2, .padded = true}, {.shape = shapes[1], .rank = 2}};
-    accepted(npr_concat(engine, &(npr_concat_request){sizeof(npr_concat_request), "int8", inputs, 2,
-                                                      .output = {.shape = shapes[2], .rank = 2}}, NULL));
+    accepted(npr_concat(
+        engine,
+        &(npr_concat_request){sizeof(npr_concat_request), "int8", inputs, 2, .output = {.shape = shapes[2], .rank = 2}},
+        NULL));
 }
 
 static void fuzz_size(const char *text, size_t size) {
@@ -88,7 +94,8 @@ static void fuzz_rules(const char *pattern, const char *text) {
     for (int round = 0; loaded && round < 2; round++) {
         concat_with(round ? "2*s" : "3");
         for (size_t i = 0; i < NPR_COUNT(type_errors); i++)
-            require(!strstr(npr_engine_message(engine), type_errors[i]) || strstr(text, type_errors[i]), "a type error got through");
+            require(!strstr(npr_engine_message(engine), type_errors[i]) || strstr(text, type_errors[i]),
+                    "a type error got through");
     }
     free(rules);
 }
@@ -96,13 +103,15 @@ static void fuzz_rules(const char *pattern, const char *text) {
 static void fuzz_condition(const char *text, size_t size) {
     (void)size;
     fuzz_rules("return { extends = 'ascend950', decisions = { concat_variant = { replace = true,"
-               "rule 'a' { when = [=[%s]=], refuse = 'yes' }, rule 'b' { refuse = 'no' } } } }", text);
+               "rule 'a' { when = [=[%s]=], refuse = 'yes' }, rule 'b' { refuse = 'no' } } } }",
+               text);
 }
 
 static void fuzz_template(const char *text, size_t size) {
     (void)size;
     fuzz_rules("return { extends = 'ascend950', templates = { t = [=[%s]=] }, decisions = {"
-               "concat_variant = { replace = true, rule 'a' { use = 't' } } } }", text);
+               "concat_variant = { replace = true, rule 'a' { use = 't' } } } }",
+               text);
 }
 
 static void fuzz_pool(const char *text, size_t size) {
@@ -140,12 +149,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const struct {
         const char *name;
         void (*run)(const char *text, size_t size);
-    } targets[] = {{"request", fuzz_request}, {"graph", fuzz_graph}, {"format", fuzz_format}, {"size", fuzz_size},
-        {"condition", fuzz_condition}, {"template", fuzz_template}, {"pool", fuzz_pool}, {"csv", fuzz_csv}};
+    } targets[] = {
+        {"request", fuzz_request},     {"graph", fuzz_graph},       {"format", fuzz_format}, {"size", fuzz_size},
+        {"condition", fuzz_condition}, {"template", fuzz_template}, {"pool", fuzz_pool},     {"csv", fuzz_csv}};
     if (!engine) {
         engine = npr_engine_create(NULL);
         require(load("return { extends = 'ascend950', decisions = { plan_budget = { replace = true,"
-                     "rule 'brief' { work = 300000, priorities = { 'slim', 'load' } } } } }") == NPR_OK, "no rules");
+                     "rule 'brief' { work = 300000, priorities = { 'slim', 'load' } } } } }") == NPR_OK,
+                "no rules");
     }
     const char *name = getenv("NPURULES_FUZZ");
     size_t chosen = 0;

@@ -1,5 +1,5 @@
-/* Makes the Nth allocation fail, for every N, once and then for good. Only the right answer or a clean error will do, and
- * afterwards the engine must work and give back all its memory. */
+/* Makes the Nth allocation fail, for every N, once and then for good. Only the right answer or a clean error will do,
+ * and afterwards the engine must work and give back all its memory. */
 #include "workloads.h"
 
 /* Under sanitizers each Lua object is an allocation of its own, which makes tens of thousands, so those builds try a
@@ -53,9 +53,10 @@ TEST(every_typed_call) {
 }
 
 static npr_status run_load(npr_engine *engine, int64_t *answer) {
-    npr_status status = load_text(engine, "return { extends = 'ascend910', params = { block_bytes = 64 }, decisions = {"
-        "split_size = { rule 'static' { when = 'reuse_end > 0', size = function(f) return f.ub end } },"
-        "pool_share = { rule 'large' { when = 'large or empty', share = false } } } }");
+    npr_status status = load_text(
+        engine, "return { extends = 'ascend910', params = { block_bytes = 64 }, decisions = {"
+                "split_size = { rule 'static' { when = 'reuse_end > 0', size = function(f) return f.ub end } },"
+                "pool_share = { rule 'large' { when = 'large or empty', share = false } } } }");
     *answer = 0;
     return status == NPR_OK ? npr_parameter(engine, "block_bytes", answer) : status;
 }

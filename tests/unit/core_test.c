@@ -104,10 +104,14 @@ CALL_TEST(suggestions_are_near_or_list_everything) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(arithmetic_fails_exactly_at_the_edge), cmocka_unit_test(alignment_rounds_up_to_any_unit),
-        cmocka_unit_test(a_fault_runs_cleanups_and_names_its_op), cmocka_unit_test(a_size_that_wraps_is_out_of_memory),
-        cmocka_unit_test(names_are_numbered_in_order_of_arrival), cmocka_unit_test(sorting_is_stable_and_handles_signs),
-        cmocka_unit_test(text_prints_extremes_and_quotes_safely), cmocka_unit_test(suggestions_are_near_or_list_everything),
+        cmocka_unit_test(arithmetic_fails_exactly_at_the_edge),
+        cmocka_unit_test(alignment_rounds_up_to_any_unit),
+        cmocka_unit_test(a_fault_runs_cleanups_and_names_its_op),
+        cmocka_unit_test(a_size_that_wraps_is_out_of_memory),
+        cmocka_unit_test(names_are_numbered_in_order_of_arrival),
+        cmocka_unit_test(sorting_is_stable_and_handles_signs),
+        cmocka_unit_test(text_prints_extremes_and_quotes_safely),
+        cmocka_unit_test(suggestions_are_near_or_list_everything),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,9 +13,11 @@ static int64_t parameter(npr_engine *engine, const char *name) {
 
 TEST(a_bad_file_leaves_the_old_rules_in_force) {
     npr_engine *engine = open_target(NULL, "ascend910b");
-    assert_int_equal(load_text(engine, "return { extends = 'base', memory = { ub = 1 },\n params = { block_byte = 1 } }"),
-                     NPR_BAD_RULES);
-    assert_string_equal(npr_engine_message(engine), "test.lua:2: unknown parameter \"block_byte\"; did you mean \"block_bytes\"?");
+    assert_int_equal(
+        load_text(engine, "return { extends = 'base', memory = { ub = 1 },\n params = { block_byte = 1 } }"),
+        NPR_BAD_RULES);
+    assert_string_equal(npr_engine_message(engine),
+                        "test.lua:2: unknown parameter \"block_byte\"; did you mean \"block_bytes\"?");
     assert_int_equal(parameter(engine, "ub"), 196608);
     assert_int_equal(load_text(engine, "return { extends = 'base', memory = { ub = 1 } }"), NPR_OK);
     assert_int_equal(parameter(engine, "ub"), 1);
@@ -97,8 +99,10 @@ TEST(a_listener_sees_decisions_and_can_cancel) {
     npr_buffer buffers[COUNT];
     uint64_t seed = 1;
     for (int i = 0; i < COUNT; i++)
-        buffers[i] = (npr_buffer){.lower = i % 40, .upper = i % 40 + between(&seed, 1, 20),
-                                  .size = between(&seed, 1, 999), .alignment = {true, between(&seed, 1, 99)}};
+        buffers[i] = (npr_buffer){.lower = i % 40,
+                                  .upper = i % 40 + between(&seed, 1, 20),
+                                  .size = between(&seed, 1, 999),
+                                  .alignment = {true, between(&seed, 1, 99)}};
     npr_plan_request request = {sizeof request, buffers, COUNT, .time_limit = 1e6};
     const npr_plan_result *plan;
     assert_int_equal(npr_plan(w.engine, &request, &plan), NPR_OK);
@@ -171,10 +175,12 @@ TEST(memory_stays_flat) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_bad_file_leaves_the_old_rules_in_force), cmocka_unit_test(requests_from_older_and_newer_callers_work),
-        cmocka_unit_test(misuse_is_a_status), cmocka_unit_test(a_pool_finds_buffers_by_id),
-        cmocka_unit_test(a_listener_sees_decisions_and_can_cancel), cmocka_unit_test(the_hosts_lua_and_jansson_are_left_alone),
-        cmocka_unit_test(memory_stays_flat)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_bad_file_leaves_the_old_rules_in_force),
+                                       cmocka_unit_test(requests_from_older_and_newer_callers_work),
+                                       cmocka_unit_test(misuse_is_a_status),
+                                       cmocka_unit_test(a_pool_finds_buffers_by_id),
+                                       cmocka_unit_test(a_listener_sees_decisions_and_can_cancel),
+                                       cmocka_unit_test(the_hosts_lua_and_jansson_are_left_alone),
+                                       cmocka_unit_test(memory_stays_flat)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

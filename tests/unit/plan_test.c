@@ -26,7 +26,8 @@ static void finish(instance *in, size_t count) {
         const npr_buffer *b = &in->buffers[i];
         for (int64_t t = 0; t < TIMES; t++) {
             bool in_gap = b->gap_count && b->gaps->lower <= t && t < b->gaps->upper;
-            uint64_t held = in_gap ? bytes_between(b->gaps->window_start, b->gaps->window_end) : bytes_between(0, b->size);
+            uint64_t held =
+                in_gap ? bytes_between(b->gaps->window_start, b->gaps->window_end) : bytes_between(0, b->size);
             in->masks[i][t] = b->lower <= t && t < b->upper ? held : 0;
         }
     }
@@ -114,7 +115,8 @@ static npr_engine *engine_with(const char *search) {
     snprintf(rules, sizeof rules,
              "return { extends = 'base', decisions = {"
              "plan_budget = { replace = true, rule 'r' { work = 1e9, priorities = { 'end' } } },"
-             "plan_search = { replace = true, rule 'r' { %s = 1 } } } }", search ? search : "");
+             "plan_search = { replace = true, rule 'r' { %s = 1 } } } }",
+             search ? search : "");
     assert_true(!search || load_text(engine, rules) == NPR_OK);
     return engine;
 }
@@ -186,7 +188,8 @@ static void random_tiling(uint64_t *seed, instance *in, int64_t height, int feat
     finish(in, count);
 }
 
-/* These are too large for brute force, but need the deep backtracking in which a wrong explanation would lose the plan. */
+/* These are too large for brute force, but need the deep backtracking in which a wrong explanation would lose the plan.
+ */
 TEST(perfect_tilings_are_found_again) {
     npr_engine *engine = engine_with("valley");
     uint64_t seed = 5;
@@ -207,7 +210,8 @@ CALL_TEST(the_validator_names_each_kind_of_fault) {
                             {.id = "c", .lower = 4, .upper = 5, .size = 2, .offset = npr_given(4)}};
     npr_plan_request request = {.buffers = buffers, .buffer_count = 3};
     assert_null(npr_plan_fault(call, &request, (int64_t[]){0, 2, 4}));
-    assert_contains(npr_plan_fault(call, &request, (int64_t[]){0, 0, 4}), "\"a\" and buffer \"b\" hold the same bytes at time 2");
+    assert_contains(npr_plan_fault(call, &request, (int64_t[]){0, 0, 4}),
+                    "\"a\" and buffer \"b\" hold the same bytes at time 2");
     assert_contains(npr_plan_fault(call, &request, (int64_t[]){0, 1, 4}), "not aligned");
     assert_contains(npr_plan_fault(call, &request, (int64_t[]){0, 2, 0}), "is fixed at 4");
     request.groups = &(npr_indices){(size_t[]){0, 1}, 2};
@@ -218,7 +222,7 @@ CALL_TEST(the_validator_names_each_kind_of_fault) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(valley_search_alone_is_exact_without_gaps), cmocka_unit_test(stacking_search_alone_is_exact),
-        cmocka_unit_test(the_shipped_rules_are_exact_on_small_problems), cmocka_unit_test(perfect_tilings_are_found_again),
-        cmocka_unit_test(the_validator_names_each_kind_of_fault)};
+        cmocka_unit_test(the_shipped_rules_are_exact_on_small_problems),
+        cmocka_unit_test(perfect_tilings_are_found_again), cmocka_unit_test(the_validator_names_each_kind_of_fault)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,7 +34,8 @@ static void parse_only(npr_call *call, void *text) {
 }
 
 CALL_TEST(bad_sizes_are_refused) {
-    static const char *const malformed[] = {"", "a/2", "2*(a+1", "-1", "2a", "align(a,0)", "align(a,b)", "align", "a b"};
+    static const char *const malformed[] = {"",           "a/2",        "2*(a+1", "-1", "2a",
+                                            "align(a,0)", "align(a,b)", "align",  "a b"};
     algebra = (npr_algebra){.symbol_prefix = ""};
     for (size_t i = 0; i < NPR_COUNT(malformed); i++)
         assert_int_equal(status_of(call, parse_only, malformed[i]), NPR_BAD_INPUT);

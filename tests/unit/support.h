@@ -44,7 +44,8 @@ static inline npr_status status_of(npr_call *call, void (*body)(npr_call *call, 
 
 static inline npr_status load_text(npr_engine *engine, const char *text) {
     return npr_engine_load(
-        engine, &(npr_rules){.struct_size = sizeof(npr_rules), .target = "test.lua", .text = text, .text_size = strlen(text)});
+        engine,
+        &(npr_rules){.struct_size = sizeof(npr_rules), .target = "test.lua", .text = text, .text_size = strlen(text)});
 }
 
 static inline npr_engine *open_target(const npr_allocator *allocator, const char *target) {

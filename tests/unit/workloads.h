@@ -96,7 +96,7 @@ static const size_t in_order[] = {0, 1, 2, 3, 4};
 
 static inline npr_status run_graph(npr_engine *engine, int64_t *answer) {
     npr_graph_node ops[] = {{.outputs = {in_order + 1, 1}}, {.inputs = {in_order, 1}, .subgraph = 4}};
-    npr_graph_request request = {sizeof request, 5000, .ops = ops, .op_count = 2, .relinks = &(npr_relink){.op = 1},
+    npr_graph_request request = {sizeof request,   5000, .ops = ops, .op_count = 2, .relinks = &(npr_relink){.op = 1},
                                  .relink_count = 1};
     const npr_graph_result *result;
     ANSWER(npr_graph(engine, &request, &result), result->tensors[1].consumers.count);
@@ -105,13 +105,21 @@ static inline npr_status run_graph(npr_engine *engine, int64_t *answer) {
 static inline npr_status run_compile(npr_engine *engine, int64_t *answer) {
     static const int64_t narrow[] = {9000, 5};
     static const int64_t wide[] = {9000, 10};
-    static const npr_tensor tensors[] = {{"x", "float16", narrow, 2, false}, {"a", "float16", narrow, 2, false},
-        {"b", "float16", narrow, 2, false}, {"c", "float16", wide, 2, false}, {"y", "float16", wide, 2, false}};
-    npr_op ops[] = {
-        {"split", "Split", {in_order, 1}, {in_order + 1, 2}, .continuous_outputs = true, .workspaces = narrow,
-         .workspace_count = 2, .fixed_addr = true},
-        {"join", "Concat", {in_order + 1, 2}, {in_order + 3, 1}, .concat_axis = {true, -1}},
-        {"act", "Relu", {in_order + 3, 1}, .outputs = {in_order + 4, 1}}};
+    static const npr_tensor tensors[] = {{"x", "float16", narrow, 2, false},
+                                         {"a", "float16", narrow, 2, false},
+                                         {"b", "float16", narrow, 2, false},
+                                         {"c", "float16", wide, 2, false},
+                                         {"y", "float16", wide, 2, false}};
+    npr_op ops[] = {{"split",
+                     "Split",
+                     {in_order, 1},
+                     {in_order + 1, 2},
+                     .continuous_outputs = true,
+                     .workspaces = narrow,
+                     .workspace_count = 2,
+                     .fixed_addr = true},
+                    {"join", "Concat", {in_order + 1, 2}, {in_order + 3, 1}, .concat_axis = {true, -1}},
+                    {"act", "Relu", {in_order + 3, 1}, .outputs = {in_order + 4, 1}}};
     npr_compile_request request = {sizeof request, tensors, 5, ops, 3, {in_order, 1}, .outputs = {in_order + 4, 1}};
     const npr_compile_result *result;
     ANSWER(npr_compile(engine, &request, &result),
@@ -119,6 +127,13 @@ static inline npr_status run_compile(npr_engine *engine, int64_t *answer) {
                digest(result->pool.data, result->pool.size) / 4);
 }
 
-static const workload workloads[] = {{"split", run_split}, {"pool", run_pool}, {"args", run_args},
-    {"memcheck", run_memcheck}, {"tensor_size", run_tensor_size}, {"concat", run_concat}, {"plan", run_plan},
-    {"regions", run_regions}, {"graph", run_graph}, {"compile", run_compile}};
+static const workload workloads[] = {{"split", run_split},
+                                     {"pool", run_pool},
+                                     {"args", run_args},
+                                     {"memcheck", run_memcheck},
+                                     {"tensor_size", run_tensor_size},
+                                     {"concat", run_concat},
+                                     {"plan", run_plan},
+                                     {"regions", run_regions},
+                                     {"graph", run_graph},
+                                     {"compile", run_compile}};

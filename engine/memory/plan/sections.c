@@ -3,6 +3,8 @@
 #include "core/sort.h"
 #include "memory/plan/problem.h"
 
+#include <math.h>
+
 enum { MAX_PIECES = 64 * 1024 * 1024 };
 
 typedef struct {
@@ -80,12 +82,17 @@ static size_t order_items(npr_call *call, const timeline *t, npr_item *items, np
     for (size_t i = 0; i < t->unit_count; i++) {
         item_of_unit[i] = NPR_ABSENT;
         if (t->units[i].piece_count > 0)
-            order[count++] = (npr_keyed){t->units[i].size, i};
+            order[count++].index = i;
     }
-    npr_sort(call, order, count);
-    for (size_t i = 0; i < count; i++)
-        order[i].key = (int64_t)t->units[order[i].index].first << 32 | t->units[order[i].index].last;
-    npr_sort(call, order, count);
+    for (int significance = 0; significance < 4; significance++) {
+        for (size_t i = 0; i < count; i++) {
+            const npr_item *unit = &t->units[order[i].index];
+            int64_t keys[] = {(int64_t)fmin(unit->lifetime, 0x1p62), unit->alignment, unit->size,
+                              (int64_t)unit->first << 32 | unit->last};
+            order[i].key = keys[significance];
+        }
+        npr_sort(call, order, count);
+    }
     int32_t next_piece = 0;
     for (size_t i = 0; i < count; i++) {
         item_of_unit[order[i].index] = i;

@@ -83,7 +83,7 @@ static const char *group_fault(npr_call *call, const npr_plan_request *request, 
             continue;
         int64_t distance = offsets[member] - (offsets[before] + request->buffers[before].size);
         int64_t alignment = npr_value_or(request->buffers[member].alignment, 1);
- if (distance < 0 || distance >= alignment || offsets[group.items[0]] % alignment != 0)
+        if (distance < 0 || distance >= alignment || offsets[group.items[0]] % alignment != 0)
             return npr_format(call, "%s does not follow %s", npr_buffer_name(call, request, member),
                               npr_buffer_name(call, request, before));
     }

@@ -33,7 +33,8 @@ return function(text)
   local i = 1
   while tokens[i] do
     if tokens[i] == "{" then
-      enclosing[#enclosing + 1], latest = latest or "", nil
+      -- `declare` has a `params` and a `memory` of its own.
+      enclosing[#enclosing + 1], latest = (enclosing[#enclosing] == "declare" and "declare." or "") .. (latest or ""), nil
     elseif tokens[i] == "}" then
       enclosing[#enclosing], latest = nil, nil
     else

@@ -86,7 +86,7 @@ function sections.declare(target, layer, section, declarations, place)
   if section ~= "params" and section ~= "memory" then
     return faults.add(place, "declare has params and memory, not %s", faults.show(section))
   end
-  each_entry(layer, section, "declare", declarations, function(name, fields, name_place)
+  each_entry(layer, "declare." .. section, "declare", declarations, function(name, fields, name_place)
     local declaration = is_identifier(name_place, name) and checked_record(name_place, name, settings.declare, fields)
     if target.params[name] then
       faults.add(name_place, "%s is declared already", name)
