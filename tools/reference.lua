@@ -34,7 +34,10 @@ print [[
 prints a target's values, rules and further facts.]]
 
 for _, section in ipairs {
-  { "params", "Parameter" }, { "memory", "Memory" }, { "dtypes", "Field" }, { "arguments", "Field" },
+  { "params", "Parameter" },
+  { "memory", "Memory" },
+  { "dtypes", "Field" },
+  { "arguments", "Field" },
   { "declare", "Field" },
 } do
   print("\n## `" .. section[1] .. "`")
@@ -43,7 +46,13 @@ end
 
 print "\n## Facts and decisions"
 for _, scope in ipairs(scopes) do
-  print("\n### Scope `" .. scope.name .. "`\n\n" .. scope.about .. (scope.tabulated and " Its decisions are tabulated." or ""))
+  print(
+    "\n### Scope `"
+      .. scope.name
+      .. "`\n\n"
+      .. scope.about
+      .. (scope.tabulated and " Its decisions are tabulated." or "")
+  )
   print_table("Fact", scope)
   for _, decision in ipairs(decisions) do
     if decision.scope == scope.name then

@@ -8,8 +8,8 @@ local function register(name, test)
       error("assert." .. name .. " takes the result of a request first", 3)
     end
     local holds, expectation, found = test(result, arguments[2], arguments[3])
-    state.failure_message = string.format("Expected %s%s\n%s", state.mod and "" or "the opposite of this: ", expectation,
-      found)
+    state.failure_message =
+      string.format("Expected %s%s\n%s", state.mod and "" or "the opposite of this: ", expectation, found)
     return holds
   end)
 end
@@ -30,13 +30,20 @@ register("fired", function(result, decision, rule)
       tell(string.format('The rule "%s" at %s:%d won.', event.rule, event.file, event.line))
       for _, skipped in ipairs(event.skipped) do
         if skipped.rule == rule then
-          tell(string.format('"%s" did not, because `%s` does not hold with %s.', rule, skipped.failed,
-            next(skipped.facts) and encode(skipped.facts) or "no facts"))
+          tell(
+            string.format(
+              '"%s" did not, because `%s` does not hold with %s.',
+              rule,
+              skipped.failed,
+              next(skipped.facts) and encode(skipped.facts) or "no facts"
+            )
+          )
         end
       end
     end
   end
-  return holds, string.format('the rule "%s" of %s to fire.', rule, decision),
+  return holds,
+    string.format('the rule "%s" of %s to fire.', rule, decision),
     #lines > 0 and table.concat(lines, "\n") or "That decision was never taken. " .. outcome(result)
 end)
 
@@ -55,7 +62,8 @@ local function difference(actual, expected, path)
     return path
   end
   for key, value in pairs(expected) do
-    local found = difference(actual[key], value, type(key) == "number" and path .. "[" .. key .. "]" or path .. "." .. key)
+    local found =
+      difference(actual[key], value, type(key) == "number" and path .. "[" .. key .. "]" or path .. "." .. key)
     if found then
       return found
     end
@@ -71,6 +79,7 @@ end)
 -- assert.emits(result, text)
 register("emits", function(result, text)
   local code = result.code or result.kernels_source
-  return code ~= nil and string.find(code, text, 1, true) ~= nil, "the code to contain: " .. text,
+  return code ~= nil and string.find(code, text, 1, true) ~= nil,
+    "the code to contain: " .. text,
     code and "The code is:\n" .. code or outcome(result)
 end)

@@ -26,7 +26,10 @@ describe("comet", function()
 
   it("hands a kernel a window of sram", function()
     assert.gives(comet:args { format = "{sram0}{i0}", inputs = { 64 } }, { format = "{sram0*}{i0*}", size = 24 })
-    assert.gives(comet:memcheck { tiling_size = 8, format = "{sram0}{i0}", inputs = { 64 } }, { sizes = { 8388608, 64 } })
+    assert.gives(
+      comet:memcheck { tiling_size = 8, format = "{sram0}{i0}", inputs = { 64 } },
+      { sizes = { 8388608, 64 } }
+    )
   end)
 
   it("joins two short rows in one instruction", function()

@@ -23,8 +23,11 @@ def op(name, kind, inputs, outputs=None, **more):
 def graph_of(ops, shapes=(), **more):
     """Tensors are int8 [1, 32] unless `shapes` says otherwise. x is the input, and w is a constant."""
     names = dict.fromkeys(["x"] + [name for each in ops for name in each["inputs"] + each["outputs"]])
-    tensors = [{"name": name, "dtype": "int8", "shape": dict(shapes).get(name, [1, 32]), "constant": name == "w"}
-               for name in names if name]
+    tensors = [
+        {"name": name, "dtype": "int8", "shape": dict(shapes).get(name, [1, 32]), "constant": name == "w"}
+        for name in names
+        if name
+    ]
     return {"inputs": ["x"], "outputs": ops[-1]["outputs"], "tensors": tensors, "ops": ops, **more}
 
 
@@ -36,7 +39,11 @@ def random_graph(seed):
         return draw.choice(list(shapes)[-5:] if draw.random() < 0.8 else list(shapes))
 
     for index in range(draw.randint(3, 30)):
-        name, source, kind = f"t{index}", pick(), draw.choice(["Conv", "Add", "Add", "Reshape", "Concat", "Concat", "All"])
+        name, source, kind = (
+            f"t{index}",
+            pick(),
+            draw.choice(["Conv", "Add", "Add", "Reshape", "Concat", "Concat", "All"]),
+        )
         shape, operands, more = shapes[source], [source], {}
         if kind == "Conv":
             shape = [draw.choice([1, 1, 1, 2]), draw.choice([0, 5, 32, 64, 480, 512])]
@@ -67,7 +74,9 @@ def test_random_graphs_keep_every_value():
     results = evaluate([{"op": "compile", "graph": graph} for graph in graphs], "--set", "split_size_dynamic=2048")
     for graph, result in zip(graphs, results):
         replay(graph, result["plan"])
-    taken = [planned.get("overwrites") and "overwrite" or planned["action"] for r in results for planned in r["plan"]["ops"]]
+    taken = [
+        planned.get("overwrites") and "overwrite" or planned["action"] for r in results for planned in r["plan"]["ops"]
+    ]
     assert all(taken.count(action) > 200 for action in ("view", "in_place", "overwrite"))
 
 
@@ -78,12 +87,16 @@ def test_the_example_compiles_everywhere(target):
     fixed = [segment["fixed_addr"] for segment in plan["segments"]]
     assert len(fixed) > 4 and any(fixed) and not fixed[0]
     assert {kernel["variant"] for kernel in plan["kernels"]} == {
-        "ascend950": {"aligned", "gather", "scatter"}, "ascend910b": {"aligned", "generic", "small_tail"}}.get(target, set())
+        "ascend950": {"aligned", "gather", "scatter"},
+        "ascend910b": {"aligned", "generic", "small_tail"},
+    }.get(target, set())
     assert all(kernel["ub_bytes"] <= plan["ub"] for kernel in plan["kernels"])
 
 
 def test_the_example_is_what_its_generator_prints():
-    assert subprocess.check_output([sys.executable, RECOMMENDER.with_suffix(".py")], text=True) == RECOMMENDER.read_text()
+    assert (
+        subprocess.check_output([sys.executable, RECOMMENDER.with_suffix(".py")], text=True) == RECOMMENDER.read_text()
+    )
 
 
 def test_the_pool_holds_each_kernels_name_format_and_trailer():
@@ -96,13 +109,18 @@ def test_the_pool_holds_each_kernels_name_format_and_trailer():
 
 def test_a_dynamic_parent_gets_parts_of_about_the_split_size():
     draw = random.Random(2)
-    ops = [op(f"t{i}", "Conv", ["x"] + [f"t{i - draw.randint(1, min(i, 40))}" for _ in range(2 * (i > 0))]) for i in range(300)]
+    ops = [
+        op(f"t{i}", "Conv", ["x"] + [f"t{i - draw.randint(1, min(i, 40))}" for _ in range(2 * (i > 0))])
+        for i in range(300)
+    ]
     graph = graph_of(ops, {each["name"]: [draw.randint(1, 30_000)] for each in ops})
     tight = compile_graph(graph)
     parted = compile_graph({**graph, "dynamic_parent": True}, "--set", "split_size_dynamic=64KiB")
     replay(graph, parted)
     sizes = [segment["size"] for segment in parted["segments"][:-1]]
-    assert len(sizes) >= 5 and max(sizes) <= 64 << 10 and parted["arena"]["reuse_end"] < 1.3 * tight["arena"]["reuse_end"]
+    assert (
+        len(sizes) >= 5 and max(sizes) <= 64 << 10 and parted["arena"]["reuse_end"] < 1.3 * tight["arena"]["reuse_end"]
+    )
 
 
 def test_an_arena_that_does_not_fit_is_refused():
@@ -117,19 +135,37 @@ def test_an_arena_that_does_not_fit_is_refused():
 GROUP = {"continuous_inputs": True}
 
 
-@pytest.mark.parametrize("ops, message", [
-    ([op("b", "Exp", ["a"]), op("a", "Exp", ["x"])], 'op "b": reads "a" before op "a" writes it: the ops are out of order'),
-    ([op("b", "Exp", ["a"]), op("a", "Exp", ["b"])], 'op "b": reads "a" before op "a" writes it: the graph has a cycle'),
-    ([op("a", "Exp", ["z"])], 'op "a": reads "z", which no op writes'),
-    ([op("a", "Exp", ["x"]), op("b", "Exp", ["x"], ["a"])], 'op "b": writes "a", as op "a" does'),
-    ([op("a", "Concat", ["x", "x"], attrs={"axis": 1})], 'op "a": on axis 1, the inputs add up to 64'),
-    ([op("a", "Concat", ["x"], attrs={"axis": 2})], 'op "a": the axis is 2'),
-    ([op("a", "Exp", ["x"], format="{i1}")], 'op "a": format: column 1'),
-    ([op("a", "Exp", ["x"], workspace=[1])], 'op "a": ops[0].workspace: unknown key; did you mean "workspaces"?'),
-    ([op("a", "Exp", ["x"]), op("b", "All", ["a", "x"], **GROUP)], "input of the graph; copy it through an Identity"),
-    ([op("a", "Exp", ["x"]), op("b", "All", ["a", "w"], **GROUP)], '"w" cannot be placed, because it is a constant'),
-    ([op("p", "Two", ["x"], ["a", "b"], continuous_outputs=True), op("c", "All", ["b", "a"], **GROUP)], "conflicts"),
-])
+@pytest.mark.parametrize(
+    "ops, message",
+    [
+        (
+            [op("b", "Exp", ["a"]), op("a", "Exp", ["x"])],
+            'op "b": reads "a" before op "a" writes it: the ops are out of order',
+        ),
+        (
+            [op("b", "Exp", ["a"]), op("a", "Exp", ["b"])],
+            'op "b": reads "a" before op "a" writes it: the graph has a cycle',
+        ),
+        ([op("a", "Exp", ["z"])], 'op "a": reads "z", which no op writes'),
+        ([op("a", "Exp", ["x"]), op("b", "Exp", ["x"], ["a"])], 'op "b": writes "a", as op "a" does'),
+        ([op("a", "Concat", ["x", "x"], attrs={"axis": 1})], 'op "a": on axis 1, the inputs add up to 64'),
+        ([op("a", "Concat", ["x"], attrs={"axis": 2})], 'op "a": the axis is 2'),
+        ([op("a", "Exp", ["x"], format="{i1}")], 'op "a": format: column 1'),
+        ([op("a", "Exp", ["x"], workspace=[1])], 'op "a": ops[0].workspace: unknown key; did you mean "workspaces"?'),
+        (
+            [op("a", "Exp", ["x"]), op("b", "All", ["a", "x"], **GROUP)],
+            "input of the graph; copy it through an Identity",
+        ),
+        (
+            [op("a", "Exp", ["x"]), op("b", "All", ["a", "w"], **GROUP)],
+            '"w" cannot be placed, because it is a constant',
+        ),
+        (
+            [op("p", "Two", ["x"], ["a", "b"], continuous_outputs=True), op("c", "All", ["b", "a"], **GROUP)],
+            "conflicts",
+        ),
+    ],
+)
 def test_a_bad_graph_is_refused_with_the_ops_name(ops, message):
     assert message in npurules("compile", write("g.json", graph_of(ops)), "-o", "out", status=1).stderr
     assert not Path("out").exists()
@@ -138,14 +174,21 @@ def test_a_bad_graph_is_refused_with_the_ops_name(ops, message):
 def test_an_undeclared_tensor_is_refused_with_the_ops_name():
     graph = graph_of([op("act", "Exp", ["x"])])
     graph["ops"][0]["inputs"] = ["y"]
-    assert 'g.json: op "act": ops[0].inputs[0]: the tensor "y" is not declared' in npurules(
-        "compile", write("g.json", graph), "-o", "out", status=1).stderr
+    assert (
+        'g.json: op "act": ops[0].inputs[0]: the tensor "y" is not declared'
+        in npurules("compile", write("g.json", graph), "-o", "out", status=1).stderr
+    )
 
 
 def test_a_rule_cannot_choose_an_unsafe_action():
-    rules = write("bad.lua", 'return { extends = "base", decisions = { op_action = {\nrule "kernel" { action = "view" } } } }')
+    rules = write(
+        "bad.lua", 'return { extends = "base", decisions = { op_action = {\nrule "kernel" { action = "view" } } } }'
+    )
     graph = write("g.json", graph_of([op("a", "Conv", ["x"])], {"a": [9]}))
-    assert 'bad.lua:2: rule "kernel" chose view, but' in npurules("compile", graph, "-o", "out", "-t", rules, status=1).stderr
+    assert (
+        'bad.lua:2: rule "kernel" chose view, but'
+        in npurules("compile", graph, "-o", "out", "-t", rules, status=1).stderr
+    )
 
 
 def test_names_stay_text_in_the_header():
@@ -171,8 +214,16 @@ def test_equal_input_gives_equal_bytes_however_it_was_saved():
 def test_a_full_disk_or_a_closed_pipe_leaves_whole_files():
     compile_graph(RECOMMENDER)
     before = contents("out")
-    done = npurules("compile", RECOMMENDER, "-o", "out", "-t", "ascend910b", status=1,
-                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000)))
+    done = npurules(
+        "compile",
+        RECOMMENDER,
+        "-o",
+        "out",
+        "-t",
+        "ascend910b",
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000)),
+    )
     assert "cannot write out/report.html" in done.stderr and contents("out") == before
     with subprocess.Popen([PROGRAM, "compile", RECOMMENDER, "-o", "out", "--explain"], stdout=subprocess.PIPE) as run:
         run.stdout.close()
@@ -186,7 +237,9 @@ def test_a_kill_while_writing_leaves_the_earlier_output():
     before = contents("out")
     subprocess.run(["mkfifo", "out/plan.json"], check=True)
     chain = graph_of([op(f"t{i}", "Conv", [f"t{i - 1}" if i else "x"]) for i in range(2000)])
-    with subprocess.Popen([PROGRAM, "compile", write("g.json", chain), "-o", "out"]) as run, open("out/plan.json") as pipe:
+    with subprocess.Popen([PROGRAM, "compile", write("g.json", chain), "-o", "out"]) as run, open(
+        "out/plan.json"
+    ) as pipe:
         assert pipe.read(1) == "{"
         run.send_signal(signal.SIGKILL)
     Path("out/plan.json").unlink()
@@ -194,10 +247,17 @@ def test_a_kill_while_writing_leaves_the_earlier_output():
 
 
 def test_explain_for_one_op():
-    trace = json.loads(npurules("compile", RECOMMENDER, "-o", "out", "--explain", "--op", "tiny", "--json").stdout)["trace"]
+    trace = json.loads(npurules("compile", RECOMMENDER, "-o", "out", "--explain", "--op", "tiny", "--json").stdout)[
+        "trace"
+    ]
     assert {event["op"] for event in trace} == {"tiny"}
-    assert {"op_action": "kernel", "concat_variant": "apart"}.items() <= {e["decision"]: e["rule"] for e in trace}.items()
-    assert "`rows == 1` does not hold, with rows = 2048" in npurules("compile", RECOMMENDER, "-o", "out", "--op", "tiny").stdout
+    assert {"op_action": "kernel", "concat_variant": "apart"}.items() <= {
+        e["decision"]: e["rule"] for e in trace
+    }.items()
+    assert (
+        "`rows == 1` does not hold, with rows = 2048"
+        in npurules("compile", RECOMMENDER, "-o", "out", "--op", "tiny").stdout
+    )
     assert 'did you mean "tiny"' in npurules("compile", RECOMMENDER, "-o", "out", "--op", "tyni", status=2).stderr
 
 

@@ -34,9 +34,12 @@ def library(prefix):
 
 def build_consumer(how, *options):
     shutil.copy(EMBED, ".")
-    write("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.20)\nproject(consumer C)\n{how}\n"
-          "add_executable(shared embed.c)\ntarget_link_libraries(shared npurules::npurules)\n"
-          "add_executable(static embed.c)\ntarget_link_libraries(static npurules::static)\n")
+    write(
+        "CMakeLists.txt",
+        f"cmake_minimum_required(VERSION 3.20)\nproject(consumer C)\n{how}\n"
+        "add_executable(shared embed.c)\ntarget_link_libraries(shared npurules::npurules)\n"
+        "add_executable(static embed.c)\ntarget_link_libraries(static npurules::static)\n",
+    )
     run("cmake", "-S", ".", "-B", "build", *options)
     run("cmake", "--build", "build", "--parallel", 2)
     assert run("build/shared") == run("build/static") == OUTPUT
@@ -70,7 +73,13 @@ def test_pkg_config_serves_c_and_cpp(prefix):
 def test_the_lua_and_python_examples(prefix):
     module = next(prefix.rglob("lua/5.4/npurules.so"))
     assert run("lua5.4", ROOT / "examples/embed.lua", LUA_CPATH=str(module.with_name("?.so"))).split() == [
-        "ascend950", "scatter", "ascend910b", "small_tail", "kirin9030", "refused"]
+        "ascend950",
+        "scatter",
+        "ascend910b",
+        "small_tail",
+        "kirin9030",
+        "refused",
+    ]
     assert run(sys.executable, ROOT / "examples/embed.py", library(prefix)) == "{'bytes': 5, 'padded': 64}\n"
 
 
@@ -80,11 +89,17 @@ def test_find_package(prefix):
 
 def test_fetch_content():
     shutil.copytree(ROOT, "origin", ignore=shutil.ignore_patterns(".*", "build*", "tests"))
-    for command in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-m", "All"],
-                    ["tag", "release"]):
+    for command in (
+        ["init"],
+        ["add", "."],
+        ["-c", "user.name=t", "-c", "user.email=t@example.org", "commit", "-m", "All"],
+        ["tag", "release"],
+    ):
         run("git", "-C", "origin", *command)
-    build_consumer(f"include(FetchContent)\nFetchContent_Declare(npurules GIT_REPOSITORY file://{Path('origin').resolve()} "
-                   "GIT_TAG release)\nFetchContent_MakeAvailable(npurules)")
+    build_consumer(
+        f"include(FetchContent)\nFetchContent_Declare(npurules GIT_REPOSITORY file://{Path('origin').resolve()} "
+        "GIT_TAG release)\nFetchContent_MakeAvailable(npurules)"
+    )
 
 
 def test_the_deb_compiles_models():

@@ -28,25 +28,45 @@ def hard_problem():
     return write("hard.csv", "id,lower,upper,size,alignment\n" + "".join(rows))
 
 
-@pytest.mark.parametrize("text", [
-    CLEAN, "\ufeff" + CLEAN, CLEAN.rstrip(), CLEAN.replace("\n", "\r"),
-    CLEAN.replace("\n", "\r\n"),  # MiniMalloc ignores the last column here
-    CLEAN.replace("\nb", "\n\n,,,,\n \nb"),  # and drops every row after a blank line
-    CLEAN.replace(",", ";"), CLEAN.replace(",", "\t"), "sep=;\n" + CLEAN.replace(",", ";"),
-    'Buffers of "net", v2\n\n' + CLEAN, CLEAN.replace("id,lower,upper,size", " Buffer_ID , START,Upper\u00a0, Size"),
-    "\n".join(",".join(f'"{field}"' for field in line.split(",")) for line in CLEAN.split()),
-    CLEAN.replace(",5,", ", +5.00 ,"), CLEAN.replace("\n", ",note\n"),
-])
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN,
+        CLEAN.rstrip(),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\n"),  # MiniMalloc ignores the last column here
+        CLEAN.replace("\nb", "\n\n,,,,\n \nb"),  # and drops every row after a blank line
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        'Buffers of "net", v2\n\n' + CLEAN,
+        CLEAN.replace("id,lower,upper,size", " Buffer_ID , START,Upper\u00a0, Size"),
+        "\n".join(",".join(f'"{field}"' for field in line.split(",")) for line in CLEAN.split()),
+        CLEAN.replace(",5,", ", +5.00 ,"),
+        CLEAN.replace("\n", ",note\n"),
+    ],
+)
 def test_how_a_file_was_saved_changes_nothing(text):
     assert planned(text) == PLANNED
 
 
-@pytest.mark.parametrize("row, message", [
-    ("b,1,4,1,024,8", "thousands separator"), ('b,1,4,"1,024",8', "ambiguous"), ("b,1,4,4.000,8", "ambiguous"),
-    ("b,1,4,1.5E+09,8", "scientific notation"), ("b,1,4,,8", 'size: "" is empty'), ("b,1,4", "has 3 fields"),
-    ("b,1,4,99999999999999999999,8", "64 bits"), ("b,4,1,3,8", "before lower"), ("b,1,4,3,0", "alignment"),
-    ("a,1,4,3,8", "used twice"), ('"b,1,4,3,8', "never closed"),
-])
+@pytest.mark.parametrize(
+    "row, message",
+    [
+        ("b,1,4,1,024,8", "thousands separator"),
+        ('b,1,4,"1,024",8', "ambiguous"),
+        ("b,1,4,4.000,8", "ambiguous"),
+        ("b,1,4,1.5E+09,8", "scientific notation"),
+        ("b,1,4,,8", 'size: "" is empty'),
+        ("b,1,4", "has 3 fields"),
+        ("b,1,4,99999999999999999999,8", "64 bits"),
+        ("b,4,1,3,8", "before lower"),
+        ("b,1,4,3,0", "alignment"),
+        ("a,1,4,3,8", "used twice"),
+        ('"b,1,4,3,8', "never closed"),
+    ],
+)
 def test_a_bad_row_is_named_and_nothing_is_written(row, message):
     write("out.csv", "earlier")
     done = npurules("plan", write("in.csv", CLEAN.replace("b,1,4,3,8", "\n" + row)), "-o", "out.csv", status=1)
@@ -61,8 +81,9 @@ def test_headers_that_cannot_be_trusted():
 
 
 def test_end_is_inclusive_and_gaps_hints_and_offsets_carry_through():
-    assert planned("buffer_id,begin,end,size,gaps,hint,offset\na,0,9,4,2-3 5-6@1:2,7,\nb,9,9,4,,-5,4\nc,2,3,5,,,-1\n") == (
-        "id,lower,upper,size,hint,gaps,offset\na,0,10,4,7,2-4 5-7@1:2,0\nb,9,10,4,-1,,4\nc,2,4,5,-1,,0\n")
+    assert planned(
+        "buffer_id,begin,end,size,gaps,hint,offset\na,0,9,4,2-3 5-6@1:2,7,\nb,9,9,4,,-5,4\nc,2,3,5,,,-1\n"
+    ) == ("id,lower,upper,size,hint,gaps,offset\na,0,10,4,7,2-4 5-7@1:2,0\nb,9,10,4,-1,,4\nc,2,4,5,-1,,0\n")
 
 
 def test_ids_stay_text():
@@ -73,8 +94,15 @@ def test_ids_stay_text():
 
 
 def test_minimallocs_flags():
-    done = npurules("plan", f"--input={write('in.csv', CLEAN)}", "--output=out.csv", "--capacity=100", "--timeout=1m30s",
-                    "--minimize_capacity", "--validate=true")
+    done = npurules(
+        "plan",
+        f"--input={write('in.csv', CLEAN)}",
+        "--output=out.csv",
+        "--capacity=100",
+        "--timeout=1m30s",
+        "--minimize_capacity",
+        "--validate=true",
+    )
     assert done.stdout.startswith("optimal: ") and Path("out.csv").read_text() == PLANNED
     npurules("plan", "in.csv", "--timeout=soon", status=2)
 
@@ -91,8 +119,11 @@ def test_the_outcomes_are_told_apart():
 
 
 def test_the_default_budget_repeats_exactly_whatever_the_order_of_rows():
-    rules = write("brief.lua", 'return { extends = "base", decisions = { plan_budget = { '
-                  'rule "minimising" { work = 3e7, priorities = { "slim", "load" } } } } }')
+    rules = write(
+        "brief.lua",
+        'return { extends = "base", decisions = { plan_budget = { '
+        'rule "minimising" { work = 3e7, priorities = { "slim", "load" } } } } }',
+    )
     header, *rows = Path(hard_problem()).read_text().splitlines(True)
     first = planned(header + "".join(rows), "--target", rules)
     assert planned(header + "".join(rows), "--target", rules) == first
@@ -101,8 +132,12 @@ def test_the_default_budget_repeats_exactly_whatever_the_order_of_rows():
 
 def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_best_plan():
     terminal, its_end = pty.openpty()
-    with subprocess.Popen([PROGRAM, "plan", hard_problem(), "-o", "out.csv", "--time-limit", "200", "--validate"],
-                          stdout=subprocess.PIPE, stderr=its_end, text=True) as search:
+    with subprocess.Popen(
+        [PROGRAM, "plan", hard_problem(), "-o", "out.csv", "--time-limit", "200", "--validate"],
+        stdout=subprocess.PIPE,
+        stderr=its_end,
+        text=True,
+    ) as search:
         os.close(its_end)
         assert b"above the lower bound" in os.read(terminal, 999)
         search.send_signal(signal.SIGINT)

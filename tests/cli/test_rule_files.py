@@ -6,11 +6,23 @@ import os
 import pytest
 from conftest import ROOT, evaluate, npurules, write
 
-BLOCKS = {"op": "split", "reuse_end": 4096, "dynamic_parent": True, "blocks": [
-    {"offset": 0}, {"offset": 1024, "first_continuous": True}, {"offset": 2048, "last_continuous": True},
-    {"offset": 3072}]}
-PAIR = {"op": "concat", "dtype": "float16", "inputs": [{"shape": [4, 3]}, {"shape": [4, 5]}],
-        "output": {"shape": [4, 8]}}
+BLOCKS = {
+    "op": "split",
+    "reuse_end": 4096,
+    "dynamic_parent": True,
+    "blocks": [
+        {"offset": 0},
+        {"offset": 1024, "first_continuous": True},
+        {"offset": 2048, "last_continuous": True},
+        {"offset": 3072},
+    ],
+}
+PAIR = {
+    "op": "concat",
+    "dtype": "float16",
+    "inputs": [{"shape": [4, 3]}, {"shape": [4, 5]}],
+    "output": {"shape": [4, 8]},
+}
 
 
 def rules(body, name="chip.lua", parent="ascend950"):
@@ -23,8 +35,10 @@ def starts(*arguments):
 
 
 def emitted(template, request=PAIR, status=0):
-    body = f'templates = {{ t = [==[{template}]==] }}, decisions = {{ concat_variant = {{ replace = true, ' \
-           'rule "r" { use = "t" } } }'
+    body = (
+        f"templates = {{ t = [==[{template}]==] }}, decisions = {{ concat_variant = {{ replace = true, "
+        'rule "r" { use = "t" } } }'
+    )
     result = evaluate(request, "--target", rules(body), status=status)
     return result["error"]["message"] if status else result["code"]
 
@@ -34,7 +48,10 @@ def test_a_split_threshold():
     assert starts("--target", rules("params = { split_size_dynamic = 2 * KiB }")) == [0, 1024, 3072]
     assert starts("--set", "split_size_dynamic=2KiB") == [0, 1024, 3072]
     assert starts("--target", rules('decisions = { split_size = { rule "dynamic" { size = "reuse_end / 2" } } }')) == [
-        0, 1024, 3072]
+        0,
+        1024,
+        3072,
+    ]
 
 
 def test_how_continuous_groups_are_cut():
@@ -44,24 +61,33 @@ def test_how_continuous_groups_are_cut():
 
 
 def test_an_argument_kind():
-    target = rules('''arguments = { hint = { kind = "l2_hint", takes = "index", fields = { cached = true } } },
+    target = rules(
+        """arguments = { hint = { kind = "l2_hint", takes = "index", fields = { cached = true } } },
       decisions = {
         arg_size = { rule "l2" { before = "slot", when = "kind == 'l2_hint'", bytes = 24 } },
-        arg_record = { rule "l2" { before = "silent", when = "word == 'hint'", record = "constant", bytes = "l2" } } }''')
+        arg_record = { rule "h" { before = "silent", when = "word == 'hint'", record = "constant", bytes = "l2" } } }"""
+    )
     request = {"op": "args", "format": "{t}{hint3}", "inputs": []}
     assert "column 4" in evaluate(request, status=1)["error"]["message"]
     assert evaluate(request, "--target", target)["args"][1] == {
-        "kind": "l2_hint", "cached": True, "index": 3, "offset": 8, "size": 24}
+        "kind": "l2_hint",
+        "cached": True,
+        "index": 3,
+        "offset": 8,
+        "size": 24,
+    }
     assert evaluate({**request, "op": "memcheck", "tiling_size": 8}, "--target", target)["sizes"] == [128 << 20]
 
 
 def test_a_concat_variant():
-    target = rules('''memory = { ub = 512 * KiB }, params = { vector_bytes = 512, split_size_dynamic = 1 * GiB },
+    target = rules(
+        """memory = { ub = 512 * KiB }, params = { vector_bytes = 512, split_size_dynamic = 1 * GiB },
       decisions = { concat_variant = {
         rule "pair" { before = "aligned", use = "pair",
           when = "#inputs == 2 and all(x.width * element_bytes <= vector_bytes for x in inputs)" },
         rule "gather" { remove = true } } },
-      templates = { pair = "Pair<$ctype>($(output.name)$for(x in inputs), $(x.name)$end, $rows);\\n" }''')
+      templates = { pair = "Pair<$ctype>($(output.name)$for(x in inputs), $(x.name)$end, $rows);\\n" }"""
+    )
     assert evaluate(PAIR, "--target", target)["code"] == "Pair<half>(y, x0, x1, 4);\n"
     undecided = {**PAIR, "inputs": [{"shape": [4, "a"]}, {"shape": [4, 5]}]}
     assert evaluate(undecided, "--target", target)["variant"] == "scatter"
@@ -75,8 +101,9 @@ def test_parents_are_found_beside_the_file_and_on_the_search_path():
     memory = evaluate({"op": "target"}, "--target", "chips/top.lua", "--rules-path", "lib")["memory"]
     assert (memory["ub"], memory["l1"], memory["bt"], memory["l0a"]) == (1, 2, 3, 65536)
     listed = npurules("targets", "--json", env={**os.environ, "NPURULES_PATH": "chips:lib"}).stdout
-    assert {"top": "middle", "ascend310p": "ascend910"}.items() <= {t["name"]: t.get("parent")
-                                                                    for t in json.loads(listed)}.items()
+    assert {"top": "middle", "ascend310p": "ascend910"}.items() <= {
+        t["name"]: t.get("parent") for t in json.loads(listed)
+    }.items()
 
 
 def test_how_a_rule_file_was_saved_changes_nothing():
@@ -86,14 +113,19 @@ def test_how_a_rule_file_was_saved_changes_nothing():
     assert evaluate(PAIR, "--explain", "--json", "--target", saved) == clean and clean["variant"] == "pair"
 
 
-@pytest.mark.parametrize("template, text", [
-    ("$(2 + 3 * 4 - 10 / 3) $(-7 / 2) $(-7 % 4) $(align(33, 16)) $(gcd(12, 18)) $KiB", "11 -4 1 48 6 1024"),
-    ("$(sum(x.width for x in inputs)) $(max(x.width for x in inputs)) $(count(x for x in inputs if x.index > 0))",
-     "8 5 1"),
-    ("$(starts(x.width for x in inputs)) / $(inputs[1].shape) / $(#cube_tile)", "0, 3 / 4, 5 / 3"),
-    ("$('a' if rank == 3 else 'b') $(false if dtype in ['float16'] else true) $(not rank ~= 2)", "b false true"),
-    ("a\n  $if(rank == 2)\nb $\\\n$else\nc\n$end\n$$$()d", "a\nb $d"),
-])
+@pytest.mark.parametrize(
+    "template, text",
+    [
+        ("$(2 + 3 * 4 - 10 / 3) $(-7 / 2) $(-7 % 4) $(align(33, 16)) $(gcd(12, 18)) $KiB", "11 -4 1 48 6 1024"),
+        (
+            "$(sum(x.width for x in inputs)) $(max(x.width for x in inputs)) $(count(x for x in inputs if x.index > 0))",
+            "8 5 1",
+        ),
+        ("$(starts(x.width for x in inputs)) / $(inputs[1].shape) / $(#cube_tile)", "0, 3 / 4, 5 / 3"),
+        ("$('a' if rank == 3 else 'b') $(false if dtype in ['float16'] else true) $(not rank ~= 2)", "b false true"),
+        ("a\n  $if(rank == 2)\nb $\\\n$else\nc\n$end\n$$$()d", "a\nb $d"),
+    ],
+)
 def test_expressions_and_templates(template, text):
     assert emitted(template) == text
 
@@ -106,19 +138,24 @@ def test_an_undecided_comparison_is_neither_sure_nor_impossible():
     assert "chip.lua:2: a constant is needed" in emitted("$(max(output.width, 1))", request, status=1)
 
 
-@pytest.mark.parametrize("template, message", [
-    ("$(9223372036854775807 + rank)", "does not fit 64 bits"), ("$(4 / (rank - 2))", "a divisor must be positive"),
-    ("$(inputs[2].name)", "index 2 is outside a list of 2"), ("$(4 * GiB)", "max_printed_constant"),
-])
+@pytest.mark.parametrize(
+    "template, message",
+    [
+        ("$(9223372036854775807 + rank)", "does not fit 64 bits"),
+        ("$(4 / (rank - 2))", "a divisor must be positive"),
+        ("$(inputs[2].name)", "index 2 is outside a list of 2"),
+        ("$(4 * GiB)", "max_printed_constant"),
+    ],
+)
 def test_arithmetic_never_wraps(template, message):
     found = emitted(template, status=1)
     assert found.startswith("chip.lua:2: ") and message in found
 
 
 def test_a_lua_function_is_the_escape_hatch():
-    body = '''decisions = { concat_scratch = { rule "odd" { before = "indices",
+    body = """decisions = { concat_scratch = { rule "odd" { before = "indices",
         when = function(f) return f.inputs[1].width % 2 == 1 and not f.any_gapped end,
-        bytes = function(f) return f.block_bytes * #f.inputs end } } }'''
+        bytes = function(f) return f.block_bytes * #f.inputs end } } }"""
     assert evaluate(PAIR, "--target", rules(body))["tmp_buffer_size"] == 64
     wrong = evaluate(PAIR, "--target", rules(body.replace("f.any_gapped", "f.any_gaped")), status=1)
     assert wrong["error"]["message"] == 'chip.lua:3: unknown fact "any_gaped"; did you mean "any_gapped"?'
@@ -143,9 +180,11 @@ def test_check_reports_every_fault_in_one_run():
         ('  rule "c" { before = "wide", when = "dtype == \'flaot16\'", use = "t" },', 'did you mean "float16"?'),
         ('  rule "d" { before = "wide", use = "scater" },', 'did you mean "scatter"?'),
         ('  rule "e" { after = "gapped", when = "tile and any_gapped", use = "t" },', 'can never fire: rule "gapped"'),
-        ('}, split_cut = {', None),
-        ('  rule "f" { after = "threshold", when = "run_full and fixed_addr", cut = false },',
-         'such as rule "threshold"'),
+        ("}, split_cut = {", None),
+        (
+            '  rule "f" { after = "threshold", when = "run_full and fixed_addr", cut = false },',
+            'such as rule "threshold"',
+        ),
         ('}, pool_share = { rule "small" { remove = true },', "a gap: no rule holds when large = false, empty = false"),
         ('}, op_overwrite = { rule "other" { remove = true } } },', "op_overwrite may have a gap"),
     ]
@@ -155,8 +194,10 @@ def test_check_reports_every_fault_in_one_run():
     assert len(lines) == len(expected)
     for line, (number, message) in zip(lines, expected):
         assert line.startswith(f"chip.lua:{number}: ") and message in line
-    assert [f"{f['file']}:{f['line']}: {f['message']}"
-            for f in json.loads(npurules("check", target, "--json", status=2).stdout)] == lines
+    assert [
+        f"{f['file']}:{f['line']}: {f['message']}"
+        for f in json.loads(npurules("check", target, "--json", status=2).stdout)
+    ] == lines
     assert npurules("eval", "--target", target, stdin="", status=2).stderr.startswith("chip.lua:2: ")
 
 
@@ -167,7 +208,10 @@ def test_changing_what_a_shipped_rule_reads_is_checked_at_load():
 
 def test_inheritance_cycles_and_missing_parents():
     rules("", "b.lua", "a")
-    assert "b.lua:1: inheritance cycle: a.lua -> b.lua -> a.lua" in npurules("check", rules("", "a.lua", "b"), status=2).stderr
+    assert (
+        "b.lua:1: inheritance cycle: a.lua -> b.lua -> a.lua"
+        in npurules("check", rules("", "a.lua", "b"), status=2).stderr
+    )
     assert "cycle" in npurules("check", rules("", "c.lua", "c"), status=2).stderr
     assert 'did you mean "ascend950"?' in npurules("check", rules("", parent="acsend950"), status=2).stderr
     assert "--set: unknown parameter" in npurules("eval", "--set", "u=1", stdin="", status=2).stderr
@@ -187,11 +231,16 @@ HOSTILE = {
     "local t = {} for i = 1, 300000 do t['k' .. i] = 1 end while true do pairs(t) end": "too long",
     "('a'):rep(99):find(('a*'):rep(99) .. 'b')": "find",
     "while true do pcall(function() while true do end end) end": '"pcall" does not exist',
-    "io.open('secret')": '"io" does not exist', "os.execute('true')": '"os" does not exist',
-    "load('return 1')": '"load" does not exist', "require 'lpeg'": '"require" does not exist',
-    "getmetatable('').__index = nil": '"getmetatable" does not exist', "math.random()": "random",
-    "error(tostring({}))": "cannot turn a table", "error(('%p'):format('x'))": "%p",
-    "error(('%s'):format(type))": "cannot turn a function", "pairs({ [{}] = 1, [{}] = 2 })": "keys must be",
+    "io.open('secret')": '"io" does not exist',
+    "os.execute('true')": '"os" does not exist',
+    "load('return 1')": '"load" does not exist',
+    "require 'lpeg'": '"require" does not exist',
+    "getmetatable('').__index = nil": '"getmetatable" does not exist',
+    "math.random()": "random",
+    "error(tostring({}))": "cannot turn a table",
+    "error(('%p'):format('x'))": "%p",
+    "error(('%s'):format(type))": "cannot turn a function",
+    "pairs({ [{}] = 1, [{}] = 2 })": "keys must be",
 }
 
 
@@ -211,7 +260,9 @@ def test_hostile_expressions_and_files():
     wide = {**PAIR, "inputs": [{"shape": [4, 1]}] * 500, "output": {"shape": [4, 500]}}
     nested = "$(sum(sum(sum(sum(1 for a in inputs) for b in inputs) for c in inputs) for d in inputs))"
     assert "chip.lua:2: the rules run too long" in emitted(nested, wide, status=1)
-    assert "bytes of emitted text" in emitted("$for(a in inputs)$for(b in inputs)" + "x" * 999 + "$end$end", wide, status=1)
+    assert "bytes of emitted text" in emitted(
+        "$for(a in inputs)$for(b in inputs)" + "x" * 999 + "$end$end", wide, status=1
+    )
     for text in ("(" * 5000 + "1" + ")" * 5000, "+".join(["1"] * 5000), "not " * 5000 + "true"):
         assert "chip.lua:2: " in npurules("check", rules(f'facts = {{ op = {{ deep = "{text}" }} }}'), status=2).stderr
     assert "binary" in npurules("check", write("chip.lua", b"\x1bLuaT\x00"), status=2).stderr
@@ -221,21 +272,31 @@ def test_hostile_expressions_and_files():
 
 
 def test_a_function_can_neither_starve_nor_change_later_requests():
-    hoarder = write("chip.lua", '''local hoard, kept = {}
+    hoarder = write(
+        "chip.lua",
+        """local hoard, kept = {}
       return { extends = "ascend950", decisions = { concat_scratch = { rule "indices" { bytes = function(f)
         if f.tmp_buffer == 1 then while true do hoard[#hoard + 1] = ("x"):rep(999) .. #hoard end end
         if f.tmp_buffer == 2 then f.inputs[1].width = 9 end
         if f.tmp_buffer == 3 then return kept.rank end
-        kept = f return 64 end } } } }''')
+        kept = f return 64 end } } } }""",
+    )
     aligned = {**PAIR, "inputs": [{"shape": [4, 16]}] * 2, "output": {"shape": [4, 32]}}
     results = evaluate([{**PAIR, "tmp_buffer": n} for n in (0, 2, 3, 1)] + [aligned], "--target", hoarder, status=1)
     assert [result.get("error", {}).get("message", "fine").split(": ")[-1] for result in results] == [
-        "fine", "facts and parameters cannot be changed", "these facts belong to an earlier request",
-        "the rules would pass their memory limit of 64 MiB", "fine"]
+        "fine",
+        "facts and parameters cannot be changed",
+        "these facts belong to an earlier request",
+        "the rules would pass their memory limit of 64 MiB",
+        "fine",
+    ]
 
 
 def test_iteration_is_the_same_in_every_process():
-    target = write("chip.lua", '''local text = ""
+    target = write(
+        "chip.lua",
+        """local text = ""
       for key in pairs { zeta = 1, alpha = 1, [2] = 1, mid = 1, Beta = 1, [1.5] = 1 } do text = text .. key .. " " end
-      return { extends = "ascend950", templates = { scatter = text } }''')
+      return { extends = "ascend950", templates = { scatter = text } }""",
+    )
     assert {evaluate(PAIR, "--target", target)["code"] for _ in range(5)} == {"1.5 2 Beta alpha mid zeta "}

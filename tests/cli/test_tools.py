@@ -18,18 +18,26 @@ def test_show_gives_each_value_its_line():
         for name, entry in shown[section].items():
             if name != "max_rank":
                 line = open(entry["file"]).readlines()[entry["line"] - 1]
-                assert re.search(rf'(\b|\["){re.escape(name)}("\])? =', line) and not (name == "sram" and "about" in line)
+                assert re.search(rf'(\b|\["){re.escape(name)}("\])? =', line) and not (
+                    name == "sram" and "about" in line
+                )
     assert shown["params"]["max_rank"] == {"value": 8, "file": "--set", "line": 0}
     assert re.search(r"ub +\S*comet.lua:10 +524288 \(512 KiB\)", npurules("show", COMET).stdout)
 
 
 def test_diff_shows_rules_decisions_and_the_arena():
-    lean = write("lean.lua", 'return { extends = "ascend950", params = { tensor_padding = 0 }, decisions = {\n'
-                 'op_overwrite = { rule "elementwise" { remove = true } },\n'
-                 'split_cut = { rule "threshold" { before = "group_start", when = "run_full", cut = true } } } }')
+    lean = write(
+        "lean.lua",
+        'return { extends = "ascend950", params = { tensor_padding = 0 }, decisions = {\n'
+        'op_overwrite = { rule "elementwise" { remove = true } },\n'
+        'split_cut = { rule "threshold" { before = "group_start", when = "run_full", cut = true } } } }',
+    )
     report = json.loads(npurules("diff", "ascend950", lean, RECOMMENDER, "--json").stdout)
     assert [(change["name"], "from" in change, "to" in change) for change in report["rules"]] == [
-        ("tensor_padding", True, True), ("split_cut", True, True), ("elementwise", True, False)]
+        ("tensor_padding", True, True),
+        ("split_cut", True, True),
+        ("elementwise", True, False),
+    ]
     change = next(change for change in report["decisions"] if change["decision"] == "op_overwrite")
     assert change["to"]["rule"] == "other" and "bottom0.relu" in change["about"]
     assert report["arena"]["to"]["reuse_end"] > report["arena"]["from"]["reuse_end"]
@@ -40,7 +48,9 @@ def test_diff_shows_rules_decisions_and_the_arena():
 
 
 def spec(body):
-    return write("spec/chip_spec.lua", f'local engine = require("npurules").open()\nit("works", function() {body} end)\n')
+    return write(
+        "spec/chip_spec.lua", f'local engine = require("npurules").open()\nit("works", function() {body} end)\n'
+    )
 
 
 def test_test_reports_coverage_failures_and_rules_that_do_not_load():
@@ -56,11 +66,18 @@ def test_test_reports_coverage_failures_and_rules_that_do_not_load():
     assert 'The rule "static"' in failure and "`dynamic_parent` does not hold" in failure
 
 
-@pytest.mark.parametrize("assertion", [
-    "assert.gives(size, { bytes = 2 })", "assert.gives(engine:split {}, {})", "assert.refused(size)",
-    'assert.refused(engine:split {}, "overflow")', 'assert.emits(size, "x")', "assert.is_not.gives(size, { bytes = 1 })",
-    "assert.gives(engine:split { reuse_end = 1 }, { segments = {} })",
-])
+@pytest.mark.parametrize(
+    "assertion",
+    [
+        "assert.gives(size, { bytes = 2 })",
+        "assert.gives(engine:split {}, {})",
+        "assert.refused(size)",
+        'assert.refused(engine:split {}, "overflow")',
+        'assert.emits(size, "x")',
+        "assert.is_not.gives(size, { bytes = 1 })",
+        "assert.gives(engine:split { reuse_end = 1 }, { segments = {} })",
+    ],
+)
 def test_an_assertion_that_should_fail_does(assertion):
     spec(f'local size = engine:tensor_size {{ dtype = "int8" }} {assertion}')
     assert "Expected" in npurules("test", status=1).stdout
@@ -68,8 +85,12 @@ def test_an_assertion_that_should_fail_does(assertion):
 
 @pytest.mark.unsanitized
 def test_stock_busted_runs_the_shipped_specs():
-    done = subprocess.run(["lua5.4", "/usr/bin/busted", ROOT / "tests/rules"], capture_output=True, text=True,
-                          env={**os.environ, "LUA_CPATH": f"{BUILD}/lua/?.so;;"})
+    done = subprocess.run(
+        ["lua5.4", "/usr/bin/busted", ROOT / "tests/rules"],
+        capture_output=True,
+        text=True,
+        env={**os.environ, "LUA_CPATH": f"{BUILD}/lua/?.so;;"},
+    )
     assert done.returncode == 0 and " 0 failures / 0 errors" in done.stdout, done.stdout
 
 
@@ -85,12 +106,18 @@ def test_usage():
     assert 'did you mean "--target"' in npurules("eval", "--tagret=x", status=2).stderr
     for wrong in (["compile", "g.json"], ["eval", "a", "b"], ["eval", "--target"], ["plan"], []):
         npurules(*wrong, status=2)
-    page = subprocess.run(["man", "--warnings", "-l", "-"], input=npurules("manual").stdout, capture_output=True, text=True)
+    page = subprocess.run(
+        ["man", "--warnings", "-l", "-"], input=npurules("manual").stdout, capture_output=True, text=True
+    )
     assert page.stderr == "" and "--time-limit" in page.stdout
 
 
-@pytest.mark.parametrize("words, offered", [("ver", "verify"), ("plan --ca", "--capacity"), ("eval --target k", "kirin9030")])
+@pytest.mark.parametrize(
+    "words, offered", [("ver", "verify"), ("plan --ca", "--capacity"), ("eval --target k", "kirin9030")]
+)
 def test_completion(words, offered):
-    script = f'source <("$0" completion bash); COMP_WORDS=("$0" {words}); COMP_CWORD={len(words.split())}; ' \
-             '_npurules; echo "${COMPREPLY[@]}"'
+    script = (
+        f'source <("$0" completion bash); COMP_WORDS=("$0" {words}); COMP_CWORD={len(words.split())}; '
+        '_npurules; echo "${COMPREPLY[@]}"'
+    )
     assert subprocess.check_output(["bash", "-c", script, PROGRAM], text=True) == offered + "\n"

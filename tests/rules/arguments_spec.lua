@@ -42,7 +42,13 @@ end)
 
 describe("memcheck", function()
   local function check(with, format, inputs, outputs)
-    return with:memcheck { tiling_size = 8, format = format, inputs = inputs, outputs = outputs, sub_ops = { { id = 1, inputs = { 9 } } } }
+    return with:memcheck {
+      tiling_size = 8,
+      format = format,
+      inputs = inputs,
+      outputs = outputs,
+      sub_ops = { { id = 1, inputs = { 9 } } },
+    }
   end
 
   it("writes padding, sizes and its own offset", function()

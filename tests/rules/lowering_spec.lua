@@ -1,7 +1,7 @@
 local npurules = require "npurules"
 local engine = npurules.open "ascend950"
 
--- Each op is { output, type, inputs, shape, fields }. Operands that no op writes are inputs, or constants if called "w".
+-- Each op is { output, type, inputs, shape, fields }. Operands that no op writes are inputs; "w" is a constant.
 local function compile(with, ops, fields)
   local graph = { tensors = {}, ops = {}, inputs = {}, outputs = { ops[#ops][1] }, dynamic_parent = fields and fields.dynamic }
   local known = {}

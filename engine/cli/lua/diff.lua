@@ -27,7 +27,11 @@ local function outcome_text(outcome)
   if not outcome then
     return "not taken"
   end
-  return string.format('"%s"%s', outcome.rule, next(outcome.result) and " (" .. wording.fields(outcome.result) .. ")" or "")
+  return string.format(
+    '"%s"%s',
+    outcome.rule,
+    next(outcome.result) and " (" .. wording.fields(outcome.result) .. ")" or ""
+  )
 end
 
 -- Adds the decisions that came out differently to `changes`, grouping those that changed alike.
@@ -46,7 +50,10 @@ local function compare_traces(changes, label, old_trace, new_trace)
         table.insert(changes.list, changes.by_kind[kind])
       end
       local about = event.op or event.subject
-      table.insert(changes.by_kind[kind].about, label and label .. (about and " " .. about or "") or about or "the graph")
+      table.insert(
+        changes.by_kind[kind].about,
+        label and label .. (about and " " .. about or "") or about or "the graph"
+      )
     end
   end
 end
@@ -91,8 +98,11 @@ local function print_decisions(decisions)
   for _, change in ipairs(decisions) do
     local count = #change.about
     common.say("  %s: %s -> %s", change.decision, outcome_text(change.from), outcome_text(change.to))
-    common.say("    for %s%s", table.concat(change.about, ", ", 1, math.min(count, MAX_EXAMPLES)),
-      count > MAX_EXAMPLES and " and " .. count - MAX_EXAMPLES .. " more" or "")
+    common.say(
+      "    for %s%s",
+      table.concat(change.about, ", ", 1, math.min(count, MAX_EXAMPLES)),
+      count > MAX_EXAMPLES and " and " .. count - MAX_EXAMPLES .. " more" or ""
+    )
   end
 end
 
@@ -104,7 +114,8 @@ local function print_arena(from, to)
   local rows = {}
   for i, key in ipairs { "reuse_end", "atomic_end", "io_end", "lower_bound", "segments", "kernels" } do
     local change = to[key] - from[key]
-    rows[i] = { key, tostring(from[key]), "->", tostring(to[key]), change == 0 and "same" or string.format("%+d", change) }
+    rows[i] =
+      { key, tostring(from[key]), "->", tostring(to[key]), change == 0 and "same" or string.format("%+d", change) }
   end
   common.print_columns("  ", rows)
 end

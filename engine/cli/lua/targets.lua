@@ -13,7 +13,11 @@ for _, folder in ipairs(folders) do
       local opened, engine = pcall(npurules.open, name)
       local rules = opened and engine:describe() or { file = folder .. "/" .. file }
       targets[#targets + 1] = {
-        name = name, parent = rules.extends, about = rules.about, abstract = rules.abstract or false, file = rules.file,
+        name = name,
+        parent = rules.extends,
+        about = rules.about,
+        abstract = rules.abstract or false,
+        file = rules.file,
         error = not opened and engine or nil,
       }
     end
@@ -29,7 +33,9 @@ if common.json then
 end
 local rows = { { "TARGET", "PARENT", "ABOUT" } }
 for i, target in ipairs(targets) do
-  local about = target.error and "does not load: " .. string.match(target.error, "[^\n]*") or target.about or target.file
+  local about = target.error and "does not load: " .. string.match(target.error, "[^\n]*")
+    or target.about
+    or target.file
   rows[i + 1] = { target.name, target.parent or "-", about }
 end
 common.print_columns("", rows)

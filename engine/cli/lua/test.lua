@@ -14,7 +14,10 @@ for _, path in ipairs(specs) do
   end
 end
 if not pcall(require, "busted.core") then
-  cli.fail("io", "test needs busted for Lua 5.4: `apt install lua-busted`, or `luarocks --lua-version 5.4 install busted`")
+  cli.fail(
+    "io",
+    "test needs busted for Lua 5.4: `apt install lua-busted`, or `luarocks --lua-version 5.4 install busted`"
+  )
 end
 
 local session = npurules._session
@@ -67,8 +70,12 @@ local function print_report()
     end
   end
   common.say("Rule coverage: %s%% (%d of %d)", report.coverage.percent, report.coverage.fired, report.coverage.rules)
-  common.say("%d passed, %d failed%s", report.passed, report.failed,
-    report.pending > 0 and ", " .. report.pending .. " skipped" or "")
+  common.say(
+    "%d passed, %d failed%s",
+    report.passed,
+    report.failed,
+    report.pending > 0 and ", " .. report.pending .. " skipped" or ""
+  )
 end
 
 if common.json then

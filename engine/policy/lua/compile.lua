@@ -21,7 +21,10 @@ local compile = {}
 function compile.context(scope, place, what)
   native.blame(place)
   return {
-    scope = scope.whole or scope, place = place, what = what, params = {},
+    scope = scope.whole or scope,
+    place = place,
+    what = what,
+    params = {},
     variables = { x = scope.whole and scope.record },
   }
 end
@@ -38,8 +41,20 @@ end
 -- `statements` set `value`. They see the facts as `f`, and a part that they are about, such as a tensor, as `x`.
 local function define_fact(fact, scope, place, statements)
   local known = scope.whole and "v_x" or "f"
-  runtime.define(fact, place, string.format("local value = %s[%d] if value == nil then %s %s %s[%d] = value end return value",
-    known, fact.slot, scope.whole and "local f = v_x[1]" or "", statements, known, fact.slot), known)
+  runtime.define(
+    fact,
+    place,
+    string.format(
+      "local value = %s[%d] if value == nil then %s %s %s[%d] = value end return value",
+      known,
+      fact.slot,
+      scope.whole and "local f = v_x[1]" or "",
+      statements,
+      known,
+      fact.slot
+    ),
+    known
+  )
 end
 
 ---@param fact Fact
@@ -133,8 +148,13 @@ local function compile_rule(decision, rule, result_names)
   local context = compile.context(decision.scope, rule.place, "rule " .. faults.show(rule.name))
   for key in tables.sorted(body) do
     if not RULE_KEYS[key] and not result_names[key] then
-      expression.fault(context, "unknown key %s in %s%s", faults.show(key), decision.name,
-        faults.suggest(key, RULE_KEYS, result_names))
+      expression.fault(
+        context,
+        "unknown key %s in %s%s",
+        faults.show(key),
+        decision.name,
+        faults.suggest(key, RULE_KEYS, result_names)
+      )
     end
   end
   if body.when ~= nil and body.when ~= true then

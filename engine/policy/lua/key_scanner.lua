@@ -17,8 +17,13 @@ local key = C(name) + "[" * blank * ('"' * C(inside '"') * '"' + "'" * C(inside 
 -- A long string drops a line break that comes first, so its text then starts one line further down.
 local lines_to_text = #(opener * S "\r\n") * Cc(1) + #opener * Cc(0) + Cc(false)
 local assignment = Cp() * key * blank * "=" * -P "=" * blank * lines_to_text
-local skipped = S " \t\r\n," ^ 1 + "--" * (long_string + (1 - P "\n") ^ 0) + long_string
-  + '"' * inside '"' * '"' + "'" * inside "'" * "'" + name + 1
+local skipped = S " \t\r\n," ^ 1
+  + "--" * (long_string + (1 - P "\n") ^ 0)
+  + long_string
+  + '"' * inside '"' * '"'
+  + "'" * inside "'" * "'"
+  + name
+  + 1
 local scanner = lpeg.Ct((assignment + C(S "{}") + skipped) ^ 0)
 
 -- LPeg compiles a pattern at its first match, and does not survive running out of memory then. So that happens here,
@@ -34,7 +39,8 @@ return function(text)
   while tokens[i] do
     if tokens[i] == "{" then
       -- `declare` has a `params` and a `memory` of its own.
-      enclosing[#enclosing + 1], latest = (enclosing[#enclosing] == "declare" and "declare." or "") .. (latest or ""), nil
+      enclosing[#enclosing + 1], latest =
+        (enclosing[#enclosing] == "declare" and "declare." or "") .. (latest or ""), nil
     elseif tokens[i] == "}" then
       enclosing[#enclosing], latest = nil, nil
     else

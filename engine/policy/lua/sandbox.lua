@@ -1,7 +1,7 @@
 -- All that a rule file can reach.
 --
--- The step limit counts Lua instructions, so it cannot stop a C function. Hence nothing here lets a file catch an error,
--- set a metatable, match a pattern, or start a loop in C that its memory does not bound.
+-- The step limit counts Lua instructions, so it cannot stop a C function. Hence nothing here lets a file catch an
+-- error, set a metatable, match a pattern, or start a loop in C that its memory does not bound.
 local faults = require "faults"
 local native = require "native"
 local tables = require "tables"

@@ -1,0 +1,53 @@
+"""Runs the examples in the manual.
+
+A block marked `file=NAME` is written to that file, and one marked `from=PATH` must be part of that file. In a `console`
+block, each command must print what follows it, where `...` stands for anything.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from conftest import BUILD, ROOT, write
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def run_session(session, status):
+    for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n|\n)*)", session, re.M):
+        done = subprocess.run(
+            ["bash", "-c", command],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"},
+        )
+        assert done.returncode == status, command + "\n" + done.stdout
+        pattern = "".join(
+            "(?:.*\n)*" if line == "..." else ".*".join(map(re.escape, line.split("..."))) + "\n"
+            for line in shown.splitlines()
+        )
+        assert re.fullmatch(pattern, done.stdout), command + "\n" + done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_and_links(page):
+    text = page.read_text(encoding="utf-8")
+    shutil.copytree(ROOT / "examples", "examples")
+    for language, mark, value, body in re.findall(r"^```(\w+)(?: (\w+)=(\S+))?\n(.*?)^```", text, re.M | re.S):
+        if language == "console":
+            run_session(body, int(value or 0))
+        elif mark == "file":
+            write(value, body)
+        elif mark == "from":
+            assert body in (ROOT / value).read_text()
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists()
+
+
+def test_the_reference_is_current():
+    assert (
+        subprocess.check_output(["lua5.4", ROOT / "tools/reference.lua"]) == (ROOT / "docs/reference.md").read_bytes()
+    )
