@@ -95,7 +95,7 @@ if(NPURULES_TOOLS)
   add_library(npurules_binding OBJECT engine/module/module.c engine/module/json.c ${module_files})
   target_include_directories(npurules_binding PRIVATE engine engine/include ${NPURULES_DEPS_INCLUDE_DIRS})
   add_library(npurules_module MODULE $<TARGET_OBJECTS:npurules_binding>)
-  target_link_libraries(npurules_module PRIVATE npurules_shared PkgConfig::NPURULES_DEPS)
+  target_link_libraries(npurules_module PRIVATE npurules_shared PkgConfig::NPURULES_DEPS ${CMAKE_DL_LIBS})
   set_target_properties(npurules_module PROPERTIES OUTPUT_NAME npurules PREFIX ""
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lua INSTALL_RPATH "$ORIGIN/../..")
 

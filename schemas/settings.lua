@@ -82,7 +82,10 @@ return {
   -- The fields of an entry of `dtypes`.
   dtypes = {
     required(integer("bits", 1, "Width of an element.")),
-    { name = "ctype", type = "word", about = "Its name in generated code. Without one it has no concat kernels." },
+    {
+      name = "ctype", type = "word",
+      about = "Its C name. Concat kernels need one, and a width that divides a block.",
+    },
   },
 
   -- The fields of an entry of `arguments`, whose key is the word in a format.

@@ -85,7 +85,7 @@ static void print_concats(npr_call *call, const compiling *job) {
     for (size_t i = 0; i < result->kernel_count; i++)
         counts[npr_names_add(call, &variants, npr_key(result->kernels[i].result->variant))]++;
     for (size_t i = 0; i < variants.keys.count && i < MAX_VARIANTS_SHOWN; i++)
-        printf("%s%zu %s", i == 0 ? ": " : ", ", counts[i], (const char *)variants.keys.items[i].data);
+        printf("%s%zu %s", i == 0 ? ": " : ", ", counts[i], npr_name_at(&variants, i));
     putchar('\n');
 }
 

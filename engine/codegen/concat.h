@@ -5,6 +5,9 @@
 
 enum { NPR_MAX_CONCAT_INPUTS = 4096 };
 
+/* Whether a dtype has a ctype, and whole elements fill a block. */
+bool npr_has_routines(const npr_call *call, const npr_dtype *dtype);
+
 /* Checks the request, and gives its raw facts as a record of the scope "concat". */
 npr_fact npr_concat_facts(npr_call *call, const npr_concat_request *request);
 

@@ -182,12 +182,15 @@ static npr_fact tensor_facts(const layout *l, const char *name, size_t index) {
     return npr_record_fact(name, "tensor", npr_copy(l->call, facts, sizeof facts), NPR_COUNT(facts));
 }
 
+bool npr_has_routines(const npr_call *call, const npr_dtype *dtype) {
+    return dtype->ctype && npr_settings_of(call)->block_bytes % (dtype->bits / 8) == 0;
+}
+
 static const npr_dtype *check_request(npr_call *call, const npr_concat_request *request) {
     const npr_dtype *dtype = npr_find_dtype(call, request->dtype);
-    if (!dtype->ctype)
-        npr_fail(call, NPR_BAD_INPUT, "dtype: %s has no ctype, so no concat routine takes it", dtype->name);
-    if (npr_settings_of(call)->block_bytes % (dtype->bits / 8) != 0)
-        npr_fail(call, NPR_BAD_INPUT, "dtype: block_bytes is no whole number of %s elements", dtype->name);
+    if (!npr_has_routines(call, dtype))
+        npr_fail(call, NPR_BAD_INPUT, "dtype: no concat routine takes %s, because %s", dtype->name,
+                 dtype->ctype ? "its elements do not fill block_bytes exactly" : "the rules give it no ctype");
     if (request->input_count < 2)
         npr_fail(call, NPR_BAD_INPUT, "inputs: a concat needs at least two");
     if (request->output.rank < 2)

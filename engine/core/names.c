@@ -96,3 +96,7 @@ bool npr_names_add_new(npr_call *call, npr_names *names, npr_bytes key) {
 npr_bytes npr_key(const char *string) {
     return (npr_bytes){string, strlen(string)};
 }
+
+const char *npr_name_at(const npr_names *names, size_t number) {
+    return names->keys.items[number].data;
+}

@@ -28,5 +28,8 @@ size_t npr_names_add(npr_call *call, npr_names *names, npr_bytes key);
 /* Adds the key, and tells whether it was new. */
 bool npr_names_add_new(npr_call *call, npr_names *names, npr_bytes key);
 
+/* The key with this number, which was a string. */
+const char *npr_name_at(const npr_names *names, size_t number);
+
 /* A string as a key, without its terminator. */
 npr_bytes npr_key(const char *string);

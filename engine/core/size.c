@@ -135,23 +135,28 @@ npr_size npr_size_symbol(npr_call *call, npr_algebra *algebra, const char *name,
     return lone_factor(call, algebra, npr_format(call, "%s%.*s", algebra->symbol_prefix, (int)length, name));
 }
 
+/* NULL if both are constants. */
+static npr_algebra *algebra_of(npr_size a, npr_size b) {
+    return a.symbolic ? a.symbolic->algebra : b.symbolic ? b.symbolic->algebra : NULL;
+}
+
 npr_size npr_size_add(npr_call *call, npr_size a, npr_size b) {
-    if (!a.symbolic && !b.symbolic)
+    npr_algebra *algebra = algebra_of(a, b);
+    if (!algebra)
         return npr_constant(npr_add(call, a.value, b.value));
-    npr_algebra *algebra = (a.symbolic ? a.symbolic : b.symbolic)->algebra;
     return intern(call, algebra, add_sums(call, algebra, sum_of(call, a), sum_of(call, b)));
 }
 
 npr_size npr_size_subtract(npr_call *call, npr_size a, npr_size b) {
-    if (!a.symbolic && !b.symbolic)
+    if (!algebra_of(a, b))
         return npr_constant(npr_subtract(call, a.value, b.value));
     return npr_size_add(call, a, npr_size_multiply(call, b, npr_constant(-1)));
 }
 
 npr_size npr_size_multiply(npr_call *call, npr_size a, npr_size b) {
-    if (!a.symbolic && !b.symbolic)
+    npr_algebra *algebra = algebra_of(a, b);
+    if (!algebra)
         return npr_constant(npr_multiply(call, a.value, b.value));
-    npr_algebra *algebra = (a.symbolic ? a.symbolic : b.symbolic)->algebra;
     sum left = sum_of(call, a);
     sum right = sum_of(call, b);
     sum shorter = left.count < right.count ? left : right;
@@ -194,7 +199,7 @@ npr_size npr_size_align(npr_call *call, npr_size size, int64_t divisor) {
         return size;
     /* The quotient stays opaque even where the sum divides, as in align(8*s + 1, 8): sizes are equal only if they are
      * written alike. */
-    const char *raised = npr_size_add(call, size, npr_constant(divisor - 1)).symbolic->text;
+    const char *raised = npr_size_text(call, npr_size_add(call, size, npr_constant(divisor - 1)));
     npr_size units = lone_factor(call, size.symbolic->algebra, npr_format(call, "(%s / %" PRId64 ")", raised, divisor));
     return npr_size_multiply(call, units, npr_constant(divisor));
 }

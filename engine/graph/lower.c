@@ -46,15 +46,16 @@ static void give_own_storage(npr_compilation *c, size_t tensor, size_t op) {
     join(c, tensor, index);
 }
 
-static void alias(npr_compilation *c, size_t result, size_t source, size_t op) {
+/* This and the next two give the reason why the action is impossible, or NULL. */
+static const char *alias(npr_compilation *c, size_t result, size_t source, size_t op) {
     c->tensors[result].constant = c->tensors[source].constant && c->tensors[result].bytes > 0;
     if (c->tensors[result].bytes == 0)
         give_own_storage(c, result, op);
     else if (!c->tensors[result].constant)
         join(c, result, c->tensors[source].storage);
+    bool lost = c->tensors[result].constant && c->tensors[result].graph_output;
+    return lost ? "an output of the graph would then be a constant, with no place in the arena" : NULL;
 }
-
-/* These two give the reason why the action is impossible, or NULL. */
 
 static const char *make_view(npr_compilation *c, size_t index) {
     const npr_op *op = &c->request->ops[index];
@@ -65,8 +66,7 @@ static const char *make_view(npr_compilation *c, size_t index) {
     for (size_t i = 1; i < op->outputs.count; i++)
         if (op->outputs.items[i] != NPR_ABSENT && c->tensors[op->outputs.items[i]].last_read >= 0)
             return "another of its outputs is read";
-    alias(c, result, source, index);
-    return NULL;
+    return alias(c, result, source, index);
 }
 
 static const char *make_in_place(npr_compilation *c, size_t index) {
@@ -82,10 +82,8 @@ static const char *make_in_place(npr_compilation *c, size_t index) {
             last_part = op->inputs.items[i];
         }
     }
-    if (parts == 1) {
-        alias(c, result, last_part, index);
-        return NULL;
-    }
+    if (parts == 1)
+        return alias(c, result, last_part, index);
     if (npr_concat_rows(c, op) > 1)
         return "its inputs are interleaved";
     give_own_storage(c, result, index);

@@ -236,7 +236,7 @@ static const npr_concat_plan *plan_concat(tiler *tr, const npr_op *op, npr_rule 
     plan->widths = widths;
     plan->rows = npr_concat_rows(c, op);
     plan->element_bits = dtype->bits;
-    if (dtype->ctype && count >= 2 && count <= NPR_MAX_CONCAT_INPUTS)
+    if (npr_has_routines(call, dtype) && count >= 2 && count <= NPR_MAX_CONCAT_INPUTS)
         try_tiles(tr, (tiling){.plan = plan, .dtype = dtype, .first_positions = first_positions}, plan, rule);
     return plan;
 }

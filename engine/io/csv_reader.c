@@ -154,14 +154,14 @@ static void read_gaps(const reading *r, const char *field, npr_buffer *buffer) {
 }
 
 static npr_optional optional_integer(npr_call *call, const char *const *fields, column which) {
-    bool given = fields[which] && *trimmed(call, fields[which]);
+    bool given = *trimmed(call, fields[which]);
     return (npr_optional){given, given ? integer(call, fields[which], which) : 0};
 }
 
 static void read_row(reading *r) {
     npr_call *call = r->call;
     const header *h = &r->header;
-    const char *fields[COLUMNS] = {0};
+    const char *fields[COLUMNS] = {"", "", "", "", "", "", "", ""}; /* a column that is not there is as good as empty */
     const char *field = r->rows->fields.items;
     for (size_t position = 1; position <= r->rows->field_count; position++, field = npr_next_field(field)) {
         for (int which = 0; which < COLUMNS; which++)
@@ -180,8 +180,7 @@ static void read_row(reading *r) {
     buffer.alignment = optional_integer(call, fields, ALIGNMENT);
     buffer.offset = optional_integer(call, fields, OFFSET);
     buffer.offset.given &= buffer.offset.value != -1;
-    if (fields[GAPS])
-        read_gaps(r, fields[GAPS], &buffer);
+    read_gaps(r, fields[GAPS], &buffer);
     npr_check_buffer(call, &buffer);
     if (!npr_names_add_new(call, &r->ids, npr_key(buffer.id)))
         npr_fail(call, NPR_BAD_INPUT, "id: \"%.200s\" is used twice", buffer.id);

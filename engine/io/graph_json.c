@@ -15,7 +15,7 @@ static size_t position(npr_node node) {
 static json_t *names_json(const npr_names *names, npr_indices indices) {
     json_t *list = json_array();
     for (size_t i = 0; i < indices.count; i++)
-        npr_append(&list, json_string(names->keys.items[indices.items[i]].data));
+        npr_append(&list, json_string(npr_name_at(names, indices.items[i])));
     return list;
 }
 
@@ -24,13 +24,13 @@ static json_t *query_json(const npr_names *tensor_names, const npr_names *op_nam
     json_t *ops = json_array();
     json_t *tensors = json_array();
     for (size_t i = 0; i < op_names->keys.count; i++)
-        npr_append(&ops, json_pack("{ssso}", "name", op_names->keys.items[i].data, "inputs",
+        npr_append(&ops, json_pack("{ssso}", "name", npr_name_at(op_names, i), "inputs",
                                    names_json(tensor_names, result.op_inputs[i])));
     for (size_t i = 0; i < tensor_names->keys.count; i++) {
         const npr_tensor_use *use = &result.tensors[i];
         npr_append(&tensors,
-                   json_pack("{sssssosI}", "name", tensor_names->keys.items[i].data, "role", roles[use->role],
-                             "consumers", names_json(op_names, use->consumers), "subgraph", (json_int_t)use->subgraph));
+                   json_pack("{sssssosI}", "name", npr_name_at(tensor_names, i), "role", roles[use->role], "consumers",
+                             names_json(op_names, use->consumers), "subgraph", (json_int_t)use->subgraph));
     }
     return json_pack("{soso}", "ops", ops, "tensors", tensors);
 }
@@ -83,7 +83,7 @@ static npr_tensor read_tensor(npr_node node, npr_names *names) {
     NPR_KEYS(node, "name", "dtype", "shape", "constant");
     npr_declare_name(names, npr_member(&node, "name"));
     npr_tensor tensor = {.name = kept(npr_member(&node, "name"))};
-    if (!tensor.name[0])
+    if (!*npr_string(npr_member(&node, "name")))
         npr_refuse(npr_member(&node, "name"), NPR_BAD_INPUT, "must not be empty, which stands for an absent operand");
     tensor.dtype = kept(npr_required(npr_member(&node, "dtype")));
     tensor.shape = npr_integers(npr_required(npr_member(&node, "shape")), &tensor.rank);

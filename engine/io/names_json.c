@@ -13,7 +13,7 @@ size_t npr_index_of(const npr_names *names, npr_node name, const char *what) {
     if (index != NPR_ABSENT)
         return index;
     for (size_t i = 0; i < names->keys.count; i++)
-        npr_suggestion_offer(&suggestion, names->keys.items[i].data);
+        npr_suggestion_offer(&suggestion, npr_name_at(names, i));
     npr_refuse(name, NPR_BAD_INPUT, "the %s \"%.200s\" is not declared%s", what, suggestion.wrong,
                npr_suggestion_text(name.call, &suggestion));
 }

@@ -18,6 +18,18 @@ local function outcome(result)
   return result.error and "The request was refused: " .. result.error.message or "The result is " .. encode(result)
 end
 
+-- So that a misspelt name cannot make a negated assertion hold.
+local function require_rule(result, decision_name, rule_name)
+  for _, decision in ipairs(getmetatable(result).engine:describe().decisions) do
+    for _, rule in ipairs(decision.name == decision_name and decision.rules or {}) do
+      if rule.name == rule_name then
+        return
+      end
+    end
+  end
+  error(string.format('the target has no rule "%s" in a decision %s', rule_name, decision_name), 0)
+end
+
 -- assert.fired(result, decision, rule)
 register("fired", function(result, decision, rule)
   local lines, told, holds = {}, {}, false
@@ -41,6 +53,9 @@ register("fired", function(result, decision, rule)
         end
       end
     end
+  end
+  if not holds then
+    require_rule(result, decision, rule)
   end
   return holds,
     string.format('the rule "%s" of %s to fire.', rule, decision),
@@ -79,7 +94,8 @@ end)
 -- assert.emits(result, text)
 register("emits", function(result, text)
   local code = result.code or result.kernels_source
-  return code ~= nil and string.find(code, text, 1, true) ~= nil,
-    "the code to contain: " .. text,
-    code and "The code is:\n" .. code or outcome(result)
+  if not code then
+    error("Expected generated code. " .. outcome(result), 0)
+  end
+  return string.find(code, text, 1, true) ~= nil, "the code to contain: " .. text, "The code is:\n" .. code
 end)

@@ -3,6 +3,7 @@
 
 #include "core/embedded.h"
 
+#include <dlfcn.h>
 #include <lauxlib.h>
 
 extern const npr_embedded npr_module_files[];
@@ -85,10 +86,25 @@ static void push_chunk(lua_State *L, const char *path) {
         lua_error(L);
 }
 
+/* Debian's `lua` and `busted` are Lua 5.1. Any call of ours would crash on such a state, so the host's own functions
+ * raise the error. */
+static void refuse_other_versions(lua_State *L) {
+    void *host = dlopen(NULL, RTLD_LAZY);
+    void (*push_string)(lua_State *, const char *) = (void (*)(lua_State *, const char *))dlsym(host, "lua_pushstring");
+    int (*raise)(lua_State *) = (int (*)(lua_State *))dlsym(host, "lua_error");
+    bool other_version = push_string && raise && !dlsym(host, "lua_newuserdatauv");
+    dlclose(host);
+    if (other_version) {
+        push_string(L, "npurules needs Lua 5.4; use `npurules test`, or `lua5.4 /usr/bin/busted`");
+        raise(L);
+    }
+}
+
 int luaopen_npurules(lua_State *L) {
     static const luaL_Reg functions[] = {{"create", create},         {"destroy", destroy},       {"load", load},
                                          {"check", check},           {"describe", describe},     {"eval", eval},
                                          {"encode", npr_lua_encode}, {"decode", npr_lua_decode}, {NULL, NULL}};
+    refuse_other_versions(L);
     luaL_newmetatable(L, engine_name);
     lua_pushcfunction(L, destroy);
     lua_setfield(L, -2, "__gc");

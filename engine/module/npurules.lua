@@ -14,7 +14,8 @@ local session = npurules._session
 
 local OPTIONS = { set = true, rules_path = true, text = true }
 local OPS = {
-  "split", "pool", "unpool", "target", "plan", "args", "memcheck", "tensor_size", "regions", "concat", "graph", "compile",
+  "split", "pool", "unpool", "target", "plan", "args", "memcheck", "tensor_size", "regions", "concat", "graph",
+  "compile",
 }
 
 local function setting_text(value)
@@ -27,6 +28,9 @@ end
 -- The arguments of core.load and core.check, after the engine.
 local function rule_arguments(target, options)
   options = options or {}
+  if target ~= nil and type(target) ~= "string" then
+    error("the target comes first, as a string or nil, and then the options", 4)
+  end
   for key in pairs(options) do
     if not OPTIONS[key] then
       error("unknown option " .. tostring(key) .. "; there are set, rules_path and text", 4)
@@ -37,7 +41,7 @@ local function rule_arguments(target, options)
     settings[#settings + 1] = name .. "=" .. setting_text(value)
   end
   local folders = { options.rules_path or "", session.rules_path or "", os.getenv "NPURULES_PATH" or "" }
-  target = target or not options.text and session.target or nil
+  target = target or not options.text and (session.target or os.getenv "NPURULES_TARGET") or nil
   return target, options.text, table.concat(folders, ":"), table.unpack(settings)
 end
 
@@ -81,6 +85,7 @@ function Engine:eval(request)
     session.on_trace(trace)
   end
   return setmetatable(result, {
+    engine = self, -- for the assertions
     __index = function(_, key)
       trace = trace or key == "trace" and answer(true).trace or nil
       return key == "trace" and trace or nil
@@ -90,6 +95,9 @@ end
 
 for _, op in ipairs(OPS) do
   Engine[op] = function(self, fields)
+    if getmetatable(self) ~= Engine then
+      error("write engine:" .. op .. " with a colon", 2)
+    end
     local request = { op = op }
     for key, value in pairs(fields or {}) do
       request[key] = value
@@ -105,7 +113,8 @@ end
 Engine.__close = Engine.close
 
 ---An engine with a target's rules. It raises an error if they do not load.
----@param target string? a target's name, or a path that ends in .lua; by default the default target
+---@param target string? a target's name, or a path that ends in .lua; by default that of `npurules test`, NPURULES_TARGET,
+---or the default target
 ---@param options RuleOptions?
 ---@return Engine
 function npurules.open(target, options)

@@ -78,7 +78,8 @@ static bool choose_plane(search *s, const size_t *members, size_t count, plane *
     for (int tries = count > 1024 ? 24 : count > 64 ? 6 : 3; tries > 0; tries--) {
         size_t first = npr_random_below(&s->random, count);
         size_t a = members[first];
-        size_t b = members[(first + 1 + npr_random_below(&s->random, count - 1)) % count];
+        size_t second = npr_random_below(&s->random, count - 1);
+        size_t b = members[second + (second >= first)];
         size_t axis = parting_axis(s, a, b, npr_random_below(&s->random, s->rank));
         if (axis == s->rank)
             return false;

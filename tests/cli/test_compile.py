@@ -191,6 +191,19 @@ def test_a_rule_cannot_choose_an_unsafe_action():
     )
 
 
+def test_a_rule_cannot_lose_an_output_to_the_constants():
+    body = 'op_action = { rule "constant_copy" { remove = true } }'
+    rules = write("bad.lua", 'return { extends = "base", decisions = { %s } }' % body)
+    graph = write("g.json", graph_of([op("a", "Identity", ["w"])]))
+    assert "no place in the arena" in npurules("compile", graph, "-o", "out", "-t", rules, status=1).stderr
+
+
+def test_a_dtype_that_does_not_fill_a_block_is_copied():
+    rules = write("odd.lua", 'return { extends = "ascend950", dtypes = { int8 = { bits = 24, ctype = "odd" } } }')
+    graph = graph_of([op("a", "Concat", ["x", "x"], attrs={"axis": 1})], {"a": [1, 64]})
+    assert len(compile_graph(graph, "-t", rules)["ops"][0]["concat"]["copies"]) == 2
+
+
 def test_names_stay_text_in_the_header():
     name = '*/ "x" \\\n#error 张量 \\'
     plan = compile_graph(graph_of([op(name, "Concat", ["x", "x"], attrs={"axis": 1})], {name: [1, 64]}))

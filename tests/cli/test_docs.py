@@ -1,7 +1,8 @@
 """Runs the examples in the manual.
 
 A block marked `file=NAME` is written to that file, and one marked `from=PATH` must be part of that file. In a `console`
-block, each command must print what follows it, where `...` stands for anything.
+block, each command must print what follows it, where `...` stands for anything; `status=N` gives its exit status, and
+`copy=FOLDER` the files that the reader has written by then.
 """
 
 import os
@@ -38,7 +39,9 @@ def test_examples_and_links(page):
     shutil.copytree(ROOT / "examples", "examples")
     for language, mark, value, body in re.findall(r"^```(\w+)(?: (\w+)=(\S+))?\n(.*?)^```", text, re.M | re.S):
         if language == "console":
-            run_session(body, int(value or 0))
+            if mark == "copy":
+                shutil.copytree(value, ".", dirs_exist_ok=True)
+            run_session(body, int(value) if mark == "status" else 0)
         elif mark == "file":
             write(value, body)
         elif mark == "from":

@@ -118,7 +118,7 @@ def test_how_a_rule_file_was_saved_changes_nothing():
     [
         ("$(2 + 3 * 4 - 10 / 3) $(-7 / 2) $(-7 % 4) $(align(33, 16)) $(gcd(12, 18)) $KiB", "11 -4 1 48 6 1024"),
         (
-            "$(sum(x.width for x in inputs)) $(max(x.width for x in inputs)) $(count(x for x in inputs if x.index > 0))",
+            "$(sum(x.width for x in inputs)) $(max(x.width for x in inputs)) $(count(x for x in inputs if x.index>0))",
             "8 5 1",
         ),
         ("$(starts(x.width for x in inputs)) / $(inputs[1].shape) / $(#cube_tile)", "0, 3 / 4, 5 / 3"),

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -76,11 +77,33 @@ def test_test_reports_coverage_failures_and_rules_that_do_not_load():
         'assert.emits(size, "x")',
         "assert.is_not.gives(size, { bytes = 1 })",
         "assert.gives(engine:split { reuse_end = 1 }, { segments = {} })",
+        'assert.is_not.emits(engine:concat {}, "x")',
     ],
 )
 def test_an_assertion_that_should_fail_does(assertion):
     spec(f'local size = engine:tensor_size {{ dtype = "int8" }} {assertion}')
     assert "Expected" in npurules("test", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    "slip, message",
+    [
+        ('assert.is_not.fired(engine:target(), "op_acton", "view")', 'no rule "view" in a decision op_acton'),
+        ("engine.target {}", "chip_spec.lua:2: write engine:target with a colon"),
+        ('require("npurules").open { text = "" }', "chip_spec.lua:2: the target comes first"),
+    ],
+)
+def test_a_slip_in_a_spec_is_named(slip, message):
+    spec(slip)
+    assert message in npurules("test", status=1).stdout
+
+
+@pytest.mark.unsanitized
+@pytest.mark.skipif(not shutil.which("lua5.1"), reason="there is no other Lua")
+def test_another_version_of_lua_gets_an_error():
+    variables = {**os.environ, "LUA_CPATH": f"{BUILD}/lua/?.so"}
+    done = subprocess.run(["lua5.1", "-e", "require 'npurules'"], capture_output=True, text=True, env=variables)
+    assert done.returncode == 1 and "needs Lua 5.4" in done.stderr
 
 
 @pytest.mark.unsanitized

@@ -243,6 +243,11 @@ def test_corrupted_plan(target, path, value, message):
     assert message in verify("-t", target, "out", status=1)["failures"][0]["message"]
 
 
+def test_a_folder_is_checked_against_its_own_target():
+    compile_graph(RECOMMENDER, "--target", "ascend910b")
+    assert verify("out")["target"] == "ascend910b"
+
+
 def test_folder_is_checked_as_it_lies():
     plan = compile_graph(RECOMMENDER)
     assert "this target's ub has 65536" in npurules("verify", "out", "--set", "ub=64KiB", status=1).stdout

@@ -3,12 +3,14 @@ local engine = npurules.open "ascend950"
 
 -- Each op is { output, type, inputs, shape, fields }. Operands that no op writes are inputs; "w" is a constant.
 local function compile(with, ops, fields)
-  local graph = { tensors = {}, ops = {}, inputs = {}, outputs = { ops[#ops][1] }, dynamic_parent = fields and fields.dynamic }
+  local graph = { tensors = {}, ops = {}, inputs = {}, outputs = { ops[#ops][1] },
+    dynamic_parent = fields and fields.dynamic }
   local known = {}
   for i, op in ipairs(ops) do
     for _, name in ipairs(op[3]) do
       if not known[name] then
-        table.insert(graph.tensors, { name = name, dtype = "float16", shape = fields and fields.shape or { 1, 16 }, constant = name == "w" })
+        table.insert(graph.tensors, { name = name, dtype = "float16", shape = fields and fields.shape or { 1, 16 },
+          constant = name == "w" })
         graph.inputs[#graph.inputs + 1], known[name] = name ~= "w" and name or nil, true
       end
     end
@@ -41,32 +43,37 @@ end
 
 describe("lowering", function()
   it("makes views, and overwrites dead inputs but never the caller's", function()
-    local result = compile(engine, { { "a", "Relu", { "x" } }, { "b", "Reshape", { "a" }, { 16 } }, { "c", "Exp", { "b" }, { 16 } },
+    local result = compile(engine, { { "a", "Relu", { "x" } }, { "b", "Reshape", { "a" }, { 16 } },
+      { "c", "Exp", { "b" }, { 16 } },
       { "d", "Softmax", { "c" } } })
     assert.equal("kernel view overwrite kernel", actions(result))
   end)
 
   it("stacks whole blocks in place, nested too", function()
-    local result = compile(engine, { { "a", "Conv", { "x" } }, { "b", "Conv", { "x" } }, { "c", "Concat", { "a", "b" }, { 1, 32 } },
+    local result = compile(engine, { { "a", "Conv", { "x" } }, { "b", "Conv", { "x" } },
+      { "c", "Concat", { "a", "b" }, { 1, 32 } },
       { "d", "Conv", { "c" } }, { "e", "Concat", { "d", "c" }, { 1, 48 } } })
     assert.equal("kernel kernel in_place kernel in_place", actions(result))
   end)
 
   it("needs no kernel for one input that is not empty", function()
-    local result = compile(engine, { { "e", "Slice", { "x" }, { 1, 0 } }, { "c", "Concat", { "e", "x" } }, { "y", "Exp", { "c" } } })
+    local result = compile(engine, { { "e", "Slice", { "x" }, { 1, 0 } }, { "c", "Concat", { "e", "x" } },
+      { "y", "Exp", { "c" } } })
     assert.equal("kernel in_place kernel", actions(result))
   end)
 
   it("copies what has to be somewhere else", function()
     assert.fired(compile(engine, { { "y", "Identity", { "w" } } }), "op_action", "constant_copy")
-    local result = compile(engine, { { "a", "Identity", { "x" } }, { "b", "Conv", { "x" } }, { "c", "Identity", { "b" } },
+    local result = compile(engine, { { "a", "Identity", { "x" } }, { "b", "Conv", { "x" } },
+      { "c", "Identity", { "b" } },
       { "y", "AllReduce", { "a", "c" }, nil, { continuous_inputs = true } } })
     assert.equal("kernel kernel view kernel", actions(result))
     assert.equal("reuse", region_of(result, "a"))
   end)
 
   it("puts each tensor in its region", function()
-    local result = compile(engine, { { "a", "Conv", { "x" } }, { "b", "Send", { "a", "z" }, nil, { fixed_addr = true } },
+    local result = compile(engine, { { "a", "Conv", { "x" } }, { "b", "Send", { "a", "z" },
+      nil, { fixed_addr = true } },
       { "c", "Conv", { "b" } }, { "y", "Sum", { "c" }, nil, { atomic_outputs = { 0 } } } })
     for name, region in pairs { x = "io", z = "fixed", a = "fixed", c = "reuse", y = "atomic" } do
       assert.equal(region, region_of(result, name))
@@ -112,7 +119,8 @@ describe("tiling", function()
   end)
 
   it("shows in the trace why a routine's limit left no row", function()
-    local result = compile(npurules.open("ascend910b", { set = { ub = "4MiB" } }), { { "a", "Conv", { "x" }, { 4, 70000 } },
+    local result = compile(npurules.open("ascend910b", { set = { ub = "4MiB" } }), { { "a", "Conv", { "x" },
+      { 4, 70000 } },
       { "y", "Concat", { "a", "x" }, { 4, 70005 } } }, { shape = { 4, 5 } })
     assert.fired(result, "concat_tile", "long_rows")
   end)

@@ -16,7 +16,8 @@ describe("split", function()
     local result = engine:split {
       split_size = 200, reuse_end = 700, atomic_end = 720, io_end = 720,
       blocks = {
-        { offset = 0 }, { offset = 120, fixed_addr = true }, { offset = 240 }, { offset = 250, first_continuous = true },
+        { offset = 0 }, { offset = 120, fixed_addr = true }, { offset = 240 },
+        { offset = 250, first_continuous = true },
         { offset = 500, last_continuous = true }, { offset = 600 },
       },
     }
@@ -50,7 +51,8 @@ describe("split", function()
 
   it("merges a small arena, all but its I/O region", function()
     local blocks = { { offset = 0 }, { offset = 512, first_continuous = true, fixed_addr = true } }
-    local result = engine:split { dynamic_parent = true, blocks = blocks, reuse_end = 1024, atomic_end = 1536, io_end = 2048 }
+    local result = engine:split { dynamic_parent = true, blocks = blocks, reuse_end = 1024, atomic_end = 1536,
+      io_end = 2048 }
     assert.same({ { 0, 1536, true }, { 1536, 512 } }, spans(result))
   end)
 

@@ -119,7 +119,8 @@ static long jansson_blocks;
 /* Its blocks are no good to free(), so the engine would crash if it confused the two. */
 static void *shifted_malloc(size_t size) {
     jansson_blocks++;
-    return (char *)malloc(size + 16) + 16;
+    char *block = malloc(size + 16);
+    return block + 16;
 }
 
 static void shifted_free(void *block) {

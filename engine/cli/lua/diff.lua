@@ -49,11 +49,9 @@ local function compare_traces(changes, label, old_trace, new_trace)
         changes.by_kind[kind] = { decision = event.decision, from = from, to = to, about = {} }
         table.insert(changes.list, changes.by_kind[kind])
       end
-      local about = event.op or event.subject
-      table.insert(
-        changes.by_kind[kind].about,
-        label and label .. (about and " " .. about or "") or about or "the graph"
-      )
+      local about, places = event.op or event.subject, changes.by_kind[kind].about
+      about = label and label .. (about and " " .. about or "") or about or "the graph"
+      places[#places + 1] = places[#places] ~= about and about or nil
     end
   end
 end
@@ -74,7 +72,9 @@ local function compare_on(path)
     if old.error and new.error then
       cli.fail("bad_input", path .. ": " .. old.error.message)
     end
-    compare_traces(changes, nil, old.trace, new.trace)
+    if not old.error and not new.error then
+      compare_traces(changes, nil, old.trace, new.trace)
+    end
     report.arena = { from = compile_effect(old), to = compile_effect(new) }
   else
     report.results = {}
@@ -144,7 +144,7 @@ if common.json then
   return 0
 end
 diff_rules.print(report.rules)
-if report.decisions then
+if report.decisions and not (report.arena and (report.arena.from.error or report.arena.to.error)) then
   print_decisions(report.decisions)
 end
 if report.arena then

@@ -4,16 +4,17 @@ local wording = require "cli.wording"
 local names = cli.operands
 local description = common.open(common.option "target" or table.remove(names, 1)):describe()
 
+local matched = {}
+
 local function wanted(name, section)
+  local any = #names == 0
   for _, part in ipairs(names) do
     if section == part or string.find(name, part, 1, true) then
-      return true
+      any, matched[part] = true, true
     end
   end
-  return #names == 0
+  return any
 end
-
-local shown = 0
 
 local function show_section(section)
   local entries, rows = wording.entries(description, section), {}
@@ -28,7 +29,6 @@ local function show_section(section)
     common.say("\n%s", section)
     common.print_columns("  ", rows)
   end
-  shown = shown + #rows
 end
 
 local function show_decision(decision)
@@ -38,7 +38,6 @@ local function show_decision(decision)
     rows[i] = { rule.name, common.where(rule), wording.rule(rule) }
   end
   common.print_columns("  ", rows)
-  shown = shown + 1
 end
 
 if common.json then
@@ -54,4 +53,9 @@ for _, decision in ipairs(description.decisions) do
     show_decision(decision)
   end
 end
-return shown > 0 and 0 or cli.fail("misuse", "nothing in the target is called " .. table.concat(names, " or "))
+for _, part in ipairs(names) do
+  if not matched[part] then
+    cli.fail("misuse", "nothing in the target is called " .. part)
+  end
+end
+return 0

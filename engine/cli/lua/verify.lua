@@ -78,7 +78,7 @@ local function sweep_cases(engine, chip, count, bound)
   return #cases > 0 and cases or { first_refused }
 end
 
-local function folder_cases(chip, folder)
+local function read_plan(folder)
   local path = folder .. "/plan.json"
   local plan, problem = npurules.decode(read_file(path))
   local is_plan = type(plan) == "table" and type(plan.ops) == "table" and type(plan.kernels) == "table"
@@ -86,17 +86,24 @@ local function folder_cases(chip, folder)
   if not is_plan or plan.version ~= PLAN_VERSION or not pcall(npurules.encode, { plan.ops, plan.kernels }) then
     cli.fail("bad_input", path .. ": " .. (problem or "not a plan of version " .. PLAN_VERSION))
   end
-  if #cli.options.target + #cli.options.set == 0 and math.type(plan.ub) == "integer" then
-    chip.ub = plan.ub
+  return plan
+end
+
+-- A folder is checked against the target that it was compiled for, unless another is named.
+local function open_for(plan)
+  local target = common.option "target"
+  if not target and plan and type(plan.target) == "string" then
+    local opened, engine = pcall(npurules.open, plan.target)
+    if opened then
+      return engine
+    end
+    io.stderr:write("npurules: warning: the plan's target is not on the search path; name its file with --target\n")
   end
-  return plans.cases(chip, plan, read_file(folder .. "/kernels.h"))
+  return common.open(target)
 end
 
 -- The cases, and for a graph also the opening of its kernels.h.
 local function file_cases(engine, chip, path, bound)
-  if cli.list(path) then
-    return folder_cases(chip, path)
-  end
   local input, cases = common.read_input(path), {}
   if input.graph then
     local compiled = engine:compile { graph = input.graph }
@@ -117,13 +124,17 @@ local count = whole_number(common.option "sweep" or tostring(DEFAULT_SWEEP), "--
 if path and common.option "sweep" then
   cli.fail("misuse", "verify takes either a FILE or --sweep")
 end
-local engine <close> = common.open(common.option "target")
+local plan = path and cli.list(path) and read_plan(path)
+local engine <close> = open_for(plan)
 local rules = engine:describe()
 local chip = chip_of(rules)
 
 math.randomseed(seed)
 local cases, prelude
-if path then
+if plan then
+  chip.ub = #cli.options.target + #cli.options.set == 0 and math.tointeger(plan.ub) or chip.ub
+  cases, prelude = plans.cases(chip, plan, read_file(path .. "/kernels.h"))
+elseif path then
   cases, prelude = file_cases(engine, chip, path, bound)
 else
   cases = sweep_cases(engine, chip, count, bound)

@@ -49,7 +49,7 @@ void npr_valley_undo(npr_valley_state *v, size_t trail_length) {
 
 void npr_valley_implicate(npr_valley_state *v, int32_t first, int32_t last) {
     for (int32_t s = first; s < last; s++)
-        v->reason[s / NPR_WORD_BITS] |= (npr_bits)1 << (s % NPR_WORD_BITS);
+        v->reason[(uint32_t)s / NPR_WORD_BITS] |= (npr_bits)1 << ((uint32_t)s % NPR_WORD_BITS);
 }
 
 bool npr_valley_implicates(const npr_valley_state *v, int32_t first, int32_t last) {

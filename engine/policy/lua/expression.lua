@@ -94,10 +94,10 @@ function expression.loop(context, loop)
   local outer = context.variables[name]
   context.variables[name] = t.item or types.invalid
   local filter = loop[3] and condition(context, loop[3]) or "true"
-  return format("local list = %s spend(#list) for i = 1, #list do local v_%s = list[i] if %s then ", list, name, filter),
-    function()
-      context.variables[name] = outer
-    end
+  local head = "local list = %s spend(#list) for i = 1, #list do local v_%s = list[i] if %s then "
+  return format(head, list, name, filter), function()
+    context.variables[name] = outer
+  end
 end
 
 ---An expression that runs statements. They become a function of their own, which spares making a closure each time.

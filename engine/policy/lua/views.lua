@@ -25,7 +25,9 @@ local function view(value, t, path, reader)
   local function index(_, key)
     filter() -- before a derived fact is worked out
     if t.name == "list" then
-      if value[key] == nil then
+      if key == 0 then
+        error("in a Lua function, lists count from 1", 0)
+      elseif value[key] == nil then
         return nil
       end
       return view(value[key], t.item, string.format("%s[%d]", path, key - 1), reader)
