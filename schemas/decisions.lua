@@ -94,6 +94,7 @@ return {
   decision("op_arguments", "op", "A kernel's arguments, where the op does not say.", {
     { name = "format", type = "text", about = "Its args format. Each operand is one port." },
     bytes("tiling_size", "Bytes of tiling data."),
+    optional(bytes("trailer_room", "Room for its memcheck trailer, in place of `max_tiling_size`.")),
   }),
   decision("concat_lowering", "concat", "How `compile` carries out a concat, shown dense as rows by widths.", {
     as("lowering", choice("lower", { "tiles", "copies" }, "On the chip tile by tile, or by strided copies.")),

@@ -24,6 +24,7 @@ typedef struct npr_call {
     const char *op;      /* the graph op in hand, for messages and the trace */
     const char *subject; /* likewise, anything else: a block, a row of a file */
     int64_t rule_steps;  /* spent by the rules and not yet forgiven; see policy/limits.c */
+    double rule_seconds; /* likewise */
     npr_status status;
     char *message; /* NPR_MESSAGE_SIZE bytes */
     npr_catcher *catcher;

@@ -40,7 +40,10 @@ typedef struct npr_compilation {
         size_t count;
     } storages;
     npr_op_plan *ops;
-    const char **formats; /* of the ops that are kernels */
+    struct npr_launch_choice {
+        const char *format;
+        npr_optional trailer_room;
+    } * launch_choices; /* of the ops that are kernels */
     NPR_LIST(npr_allocation) allocations;
     NPR_LIST(npr_kernel) kernels;
     NPR_LIST(int64_t) part_starts; /* addresses at which a new segment should start, ascending */

@@ -64,12 +64,14 @@ static void describe(launches *l, size_t index) {
                           .input_count = op->inputs.count,
                           .outputs = ports_of(c, op->outputs, NPR_PORT_DYNAMIC),
                           .output_count = op->outputs.count};
-    npr_binding binding = npr_bind(call, &(npr_args_request){.format = c->formats[index], .op = &ports});
+    npr_binding binding = npr_bind(call, &(npr_args_request){.format = c->launch_choices[index].format, .op = &ports});
     npr_args_result args = npr_args_of(call, &binding);
-    npr_memcheck_result memcheck = npr_memcheck_of(call, &binding,
-                                                   &(npr_memcheck_request){.workspaces = op->workspaces,
-                                                                           .workspace_count = op->workspace_count,
-                                                                           .tiling_size = plan->tiling_size});
+    npr_memcheck_result memcheck =
+        npr_memcheck_of(call, &binding,
+                        &(npr_memcheck_request){.workspaces = op->workspaces,
+                                                .workspace_count = op->workspace_count,
+                                                .tiling_size = plan->tiling_size,
+                                                .max_tiling_size = c->launch_choices[index].trailer_room});
     npr_bytes signature = signature_of(call, &args);
     call->arena = own;
 

@@ -139,9 +139,11 @@ static void make_kernel(npr_compilation *c, size_t index) {
     npr_call *call = c->call;
     const npr_op *op = &c->request->ops[index];
     npr_op_plan *plan = &c->ops[index];
-    npr_fact answers[] = {{.name = "overwrite"}, {.name = "format"}, {.name = "tiling_size"}};
+    npr_fact answers[] = {
+        {.name = "overwrite"}, {.name = "format"}, {.name = "tiling_size"}, {.name = "?trailer_room"}};
     npr_ask(call, NULL, answers, NPR_COUNT(answers));
-    c->formats[index] = op->format ? op->format : answers[1].text;
+    c->launch_choices[index].format = op->format ? op->format : answers[1].text;
+    c->launch_choices[index].trailer_room = (npr_optional){answers[3].type == NPR_FACT_SIZE, answers[3].size.value};
     plan->tiling_size = npr_value_or(op->tiling_size, answers[2].size.value);
     plan->overwrites = answers[0].truth ? overwritable_input(c, index) : NPR_ABSENT;
     for (size_t i = 0; i < op->outputs.count; i++) {
@@ -180,7 +182,7 @@ static void lower(npr_compilation *c, size_t index) {
 void npr_lower_ops(npr_compilation *c) {
     const npr_compile_request *request = c->request;
     c->storages.items = NPR_NEW_RAW(c->call, npr_storage, request->tensor_count);
-    c->formats = NPR_NEW(c->call, const char *, request->op_count);
+    c->launch_choices = NPR_NEW(c->call, struct npr_launch_choice, request->op_count);
     for (size_t i = 0; i < request->inputs.count; i++)
         if (c->tensors[request->inputs.items[i]].storage == NPR_ABSENT)
             give_own_storage(c, request->inputs.items[i], 0);

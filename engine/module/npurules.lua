@@ -113,8 +113,8 @@ end
 Engine.__close = Engine.close
 
 ---An engine with a target's rules. It raises an error if they do not load.
----@param target string? a target's name, or a path that ends in .lua; by default that of `npurules test`, NPURULES_TARGET,
----or the default target
+---@param target string? a target's name, or a path that ends in .lua; by default that of `npurules test`,
+---or NPURULES_TARGET, or the default target
 ---@param options RuleOptions?
 ---@return Engine
 function npurules.open(target, options)

@@ -15,7 +15,7 @@ typedef struct {
     npr_refusal refusal; /* the latest of memory in this run */
     int64_t next_check;  /* of the clock, in steps */
     double next_reading; /* of the thread's clock, by the wall clock */
-    double deadline;     /* by the thread's clock; 0 until that is first read */
+    double last_reading; /* of the thread's clock; 0 if the time since then is not the rules' */
 } npr_limits;
 
 typedef struct {

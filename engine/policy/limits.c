@@ -7,6 +7,8 @@
 #include "core/clock.h"
 #include "policy/host.h"
 
+#include <math.h>
+
 enum {
     SANDBOX_BYTES = 64 * 1024 * 1024,
     TOTAL_BYTES = 256 * 1024 * 1024, /* higher, so that what a function hoards cannot starve later requests */
@@ -17,6 +19,7 @@ enum {
     STEPS_PER_CHECK = 50,
 };
 static const double max_seconds = 0.8;
+static const double seconds_forgiven = 0.002;
 
 void *npr_lua_allocate(void *policy, void *block, size_t old_size, size_t new_size) {
     npr_limits *limits = &((npr_policy *)policy)->limits;
@@ -48,11 +51,12 @@ const char *npr_refusal_text(npr_refusal refusal) {
 void npr_limits_start(npr_policy *policy) {
     npr_call *call = policy->call;
     call->rule_steps = npr_max(0, call->rule_steps - STEPS_FORGIVEN);
+    call->rule_seconds = fmax(0, call->rule_seconds - seconds_forgiven);
     policy->limits = (npr_limits){.bytes = policy->limits.bytes, .next_check = call->rule_steps + STEPS_PER_CHECK};
 }
 
 /* The thread's own clock ignores a busy machine, but takes a system call, so the wall clock rations its readings. */
-static bool out_of_time(npr_limits *limits) {
+static bool out_of_time(npr_call *call, npr_limits *limits) {
     double now = npr_seconds(CLOCK_MONOTONIC);
     bool first_check = limits->next_reading == 0;
     if (now < limits->next_reading)
@@ -61,9 +65,9 @@ static bool out_of_time(npr_limits *limits) {
     if (first_check)
         return false;
     double used = npr_seconds(CLOCK_THREAD_CPUTIME_ID);
-    if (limits->deadline == 0)
-        limits->deadline = used + max_seconds;
-    return used > limits->deadline;
+    call->rule_seconds += limits->last_reading > 0 ? used - limits->last_reading : 0;
+    limits->last_reading = used;
+    return call->rule_seconds > max_seconds;
 }
 
 void npr_spend_steps(lua_State *L, int64_t steps) {
@@ -72,7 +76,7 @@ void npr_spend_steps(lua_State *L, int64_t steps) {
     if (spent < policy->limits.next_check)
         return;
     policy->limits.next_check = spent + STEPS_PER_CHECK;
-    if (spent > MAX_STEPS || out_of_time(&policy->limits)) {
+    if (spent > MAX_STEPS || out_of_time(policy->call, &policy->limits)) {
         lua_pushliteral(L, "the rules run too long; the limits are 50 million steps and 0.8 seconds");
         lua_error(L);
     }

@@ -84,6 +84,7 @@ static void check(npr_call *call, void *data) {
         npr_fail_no_memory(call);
     call->status = NPR_OK;
     call->rule_steps = 0;
+    call->rule_seconds = 0;
     job->entry = "faults";
     job->text = status == NPR_OK ? NULL : call->message;
     npr_host_run(call, exchange_text, job);

@@ -112,7 +112,7 @@ static int trace(lua_State *L) {
                              lua_tointeger(L, 4), call->op,           json};
     call->listener.trace(call->listener.user, &event);
     npr_arena_rewind(call->arena, before_event);
-    policy->limits.deadline = 0; /* the listener's time is not the rules' */
+    policy->limits.last_reading = 0; /* the listener's time is not the rules' */
     return 0;
 }
 

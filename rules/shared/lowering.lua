@@ -23,6 +23,7 @@ return {
       view_shaped = [[type in view_ops and #inputs > 0 and #outputs > 0 and inputs[0].bytes == outputs[0].bytes
         and count(x for x in outputs if x.read_later) == (1 if outputs[0].read_later else 0)]],
       aliases = "view_shaped or concat and #parts == 1",
+      trailer_bytes = "tiling_alignment + 8 * (#inputs + #outputs + workspaces + 1)",
       source = "parts[0] if concat else inputs[0]",
     },
   },
@@ -53,6 +54,11 @@ return {
       rule "other" { overwrite = false },
     },
     op_arguments = {
+      -- The trailer has a word for each operand, and a concat can have thousands.
+      rule "many_operands" {
+        when = "trailer_bytes > max_tiling_size",
+        format = "{i*}{o*}{ws*}{t}", tiling_size = "default_tiling_size", trailer_room = "trailer_bytes",
+      },
       rule "standard" { format = "{i*}{o*}{ws*}{t}", tiling_size = "default_tiling_size" },
     },
     storage_region = {

@@ -130,6 +130,11 @@ def test_the_default_budget_repeats_exactly_whatever_the_order_of_rows():
     assert sorted(planned(header + "".join(reversed(rows)), "--target", rules).split()) == sorted(first.split())
 
 
+def test_a_crowd_of_fixed_buffers_still_gets_a_valid_plan():
+    rows = [f"f{i},0,9,8,{16 * i}\nb{i},{i % 7},9,{1 + i % 8},\n" for i in range(20_000)]
+    assert len(planned("id,lower,upper,size,offset\n" + "".join(rows), "--time-limit", "0.1").split()) == 40_001
+
+
 def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_best_plan():
     terminal, its_end = pty.openpty()
     with subprocess.Popen(

@@ -271,6 +271,14 @@ def test_hostile_expressions_and_files():
     assert "not a regular file" in npurules("check", rules("", parent="pipe"), status=2).stderr
 
 
+def test_slow_decisions_add_up():
+    slow = "local a, b = ('\\0'):rep(500000), ('\\0'):rep(500000) for _ = 1, 100 do local _ = a < b end"
+    slow += " return false"
+    target = rules(f'decisions = {{ op_overwrite = {{ rule "other" {{ overwrite = function() {slow} end }} }} }}')
+    done = npurules("compile", ROOT / "examples/recommender.json", "-o", "out", "-t", target, status=1)
+    assert "chip.lua:2: the rules run too long" in done.stderr
+
+
 def test_a_function_can_neither_starve_nor_change_later_requests():
     hoarder = write(
         "chip.lua",

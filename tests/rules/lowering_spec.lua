@@ -80,6 +80,15 @@ describe("lowering", function()
     end
   end)
 
+  it("makes room in the trailer for thousands of operands", function()
+    local inputs = {}
+    for i = 1, 5000 do
+      inputs[i] = "x"
+    end
+    local result = compile(engine, { { "y", "Concat", inputs, { 1, 16 * #inputs } } })
+    assert.equal(5000, #result.plan.ops[1].concat.copies)
+  end)
+
   it("packs into parts only under a dynamic parent", function()
     assert.fired(compile(engine, { { "y", "Conv", { "x" } } }, { dynamic = true }), "arena_parts", "dynamic")
   end)

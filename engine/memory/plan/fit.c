@@ -92,8 +92,8 @@ static int64_t lowest_fit(query q, int32_t index) {
 }
 
 int64_t npr_lowest_clear(npr_search *search, int32_t item, int64_t floor) {
-    if (!search->problem->constrained)
-        return floor;
+    if (floor >= search->problem->fixed_top)
+        return npr_lowest_legal(search->problem, &search->problem->items[item], floor);
     if (!search->fixed)
         search->fixed = index_pieces(search, true);
     return lowest_fit((query){.search = search, .obstacles = search->fixed, .floor = floor}, item);

@@ -32,6 +32,7 @@ typedef struct npr_problem {
     int32_t item_count, piece_count, section_count;
     int64_t part_size;
     int64_t lower_bound; /* the highest load, or the end of an item where that is higher */
+    int64_t fixed_top;   /* the highest end of a fixed item */
     int64_t unit;        /* some best plan has only multiples of this for offsets and peak */
     bool gaps;           /* some item does not fill its hull */
     bool constrained;    /* some item cannot rest on just any other */

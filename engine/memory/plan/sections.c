@@ -126,6 +126,7 @@ static void characterise(npr_problem *p) {
         p->gaps |= filled != item->size;
         p->constrained |= item->fixed != NPR_UNPLACED;
         p->unit = npr_gcd(npr_gcd(item->size, p->unit), npr_max(item->fixed, 0));
+        p->fixed_top = item->fixed == NPR_UNPLACED ? p->fixed_top : npr_max(p->fixed_top, item->fixed + item->size);
         p->lower_bound = npr_max(p->lower_bound, npr_max(item->fixed, 0) + item->size);
         common_alignment = item->alignment > 1 ? npr_gcd(item->alignment, common_alignment) : common_alignment;
     }

@@ -4,7 +4,7 @@
 #include "core/sort.h"
 #include "memory/plan/search.h"
 
-enum { NO_RANK = INT32_MAX };
+enum { NO_RANK = INT32_MAX, DODGING_WORK = 200 * 1000 * 1000, DODGING_WORK_PER_ITEM = 2000 };
 
 /* A node of a binary tree over the items, which lie in Z-order of (first, last) so that like ones are neighbours. It
  * describes the unplaced items below it. */
@@ -121,6 +121,9 @@ bool npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offset
     plant(s, p, order, offsets);
     run *left = s->left; /* each points past the top of its stack */
     run *right = s->right;
+    /* Among thousands of fixed items, finding the holes takes quadratic time. Past this, the rest goes above them all.
+     */
+    int64_t dodging_ends = search->budget->spent + DODGING_WORK + DODGING_WORK_PER_ITEM * (int64_t)p->item_count;
     run here = {0, p->section_count, 0};
     while (s->tree[1].rank != NO_RANK) {
         if (left > s->left && left[-1].floor == here.floor) {
@@ -141,7 +144,8 @@ bool npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offset
                 continue;
             }
             const npr_item *item = &p->items[order[rank]];
-            int64_t offset = offsets[order[rank]] = npr_lowest_clear(search, order[rank], here.floor);
+            int64_t floor = search->budget->spent < dodging_ends ? here.floor : npr_max(here.floor, p->fixed_top);
+            int64_t offset = offsets[order[rank]] = npr_lowest_clear(search, order[rank], floor);
             uproot(s, order[rank]);
             if (item->first > here.first)
                 *left++ = (run){here.first, item->first, here.floor};

@@ -100,7 +100,8 @@ local function load_text(loading, path, text, identity)
       complete = false
     end
     for _, name in ipairs(type(names) == "table" and names or { names }) do
-      complete = load_named(loading, name, path, place) and complete
+      complete = loading.count <= MAX_FILES and load_named(loading, name, path, place) and complete
+      native.blame(place)
     end
   end
   table.remove(loading.stack)

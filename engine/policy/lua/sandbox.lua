@@ -70,6 +70,15 @@ local function insert(list, ...)
   list[position] = value
 end
 
+-- The items become text in Lua too, for that is slow enough to matter.
+local function concat(list, separator, first, last)
+  local texts = {}
+  for i = first or 1, last or #list do
+    texts[#texts + 1] = list[i] .. ""
+  end
+  return table.concat(texts, separator)
+end
+
 local function rule(name)
   local place = native.caller()
   return function(body)
@@ -97,7 +106,7 @@ function sandbox.environment()
       return tostring(plain(value))
     end,
     string = copy(strings),
-    table = { concat = table.concat, insert = insert },
+    table = { concat = concat, insert = insert },
     math = {
       abs = math.abs, ceil = math.ceil, floor = math.floor, max = math.max, min = math.min,
       maxinteger = math.maxinteger, tointeger = math.tointeger, type = math.type,

@@ -59,7 +59,9 @@ end
 
 function pieces.include(context, writer, _, piece)
   local scope, key = context.scope, "$" .. piece[1]
-  if not scope.facts[key] then
+  if not next(scope.templates) then
+    return fault(context, "only text about a concat can include a template")
+  elseif not scope.facts[key] then
     return fault(context, "unknown template %s%s", faults.show(piece[1]), faults.suggest(piece[1], scope.templates))
   elseif scope.type_of(key, context) == types.invalid then
     context.broken = true
