@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { PATIENCE = 40 /* steps without gain before a lineage starts again; it grows each time */ };
+enum { PATIENCE = 6 /* steps without gain before a lineage starts again; it grows each time */ };
 
 typedef struct {
     int32_t *order;

@@ -133,7 +133,7 @@ static bool fail_in(npr_valley *v, const valley *here, int32_t section) {
 static bool weigh_sections(npr_valley *v, const valley *here, choice *best) {
     const npr_valley_state *s = &v->state;
     int64_t least_rise = npr_min(here->next_floor - here->floor, here->least_candidate);
-    double slack_weight = 20 / (double)s->ceiling;
+    double slack_weight = 8 / (double)s->ceiling;
     int32_t candidates = 0;
     for (int32_t section = here->sections.first; section < here->sections.last; section++) {
         int64_t slack = s->ceiling - here->floor - s->remaining[section];
@@ -240,7 +240,7 @@ static void score_items(npr_valley *v) {
     static const char *const priorities[] = {"lifetime", "area", "slim", "size"};
     npr_search *search = v->state.search;
     const char *priority = priorities[(size_t)v->runs % NPR_COUNT(priorities)];
-    double noise = (size_t)v->runs++ >= NPR_COUNT(priorities);
+    double noise = (size_t)v->runs++ >= NPR_COUNT(priorities) ? 0.5 : 0;
     for (int32_t i = 0; i < search->problem->item_count; i++)
         v->scores[i] =
             log(npr_merit(&search->problem->items[i], priority) + 1e-9) + noise * npr_random_fraction(&search->random);

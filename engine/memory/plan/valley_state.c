@@ -189,7 +189,7 @@ bool npr_valley_reset(npr_valley_state *v, int64_t capacity) {
     v->trail.count = 0;
     for (int32_t s = 0; s < p->section_count; s++) {
         v->floors[s] = v->remaining[s] = v->crossing[s] = 0;
-        v->weights[s] = v->weights[s] == 0 ? 1 : 1 + (v->weights[s] - 1) / 2;
+        v->weights[s] = v->weights[s] == 0 ? 1 : 1 + (v->weights[s] - 1) / 10;
     }
     for (int32_t i = 0; i < p->item_count; i++) {
         const npr_item *item = &p->items[i];
