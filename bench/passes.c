@@ -39,20 +39,38 @@ static int by_value(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The median over `rounds`, each the mean of `calls`. */
-static void measure(const char *name, size_t rounds, int calls, void (*job)(const void *data), const void *data) {
+typedef void job(const void *data);
+
+static double seconds_for(job *run, const void *data, int calls) {
+    double start = npr_seconds(CLOCK_MONOTONIC);
+    for (int call = 0; call < calls; call++)
+        run(data);
+    return (npr_seconds(CLOCK_MONOTONIC) - start) / calls;
+}
+
+static void print_median(const char *name, const char *suffix, double *times, size_t count) {
+    qsort(times, count, sizeof *times, by_value);
+    printf("%s%s %.9f\n", name, suffix, times[count / 2]);
+}
+
+/* The median over `rounds`, each the mean of `calls`. A baseline takes turns with the job, so both meet the same noise.
+ */
+static void compare(const char *name, size_t rounds, int calls, job *run, job *baseline, const void *data) {
     if (!is_wanted(name))
         return;
-    double *times = allocate(rounds, sizeof *times);
+    double *times = allocate(2 * rounds, sizeof *times);
     for (size_t round = 0; round < rounds; round++) {
-        double start = npr_seconds(CLOCK_MONOTONIC);
-        for (int call = 0; call < calls; call++)
-            job(data);
-        times[round] = (npr_seconds(CLOCK_MONOTONIC) - start) / calls;
+        times[rounds + round] = baseline ? seconds_for(baseline, data, calls) : 0;
+        times[round] = seconds_for(run, data, calls);
     }
-    qsort(times, rounds, sizeof *times, by_value);
-    printf("%s %.9f\n", name, times[rounds / 2]);
+    print_median(name, "", times, rounds);
+    if (baseline)
+        print_median(name, "_baseline", times + rounds, rounds);
     free(times);
+}
+
+static void measure(const char *name, size_t rounds, int calls, job *run, const void *data) {
+    compare(name, rounds, calls, run, NULL, data);
 }
 
 static void load(npr_engine *into, const char *target) {
@@ -65,12 +83,23 @@ static void open_engine(const void *target) {
     npr_engine_destroy(fresh);
 }
 
+/* The first concat also compiles the shipped rules that it needs. */
+static void open_and_concat(const void *target) {
+    static const char request[] =
+        "{\"op\":\"concat\",\"dtype\":\"int8\",\"inputs\":[{\"shape\":[4,32]},{\"shape\":[4,32]}],"
+        "\"output\":{\"shape\":[4,64]}}";
+    npr_engine *fresh = npr_engine_create(NULL);
+    load(fresh, target);
+    require(npr_eval(fresh, request, strlen(request), 0, NULL) == NPR_OK, "the first concat");
+    npr_engine_destroy(fresh);
+}
+
 static size_t segments_expected;
 
 static void split(const void *request) {
     const npr_split_result *result;
     require(npr_split(engine, request, &result) == NPR_OK, "split");
-    require(!segments_expected || result->segment_count == segments_expected, "split disagrees with the baseline");
+    require(result->segment_count == segments_expected, "split disagrees with the baseline");
 }
 
 static void split_hard_coded(const void *data) {
@@ -91,12 +120,9 @@ static void bench_split(void) {
         blocks[i] = (npr_block){request.reuse_end, NPR_MEMORY_HBM, group | (npr_random_below(&seed, 100) == 0)};
         request.reuse_end += 512 * (1 + (int64_t)npr_random_below(&seed, 64));
     }
-    measure("split_static_baseline", 31, 1, split_hard_coded, &request);
-    measure("split_static", 31, 1, split, &request);
+    compare("split_static", 51, 1, split, split_hard_coded, &request);
     request.dynamic_parent = true;
-    segments_expected = 0;
-    measure("split_dynamic_baseline", 101, 1, split_hard_coded, &request);
-    measure("split_dynamic", 101, 1, split, &request);
+    compare("split_dynamic", 101, 1, split, split_hard_coded, &request);
     free(blocks);
 }
 
@@ -214,6 +240,7 @@ int main(int argc, char **argv) {
     load(engine, "ascend950");
     measure("load_ascend950", 101, 1, open_engine, "ascend950");
     measure("load_ascend910b", 101, 1, open_engine, "ascend910b");
+    measure("load_and_first_concat", 51, 1, open_and_concat, "ascend950");
     bench_memcheck();
     bench_concat("ascend950", "aligned", 16, 16, false);
     bench_concat("ascend950", "gather", 5, 0, false);

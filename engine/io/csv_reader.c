@@ -104,7 +104,7 @@ static const char *why_no_integer(const char *text, const char *rest) {
         return "is empty";
     if (rest > text && strpbrk(rest, "eE") && strspn(rest, "0123456789.,eE+-") == strlen(rest))
         return "is in scientific notation, which may have lost digits; format the column as a whole number";
-    if (rest > text && strchr(",.' _", *rest) && strspn(rest + 1, "0123456789") > 0)
+    if (rest > text && (strchr(",.' _", *rest) || blank_length(rest)) && strpbrk(rest, "0123456789"))
         return "is ambiguous: it has a fraction or a thousands separator; write plain digits";
     return "is not an integer";
 }

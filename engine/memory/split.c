@@ -11,7 +11,13 @@ enum {
     RUN_FIXED = 32,
     RUN_FULL = 64,
     RUN_CASES = 128,
-    CUT = 128, /* in a transition, beside the facts that hold for the next block */
+};
+
+/* A transition has the facts that hold for the next block, and these. */
+enum {
+    STATE = GROUP_OPEN | AFTER_GROUP | RUN_FIXED,
+    CALM = 64, /* blocks of hbm with no flags now change nothing, until the run is full */
+    CUT = 128,
 };
 
 enum { GROUP_KEEP, GROUP_OPENS, GROUP_CLOSES };
@@ -68,6 +74,10 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
         transitions[facts] = transition(call, facts);
     for (unsigned facts = 0; facts < BLOCK_CASES; facts++)
         counting |= (unsigned)npr_cells(call, NPR_SPLIT_COUNTS)[facts].results[0] << facts;
+    for (unsigned facts = 0; facts < RUN_CASES && !traced && (counting & 1); facts++) {
+        unsigned after = transitions[facts] & STATE;
+        transitions[facts] |= (transitions[after] & (STATE | CUT)) == after ? CALM : 0;
+    }
 
     const npr_block *blocks = request->blocks;
     const size_t count = request->block_count;
@@ -75,11 +85,11 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
     int64_t run_start = -1;
     int64_t previous = 0;
     unsigned state = 0;
-    bool calm = false; /* a block of hbm with no flags changes nothing, until the run is full */
+    unsigned next = 0;
     for (size_t i = 0; i < count; i++) {
         const npr_block block = blocks[i];
-        if (calm && (block.memory | block.flags) == 0 && block.offset >= previous &&
-            block.offset - run_start < split_size) {
+        if ((next & CALM) && block.offset >= previous && block.offset - run_start < split_size &&
+            (block.memory | block.flags) == 0) {
             previous = block.offset;
             continue;
         }
@@ -100,13 +110,15 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
             trace_block(call, i, NPR_SPLIT_CUT, facts);
             trace_block(call, i, NPR_SPLIT_GROUP, facts);
         }
-        unsigned next = transitions[facts];
+        next = transitions[facts];
         if (next & CUT) {
             add_segment(&cuts, run_start, block.offset, state & RUN_FIXED);
             run_start = block.offset;
         }
-        state = next & ~(unsigned)CUT;
-        calm = !traced && (counting & 1) && transitions[state] == state;
+        if (__builtin_expect((next & STATE) != state, false)) {
+            __asm__ volatile(""); /* keeps this a branch, so that the next block need not wait for this one's look-up */
+            state = next & STATE;
+        }
     }
     if (request->reuse_end < previous)
         npr_fail(call, NPR_BAD_INPUT, "reuse_end: %" PRId64 " is below the last block, at %" PRId64, request->reuse_end,

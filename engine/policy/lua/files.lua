@@ -59,7 +59,7 @@ local function find(loading, name, from, place)
   faults.add(place, "%s", reason or "unknown target " .. faults.show(name) .. faults.suggest(name, native.built_in()))
 end
 
-local function run(path, text)
+local function run(path, text, trusting)
   local top = { file = path, line = 1 }
   native.blame(top)
   if #text > MAX_BYTES then
@@ -67,7 +67,7 @@ local function run(path, text)
   elseif string.find(text, "^\255\254") or string.find(text, "^\254\255") then
     return faults.add(top, "the file is UTF-16; save it as UTF-8")
   end
-  local shipped = native.is_shipped(text)
+  local shipped = trusting and native.is_shipped(text)
   text = shipped and text or string.gsub(string.gsub(text, "^\239\187\191", ""), "\r\n?", "\n")
   local chunk, problem = native.compile(text, "@" .. path, sandbox.environment())
   if not chunk then
@@ -85,7 +85,7 @@ local load_named
 
 -- Loads what the file depends on, and then adds it to the layers. Tells whether all of that worked.
 local function load_text(loading, path, text, identity)
-  local layer = run(path, text)
+  local layer = run(path, text, loading.trusting)
   if not layer then
     return false
   end
@@ -124,9 +124,10 @@ end
 ---@param name string
 ---@param text string? the file itself, if it is not on disk
 ---@param folders string[]
+---@param trusting boolean whether to mark unchanged shipped files, which are known to be sound, as `shipped`
 ---@return { path: string, content: table, shipped: boolean, place_of: function }[]?
-return function(name, text, folders)
-  local loading = { folders = folders, layers = {}, stack = {}, open = {}, done = {}, count = 0 }
+return function(name, text, folders, trusting)
+  local loading = { folders = folders, trusting = trusting, layers = {}, stack = {}, open = {}, done = {}, count = 0 }
   local complete
   if text then
     complete = load_text(loading, name, text, "")

@@ -14,12 +14,12 @@ local MAX_FAULTS_SHOWN = 12
 local main = {}
 local target, all_scopes, all_decisions
 
-local function build(everything, name, text, search_path, overrides)
+local function build(trusting, name, text, search_path, overrides)
   local folders = {}
   for folder in string.gmatch(search_path, "[^:]+") do
     folders[#folders + 1] = folder
   end
-  local layers = files(name, text, folders)
+  local layers = files(name, text, folders, trusting)
   sandbox.loading = false
   target = layers and merge(layers, overrides)
   if not target then
@@ -28,10 +28,9 @@ local function build(everything, name, text, search_path, overrides)
   target.search_path = folders
   all_scopes = scopes.create(target)
   all_decisions = decisions.create(all_scopes, target)
-  everything = everything or target.rewired
-  scopes.compile(all_scopes, target, everything)
+  scopes.compile(all_scopes, target)
   for _, decision in ipairs(all_decisions) do
-    if decision.tabulated and (everything or target.changed[decision.name]) then
+    if decision.tabulated and (target.rewired or target.changed[decision.name]) then
       decision.cells = require("tabulate").build(decision, target)
     end
   end
@@ -44,7 +43,7 @@ end
 ---@param overrides string[]
 ---@return table, table<string, table>
 function main.load(name, text, search_path, overrides)
-  native.sandboxed(build, false, name, text, search_path, overrides)
+  native.sandboxed(build, true, name, text, search_path, overrides)
   if faults.count > 0 then
     local lines = {}
     for i, fault in ipairs(faults.sorted()) do
@@ -65,7 +64,7 @@ end
 ---Like `load`, but only finds faults, and more kinds of them.
 ---@param ... any as for `load`
 function main.check(...)
-  native.sandboxed(build, true, ...)
+  native.sandboxed(build, false, ...)
   if target then
     native.sandboxed(require "lint", all_decisions, target)
   end

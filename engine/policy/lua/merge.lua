@@ -99,7 +99,7 @@ function sections.declare(target, layer, section, declarations, place)
 end
 
 for _, section in ipairs { "params", "memory" } do
-  sections[section] = function(target, _, name, value, place)
+  sections[section] = function(target, layer, name, value, place)
     local param = target.params[name]
     if not param then
       local hint = faults.suggest(name, target.params)
@@ -108,17 +108,17 @@ for _, section in ipairs { "params", "memory" } do
     elseif param.section ~= section then
       return faults.add(place, "%s belongs in `%s`", name, param.section)
     end
-    local result = checked(place, name, param.declaration, value)
+    local result = layer.shipped and value or checked(place, name, param.declaration, value)
     if result ~= nil then
       param.value, param.place = result, place
     end
   end
 end
 
-function sections.dtypes(target, _, name, value, place)
+function sections.dtypes(target, layer, name, value, place)
   target.seen.dtypes[name] = true
   put(target.dtypes, name, value, place, function()
-    local dtype = checked_record(place, name, settings.dtypes, value)
+    local dtype = layer.shipped and value or checked_record(place, name, settings.dtypes, value)
     if dtype and dtype.ctype and dtype.bits % 8 ~= 0 then
       return faults.add(place, "%s has a ctype, so it must be whole bytes", name)
     end
@@ -138,17 +138,17 @@ local function argument_problem(word, argument)
   end
 end
 
-function sections.arguments(target, _, word, value, place)
+function sections.arguments(target, layer, word, value, place)
   target.seen.arguments[word] = true
   put(target.arguments, word, value, place, function()
-    local argument = checked_record(place, word, settings.arguments, value)
+    local argument = layer.shipped and value or checked_record(place, word, settings.arguments, value)
     if not argument then
       return nil
     end
     argument.takes, argument.counts = argument.takes or "nothing", argument.counts or "nothing"
     argument.side, argument.wildcard = argument.side or "input", argument.wildcard or "keep"
     target.seen.kinds[argument.kind] = true
-    local problem = argument_problem(word, argument)
+    local problem = not layer.shipped and argument_problem(word, argument)
     return not problem and argument or faults.add(place, "argument %s: %s", faults.show(word), problem)
   end)
 end
@@ -156,7 +156,7 @@ end
 local function put_text(target, layer, entries, name, value, place)
   target.rewired = target.rewired or not layer.shipped and entries[name] ~= nil
   put(entries, name, value, place, function()
-    return is_identifier(place, name) and checked(place, name, TEXT, value)
+    return layer.shipped and value or is_identifier(place, name) and checked(place, name, TEXT, value)
   end)
   if entries[name] then
     entries[name].shipped = layer.shipped

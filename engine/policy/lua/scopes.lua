@@ -115,11 +115,10 @@ function scopes.create(target)
 end
 
 ---Adds the formulas of the rule files, and compiles the derived facts that they define, with all that those read.
----Unchanged shipped text is known to be sound, and unless `everything` is asked for waits until it is first read.
+---Unchanged shipped text is known to be sound, and unless the target is `rewired` waits until it is first read.
 ---@param all table<string, table> with their decisions
 ---@param target table
----@param everything boolean
-function scopes.compile(all, target, everything)
+function scopes.compile(all, target)
   for scope_name, formulas in pairs(target.facts) do
     for name, entry in pairs(formulas) do
       add_formula(all[scope_name], name, entry)
@@ -128,7 +127,7 @@ function scopes.compile(all, target, everything)
   for _, declaration in ipairs(require "schemas.facts") do
     local scope, urgent = all[declaration.name], {}
     for name, fact in pairs(scope.facts) do
-      urgent[name] = (everything or fact.urgent) and fact.build or nil
+      urgent[name] = (target.rewired or fact.urgent) and fact.build or nil
     end
     for name in tables.sorted(urgent) do
       scope.type_of(name)
