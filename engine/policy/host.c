@@ -29,7 +29,7 @@ static void unwind_through_lua(npr_catcher *catcher) {
 static int run_body(lua_State *L) {
     npr_policy *policy = npr_policy_of(L);
     const run *current = (run *)policy->call->catcher;
-    bool tracing = policy->call->listener.trace && policy->settings.words; /* not while loading */
+    bool tracing = policy->call->listener.trace && policy->loaded;
     if (tracing != policy->tracing) {
         lua_rawgeti(L, LUA_REGISTRYINDEX, NPR_SLOT_NATIVE);
         lua_pushboolean(L, tracing);
@@ -103,7 +103,7 @@ static _Noreturn void fail_run(npr_call *call, int lua_status) {
     policy->limits.sandboxed = false;
     if (refusal != NPR_REFUSED_NOTHING)
         lua_gc(policy->state, LUA_GCCOLLECT);
-    if (!located && !in_rule && !policy->settings.words)
+    if (!located && !in_rule && !policy->loaded)
         locate_blame(policy, place, sizeof place);
     npr_fail(call, status, "%s%s", place, cause);
 }

@@ -51,7 +51,7 @@ struct npr_policy {
     lua_State *worker; /* runs everything: a coroutine keeps its stack after an error, even one for lack of memory */
     npr_limits limits;
     npr_small_blocks small_blocks;
-    bool tracing;
+    bool loaded, tracing;
     /* Of the run in progress. */
     npr_call *call;
     int64_t run_number;

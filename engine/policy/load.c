@@ -50,6 +50,7 @@ static void load_in_lua(npr_call *call, lua_State *L, void *job) {
     lua_rawseti(L, LUA_REGISTRYINDEX, NPR_SLOT_SCOPES);
     npr_read_export(call, L);
     lua_gc(L, LUA_GCRESTART);
+    call->policy->loaded = true;
 }
 
 static void check_in_lua(npr_call *call, lua_State *L, void *job) {

@@ -96,7 +96,7 @@ function decisions.create(all_scopes, target)
   for i, declaration in ipairs(require "schemas.decisions") do
     local scope, merged = all_scopes[declaration.scope], target.decisions[declaration.name]
     list[i] = {
-      name = declaration.name, about = declaration.about, results = declaration.results, scope = scope,
+      name = declaration.name, results = declaration.results, scope = scope,
       slots = {}, -- by result
       tabulated = scope.declaration.tabulated, rules = merged or {}, place = merged and merged.place or target.place,
     }
