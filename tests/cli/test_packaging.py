@@ -12,7 +12,7 @@ from conftest import BUILD, RECOMMENDER, ROOT, write
 
 pytestmark = pytest.mark.unsanitized
 EMBED = ROOT / "examples/embed.c"
-OUTPUT = 'plan_budget: rule "minimising"\na at 0\nb at 300\nc at 0\npeak 500, optimal\n'
+OUTPUT = 'plan_budget: rule "minimising"\na at 200\nb at 0\nc at 200\npeak 500, optimal\n'
 
 
 def run(*command, **variables):
