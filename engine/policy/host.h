@@ -10,12 +10,13 @@
 typedef enum { NPR_REFUSED_NOTHING, NPR_REFUSED_BY_ALLOCATOR, NPR_REFUSED_TOTAL, NPR_REFUSED_STRING } npr_refusal;
 
 typedef struct {
-    size_t bytes;        /* that Lua holds */
-    bool sandboxed;      /* a rule file's own code is running */
-    npr_refusal refusal; /* the latest of memory in this run */
-    int64_t next_check;  /* of the clock, in steps */
-    double next_reading; /* of the thread's clock, by the wall clock */
-    double last_reading; /* of the thread's clock; 0 if the time since then is not the rules' */
+    size_t bytes;         /* that Lua holds */
+    size_t sandbox_bytes; /* the most that it may hold while sandboxed */
+    bool sandboxed;       /* a rule file's own code is running */
+    npr_refusal refusal;  /* the latest of memory in this run */
+    int64_t next_check;   /* of the clock, in steps */
+    double next_reading;  /* of the thread's clock, by the wall clock */
+    double last_reading;  /* of the thread's clock; 0 if the time since then is not the rules' */
 } npr_limits;
 
 typedef struct {

@@ -12,6 +12,7 @@
 enum {
     SANDBOX_BYTES = 64 * 1024 * 1024,
     TOTAL_BYTES = 256 * 1024 * 1024, /* higher, so that what a function hoards cannot starve later requests */
+    SANDBOX_ROOM = 256 * 1024,
     SANDBOX_STRING_BYTES = 1024 * 1024,
     UNCOLLECTED_BYTES = 4 * 1024 * 1024,
     MAX_STEPS = 50 * 1000 * 1000,
@@ -25,7 +26,7 @@ void *npr_lua_allocate(void *policy, void *block, size_t old_size, size_t new_si
     npr_limits *limits = &((npr_policy *)policy)->limits;
     size_t held = block ? old_size : 0; /* for a new block, Lua passes its type in `old_size` */
     if (new_size > held) {
-        size_t limit = limits->sandboxed ? SANDBOX_BYTES : TOTAL_BYTES;
+        size_t limit = limits->sandboxed ? limits->sandbox_bytes : TOTAL_BYTES;
         bool long_string = limits->sandboxed && !block && old_size == LUA_TSTRING && new_size > SANDBOX_STRING_BYTES;
         if (long_string || new_size > limit || limits->bytes - held > limit - new_size) {
             limits->refusal = long_string ? NPR_REFUSED_STRING : NPR_REFUSED_TOTAL;
@@ -93,8 +94,12 @@ static void count_steps(lua_State *L, lua_Debug *frame) {
 int npr_lua_sandboxed(lua_State *L) {
     npr_limits *limits = &npr_policy_of(L)->limits;
     bool outermost = !limits->sandboxed;
-    if (outermost)
+    if (outermost) {
         lua_sethook(L, count_steps, LUA_MASKCOUNT, STEPS_PER_CHECK);
+        /* After one function has hoarded up to the limit, the others still get a little room. */
+        int64_t with_room = npr_min((int64_t)limits->bytes + SANDBOX_ROOM, 2 * SANDBOX_BYTES);
+        limits->sandbox_bytes = (size_t)npr_max(SANDBOX_BYTES, with_room);
+    }
     limits->sandboxed = true;
     lua_call(L, lua_gettop(L) - 1, 1);
     limits->sandboxed = !outermost;

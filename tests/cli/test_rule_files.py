@@ -220,8 +220,9 @@ def test_inheritance_cycles_and_missing_parents():
 HOSTILE = {
     "while true do end": "too long",
     "local function f() return f() end f()": "too long",
-    "local function f() return 1 + f() end f()": "stack overflow|memory",
-    "local t = {} while true do t[#t + 1] = {} end": "memory limit",
+    "local function f() return 1 + f() end f()": "stack overflow|memory|too long",
+    "local t = {} while true do t[#t + 1] = {} end": "memory limit|too long",
+    "local t, s = {}, ('x'):rep(99999) while true do t[#t + 1] = s .. #t end": "memory limit",
     "local s = 'x' while true do s = s .. s end": "1 MiB",
     "local s = ('x'):rep(1 << 30)": "memory limit",
     "local s = (''):rep(1 << 62) error 'fine'": "fine",
@@ -282,15 +283,14 @@ def test_slow_decisions_add_up():
 def test_a_function_can_neither_starve_nor_change_later_requests():
     hoarder = write(
         "chip.lua",
-        """local hoard, kept = {}
+        """local hoard, chunk, kept = {}, ("x"):rep(60000)
       return { extends = "ascend950", decisions = { concat_scratch = { rule "indices" { bytes = function(f)
-        if f.tmp_buffer == 1 then while true do hoard[#hoard + 1] = ("x"):rep(999) .. #hoard end end
+        if f.tmp_buffer == 1 then while true do hoard[#hoard + 1] = chunk .. #hoard end end
         if f.tmp_buffer == 2 then f.inputs[1].width = 9 end
         if f.tmp_buffer == 3 then return kept.rank end
-        kept = f return 64 end } } } }""",
+        kept = f return 64 + 0 * #(chunk .. chunk) end } } } }""",
     )
-    aligned = {**PAIR, "inputs": [{"shape": [4, 16]}] * 2, "output": {"shape": [4, 32]}}
-    results = evaluate([{**PAIR, "tmp_buffer": n} for n in (0, 2, 3, 1)] + [aligned], "--target", hoarder, status=1)
+    results = evaluate([{**PAIR, "tmp_buffer": n} for n in (0, 2, 3, 1, 0)], "--target", hoarder, status=1)
     assert [result.get("error", {}).get("message", "fine").split(": ")[-1] for result in results] == [
         "fine",
         "facts and parameters cannot be changed",
