@@ -11,8 +11,9 @@ int64_t npr_pool_add(npr_call *call, npr_pool_builder *pool, npr_bytes buffer) {
     int64_t id = (int64_t)pool->stored.count;
     if (npr_look_up(call, NPR_POOL_SHARE, large * 2U + (buffer.size == 0))[0]) {
         size_t number = npr_names_add(call, &pool->shared, buffer);
+        bool all_shared = pool->shared_ids.count == pool->stored.count; /* then a number is an id: no cache miss */
         if (number < pool->shared_ids.count)
-            return pool->shared_ids.items[number];
+            return all_shared ? (int64_t)number : pool->shared_ids.items[number];
         *NPR_PUSH(call, pool->shared_ids) = id;
     }
     *NPR_PUSH(call, pool->stored) = buffer;

@@ -33,10 +33,20 @@ def run_session(session, status):
         assert re.fullmatch(pattern, done.stdout), command + "\n" + done.stdout
 
 
+def write_model():
+    """The model.onnx that the pages take the reader to have."""
+    onnx = pytest.importorskip("onnx")
+    x, y = (onnx.helper.make_tensor_value_info(name, 1, ["batch", 3, 224, 224]) for name in ("image", "y"))
+    graph = onnx.helper.make_graph([onnx.helper.make_node("Relu", ["image"], ["y"])], "model", [x], [y])
+    onnx.save(onnx.helper.make_model(graph), "model.onnx")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_and_links(page):
     text = page.read_text(encoding="utf-8")
     shutil.copytree(ROOT / "examples", "examples")
+    if "model.onnx" in text:
+        write_model()
     for language, mark, value, body in re.findall(r"^```(\w+)(?: (\w+)=(\S+))?\n(.*?)^```", text, re.M | re.S):
         if language == "console":
             if mark == "copy":
