@@ -17,6 +17,7 @@ typedef struct {
     int64_t next_check;   /* of the clock, in steps */
     double next_reading;  /* of the thread's clock, by the wall clock */
     double last_reading;  /* of the thread's clock; 0 if the time since then is not the rules' */
+    double seconds;       /* used in this run */
 } npr_limits;
 
 typedef struct {

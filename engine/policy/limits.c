@@ -66,9 +66,12 @@ static bool out_of_time(npr_call *call, npr_limits *limits) {
     if (first_check)
         return false;
     double used = npr_seconds(CLOCK_THREAD_CPUTIME_ID);
-    call->rule_seconds += limits->last_reading > 0 ? used - limits->last_reading : 0;
+    double elapsed = limits->last_reading > 0 ? used - limits->last_reading : 0;
     limits->last_reading = used;
-    return call->rule_seconds > max_seconds;
+    limits->seconds += elapsed;
+    call->rule_seconds += elapsed;
+    /* Only a rule file's own code answers for earlier runs, or an innocent rule might be blamed for its slowness. */
+    return (limits->sandboxed ? call->rule_seconds : limits->seconds) > max_seconds;
 }
 
 void npr_spend_steps(lua_State *L, int64_t steps) {
