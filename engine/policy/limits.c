@@ -68,9 +68,10 @@ static bool out_of_time(npr_call *call, npr_limits *limits) {
     double used = npr_seconds(CLOCK_THREAD_CPUTIME_ID);
     double elapsed = limits->last_reading > 0 ? used - limits->last_reading : 0;
     limits->last_reading = used;
-    limits->seconds += elapsed;
+    if (!limits->sandboxed)
+        limits->seconds += elapsed;
     call->rule_seconds += elapsed;
-    /* Only a rule file's own code answers for earlier runs, or an innocent rule might be blamed for its slowness. */
+    /* Only a rule file's own code answers for the time such code took, or an innocent rule would be blamed. */
     return (limits->sandboxed ? call->rule_seconds : limits->seconds) > max_seconds;
 }
 
