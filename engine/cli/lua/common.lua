@@ -69,6 +69,16 @@ function common.keys(...)
   return keys
 end
 
+---@param items { name: string }[]?
+---@return table<string, table>
+function common.by_name(items)
+  local named = {}
+  for _, item in ipairs(items or {}) do
+    named[item.name] = item
+  end
+  return named
+end
+
 ---`file:line` of anything that has them.
 ---@param item { file: string, line: integer }
 ---@return string

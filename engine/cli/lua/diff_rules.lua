@@ -15,14 +15,6 @@ local function compare(changes, section, a, b, decision)
   end
 end
 
-local function by_name(rules)
-  local index = {}
-  for _, rule in ipairs(rules) do
-    index[rule.name] = rule
-  end
-  return index
-end
-
 -- The names of the rules that the other decision has too, in order.
 local function shared_order(rules, others)
   local names = {}
@@ -48,9 +40,9 @@ function diff_rules.changes(a, b)
     for position, rule in ipairs(new) do
       rule.before = new[position + 1] and new[position + 1].name
     end
-    compare(changes, "decisions", by_name(old), by_name(new), decision.name)
-    compare(changes, "order", { [decision.name] = shared_order(old, by_name(new)) },
-      { [decision.name] = shared_order(new, by_name(old)) })
+    compare(changes, "decisions", common.by_name(old), common.by_name(new), decision.name)
+    compare(changes, "order", { [decision.name] = shared_order(old, common.by_name(new)) },
+      { [decision.name] = shared_order(new, common.by_name(old)) })
   end
   return changes
 end

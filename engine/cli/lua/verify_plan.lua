@@ -1,4 +1,5 @@
 -- Turns the concats of a plan into cases. The plan may come from a file, so nothing in it is taken on trust.
+local common = require "cli.common"
 local layout = require "cli.verify_layout"
 
 local plans = {}
@@ -174,14 +175,6 @@ local function read_job(case, concat, chip, kernel_at)
   return job
 end
 
-local function by_name(items)
-  local named = {}
-  for _, item in ipairs(items or {}) do
-    named[item.name] = item
-  end
-  return named
-end
-
 ---One case for each concat of a plan, and the text of kernels.h before its first function.
 ---@param chip Chip
 ---@param plan { ops: table[], kernels: table[] }
@@ -190,7 +183,7 @@ end
 ---@return Case[], string
 function plans.cases(chip, plan, source, graph)
   local prelude, definitions = split_source(source, plan.kernels)
-  local graph_ops, graph_tensors = by_name(graph and graph.ops), by_name(graph and graph.tensors)
+  local graph_ops, graph_tensors = common.by_name(graph and graph.ops), common.by_name(graph and graph.tensors)
   local cases, kernels = {}, {}
   local function kernel_at(index)
     kernels[index] = kernels[index]
