@@ -45,8 +45,8 @@ endfunction()
 
 # ---- The library ----
 
-file(GLOB engine_sources CONFIGURE_DEPENDS engine/core/*.c engine/policy/*.c engine/memory/*.c engine/memory/plan/*.c
-  engine/tiling/*.c engine/codegen/*.c engine/graph/*.c engine/io/*.c engine/api/*.c)
+file(GLOB engine_sources CONFIGURE_DEPENDS engine/core/*.c engine/policy/*.c engine/policy/evaluator/*.c
+  engine/memory/*.c engine/memory/plan/*.c engine/tiling/*.c engine/codegen/*.c engine/graph/*.c engine/io/*.c engine/api/*.c)
 file(GLOB file_sources CONFIGURE_DEPENDS engine/io/csv_*.c engine/io/report.c) # only the command line needs these
 list(REMOVE_ITEM engine_sources ${file_sources})
 npurules_embed(engine_files npr_engine_files engine/policy/lua/*.lua schemas/*.lua rules/*.lua)

@@ -9,7 +9,9 @@ enum { NPR_MAX_CONCAT_INPUTS = 4096 };
 bool npr_has_routines(const npr_call *call, const npr_dtype *dtype);
 
 /* Checks the request, and gives its raw facts as a record of the scope "concat". */
-npr_fact npr_concat_facts(npr_call *call, const npr_concat_request *request);
+npr_record *npr_concat_facts(npr_call *call, const npr_concat_request *request);
 
-/* The facts stay with the rules afterwards, so npr_ask() can go on with them. */
+/* What the rules make of those facts. */
+npr_concat_result npr_decide_concat(npr_call *call, npr_record *facts);
+
 npr_concat_result npr_run_concat(npr_call *call, const npr_concat_request *request);

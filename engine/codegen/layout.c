@@ -154,32 +154,32 @@ static npr_size pitch_before(const tensor *t, size_t axis) {
     return t->strides[axis - 1];
 }
 
-static npr_fact sizes_fact(const layout *l, const char *name, const npr_size *sizes) {
-    npr_fact *items = NPR_NEW_RAW(l->call, npr_fact, l->rank);
+static npr_value list_of(const layout *l, const npr_size *sizes) {
+    npr_list *list = npr_new_list(l->call, l->rank);
     for (size_t axis = 0; axis < l->rank; axis++)
-        items[axis] = npr_size_fact(NULL, sizes[axis]);
-    return npr_list_fact(name, items, l->rank);
+        list->items[axis] = npr_size_value(sizes[axis]);
+    return npr_list_value(list);
 }
 
-static npr_fact tensor_facts(const layout *l, const char *name, size_t index) {
+static npr_value tensor_facts(const layout *l, size_t index) {
     const tensor *t = &l->tensors[index];
     npr_size output_stride = l->tensors[l->input_count].strides[l->axis];
     npr_fact facts[] = {
-        npr_text_fact("name", t->name),
-        npr_integer_fact("index", (int64_t)index),
-        npr_boolean_fact("repeated", t->repeated),
-        sizes_fact(l, "shape", t->shape),
-        sizes_fact(l, "strides", t->strides),
-        npr_size_fact("extent", t->shape[l->axis]),
-        npr_size_fact("width", product(l, t->shape, l->axis, l->rank)),
-        npr_size_fact("room", npr_size_multiply(l->call, t->shape[l->axis], output_stride)),
-        npr_size_fact("row_pitch", pitch_before(t, l->axis)),
-        npr_size_fact("line_length", t->shape[l->rank - 1]),
-        npr_size_fact("line_pitch", pitch_before(t, l->rank - 1)),
-        npr_boolean_fact("dense", t->dense),
-        npr_boolean_fact("block_padded", t->block_padded),
+        {"name", npr_text_value(t->name)},
+        {"index", npr_integer_value((int64_t)index)},
+        {"repeated", npr_boolean_value(t->repeated)},
+        {"shape", list_of(l, t->shape)},
+        {"strides", list_of(l, t->strides)},
+        {"extent", npr_size_value(t->shape[l->axis])},
+        {"width", npr_size_value(product(l, t->shape, l->axis, l->rank))},
+        {"room", npr_size_value(npr_size_multiply(l->call, t->shape[l->axis], output_stride))},
+        {"row_pitch", npr_size_value(pitch_before(t, l->axis))},
+        {"line_length", npr_size_value(t->shape[l->rank - 1])},
+        {"line_pitch", npr_size_value(pitch_before(t, l->rank - 1))},
+        {"dense", npr_boolean_value(t->dense)},
+        {"block_padded", npr_boolean_value(t->block_padded)},
     };
-    return npr_record_fact(name, "tensor", npr_copy(l->call, facts, sizeof facts), NPR_COUNT(facts));
+    return npr_record_value(npr_new_record(l->call, NPR_SCOPE_TENSOR, facts, NPR_COUNT(facts)));
 }
 
 bool npr_has_routines(const npr_call *call, const npr_dtype *dtype) {
@@ -202,7 +202,7 @@ static const npr_dtype *check_request(npr_call *call, const npr_concat_request *
     return dtype;
 }
 
-npr_fact npr_concat_facts(npr_call *call, const npr_concat_request *request) {
+npr_record *npr_concat_facts(npr_call *call, const npr_concat_request *request) {
     const npr_settings *settings = npr_settings_of(call);
     const npr_dtype *dtype = check_request(call, request);
     size_t count = request->input_count;
@@ -218,23 +218,24 @@ npr_fact npr_concat_facts(npr_call *call, const npr_concat_request *request) {
     match_names(&l);
     find_axis(&l);
 
-    npr_fact *inputs = NPR_NEW_RAW(call, npr_fact, count);
+    npr_list *inputs = npr_new_list(call, count);
     for (size_t i = 0; i < count; i++)
-        inputs[i] = tensor_facts(&l, NULL, i);
+        inputs->items[i] = tensor_facts(&l, i);
     npr_fact facts[] = {
-        npr_text_fact("dtype", dtype->name),
-        npr_text_fact("dtype_ctype", dtype->ctype),
-        npr_integer_fact("element_bytes", dtype->bits / 8),
-        npr_integer_fact("rank", (int64_t)l.rank),
-        npr_integer_fact("axis", (int64_t)l.axis),
-        npr_size_fact("rows", product(&l, l.tensors[count].shape, 0, l.axis)),
-        npr_list_fact("inputs", inputs, count),
-        tensor_facts(&l, "output", count),
-        npr_boolean_fact("contiguous_inputs", request->contiguous_inputs),
-        npr_boolean_fact("small_tail", request->small_tail),
-        npr_boolean_fact("trust_layout", request->trust_layout),
-        npr_integer_fact("tmp_buffer", request->tmp_buffer),
-        npr_overriding_fact("tmp_buffer_size", request->tmp_buffer_size),
+        {"dtype", npr_text_value(dtype->name)},
+        {"dtype_ctype", npr_text_value(dtype->ctype)},
+        {"element_bytes", npr_integer_value(dtype->bits / 8)},
+        {"rank", npr_integer_value((int64_t)l.rank)},
+        {"axis", npr_integer_value((int64_t)l.axis)},
+        {"rows", npr_size_value(product(&l, l.tensors[count].shape, 0, l.axis))},
+        {"inputs", npr_list_value(inputs)},
+        {"output", tensor_facts(&l, count)},
+        {"contiguous_inputs", npr_boolean_value(request->contiguous_inputs)},
+        {"small_tail", npr_boolean_value(request->small_tail)},
+        {"trust_layout", npr_boolean_value(request->trust_layout)},
+        {"tmp_buffer", npr_integer_value(request->tmp_buffer)},
     };
-    return npr_record_fact(NULL, "concat", npr_copy(call, facts, sizeof facts), NPR_COUNT(facts));
+    npr_record *record = npr_new_record(call, NPR_SCOPE_CONCAT, facts, NPR_COUNT(facts));
+    npr_override(record, "tmp_buffer_size", request->tmp_buffer_size);
+    return record;
 }

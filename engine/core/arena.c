@@ -37,6 +37,7 @@ static char *add_chunk(npr_arena *arena, size_t bytes) {
     chunk->older = arena->chunks;
     chunk->size = size;
     arena->chunks = chunk;
+    arena->held += size;
     return chunk->bytes;
 }
 

@@ -8,6 +8,7 @@ typedef struct npr_arena {
     struct npr_chunk *chunks; /* newest first */
     char *next;               /* the free end of the chunk that serves small requests */
     size_t left;
+    size_t held; /* bytes in all the chunks */
 } npr_arena;
 
 /* realloc and free. */

@@ -56,13 +56,15 @@ void npr_fail(npr_call *call, npr_status status, const char *format, ...) {
         length += snprintf(message, sizeof message, "op \"%.300s\": ", call->op);
     if (call->subject)
         length += snprintf(message + length, sizeof message - (size_t)length, "%.1000s: ", call->subject);
+    if (call->place && status != NPR_NO_MEMORY)
+        length += snprintf(message + length, sizeof message - (size_t)length, "%.1024s: ", call->place);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message + length, sizeof message - (size_t)length, format, arguments);
     va_end(arguments);
     npr_repair_utf8(message);
     memcpy(call->message, message, strlen(message) + 1);
-    call->op = call->subject = NULL; /* so that a fault passed on with more context names them once */
+    call->op = call->subject = call->place = NULL; /* so that a fault passed on with more context names them once */
     call->status = status;
     call->catcher->unwind(call->catcher);
     __builtin_unreachable();

@@ -23,6 +23,8 @@ typedef struct npr_call {
     npr_listener listener;
     const char *op;      /* the graph op in hand, for messages and the trace */
     const char *subject; /* likewise, anything else: a block, a row of a file */
+    const char *place;   /* the file and line of the rule in hand */
+    size_t rule_depth;   /* operations nested in the facts that are being derived */
     int64_t rule_steps;  /* spent by the rules and not yet forgiven; see policy/limits.c */
     double rule_seconds; /* likewise */
     npr_status status;
@@ -37,7 +39,7 @@ npr_status npr_try(npr_call *call, void (*body)(npr_call *call, void *data), voi
 /* Has `release(resource)` run when the innermost npr_try() ends, or now if that cannot be arranged. */
 void npr_defer(npr_call *call, void (*release)(void *resource), void *resource);
 
-/* Fails. The message gains the call's op and subject in front. */
+/* Fails. The message gains the call's op, subject and place in front. */
 _Noreturn void npr_fail(npr_call *call, npr_status status, const char *format, ...) NPR_PRINTF(3);
 
 _Noreturn void npr_fail_no_memory(npr_call *call);

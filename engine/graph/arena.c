@@ -109,7 +109,7 @@ static int64_t adopt(npr_compilation *c, npr_region region, const int64_t *offse
 static int64_t part_size_of(npr_compilation *c) {
     int64_t block = npr_settings_of(c->call)->block_alignment;
     npr_split_request arena = {.dynamic_parent = c->request->dynamic_parent, .reuse_end = c->result.lower_bound};
-    int64_t wanted = npr_ask_arena(c->call, &arena, "part_size").size.value;
+    int64_t wanted = npr_ask(c->call, npr_arena_facts(c->call, &arena), "part_size").integer;
     return wanted == 0 ? 0 : npr_max(wanted - wanted % block, block);
 }
 

@@ -78,7 +78,7 @@ size_t npr_concat_axis(const npr_compilation *c, const npr_op *op);
 int64_t npr_concat_rows(const npr_compilation *c, const npr_op *op);
 
 /* op_facts.c: the op as a record of the scope "op". */
-npr_fact npr_op_facts(npr_compilation *c, size_t op);
+npr_record *npr_op_facts(npr_compilation *c, size_t op);
 
 static inline npr_storage *npr_storage_of(const npr_compilation *c, size_t tensor) {
     bool stored = tensor != NPR_ABSENT && c->tensors[tensor].storage != NPR_ABSENT;

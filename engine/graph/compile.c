@@ -8,6 +8,7 @@ npr_compile_result npr_run_compile(npr_call *call, const npr_compile_request *re
     npr_compilation c = {.call = call, .request = request, .scratch = NPR_NEW(call, npr_arena, 1)};
     c.scratch->allocator = call->arena->allocator;
     npr_defer(call, free_scratch, c.scratch);
+    npr_arena_take(c.scratch, 1); /* opens a chunk that every op can then reuse; without it they merely go slower */
     npr_analyse_graph(&c);
     c.ops = NPR_NEW(call, npr_op_plan, request->op_count);
     npr_lower_ops(&c);

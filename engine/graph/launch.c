@@ -87,7 +87,6 @@ static void describe(launches *l, size_t index) {
 void npr_describe_launches(npr_compilation *c) {
     npr_call *call = c->call;
     launches l = {.c = c, .list_of = NPR_NEW(call, size_t, c->request->op_count)};
-    npr_arena_take(c->scratch, 1); /* opens a chunk that every op can then reuse; without it they merely go slower */
     for (size_t i = 0; i < c->request->op_count; i++) {
         call->op = c->request->ops[i].name;
         if (c->ops[i].action == NPR_ACTION_KERNEL)

@@ -135,17 +135,14 @@ static size_t overwritable_input(npr_compilation *c, size_t index) {
     return NPR_ABSENT;
 }
 
-static void make_kernel(npr_compilation *c, size_t index) {
+static void make_kernel(npr_compilation *c, size_t index, npr_record *facts) {
     npr_call *call = c->call;
     const npr_op *op = &c->request->ops[index];
     npr_op_plan *plan = &c->ops[index];
-    npr_fact answers[] = {
-        {.name = "overwrite"}, {.name = "format"}, {.name = "tiling_size"}, {.name = "?trailer_room"}};
-    npr_ask(call, NULL, answers, NPR_COUNT(answers));
-    c->launch_choices[index].format = op->format ? op->format : answers[1].text;
-    c->launch_choices[index].trailer_room = (npr_optional){answers[3].type == NPR_FACT_SIZE, answers[3].size.value};
-    plan->tiling_size = npr_value_or(op->tiling_size, answers[2].size.value);
-    plan->overwrites = answers[0].truth ? overwritable_input(c, index) : NPR_ABSENT;
+    plan->overwrites = npr_ask(call, facts, "overwrite").integer ? overwritable_input(c, index) : NPR_ABSENT;
+    plan->tiling_size = npr_value_or(op->tiling_size, npr_ask(call, facts, "tiling_size").integer);
+    c->launch_choices[index].format = op->format ? op->format : npr_ask(call, facts, "format").text;
+    c->launch_choices[index].trailer_room = npr_optional_of(npr_ask(call, facts, "?trailer_room"));
     for (size_t i = 0; i < op->outputs.count; i++) {
         if (i == 0 && plan->overwrites != NPR_ABSENT)
             join(c, op->outputs.items[0], c->tensors[plan->overwrites].storage);
@@ -154,29 +151,39 @@ static void make_kernel(npr_compilation *c, size_t index) {
     }
 }
 
-static void lower(npr_compilation *c, size_t index) {
+static void carry_out_action(npr_compilation *c, size_t index) {
     npr_call *call = c->call;
-    npr_arena before = *call->arena;
-    npr_fact facts = npr_op_facts(c, index);
-    npr_fact answers[] = {{.name = "action"}, {.name = "#op_action"}};
-    npr_ask(call, &facts, answers, NPR_COUNT(answers));
-    bool is_kernel = strcmp(answers[0].text, "kernel") == 0;
-    bool is_view = strcmp(answers[0].text, "view") == 0;
+    npr_record *facts = npr_op_facts(c, index);
+    npr_rule rule = npr_ask_rule(call, facts, "#op_action");
+    const char *action = npr_ask(call, facts, "action").text;
+    bool is_kernel = strcmp(action, "kernel") == 0;
+    bool is_view = strcmp(action, "view") == 0;
     c->ops[index] = (npr_op_plan){.action = is_kernel ? NPR_ACTION_KERNEL
                                             : is_view ? NPR_ACTION_VIEW
                                                       : NPR_ACTION_IN_PLACE,
                                   .overwrites = NPR_ABSENT};
     const char *obstacle = is_kernel ? NULL : is_view ? make_view(c, index) : make_in_place(c, index);
-    if (obstacle) {
-        npr_rule rule = npr_rule_of(answers[1]);
+    if (obstacle)
         npr_fail(call, NPR_BAD_RULES, "%s:%" PRId64 ": rule \"%s\" chose %s, but %s", rule.file, rule.line, rule.name,
-                 answers[0].text, obstacle);
-    }
-    npr_arena_rewind(call->arena, before);
+                 action, obstacle);
     if (c->request->ops[index].concat_axis.given)
-        c->ops[index].rule = npr_rule_of(npr_ask_one(call, NULL, "#op_action"));
+        c->ops[index].rule = rule;
     if (is_kernel)
-        make_kernel(c, index);
+        make_kernel(c, index, facts);
+}
+
+/* Of all that the rules work out about an op, only its format has to last. */
+static void lower(npr_compilation *c, size_t index) {
+    npr_call *call = c->call;
+    npr_arena *own = call->arena;
+    npr_arena empty = *c->scratch;
+    call->arena = c->scratch;
+    carry_out_action(c, index);
+    call->arena = own;
+    const char **format = &c->launch_choices[index].format;
+    if (*format)
+        *format = npr_copy_string(call, *format, strlen(*format));
+    npr_arena_rewind(c->scratch, empty);
 }
 
 void npr_lower_ops(npr_compilation *c) {

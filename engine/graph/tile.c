@@ -73,6 +73,11 @@ static int64_t rows_within(const npr_call *call, const tiling *t, int64_t room, 
     return least;
 }
 
+static int64_t allowed_rows(npr_call *call, const tiling *t, npr_record *facts, int64_t most) {
+    int64_t room = npr_settings_of(call)->ub - npr_ask(call, facts, "tmp_buffer_size").integer;
+    return rows_within(call, t, room, npr_min(most, npr_ask(call, facts, "tile_rows").integer));
+}
+
 /* The most rows, up to `rows`, that suit `ub` and the routine. Only a trial that leaves none is traced. */
 static int64_t fitting_rows(npr_call *call, const tiling *t, int64_t rows) {
     const npr_settings *settings = npr_settings_of(call);
@@ -85,13 +90,12 @@ static int64_t fitting_rows(npr_call *call, const tiling *t, int64_t rows) {
         if (trials == MAX_TRIALS)
             npr_fail(call, NPR_BAD_RULES, "concat_tile and concat_scratch do not settle on a number of rows");
         tried = rows;
-        npr_fact facts = npr_concat_facts(call, tile_request(call, t, rows));
-        npr_fact answers[] = {{.name = "#concat_limits"}, {.name = "tmp_buffer_size"}, {.name = "tile_rows"}};
-        npr_ask(call, &facts, answers, NPR_COUNT(answers));
-        rows = rows_within(call, t, settings->ub - answers[1].size.value, npr_min(rows, answers[2].size.value));
+        npr_record *facts = npr_concat_facts(call, tile_request(call, t, tried));
+        npr_ask(call, facts, "#concat_limits");
+        rows = allowed_rows(call, t, facts, tried);
         if (rows == 0 && listener.trace) {
             call->listener = listener;
-            npr_ask(call, &facts, (npr_fact[]){{.name = "tmp_buffer_size"}, {.name = "tile_rows"}}, 2);
+            allowed_rows(call, t, npr_concat_facts(call, tile_request(call, t, tried)), tried);
         }
         npr_arena_rewind(call->arena, before);
     }
@@ -113,21 +117,21 @@ static void write_function(tiler *tr, const tiling *t, const npr_kernel *kernel,
     npr_text first_op = {0};
     npr_text_add_quoted(call, &first_op, call->op);
     npr_repair_utf8(npr_text_string(call, &first_op));
-    npr_fact *names = NPR_NEW_RAW(call, npr_fact, t->plan->inputs.count);
-    size_t distinct = 0;
+    npr_list *names = npr_new_list(call, t->plan->inputs.count);
+    names->count = 0;
     for (size_t i = 0; i < t->plan->inputs.count; i++)
         if (t->first_positions[i] == i)
-            names[distinct++] = npr_text_fact(NULL, kernel->request->inputs[i].name);
-    npr_fact facts[] = {npr_text_fact("name", kernel->name),
-                        npr_text_fact("first_op", first_op.items),
-                        npr_text_fact("variant", kernel->result->variant),
-                        npr_text_fact("dtype_ctype", t->dtype->ctype),
-                        npr_integer_fact("rows", rows),
-                        npr_integer_fact("ub_bytes", kernel->ub_bytes),
-                        npr_list_fact("inputs", names, distinct),
-                        npr_text_fact("body", indented(call, kernel->result->code))};
-    npr_fact record = npr_record_fact(NULL, "kernel", facts, NPR_COUNT(facts));
-    npr_text_add_string(call, &tr->source, npr_ask_one(call, &record, "$kernel_function").text);
+            names->items[names->count++] = npr_text_value(kernel->request->inputs[i].name);
+    npr_fact facts[] = {{"name", npr_text_value(kernel->name)},
+                        {"first_op", npr_text_value(first_op.items)},
+                        {"variant", npr_text_value(kernel->result->variant)},
+                        {"dtype_ctype", npr_text_value(t->dtype->ctype)},
+                        {"rows", npr_integer_value(rows)},
+                        {"ub_bytes", npr_integer_value(kernel->ub_bytes)},
+                        {"inputs", npr_list_value(names)},
+                        {"body", npr_text_value(indented(call, kernel->result->code))}};
+    npr_record *record = npr_new_record(call, NPR_SCOPE_KERNEL, facts, NPR_COUNT(facts));
+    npr_text_add_string(call, &tr->source, npr_ask(call, record, "$kernel_function").text);
 }
 
 /* What makes two kernels the same: their code, and the tile that it is run on. */
@@ -145,8 +149,9 @@ static size_t kernel_for(tiler *tr, const tiling *t, int64_t rows) {
     npr_arena before = *call->arena;
     call->subject = npr_format(call, "tile of %" PRId64 " rows", rows);
     const npr_concat_request *request = tile_request(call, t, rows);
-    npr_concat_result result = npr_run_concat(call, request);
-    npr_ask_one(call, NULL, "tile_rows"); /* for the trace */
+    npr_record *facts = npr_concat_facts(call, request);
+    npr_concat_result result = npr_decide_concat(call, facts);
+    npr_ask(call, facts, "tile_rows"); /* for the trace */
     call->subject = NULL;
     npr_bytes key = kernel_key(call, t, rows, result.code);
     size_t index = npr_names_find(&tr->kernel_keys, key);
@@ -179,20 +184,14 @@ static void confirm_cover(npr_call *call, const npr_concat_plan *plan) {
 static void try_tiles(tiler *tr, tiling t, npr_concat_plan *plan, npr_rule *rule) {
     npr_call *call = tr->c->call;
     npr_arena before = *call->arena;
-    npr_fact facts = npr_concat_facts(call, tile_request(call, &t, plan->rows));
-    npr_fact answers[] = {{.name = "lowering"},
-                          {.name = "tiles_padded"},
-                          {.name = "tiles_flat"},
-                          {.name = "tiles_contiguous"},
-                          {.name = "tiles_small_tail"}};
-    npr_ask(call, &facts, answers, NPR_COUNT(answers));
-    bool on_chip = strcmp(answers[0].text, "tiles") == 0;
+    npr_record *facts = npr_concat_facts(call, tile_request(call, &t, plan->rows));
+    *rule = npr_ask_rule(call, facts, "#concat_lowering");
+    bool on_chip = strcmp(npr_ask(call, facts, "lowering").text, "tiles") == 0;
+    t.padded = npr_ask(call, facts, "tiles_padded").integer;
+    t.flat = npr_ask(call, facts, "tiles_flat").integer;
+    t.contiguous = npr_ask(call, facts, "tiles_contiguous").integer;
+    t.small_tail = npr_ask(call, facts, "tiles_small_tail").integer;
     npr_arena_rewind(call->arena, before);
-    *rule = npr_rule_of(npr_ask_one(call, NULL, "#concat_lowering"));
-    t.padded = answers[1].truth;
-    t.flat = answers[2].truth;
-    t.contiguous = answers[3].truth;
-    t.small_tail = answers[4].truth;
     int64_t rows = on_chip ? fitting_rows(call, &t, plan->rows) : 0;
     int64_t tail = rows > 0 ? plan->rows % rows : 0;
     if (rows == 0 || fitting_rows(call, &t, tail) != tail)
@@ -244,8 +243,8 @@ static const npr_concat_plan *plan_concat(tiler *tr, const npr_op *op, npr_rule 
 void npr_tile_concats(npr_compilation *c) {
     npr_call *call = c->call;
     tiler tr = {.c = c, .position_of = NPR_NEW(call, size_t, c->request->tensor_count)};
-    npr_fact no_kernel = npr_record_fact(NULL, "file", NULL, 0);
-    npr_text_add_string(call, &tr.source, npr_ask_one(call, &no_kernel, "$kernel_file").text);
+    npr_record *no_kernel = npr_new_record(call, NPR_SCOPE_FILE, NULL, 0);
+    npr_text_add_string(call, &tr.source, npr_ask(call, no_kernel, "$kernel_file").text);
     for (size_t i = 0; i < c->request->op_count; i++) {
         call->op = c->request->ops[i].name;
         if (c->request->ops[i].concat_axis.given && c->ops[i].action == NPR_ACTION_KERNEL)

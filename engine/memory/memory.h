@@ -5,8 +5,8 @@
 
 npr_split_result npr_run_split(npr_call *call, const npr_split_request *request);
 
-/* The rules' answer to a question about an arena with these ends. */
-npr_fact npr_ask_arena(npr_call *call, const npr_split_request *arena, const char *answer);
+/* An arena with these ends, as the rules see it. */
+npr_record *npr_arena_facts(npr_call *call, const npr_split_request *arena);
 
 /* A pool that is being filled. It keeps pointers to the buffers, not copies. A zeroed one is empty. */
 typedef struct npr_pool_builder {

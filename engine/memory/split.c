@@ -137,15 +137,15 @@ static void merge(cutting *cuts) {
     add_segment(cuts, 0, whole.size, whole.fixed_addr);
 }
 
-npr_fact npr_ask_arena(npr_call *call, const npr_split_request *arena, const char *answer) {
+npr_record *npr_arena_facts(npr_call *call, const npr_split_request *arena) {
     npr_fact facts[] = {
-        npr_boolean_fact("dynamic_parent", arena->dynamic_parent),
-        npr_integer_fact("reuse_end", arena->reuse_end),
-        npr_integer_fact("io_end", npr_value_or(arena->io_end, npr_value_or(arena->atomic_end, arena->reuse_end))),
-        npr_overriding_fact("split_size", arena->split_size),
+        {"dynamic_parent", npr_boolean_value(arena->dynamic_parent)},
+        {"reuse_end", npr_integer_value(arena->reuse_end)},
+        {"io_end", npr_integer_value(npr_value_or(arena->io_end, npr_value_or(arena->atomic_end, arena->reuse_end)))},
     };
-    npr_fact record = npr_record_fact(NULL, "arena", facts, NPR_COUNT(facts));
-    return npr_ask_one(call, &record, answer);
+    npr_record *record = npr_new_record(call, NPR_SCOPE_ARENA, facts, NPR_COUNT(facts));
+    npr_override(record, "split_size", arena->split_size);
+    return record;
 }
 
 npr_split_result npr_run_split(npr_call *call, const npr_split_request *request) {
@@ -158,12 +158,13 @@ npr_split_result npr_run_split(npr_call *call, const npr_split_request *request)
     if (io_end < atomic_end)
         npr_fail(call, NPR_BAD_INPUT, "io_end: %" PRId64 " is below the end of the atomic region", io_end);
 
-    int64_t split_size = npr_ask_arena(call, request, "split_size").size.value;
+    npr_record *facts = npr_arena_facts(call, request);
+    int64_t split_size = npr_ask(call, facts, "split_size").integer;
     cutting cuts = call->listener.trace ? cut_reuse_region(call, request, split_size, true)
                                         : cut_reuse_region(call, request, split_size, false);
     add_segment(&cuts, frontier(&cuts), atomic_end, false);
     if (request->io_end.given) {
-        if (npr_ask_one(call, NULL, "merge").truth)
+        if (npr_ask(call, facts, "merge").integer)
             merge(&cuts);
         npr_segment io = {frontier(&cuts), io_end - frontier(&cuts), false};
         if (io.size > 0 || cuts.count > 0) /* an empty I/O segment is kept, for the runtime counts on a last one */

@@ -6,22 +6,24 @@
 #include <string.h>
 
 /* A field of the table on top of the stack. */
-static npr_fact field(npr_call *call, lua_State *L, const char *name) {
+static npr_value field(npr_call *call, lua_State *L, const char *name) {
     lua_getfield(L, -1, name);
-    return npr_pop_fact(call, L);
+    return npr_pop_value(call, L);
 }
 
-static const npr_parameter_value *named_values(npr_call *call, npr_fact list, size_t *count) {
-    npr_parameter_value *values = NPR_NEW(call, npr_parameter_value, list.count);
-    for (size_t i = 0; i < list.count; i++)
-        values[i] = (npr_parameter_value){list.items[i].items[0].text, list.items[i].items[1].size.value};
-    *count = list.count;
+static const npr_parameter_value *named_values(npr_call *call, const npr_list *list, size_t *count) {
+    npr_parameter_value *values = NPR_NEW(call, npr_parameter_value, list->count);
+    for (size_t i = 0; i < list->count; i++) {
+        const npr_value *row = list->items[i].list->items;
+        values[i] = (npr_parameter_value){row[0].text, row[1].integer};
+    }
+    *count = list->count;
     return values;
 }
 
 static void read_parameters(npr_call *call, lua_State *L, npr_settings *settings) {
     lua_getfield(L, -1, "params");
-#define READ(name) settings->name = field(call, L, #name).size.value
+#define READ(name) settings->name = field(call, L, #name).integer
     READ(pool_dedup_limit);
     READ(block_alignment);
     READ(tensor_alignment);
@@ -38,32 +40,32 @@ static void read_parameters(npr_call *call, lua_State *L, npr_settings *settings
 #undef READ
     settings->lookup_by_port = strcmp(field(call, L, "memcheck_lookup").text, "by_port") == 0;
     settings->symbol_prefix = field(call, L, "symbol_prefix").text;
-    settings->parameters = named_values(call, npr_pop_fact(call, L), &settings->parameter_count);
-    settings->memories = named_values(call, field(call, L, "memories"), &settings->memory_count);
+    settings->parameters = named_values(call, npr_pop_value(call, L).list, &settings->parameter_count);
+    settings->memories = named_values(call, field(call, L, "memories").list, &settings->memory_count);
 }
 
-static const npr_dtype *dtypes_of(npr_call *call, npr_fact list, size_t *count) {
-    npr_dtype *dtypes = NPR_NEW(call, npr_dtype, list.count);
-    for (size_t i = 0; i < list.count; i++) {
-        const npr_fact *row = list.items[i].items;
-        dtypes[i] = (npr_dtype){row[0].text, row[1].size.value, row[2].text[0] ? row[2].text : NULL};
+static const npr_dtype *dtypes_of(npr_call *call, const npr_list *list, size_t *count) {
+    npr_dtype *dtypes = NPR_NEW(call, npr_dtype, list->count);
+    for (size_t i = 0; i < list->count; i++) {
+        const npr_value *row = list->items[i].list->items;
+        dtypes[i] = (npr_dtype){row[0].text, row[1].integer, row[2].text[0] ? row[2].text : NULL};
     }
-    *count = list.count;
+    *count = list->count;
     return dtypes;
 }
 
-static const npr_word *words_of(npr_call *call, npr_fact list) {
-    npr_word *words = NPR_NEW(call, npr_word, list.count);
-    for (size_t i = 0; i < list.count; i++) {
-        const npr_fact *row = list.items[i].items;
+static const npr_word *words_of(npr_call *call, const npr_list *list) {
+    npr_word *words = NPR_NEW(call, npr_word, list->count);
+    for (size_t i = 0; i < list->count; i++) {
+        const npr_value *row = list->items[i].list->items;
         words[i] = (npr_word){.canonical = row[0].text,
                               .kind = row[1].text,
                               .fields = row[2].text,
-                              .form = (npr_arg_form)row[3].size.value,
-                              .counts = (npr_counted)row[4].size.value,
-                              .wildcard = (npr_wildcard)row[5].size.value,
-                              .output = row[6].truth,
-                              .wide_index = row[7].truth};
+                              .form = (npr_arg_form)row[3].integer,
+                              .counts = (npr_counted)row[4].integer,
+                              .wildcard = (npr_wildcard)row[5].integer,
+                              .output = row[6].integer,
+                              .wide_index = row[7].integer};
     }
     return words;
 }
@@ -74,8 +76,8 @@ void npr_read_export(npr_call *call, lua_State *L) {
     call->arena = &call->policy->arena;
     read_parameters(call, L, settings);
     settings->target_name = field(call, L, "name").text;
-    settings->dtypes = dtypes_of(call, field(call, L, "dtypes"), &settings->dtype_count);
-    settings->words = words_of(call, field(call, L, "words"));
+    settings->dtypes = dtypes_of(call, field(call, L, "dtypes").list, &settings->dtype_count);
+    settings->words = words_of(call, field(call, L, "words").list);
     call->arena = own;
     lua_pop(L, 1);
 }

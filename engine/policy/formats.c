@@ -7,7 +7,8 @@ enum { MAX_FORMAT_BYTES = 256 * 1024, CACHED_FORMATS = 1024, CACHED_BYTES = 64 *
 
 typedef struct {
     const char *text;
-    npr_fact items, fault;
+    const npr_list *items;
+    npr_value fault;
 } parsing;
 
 static void parse(npr_call *call, lua_State *L, void *data) {
@@ -15,23 +16,23 @@ static void parse(npr_call *call, lua_State *L, void *data) {
     npr_push_entry(L, "parse_format");
     lua_pushstring(L, job->text);
     lua_call(L, 1, 2);
-    job->fault = npr_pop_fact(call, L);
-    job->items = npr_pop_fact(call, L);
+    job->fault = npr_pop_value(call, L);
+    job->items = npr_pop_value(call, L).list;
 }
 
 static npr_parsed_format keep(npr_call *call, const parsing *job) {
-    npr_format_item *items = NPR_NEW_RAW(call, npr_format_item, job->items.count);
-    for (size_t i = 0; i < job->items.count; i++) {
-        const npr_fact *row = job->items.items[i].items;
-        items[i] = (npr_format_item){.word = (size_t)row[0].size.value,
-                                     .column = row[1].size.value,
-                                     .sub_op = row[2].size.value,
-                                     .number = (uint64_t)row[3].size.value,
-                                     .starred = row[4].truth,
-                                     .wildcard = row[5].truth};
+    npr_format_item *items = NPR_NEW_RAW(call, npr_format_item, job->items->count);
+    for (size_t i = 0; i < job->items->count; i++) {
+        const npr_value *row = job->items->items[i].list->items;
+        items[i] = (npr_format_item){.word = (size_t)row[0].integer,
+                                     .column = row[1].integer,
+                                     .sub_op = row[2].integer,
+                                     .number = (uint64_t)row[3].integer,
+                                     .starred = row[4].integer,
+                                     .wildcard = row[5].integer};
     }
-    const char *fault = job->fault.type == NPR_FACT_TEXT ? npr_format(call, "%s", job->fault.text) : NULL;
-    return (npr_parsed_format){items, job->items.count, fault};
+    const char *fault = job->fault.type == NPR_VALUE_TEXT ? npr_format(call, "%s", job->fault.text) : NULL;
+    return (npr_parsed_format){items, job->items->count, fault};
 }
 
 npr_parsed_format npr_parse_format(npr_call *call, const char *text) {

@@ -9,12 +9,12 @@
 
 int luaopen_lpeg(lua_State *L);
 
-enum { DEEPEST_FRAME = 100, RUNS_BEFORE_GENERATIONAL = 500, MINOR_COLLECTION_PERCENT = 10 };
+enum { DEEPEST_FRAME = 100 };
 
 typedef struct {
     npr_catcher catcher; /* first, so that a catcher leads back to its run */
     lua_State *worker;
-    void (*body)(npr_call *call, lua_State *L, void *data);
+    npr_host_body *body;
     void *data;
 } run;
 
@@ -29,20 +29,12 @@ static void unwind_through_lua(npr_catcher *catcher) {
 static int run_body(lua_State *L) {
     npr_policy *policy = npr_policy_of(L);
     const run *current = (run *)policy->call->catcher;
-    bool tracing = policy->call->listener.trace && policy->loaded;
-    if (tracing != policy->tracing) {
-        lua_rawgeti(L, LUA_REGISTRYINDEX, NPR_SLOT_NATIVE);
-        lua_pushboolean(L, tracing);
-        lua_setfield(L, -2, "tracing");
-        lua_pop(L, 1);
-        policy->tracing = tracing;
-    }
     current->body(policy->call, L, current->data);
     return 0;
 }
 
-/* Finds the innermost frame that a rule file answers for: its own code, named "@file", or one of its expressions,
- * named "=@file:line". Moves `*message` past the position that Lua put there, whose path may be cut short. */
+/* Finds the innermost frame of a rule file's own code, whose source is named "@file". Moves `*message` past the
+ * position that Lua put there, whose path may be cut short. */
 static bool locate_frame(lua_State *L, char *place, size_t size, const char **message) {
     lua_Debug frame;
     for (int level = 0; level < DEEPEST_FRAME && lua_getstack(L, level, &frame); level++) {
@@ -53,9 +45,7 @@ static bool locate_frame(lua_State *L, char *place, size_t size, const char **me
             *message = after_line + strspn(after_line, ": ");
         }
         if (frame.source[0] == '@')
-            return snprintf(place, size, "%s:%d: ", frame.source + 1, frame.currentline) > 0;
-        if (frame.source[0] == '=' && frame.source[1] == '@')
-            return snprintf(place, size, "%s: ", frame.source + 2) > 0;
+            return snprintf(place, size, "%s:%d", frame.source + 1, frame.currentline) > 0;
     }
     return false;
 }
@@ -65,7 +55,7 @@ static int push_blamed_place(lua_State *L) {
         return 0;
     lua_getfield(L, 1, "file");
     lua_getfield(L, 1, "line");
-    lua_pushfstring(L, "%s:%I: ", lua_tostring(L, -2), lua_tointeger(L, -1));
+    lua_pushfstring(L, "%s:%I", lua_tostring(L, -2), lua_tointeger(L, -1));
     return 1;
 }
 
@@ -91,8 +81,7 @@ static _Noreturn void fail_run(npr_call *call, int lua_status) {
             message = npr_refusal_text(refusal);
         }
     }
-    /* The engine's own Lua gives these two statuses with the place already in the message. */
-    bool located = call->status == NPR_REFUSED || call->status == NPR_BAD_RULES || status == NPR_NO_MEMORY;
+    bool located = call->status != NPR_OK || status == NPR_NO_MEMORY; /* npr_fail() has seen to the place */
     char place[1024] = "";
     char cause[NPR_MESSAGE_SIZE];
     bool in_rule = !located && locate_frame(L, place, sizeof place, &message);
@@ -105,27 +94,33 @@ static _Noreturn void fail_run(npr_call *call, int lua_status) {
         lua_gc(policy->state, LUA_GCCOLLECT);
     if (!located && !in_rule && !policy->loaded)
         locate_blame(policy, place, sizeof place);
-    npr_fail(call, status, "%s%s", place, cause);
+    call->place = place[0] ? place : call->place;
+    npr_fail(call, status, "%s", cause);
 }
 
-void npr_host_run(npr_call *call, void (*body)(npr_call *call, lua_State *L, void *data), void *data) {
+void npr_host_enter(npr_call *call, npr_host_body *body, void *data) {
     npr_policy *policy = call->policy;
+    if (policy->call) {
+        body(call, policy->worker, data);
+        return;
+    }
     npr_catcher *outer = call->catcher;
     run current = {{unwind_through_lua}, policy->worker, body, data};
     policy->call = call;
     policy->run_number++;
-    policy->emitted = (npr_text){0};
-    /* Nearly all garbage is one question's facts, which suits this mode; but entering it costs a whole collection. */
-    if (policy->run_number == RUNS_BEFORE_GENERATIONAL)
-        lua_gc(policy->state, LUA_GCGEN, MINOR_COLLECTION_PERCENT, 0);
-    npr_limits_start(policy);
     call->catcher = &current.catcher;
     lua_pushcfunction(policy->worker, run_body);
     int results;
     int lua_status = lua_resume(policy->worker, policy->state, 0, &results);
     call->catcher = outer;
+    policy->call = NULL;
     if (lua_status != LUA_OK)
         fail_run(call, lua_status);
+}
+
+void npr_host_run(npr_call *call, npr_host_body *body, void *data) {
+    npr_limits_start(call);
+    npr_host_enter(call, body, data);
 }
 
 void npr_push_entry(lua_State *L, const char *name) {
@@ -154,10 +149,9 @@ static int require_embedded(lua_State *L) {
 static int open_native(lua_State *L) {
     lua_newtable(L);
     luaL_setfuncs(L, npr_native_services, 0);
-    luaL_setfuncs(L, npr_native_arithmetic, 0);
+    luaL_setfuncs(L, npr_native_linking, 0);
+    luaL_setfuncs(L, npr_native_evaluation, 0);
     luaL_setfuncs(L, npr_native_sources, 0);
-    lua_pushvalue(L, -1);
-    lua_rawseti(L, LUA_REGISTRYINDEX, NPR_SLOT_NATIVE);
     return 1;
 }
 

@@ -1,8 +1,7 @@
 /* The Lua state behind a policy. Only files in this folder include this. */
 #pragma once
 
-#include "core/text.h"
-#include "policy/policy.h"
+#include "policy/evaluator/evaluator.h"
 
 #include <lauxlib.h>
 #include <lua.h>
@@ -17,6 +16,7 @@ typedef struct {
     int64_t next_check;   /* of the clock, in steps */
     double next_reading;  /* of the thread's clock, by the wall clock */
     double last_reading;  /* of the thread's clock; 0 if the time since then is not the rules' */
+    size_t arena_bytes;   /* that the call held at the start of this run */
     double seconds;       /* used in this run */
 } npr_limits;
 
@@ -35,29 +35,23 @@ typedef struct {
 } npr_small_blocks;
 
 /* Keys in the Lua registry. */
-enum {
-    NPR_SLOT_WORKER = LUA_RIDX_LAST + 2,
-    NPR_SLOT_NATIVE,
-    NPR_SLOT_MAIN,
-    NPR_SLOT_SCOPES,
-    NPR_SLOT_FACTS,
-    NPR_SLOT_BLAME
-};
+enum { NPR_SLOT_WORKER = LUA_RIDX_LAST + 2, NPR_SLOT_MAIN, NPR_SLOT_BLAME };
 
 struct npr_policy {
-    npr_arena arena; /* holds this struct and the settings */
+    npr_arena arena; /* holds this struct, the settings and the compiled rules */
     npr_settings settings;
     const npr_cell *tables[NPR_TABLE_COUNT]; /* NULL until first used */
+    npr_scope scopes[NPR_SCOPE_COUNT];
+    int64_t records_made;
     npr_format_cache formats;
     lua_State *state;
     lua_State *worker; /* runs everything: a coroutine keeps its stack after an error, even one for lack of memory */
     npr_limits limits;
     npr_small_blocks small_blocks;
-    bool loaded, tracing;
-    /* Of the run in progress. */
-    npr_call *call;
+    bool loaded;
     int64_t run_number;
-    npr_text emitted;
+    npr_call *call;           /* NULL unless Lua is running */
+    const npr_frame *calling; /* that called the Lua function in hand */
 };
 
 static inline npr_policy *npr_policy_of(lua_State *L) {
@@ -69,8 +63,14 @@ static inline npr_policy *npr_policy_of(lua_State *L) {
 /* Gives the call's policy a Lua state with the engine's own Lua loaded. */
 void npr_host_open(npr_call *call);
 
+typedef void npr_host_body(npr_call *call, lua_State *L, void *data);
+
 /* Runs `body` in the call's policy. It may raise Lua errors and call npr_fail(); either fails the call. */
-void npr_host_run(npr_call *call, void (*body)(npr_call *call, lua_State *L, void *data), void *data);
+void npr_host_run(npr_call *call, npr_host_body *body, void *data);
+
+/* The same as part of work whose limits have started, which may be in Lua already. `body` leaves the stack as it was.
+ */
+void npr_host_enter(npr_call *call, npr_host_body *body, void *data);
 
 /* Pushes a function of lua/main.lua. */
 void npr_push_entry(lua_State *L, const char *name);
@@ -78,8 +78,9 @@ void npr_push_entry(lua_State *L, const char *name);
 /* limits.c */
 
 void *npr_lua_allocate(void *policy, void *block, size_t old_size, size_t new_size);
-void npr_limits_start(npr_policy *policy);
-void npr_spend_steps(lua_State *L, int64_t steps);
+void npr_limits_start(npr_call *call);
+void npr_charge_lua(lua_State *L, int64_t steps);
+void npr_check_linked_bytes(lua_State *L);
 int npr_lua_sandboxed(lua_State *L);
 const char *npr_refusal_text(npr_refusal refusal);
 
@@ -88,19 +89,14 @@ const char *npr_refusal_text(npr_refusal refusal);
 void npr_open_small_blocks(npr_call *call, npr_policy *policy);
 void *npr_resize_block(npr_policy *policy, void *block, size_t old_size, size_t new_size);
 
-/* ask.c */
-
-void npr_push_size(lua_State *L, npr_size size);
-npr_size npr_to_size(lua_State *L, int index);
-
-/* Pops a boolean, an integer, a string or a list of such, and copies it into the call's arena. */
-npr_fact npr_pop_fact(npr_call *call, lua_State *L);
+/* bridge.c: pops a boolean, an integer, a string or a list of such, and copies it into the call's arena. */
+npr_value npr_pop_value(npr_call *call, lua_State *L);
 
 /* export.c: pops what lua/export.lua gives, and fills in the settings. */
 void npr_read_export(npr_call *call, lua_State *L);
 
 /* The functions of the Lua module "native". */
-extern const luaL_Reg npr_native_services[], npr_native_arithmetic[], npr_native_sources[];
+extern const luaL_Reg npr_native_services[], npr_native_linking[], npr_native_evaluation[], npr_native_sources[];
 
 /* sources.c: the search path, with the shipped rules at its end. */
 const char *npr_full_search_path(npr_call *call, const char *search_path);

@@ -2,7 +2,7 @@
  *
  * Steps are counted, so that an endless loop fails alike everywhere. A clock backs them up, because one step can be
  * slow, such as comparing two long strings. Counting every instruction halves Lua's speed, so that is done only while a
- * rule file's own code runs; compiled expressions pay for their loops in advance. */
+ * rule file's own code runs; trees pay for their loops in advance. */
 #include "core/checked.h"
 #include "core/clock.h"
 #include "policy/host.h"
@@ -11,7 +11,8 @@
 
 enum {
     SANDBOX_BYTES = 64 * 1024 * 1024,
-    TOTAL_BYTES = 256 * 1024 * 1024, /* higher, so that what a function hoards cannot starve later requests */
+    TOTAL_BYTES = 256 * 1024 * 1024,   /* higher, so that what a function hoards cannot starve later requests */
+    DERIVED_BYTES = 256 * 1024 * 1024, /* of lists and text, for one answer */
     SANDBOX_ROOM = 256 * 1024,
     SANDBOX_STRING_BYTES = 1024 * 1024,
     UNCOLLECTED_BYTES = 4 * 1024 * 1024,
@@ -49,11 +50,18 @@ const char *npr_refusal_text(npr_refusal refusal) {
     return refusal == NPR_REFUSED_TOTAL ? "the rules would pass their memory limit of 64 MiB" : "out of memory";
 }
 
-void npr_limits_start(npr_policy *policy) {
-    npr_call *call = policy->call;
+void npr_check_linked_bytes(lua_State *L) {
+    if (npr_policy_of(L)->arena.held > SANDBOX_BYTES)
+        luaL_error(L, "%s", npr_refusal_text(NPR_REFUSED_TOTAL));
+}
+
+void npr_limits_start(npr_call *call) {
+    npr_limits *limits = &call->policy->limits;
+    call->rule_depth = 0;
     call->rule_steps = npr_max(0, call->rule_steps - STEPS_FORGIVEN);
     call->rule_seconds = fmax(0, call->rule_seconds - seconds_forgiven);
-    policy->limits = (npr_limits){.bytes = policy->limits.bytes, .next_check = call->rule_steps + STEPS_PER_CHECK};
+    *limits = (npr_limits){
+        .bytes = limits->bytes, .arena_bytes = call->arena->held, .next_check = call->rule_steps + STEPS_PER_CHECK};
 }
 
 /* The thread's own clock ignores a busy machine, but takes a system call, so the wall clock rations its readings. */
@@ -75,14 +83,31 @@ static bool out_of_time(npr_call *call, npr_limits *limits) {
     return (limits->sandboxed ? call->rule_seconds : limits->seconds) > max_seconds;
 }
 
-void npr_spend_steps(lua_State *L, int64_t steps) {
-    npr_policy *policy = npr_policy_of(L);
-    int64_t spent = policy->call->rule_steps += steps;
-    if (spent < policy->limits.next_check)
-        return;
-    policy->limits.next_check = spent + STEPS_PER_CHECK;
-    if (spent > MAX_STEPS || out_of_time(policy->call, &policy->limits)) {
-        lua_pushliteral(L, "the rules run too long; the limits are 50 million steps and 0.8 seconds");
+/* Gives what is wrong if the rules have now passed a limit, or NULL. */
+static const char *spend(npr_call *call, int64_t steps) {
+    npr_limits *limits = &call->policy->limits;
+    call->rule_steps += steps;
+    if (call->rule_steps < limits->next_check)
+        return NULL;
+    limits->next_check = call->rule_steps + STEPS_PER_CHECK;
+    if (call->arena->held > limits->arena_bytes + DERIVED_BYTES)
+        return "the rules make more than 256 MiB of lists and text";
+    if (call->rule_steps > MAX_STEPS || out_of_time(call, limits))
+        return "the rules run too long; the limits are 50 million steps and 0.8 seconds";
+    return NULL;
+}
+
+void npr_charge(npr_call *call, size_t steps) {
+    const char *excess = spend(call, (int64_t)steps);
+    if (excess)
+        npr_fail(call, NPR_BAD_RULES, "%s", excess);
+}
+
+/* As a Lua error, so that it is blamed on the line of Lua that is running. */
+void npr_charge_lua(lua_State *L, int64_t steps) {
+    const char *excess = spend(npr_policy_of(L)->call, steps);
+    if (excess) {
+        lua_pushstring(L, excess);
         lua_error(L);
     }
 }
@@ -91,7 +116,7 @@ static void count_steps(lua_State *L, lua_Debug *frame) {
     (void)frame;
     if (npr_policy_of(L)->limits.bytes > UNCOLLECTED_BYTES && !lua_gc(L, LUA_GCISRUNNING))
         lua_gc(L, LUA_GCRESTART);
-    npr_spend_steps(L, STEPS_PER_CHECK);
+    npr_charge_lua(L, STEPS_PER_CHECK);
 }
 
 /* sandboxed(f, ...): calls f under the tighter limits, and gives its first result. */

@@ -46,8 +46,7 @@ static void call_with_rules(npr_call *call, lua_State *L, const loading *job, in
 }
 
 static void load_in_lua(npr_call *call, lua_State *L, void *job) {
-    call_with_rules(call, L, job, 2);
-    lua_rawseti(L, LUA_REGISTRYINDEX, NPR_SLOT_SCOPES);
+    call_with_rules(call, L, job, 1);
     npr_read_export(call, L);
     lua_gc(L, LUA_GCRESTART);
     call->policy->loaded = true;
@@ -96,6 +95,7 @@ static void check(npr_call *call, void *data) {
 static npr_policy *with_new_policy(npr_call *call, void (*body)(npr_call *call, void *data), loading *job) {
     npr_policy *earlier = call->policy;
     npr_policy *policy = call->policy = new_policy(call);
+    call->listener.trace = NULL; /* tabulating takes decisions, but about no request */
     npr_status status = npr_try(call, body, job);
     call->policy = earlier;
     if (status != NPR_OK) {

@@ -1,7 +1,7 @@
 /* The rules in force, as the passes see them: settings, tables, and answers to questions. No Lua shows through. */
 #pragma once
 
-#include "core/size.h"
+#include "policy/value.h"
 
 typedef struct npr_policy npr_policy;
 
@@ -113,74 +113,47 @@ npr_parsed_format npr_parse_format(npr_call *call, const char *text);
 
 /* ---- Questions ---- */
 
+/* As in schemas/facts.lua. */
 typedef enum {
-    NPR_FACT_ABSENT,
-    NPR_FACT_BOOLEAN,
-    NPR_FACT_SIZE,
-    NPR_FACT_TEXT,
-    NPR_FACT_LIST,
-    NPR_FACT_RECORD
-} npr_fact_type;
+    NPR_SCOPE_ARENA,
+    NPR_SCOPE_BLOCK,
+    NPR_SCOPE_RUN,
+    NPR_SCOPE_BUFFER,
+    NPR_SCOPE_SLOT,
+    NPR_SCOPE_ARGUMENT,
+    NPR_SCOPE_ENTRY,
+    NPR_SCOPE_CONCAT,
+    NPR_SCOPE_TENSOR,
+    NPR_SCOPE_KERNEL,
+    NPR_SCOPE_FILE,
+    NPR_SCOPE_OP,
+    NPR_SCOPE_OPERAND,
+    NPR_SCOPE_STORAGE,
+    NPR_SCOPE_PLAN,
+    NPR_SCOPE_SUBPROBLEM,
+    NPR_SCOPE_COUNT
+} npr_scope_id;
 
 typedef struct npr_fact {
-    const char *name;
-    npr_fact_type type;
-    union {
-        bool truth;
-        npr_size size;
-        const char *text;
-        struct {
-            const struct npr_fact *items;
-            size_t count;
-            const char *scope; /* of a record */
-        };
-    };
+    const char *name; /* for the reader; it is the position that counts */
+    npr_value value;
 } npr_fact;
 
-static inline npr_fact npr_boolean_fact(const char *name, bool truth) {
-    return (npr_fact){.name = name, .type = NPR_FACT_BOOLEAN, .truth = truth};
-}
+/* A record with these raw facts, which are in the order of schemas/facts.lua. It keeps what is derived from them in the
+ * call's arena, so a rewind to any point after its making ends it. */
+npr_record *npr_new_record(npr_call *call, npr_scope_id scope, const npr_fact *facts, size_t count);
 
-static inline npr_fact npr_size_fact(const char *name, npr_size size) {
-    return (npr_fact){.name = name, .type = NPR_FACT_SIZE, .size = size};
-}
+/* Settles an integer that the rules would otherwise decide, if it is given. */
+void npr_override(npr_record *record, const char *name, npr_optional value);
 
-static inline npr_fact npr_integer_fact(const char *name, int64_t value) {
-    return npr_size_fact(name, npr_constant(value));
-}
-
-/* A fact that the rules would otherwise decide. It comes after the raw ones. */
-static inline npr_fact npr_overriding_fact(const char *name, npr_optional value) {
-    return value.given ? npr_integer_fact(name, value.value) : (npr_fact){.name = name};
-}
-
-static inline npr_fact npr_text_fact(const char *name, const char *text) {
-    return (npr_fact){.name = name, .type = NPR_FACT_TEXT, .text = text};
-}
-
-static inline npr_fact npr_list_fact(const char *name, const npr_fact *items, size_t count) {
-    return (npr_fact){.name = name, .type = NPR_FACT_LIST, .items = items, .count = count};
-}
-
-static inline npr_fact npr_record_fact(const char *name, const char *scope, const npr_fact *items, size_t count) {
-    return (npr_fact){.name = name, .type = NPR_FACT_RECORD, .items = items, .count = count, .scope = scope};
-}
-
-/* Tells the rules the raw facts of a scope, as a record in the order of schemas/facts.lua, and fills in `answers`, in
- * order, by their names:
+/* A derived fact, by one of these names:
  *
- *     name        a derived fact, such as the result of a decision
- *     ?name       an optional result
- *     #decision   the rule that wins, as a list of its name, file and line
+ *     name        a formula, or a result of a decision
+ *     ?name       an optional result, which may be nothing
+ *     #decision   the rule that wins, once it has had its chance to refuse
  *     #code       the text of the concat's variant
- *     $template   the text of a template
- *
- * With NULL `facts` it goes on with those of the question before, which must belong to the same call. */
-void npr_ask(npr_call *call, const npr_fact *facts, npr_fact *answers, size_t count);
+ *     $template   the text of a template */
+npr_value npr_ask(npr_call *call, npr_record *record, const char *name);
 
-/* The same for one answer. */
-npr_fact npr_ask_one(npr_call *call, const npr_fact *facts, const char *name);
-
-static inline npr_rule npr_rule_of(npr_fact answer) {
-    return (npr_rule){answer.items[0].text, answer.items[1].text, answer.items[2].size.value};
-}
+/* The same for a "#decision". */
+npr_rule npr_ask_rule(npr_call *call, npr_record *record, const char *name);

@@ -1,18 +1,12 @@
-/* What the engine's own Lua needs from C, apart from arithmetic and files. Rule files reach none of it. */
+/* What the engine's own Lua needs from C, apart from trees and files. Rule files reach none of it. */
 #include "core/suggest.h"
 #include "policy/host.h"
 
 #include <string.h>
 
-/* fail(status, message): "refused" or "bad_rules". */
+/* fail(message): a fault of the rules, which is not looked for on Lua's stack. */
 static int fail(lua_State *L) {
-    npr_status status = strcmp(luaL_checkstring(L, 1), "refused") == 0 ? NPR_REFUSED : NPR_BAD_RULES;
-    npr_fail(npr_policy_of(L)->call, status, "%s", luaL_checkstring(L, 2));
-}
-
-static int spend(lua_State *L) {
-    npr_spend_steps(L, lua_tointeger(L, 1) + 1);
-    return 0;
+    npr_fail(npr_policy_of(L)->call, NPR_BAD_RULES, "%s", luaL_checkstring(L, 1));
 }
 
 /* blame(place): where a limit that is hit from now on will be reported, if no rule's own code is running. */
@@ -62,7 +56,7 @@ static int suggest(lua_State *L) {
     npr_suggestion suggestion = {.wrong = luaL_checkstring(L, 1)};
     for (int table = 2, count = lua_gettop(L); table <= count; table++) {
         for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
-            npr_spend_steps(L, 100);
+            npr_charge_lua(L, 100);
             const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
             if (npr_identifier_length(key) > 0)
                 npr_suggestion_offer(&suggestion, key);
@@ -76,7 +70,7 @@ static int suggest(lua_State *L) {
 static int before(lua_State *L) {
     int a_type = lua_type(L, 1);
     int b_type = lua_type(L, 2);
-    npr_spend_steps(L, 10);
+    npr_charge_lua(L, 10);
     if (a_type > LUA_TSTRING || b_type > LUA_TSTRING)
         return luaL_error(L, "keys must be strings, numbers or booleans, so that they have an order");
     if (a_type != b_type) {
@@ -117,7 +111,6 @@ static int trace(lua_State *L) {
 }
 
 const luaL_Reg npr_native_services[] = {{"fail", fail},
-                                        {"spend", spend},
                                         {"blame", blame},
                                         {"run_number", run_number},
                                         {"caller", caller},

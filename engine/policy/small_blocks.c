@@ -1,5 +1,5 @@
-/* Lua makes and drops a few dozen small objects for each question. Serving those from free lists in one region is much
- * faster than any general allocator. What does not fit goes to the caller's. */
+/* Loading makes thousands of small Lua objects. Serving those from free lists in one region is much faster than any
+ * general allocator. What does not fit goes to the caller's. */
 #include "policy/host.h"
 
 #include <string.h>

@@ -14,22 +14,29 @@ static void fetch(npr_call *call, lua_State *L, void *data) {
     npr_push_entry(L, "table");
     lua_pushstring(L, decisions[table]);
     lua_call(L, 1, 3);
-    npr_fact filled = npr_pop_fact(call, L); /* for each cell that can occur, its index and then its results */
-    size_t width = (size_t)npr_pop_fact(call, L).size.value;
-    size_t size = (size_t)npr_pop_fact(call, L).size.value;
+    const npr_list *filled =
+        npr_pop_value(call, L).list; /* for each cell that can occur, its index and then its results */
+    size_t width = (size_t)npr_pop_value(call, L).integer;
+    size_t size = (size_t)npr_pop_value(call, L).integer;
     npr_arena *own = call->arena;
     call->arena = &call->policy->arena;
     npr_cell *cells = NPR_NEW(call, npr_cell, size);
     call->arena = own;
-    for (size_t at = 0; at < filled.count; at += 1 + width)
+    for (size_t at = 0; at < filled->count; at += 1 + width)
         for (size_t i = 0; i < width; i++)
-            cells[filled.items[at].size.value].results[i] = filled.items[at + 1 + i].size.value;
+            cells[filled->items[at].integer].results[i] = filled->items[at + 1 + i].integer;
     call->policy->tables[table] = cells;
 }
 
 const npr_cell *npr_cells(npr_call *call, npr_table table) {
-    if (!call->policy->tables[table])
+    if (!call->policy->tables[table]) {
+        npr_listener listener = call->listener;
+        npr_arena before = *call->arena;
+        call->listener.trace = NULL; /* the combinations are no request's */
         npr_host_run(call, fetch, &table);
+        call->listener = listener;
+        npr_arena_rewind(call->arena, before);
+    }
     return call->policy->tables[table];
 }
 
@@ -43,5 +50,7 @@ static void replay(npr_call *call, lua_State *L, void *data) {
 }
 
 void npr_trace_cell(npr_call *call, npr_table table, size_t index) {
+    npr_arena before = *call->arena;
     npr_host_run(call, replay, &(cell_address){table, index});
+    npr_arena_rewind(call->arena, before);
 }

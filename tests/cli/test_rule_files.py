@@ -123,6 +123,12 @@ def test_how_a_rule_file_was_saved_changes_nothing():
         ),
         ("$(starts(x.width for x in inputs)) / $(inputs[1].shape) / $(#cube_tile)", "0, 3 / 4, 5 / 3"),
         ("$('a' if rank == 3 else 'b') $(false if dtype in ['float16'] else true) $(not rank ~= 2)", "b false true"),
+        (
+            "$(count(x.index > 0 for x in inputs)) $(min(x.width for x in inputs)) $(gcd(6 * x.width for x in inputs))",
+            "1 3 6",
+        ),
+        ("$for(x in inputs)$for(y in inputs)$(x.width * 10 + sum(y.width for x in [1])) $end$end", "33 35 53 55 "),
+        ("$(rank in [9, -1, 2]) $(axis in [rank, 7]) $(output.name in ['z', 'y', 'yy'])", "true false true"),
         ("a\n  $if(rank == 2)\nb $\\\n$else\nc\n$end\n$$$()d", "a\nb $d"),
     ],
 )
@@ -144,6 +150,8 @@ def test_an_undecided_comparison_is_neither_sure_nor_impossible():
         ("$(9223372036854775807 + rank)", "does not fit 64 bits"),
         ("$(4 / (rank - 2))", "a divisor must be positive"),
         ("$(inputs[2].name)", "index 2 is outside a list of 2"),
+        ("$(inputs[-1].name)", "index -1 is outside a list of 2"),
+        ("$(max(x.width for x in inputs if x.index > 1))", "an empty list has no least or greatest item"),
         ("$(4 * GiB)", "max_printed_constant"),
     ],
 )
@@ -178,6 +186,7 @@ def test_check_reports_every_fault_in_one_run():
         ('  rule "a" { before = "wide", when = "rank + 1", use = "t" },', "expected true or false"),
         ('  rule "b" { before = "wide", when = "rank ==", use = "t" },', "it ends too early"),
         ('  rule "c" { before = "wide", when = "dtype == \'flaot16\'", use = "t" },', 'did you mean "float16"?'),
+        ('  rule "z" { before = "wide", when = "dtype == \'int8\\0\'", use = "t" },', "cannot read"),
         ('  rule "d" { before = "wide", use = "scater" },', 'did you mean "scatter"?'),
         ('  rule "e" { after = "gapped", when = "tile and any_gapped", use = "t" },', 'can never fire: rule "gapped"'),
         ("}, split_cut = {", None),
@@ -270,6 +279,37 @@ def test_hostile_expressions_and_files():
     assert "the limit" in npurules("check", rules("--" + "x" * 300_000), status=2).stderr
     os.mkfifo("pipe.lua")
     assert "not a regular file" in npurules("check", rules("", parent="pipe"), status=2).stderr
+
+
+def chain_of_facts(length):
+    """f1 reads f0, and so on, and the scratch size reads the last."""
+    return write(
+        "chip.lua",
+        f"""local facts = {{ f0 = "0" }} for i = 1, {length} do facts["f" .. i] = "f" .. i - 1 .. " + 1" end
+      return {{ extends = "ascend950", facts = {{ concat = facts }},
+        decisions = {{ concat_scratch = {{ rule "indices" {{ bytes = "f{length}" }} }} }} }}""",
+    )
+
+
+def test_facts_that_read_each_other_have_limits():
+    assert evaluate(PAIR, "--target", chain_of_facts(600))["tmp_buffer_size"] == 600
+    deep, after = evaluate([PAIR, BLOCKS], "--target", chain_of_facts(1500), status=1)
+    assert deep["error"]["message"].startswith("chip.lua:2: more than 2000 operations are nested")
+    assert len(after["segments"]) == 2
+    assert "at most 2000 formulas" in npurules("check", chain_of_facts(2500), status=2).stderr
+    own = 'decisions = { concat_scratch = { rule "indices" { bytes = function(f) return f.tmp_buffer_size end } } }'
+    assert evaluate(PAIR, "--target", rules(own), status=1)["error"]["message"].startswith("chip.lua:2: ")
+
+
+@pytest.mark.unsanitized
+def test_what_expressions_make_has_limits():
+    wide = {**PAIR, "inputs": [{"shape": [4, 1]}] * 400, "output": {"shape": [4, 400]}}
+    cube = "$(#list(list(list(1 for a in inputs if false) for b in inputs) for c in inputs))"
+    assert "chip.lua:2: the rules make more than 256 MiB" in emitted(cube, wide, status=1)
+    repeated = """declare = { params = { long = { type = "word" } } }, params = { long = ("x"):rep(1000000) },
+      templates = { t = ("$long"):rep(100) }"""
+    done = npurules("eval", "--target", rules(repeated), stdin="", status=2)
+    assert done.stderr.startswith("chip.lua:3: the rules would pass their memory limit")
 
 
 def test_slow_decisions_add_up():

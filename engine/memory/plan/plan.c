@@ -10,7 +10,7 @@ typedef struct {
     npr_call *call;
     const npr_plan_request *request;
     npr_budget budget;
-    npr_fact priorities;
+    const npr_list *priorities;
     int64_t least_peak; /* of the whole */
     int64_t settled;    /* the highest peak among the problems that are done with */
 } planner;
@@ -48,7 +48,7 @@ static void build_by_priority(npr_search *search, size_t priority) {
     size_t count = (size_t)search->problem->item_count;
     int32_t *order = NPR_NEW_RAW(search->call, int32_t, count);
     int64_t *offsets = NPR_NEW_RAW(search->call, int64_t, count);
-    npr_order_by(search, search->priorities.items[priority].text, order);
+    npr_order_by(search, search->priorities->items[priority].text, order);
     npr_build_skyline(search, order, offsets);
     npr_offer(search, offsets);
 }
@@ -56,28 +56,32 @@ static void build_by_priority(npr_search *search, size_t priority) {
 static void improve(planner *pl, npr_search *search) {
     static void (*const steps[])(npr_search *, void **) = {npr_search_valleys, npr_search_stackings, npr_repair_skyline,
                                                            npr_repair_first_fit};
-    npr_fact shares[] = {{.name = "valley"}, {.name = "stacking"}, {.name = "repair"}, {.name = "first_fit"}};
+    static const char *const names[] = {"valley", "stacking", "repair", "first_fit"};
     const npr_problem *p = search->problem;
-    npr_fact facts[] = {npr_integer_fact("buffers", p->item_count), npr_integer_fact("sections", p->section_count),
-                        npr_boolean_fact("gaps", p->gaps), npr_boolean_fact("constrained", p->constrained)};
-    npr_fact record = npr_record_fact(NULL, "subproblem", facts, NPR_COUNT(facts));
-    for (size_t i = 1; i < search->priorities.count && !finished(pl, search); i++)
+    npr_fact facts[] = {{"buffers", npr_integer_value(p->item_count)},
+                        {"sections", npr_integer_value(p->section_count)},
+                        {"gaps", npr_boolean_value(p->gaps)},
+                        {"constrained", npr_boolean_value(p->constrained)}};
+    for (size_t i = 1; i < search->priorities->count && !finished(pl, search); i++)
         build_by_priority(search, i);
     if (finished(pl, search))
         return;
-    npr_ask(pl->call, &record, shares, NPR_COUNT(shares));
+    npr_record *record = npr_new_record(pl->call, NPR_SCOPE_SUBPROBLEM, facts, NPR_COUNT(facts));
+    int64_t shares[NPR_COUNT(steps)];
+    for (size_t i = 0; i < NPR_COUNT(steps); i++)
+        shares[i] = npr_ask(pl->call, record, names[i]).integer;
     void *states[NPR_COUNT(steps)] = {0};
     double turns[NPR_COUNT(steps)] = {0}; /* work done, over the share */
     while (!finished(pl, search)) {
         size_t next = NPR_ABSENT;
         for (size_t i = 0; i < NPR_COUNT(steps); i++)
-            if (shares[i].size.value > 0 && (next == NPR_ABSENT || turns[i] < turns[next]))
+            if (shares[i] > 0 && (next == NPR_ABSENT || turns[i] < turns[next]))
                 next = i;
         if (next == NPR_ABSENT)
             return;
         int64_t spent_before = pl->budget.spent;
         steps[next](search, &states[next]);
-        turns[next] += (double)(pl->budget.spent - spent_before) / (double)shares[next].size.value;
+        turns[next] += (double)(pl->budget.spent - spent_before) / (double)shares[next];
     }
 }
 
@@ -94,16 +98,15 @@ static npr_search new_search(planner *pl, const npr_problem *problem, int64_t *o
 
 static int64_t ask_budget(planner *pl, npr_plan_options options) {
     const npr_plan_request *request = pl->request;
-    npr_fact facts[] = {
-        npr_integer_fact("buffers", (int64_t)request->buffer_count), npr_boolean_fact("fitting", fitting(request)),
-        npr_boolean_fact("timed", request->time_limit > 0), npr_boolean_fact("compiling", options.compiling)};
-    npr_fact record = npr_record_fact(NULL, "plan", facts, NPR_COUNT(facts));
-    npr_fact answers[] = {{.name = "work"}, {.name = "priorities"}};
-    npr_ask(pl->call, &record, answers, NPR_COUNT(answers));
-    pl->priorities = answers[1];
-    if (pl->priorities.count == 0)
+    npr_fact facts[] = {{"buffers", npr_integer_value((int64_t)request->buffer_count)},
+                        {"fitting", npr_boolean_value(fitting(request))},
+                        {"timed", npr_boolean_value(request->time_limit > 0)},
+                        {"compiling", npr_boolean_value(options.compiling)}};
+    npr_record *record = npr_new_record(pl->call, NPR_SCOPE_PLAN, facts, NPR_COUNT(facts));
+    pl->priorities = npr_ask(pl->call, record, "priorities").list;
+    if (pl->priorities->count == 0)
         npr_fail(pl->call, NPR_BAD_RULES, "plan_budget must give at least one priority");
-    return answers[0].size.value;
+    return npr_ask(pl->call, record, "work").integer;
 }
 
 /* Gives every problem a first plan, and then improves the highest ones for as long as that lowers the whole. */

@@ -33,8 +33,8 @@ static lineage new_lineage(npr_search *search) {
 
 static repair *new_repair(npr_search *search) {
     repair *r = NPR_NEW(search->call, repair, 1);
-    r->lineages = NPR_NEW(search->call, lineage, search->priorities.count);
-    for (size_t i = 0; i < search->priorities.count; i++)
+    r->lineages = NPR_NEW(search->call, lineage, search->priorities->count);
+    for (size_t i = 0; i < search->priorities->count; i++)
         r->lineages[i] = new_lineage(search);
     r->trial = new_lineage(search);
     r->troubled = NPR_NEW_RAW(search->call, int32_t, (size_t)search->problem->section_count + 1);
@@ -44,7 +44,7 @@ static repair *new_repair(npr_search *search) {
 
 /* One that is not built yet, or else the better of two at random. */
 static size_t choose_lineage(npr_search *search, const repair *r) {
-    size_t count = search->priorities.count;
+    size_t count = search->priorities->count;
     for (size_t i = 0; i < count; i++)
         if (r->lineages[i].peak == NPR_UNPLACED)
             return i;
@@ -97,7 +97,7 @@ static void step(npr_search *search, void **state, npr_construction *construct) 
     lineage *parent = &r->lineages[chosen];
     bool fresh = parent->peak == NPR_UNPLACED;
     if (fresh)
-        npr_order_by(search, search->priorities.items[chosen].text, r->trial.order);
+        npr_order_by(search, search->priorities->items[chosen].text, r->trial.order);
     else
         promote_blamed(search, r, parent);
     if (!construct(search, r->trial.order, r->trial.offsets))

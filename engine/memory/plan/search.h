@@ -24,7 +24,7 @@ typedef struct npr_search {
     npr_call *call;
     const npr_problem *problem;
     npr_budget *budget;
-    npr_fact priorities; /* a list of names */
+    const npr_list *priorities; /* names */
     uint64_t random;
     int64_t *offsets; /* the best plan so far */
     int64_t peak;     /* its peak, or INT64_MAX */

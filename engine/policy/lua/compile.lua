@@ -3,9 +3,9 @@ local expression = require "expression"
 local faults = require "faults"
 local grammar = require "grammar"
 local native = require "native"
-local runtime = require "runtime"
 local tables = require "tables"
 local template = require "template"
+local trees = require "trees"
 local types = require "types"
 
 local RULE_KEYS = tables.set { "when", "before", "after", "remove", "refuse" }
@@ -25,96 +25,78 @@ function compile.context(scope, place, what)
     place = place,
     what = what,
     params = {},
-    variables = { x = scope.whole and scope.record },
+    variables = { x = scope.whole and { type = scope.record, level = 0 } },
+    level = 0,
   }
 end
 
--- The tree of an expression, or nil after a fault.
+-- The syntax of an expression, or nil after a fault.
 local function parse(context, text)
-  local tree, problem = grammar.expression(text)
-  if not tree then
+  local syntax, problem = grammar.expression(text)
+  if not syntax then
     expression.fault(context, "cannot read %s: %s", faults.show(text), problem)
   end
-  return tree
+  return syntax
 end
 
--- `statements` set `value`. They see the facts as `f`, and a part that they are about, such as a tensor, as `x`.
-local function define_fact(fact, scope, place, statements)
-  local known = scope.whole and "v_x" or "f"
-  runtime.define(
-    fact,
-    place,
-    string.format(
-      "local value = %s[%d] if value == nil then %s %s %s[%d] = value end return value",
-      known,
-      fact.slot,
-      scope.whole and "local f = v_x[1]" or "",
-      statements,
-      known,
-      fact.slot
-    ),
-    known
-  )
+local function finished(context, place, tree, t)
+  return trees.at(place, context.broken and trees.broken or tree), context.broken and types.invalid or t
 end
 
----@param fact Fact
 ---@param scope table
 ---@param name string
 ---@param entry { value: string, place: Place }
-function compile.formula(fact, scope, name, entry)
+---@return Tree, Type
+function compile.formula(scope, name, entry)
   local context = compile.context(scope, entry.place, "fact " .. name)
-  local tree, code = parse(context, entry.value), "nil"
-  if tree then
-    code, fact.type = expression.compile(context, tree)
+  local syntax = parse(context, entry.value)
+  if not syntax then
+    return finished(context, entry.place)
   end
-  fact.type = context.broken and types.invalid or fact.type
-  define_fact(fact, scope, entry.place, "value = " .. code .. ";")
+  return finished(context, entry.place, expression.compile(context, syntax))
 end
 
----@param fact Fact
 ---@param scope table
 ---@param name string
 ---@param entry { value: string, place: Place }
-function compile.template(fact, scope, name, entry)
+---@return Tree, Type
+function compile.template(scope, name, entry)
   local context = compile.context(scope, entry.place, "template " .. name)
-  define_fact(fact, scope, entry.place, template.compile(context, entry.value) .. ";")
-  fact.type = context.broken and types.invalid or types.word
+  return finished(context, entry.place, template.compile(context, entry.value), types.word)
 end
 
--- The source of a call of a rule's own Lua function, whose result must fit `declaration`.
-local function call_of(context, declaration, user_function)
-  local scope = context.scope
-  return runtime.literal(function(facts)
-    local value = require("views").call(user_function, facts, scope)
+-- A call of a rule's own Lua function, whose result must fit `declaration`.
+local function call_of(scope, declaration, user_function)
+  return trees.callback("call", function(record)
+    local value = require("views").call(user_function, record, scope)
     if declaration == WHEN then
       return value ~= nil and value ~= false
     end
     local checked, problem = types.check(declaration, value)
     if problem then
-      error("the result " .. declaration.name .. " " .. problem, 0)
+      native.fail("the result " .. declaration.name .. " " .. problem)
     end
     return checked
-  end) .. "(f)"
+  end)
 end
 
 local function formula(context, declaration, text)
-  local tree = parse(context, text)
-  if not tree then
-    return "nil"
+  local syntax = parse(context, text)
+  if not syntax then
+    return trees.broken
   elseif declaration.type == "boolean" then
-    return (expression.condition(context, tree, declaration == WHEN and "surely" or nil)), tree
+    return expression.condition(context, syntax, declaration == WHEN and "surely" or nil), syntax
   end
-  return string.format("at_least(%d, %s, %q)", declaration.min, expression.number(context, tree), declaration.name)
+  return { "at_least", expression.number(context, syntax), trees.literal(declaration.min), datum = declaration.name }
 end
 
--- A rule's field as `{ constant = ... }`, or as `{ run = function(facts) ... end }`.
+-- The tree of a rule's field, and its syntax if it is a condition.
 local function compile_field(context, declaration, value)
   local kind = declaration.type
   if type(value) == "function" and kind ~= "template" then
-    return runtime.define({}, context.place, "return (" .. call_of(context, declaration, value) .. ")")
+    return call_of(context.scope, declaration, value)
   elseif type(value) == "string" and (kind == "integer" or kind == "boolean") then
-    local code, tree = formula(context, declaration, value)
-    return runtime.define({ tree = tree }, context.place, "return (" .. code .. ")")
+    return formula(context, declaration, value)
   end
   local constant, problem = types.check(declaration, value)
   local templates = context.scope.templates
@@ -123,23 +105,21 @@ local function compile_field(context, declaration, value)
   elseif kind == "template" and not templates[value] then
     expression.fault(context, "unknown template %s%s", faults.show(value), faults.suggest(value, templates))
   elseif kind == "text" and string.find(value, "$", 1, true) then
-    return runtime.define({}, context.place, "local value " .. template.compile(context, value) .. " return value")
+    return template.compile(context, value)
   end
-  return { constant = constant }
+  return trees.literal(constant)
 end
 
 local function compile_results(context, decision, rule)
   rule.results = {}
-  for _, result in ipairs(decision.results) do
+  for i, result in ipairs(decision.results) do
     local value = rule.body[result.name]
     if value ~= nil and rule.refusal then
       expression.fault(context, "a rule that refuses has no %s", result.name)
     elseif value == nil and not (rule.refusal or result.optional or result.default ~= nil) then
       expression.fault(context, "%s is missing", result.name)
     end
-    local field = value ~= nil and compile_field(context, result, value) or { constant = result.default }
-    field.slot = decision.slots[result]
-    rule.results[#rule.results + 1] = field
+    rule.results[i] = value ~= nil and compile_field(context, result, value) or trees.literal(result.default)
   end
 end
 
@@ -158,7 +138,8 @@ local function compile_rule(decision, rule, result_names)
     end
   end
   if body.when ~= nil and body.when ~= true then
-    rule.condition = compile_field(context, WHEN, body.when == false and "false" or body.when)
+    local condition, syntax = compile_field(context, WHEN, body.when == false and "false" or body.when)
+    rule.condition, rule.syntax = trees.at(rule.place, condition), syntax
   end
   if body.refuse ~= nil and decision.tabulated then
     expression.fault(context, "%s is tabulated, so its rules cannot refuse", decision.name)
@@ -167,7 +148,6 @@ local function compile_rule(decision, rule, result_names)
   end
   compile_results(context, decision, rule)
   rule.broken, rule.params = context.broken, context.params
-  rule[1], rule[2], rule[3] = rule.name, rule.place.file, rule.place.line -- as C reads a rule
 end
 
 ---Leaves the decision with only its sound rules, so that `check` can go on to find what is wrong with those.

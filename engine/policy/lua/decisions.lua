@@ -1,89 +1,82 @@
--- Takes decisions: the first rule whose condition holds gives the results.
+-- Decisions as derived facts: the first rule whose condition holds gives the results.
+--
+--     @decision   the position of that rule, from 0; the number of rules if there is a gap
+--     #decision   its name, file and line. Reading this carries the rule out, which stores its results or refuses.
 local faults = require "faults"
-local native = require "native"
+local trees = require "trees"
 local types = require "types"
 
 local decisions = {}
 
----The first rule that holds, or nil.
----@param rules table[]
----@param facts table
----@return table?
-function decisions.first_match(rules, facts)
-  for i = 1, #rules do
-    local condition = rules[i].condition
-    if not condition or condition.run(facts) then
-      return rules[i]
-    end
+local function choose(decision)
+  local tree = { "first" }
+  for i, rule in ipairs(decision.rules) do
+    tree[i + 1] = rule.condition or trees.literal(true)
   end
+  return tree
 end
 
----Adds a rule's results to the facts.
----@param rule table
----@param facts table
-function decisions.apply(rule, facts)
-  local results = rule.results
-  for i = 1, #results do
-    local result = results[i]
-    if result.run then
-      facts[result.slot] = result.run(facts)
-    else
-      facts[result.slot] = result.constant
-    end
+local function carry_out(decision, rule)
+  local trace = trees.callback("trace", function(record)
+    require("trace").emit(decision, rule, record)
+  end)
+  if rule.refusal then
+    local which = string.format('rule "%s" at %s', rule.name, faults.where(rule.place))
+    return { "sequence", trace, { "refuse", rule.refusal, datum = which } }
   end
+  local tree = { "sequence" }
+  for i, fact in ipairs(decision.facts) do
+    tree[i + 1] = { "store", rule.results[i], datum = fact.slot }
+  end
+  table.insert(tree, trace)
+  table.insert(tree, trees.literal { rule.name, rule.place.file, rule.place.line })
+  return tree
 end
 
-local function take(decision, facts, slot)
-  local rule = decisions.first_match(decision.rules, facts)
-  if not rule then
-    native.fail("bad_rules", string.format("%s: no rule of %s holds", faults.where(decision.place), decision.name))
+-- A choice among what `outcome(decision, rule)` gives for each rule.
+local function by_winner(decision, outcome)
+  local tree = { "pick", trees.read(decision.winner) }
+  for _, rule in ipairs(decision.rules) do
+    table.insert(tree, trees.at(rule.place, outcome(decision, rule)))
   end
-  local refusal = rule.refusal and (rule.refusal.constant or rule.refusal.run(facts))
-  if not refusal then
-    decisions.apply(rule, facts)
-  end
-  if native.tracing then
-    require("trace").emit(decision, rule, facts, refusal)
-  end
-  if refusal then
-    native.fail("refused", string.format('%s (rule "%s" at %s)', refusal, rule.name, faults.where(rule.place)))
-  end
-  facts[slot] = rule
-  return rule
+  table.insert(tree, trees.at(decision.place, { "fail", datum = "no rule of " .. decision.name .. " holds" }))
+  return tree
 end
 
--- The fact "#name" is the rule that wins the decision. Reading one of its results reads that first.
+-- The text of the template that a rule names.
+local function emit_code(decision, rule)
+  return rule.refusal and trees.broken or trees.read(decision.scope.facts["$" .. rule.body.use])
+end
+
 local function add_facts(decision, target)
-  local scope, key = decision.scope, "#" .. decision.name
-  scope.add(key, {
-    urgent = target.changed[decision.name],
-    build = function(fact)
-      require("compile").decision(decision)
-      local slot = fact.slot
-      fact.type = decision.broken and types.invalid or types.boolean
-      function fact.run(facts)
-        return facts[slot] or take(decision, facts, slot)
-      end
-    end,
-  })
-  for _, result in ipairs(decision.results) do
+  local scope, urgent = decision.scope, target.changed[decision.name]
+  decision.winner = scope.add("@" .. decision.name, urgent, function()
+    require("compile").decision(decision)
+    return choose(decision), decision.broken and types.invalid or types.integer
+  end)
+  -- The other facts need the compiled rules, and are no sounder than those.
+  local function add(name, is_urgent, build)
+    return scope.add(name, is_urgent, function(asker)
+      local sound = scope.type_of(decision.winner.name, asker) ~= types.invalid
+      local tree, t = build()
+      return tree, sound and t or types.invalid
+    end)
+  end
+  local rule = add("#" .. decision.name, urgent, function()
+    return by_winner(decision, carry_out)
+  end)
+  for i, result in ipairs(decision.results) do
     -- An optional result may have no value, so its name is one that only C can ask for.
-    local name = (result.optional and "?" or "") .. (result.as or result.name)
-    scope.add(name, {
-      build = function(fact, asker)
-        local declared = result.type == "template" and { name = "word", choices = target.seen.templates }
-          or types.declared(result)
-        local slot, rule_slot = fact.slot, scope.facts[key].slot
-        fact.type = scope.type_of(key, asker) == types.invalid and types.invalid or declared
-        function fact.run(facts)
-          if facts[slot] == nil and not facts[rule_slot] then
-            take(decision, facts, rule_slot)
-          end
-          return facts[slot]
-        end
-      end,
-    })
-    decision.slots[result] = scope.facts[name].slot
+    local fact = add((result.optional and "?" or "") .. (result.as or result.name), false, function()
+      local t = result.type == "template" and { name = "word", choices = target.seen.templates }
+      return { "sequence", trees.read(rule), decision.facts[i].stored }, t or types.declared(result)
+    end)
+    decision.facts[i], fact.stored = fact, { "stored", datum = fact.slot }
+    if result.type == "template" then
+      add("#code", false, function()
+        return { "sequence", trees.read(rule), by_winner(decision, emit_code) }
+      end)
+    end
   end
 end
 
@@ -97,7 +90,7 @@ function decisions.create(all_scopes, target)
     local scope, merged = all_scopes[declaration.scope], target.decisions[declaration.name]
     list[i] = {
       name = declaration.name, results = declaration.results, scope = scope,
-      slots = {}, -- by result
+      facts = {}, -- in step with `results`
       tabulated = scope.declaration.tabulated, rules = merged or {}, place = merged and merged.place or target.place,
     }
     add_facts(list[i], target)

@@ -1,17 +1,18 @@
--- Checks the types in an expression's tree and turns it into Lua source.
+-- Checks the types in an expression's syntax, and turns it into a tree for the evaluator.
 --
 -- A comparison of sizes can be undecided. No third value exists at run time: the comparison is compiled for
 -- one reading, "surely" or "possibly", and wherever the reading would be unclear the rule has to state it.
 local faults = require "faults"
-local runtime = require "runtime"
 local tables = require "tables"
+local trees = require "trees"
 local types = require "types"
 
 ---@class Context
 ---@field scope table the facts in sight
 ---@field place Place
 ---@field what string how messages refer to the expression
----@field variables table<string, Type>
+---@field variables table<string, { type: Type, level: integer }>
+---@field level integer how many loops enclose the place in hand
 ---@field params table<string, any> the parameters that were read
 ---@field reads_facts boolean?
 ---@field broken boolean?
@@ -21,42 +22,41 @@ local UNITS = { KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }
 local NUMERIC = { integer = true, size = true }
 
 local expression, forms = {}, {}
-local format = string.format
 
----Reports a fault, and gives code and a type to go on with.
+---Reports a fault, and gives a tree and a type to go on with.
 ---@param context Context
 ---@param message string
 ---@param ... any
----@return string, Type
+---@return Tree, Type
 function expression.fault(context, message, ...)
-  faults.add(context.place, "%s: %s", context.what, format(message, ...))
+  faults.add(context.place, "%s: %s", context.what, string.format(message, ...))
   context.broken = true
-  return "nil", types.invalid
+  return trees.broken, types.invalid
 end
 local fault = expression.fault
 
 ---@param context Context
 ---@param node table
 ---@param reading "surely"|"possibly"|nil
----@return string code, Type
+---@return Tree, Type
 function expression.compile(context, node, reading)
   context.depth = (context.depth or 0) + 1
-  local code, t
+  local tree, t
   if context.depth > MAX_DEPTH then
-    code, t = fault(context, "more than %d operations are nested; name a part of it as a fact", MAX_DEPTH)
+    tree, t = fault(context, "more than %d operations are nested; name a part of it as a fact", MAX_DEPTH)
   else
-    code, t = forms[node.op](context, node, reading)
+    tree, t = forms[node.op](context, node, reading)
   end
   context.depth = context.depth - 1
   context.broken = context.broken or t == types.invalid
-  return code, t
+  return tree, t
 end
 local compile = expression.compile
 
 local function expect(context, node, accepted, wanted, reading)
-  local code, t = compile(context, node, reading)
+  local tree, t = compile(context, node, reading)
   if accepted[t.name] or t == types.invalid then
-    return code, t
+    return tree, t
   end
   local name = node.op == "name" and node[1] or node.op == "." and node[2]
   return fault(context, "expected %s, but %s %s", wanted, name and name .. " is" or "found", types.describe(t))
@@ -64,7 +64,7 @@ end
 
 ---@param context Context
 ---@param node table
----@return string code, Type
+---@return Tree, Type
 function expression.number(context, node)
   return expect(context, node, NUMERIC, "a number")
 end
@@ -78,39 +78,25 @@ end
 ---@param context Context
 ---@param node table
 ---@param reading "surely"|"possibly"|nil
----@return string code, Type
+---@return Tree, Type
 function expression.condition(context, node, reading)
   return expect(context, node, { boolean = true }, "true or false", reading)
 end
 local condition = expression.condition
 
----The head of a loop, with its variable in sight until `leave` is called. The loop needs two `end`s.
+---The list and the filter of a loop, whose variable stays in sight until `leave` is called.
 ---@param context Context
 ---@param loop table
----@return string code, fun() leave
+---@return Tree list, Tree filter, fun() leave
 function expression.loop(context, loop)
   local name = loop[1]
   local list, t = expect(context, loop[2], { list = true }, "a list")
   local outer = context.variables[name]
-  context.variables[name] = t.item or types.invalid
-  local filter = loop[3] and condition(context, loop[3]) or "true"
-  local head = "local list = %s spend(#list) for i = 1, #list do local v_%s = list[i] if %s then "
-  return format(head, list, name, filter), function()
-    context.variables[name] = outer
+  context.level = context.level + 1
+  context.variables[name] = { type = t.item or types.invalid, level = context.level }
+  return list, loop[3] and condition(context, loop[3]) or trees.literal(true), function()
+    context.variables[name], context.level = outer, context.level - 1
   end
-end
-
----An expression that runs statements. They become a function of their own, which spares making a closure each time.
----@param context Context
----@param body string
----@return string
-function expression.statements(context, body)
-  local parameters = { "f" }
-  for name in tables.sorted(context.variables) do
-    parameters[#parameters + 1] = "v_" .. name
-  end
-  local list = table.concat(parameters, ", ")
-  return format("%s.run(%s)", runtime.literal(runtime.define({}, context.place, body, list)), list)
 end
 
 local function wider(a, b)
@@ -136,41 +122,40 @@ function forms.number(context, node)
   if math.type(value) ~= "integer" then
     return fault(context, "%s does not fit 64 bits", node[1])
   end
-  return runtime.literal(value), { name = "integer", literal = value }
+  return trees.literal(value), { name = "integer", literal = value }
 end
 
 function forms.string(_, node)
-  return runtime.literal(node[1]), { name = "word", literal = node[1] }
+  return trees.literal(node[1]), { name = "word", literal = node[1] }
 end
 
 function forms.boolean(_, node)
-  return tostring(node[1]), types.boolean
+  return trees.literal(node[1]), types.boolean
 end
 
 function forms.list(context, node)
-  local codes, literals, item = {}, {}, nil
+  local tree, literals, item = { "list" }, {}, nil
   for i, element in ipairs(node) do
-    local code, t = compile(context, element)
-    codes[i], item = code, common(item or t, t)
+    local part, t = compile(context, element)
+    tree[i + 1], item = part, common(item or t, t)
     if not item then
       return fault(context, "the items of a list must have one type")
     end
     literals[#literals + 1] = t.literal
   end
-  return "({" .. table.concat(codes, ", ") .. "})",
-    { name = "list", item = item, literal = #literals == #node and literals or nil }
+  return tree, { name = "list", item = item, literal = #literals == #node and literals or nil }
 end
 
 function forms.name(context, node)
   local name, scope = node[1], context.scope
-  local param = scope.params[name]
-  if context.variables[name] then
-    return "v_" .. name, context.variables[name]
+  local variable, param = context.variables[name], scope.params[name]
+  if variable then
+    return { "variable", datum = context.level - variable.level }, variable.type
   elseif scope.facts[name] then
     context.reads_facts = true
-    return runtime.read("f", scope.facts[name]), scope.type_of(name, context)
+    return trees.read(scope.facts[name]), scope.type_of(name, context)
   elseif UNITS[name] then
-    return runtime.literal(UNITS[name]), types.integer
+    return trees.literal(UNITS[name]), types.integer
   elseif not param then
     return fault(context, "unknown name %s%s", faults.show(name),
       faults.suggest(name, context.variables, scope.facts, scope.params, UNITS))
@@ -179,40 +164,40 @@ function forms.name(context, node)
   end
   context.params[name] = param.value
   local t = types.declared(param.declaration)
-  return runtime.literal(param.value), t.item and { name = "list", item = t.item, literal = param.value } or t
+  return trees.literal(param.value), t.item and { name = "list", item = t.item, literal = param.value } or t
 end
 
 forms["."] = function(context, node)
-  local code, t = expect(context, node[1], { record = true }, "something with facts of its own")
+  local tree, t = expect(context, node[1], { record = true }, "something with facts of its own")
   local name = node[2]
   if t == types.invalid then
-    return code, t
+    return tree, t
   elseif not t.scope.facts[name] then
     return fault(context, "%s has no fact %s%s", types.describe(t), faults.show(name),
       faults.suggest(name, t.scope.facts))
   end
-  return runtime.read(code, t.scope.facts[name]), t.scope.type_of(name, context)
+  return trees.read(t.scope.facts[name], tree), t.scope.type_of(name, context)
 end
 
 forms["[]"] = function(context, node)
   local list, t = expect(context, node[1], { list = true }, "a list")
-  return format("at(%s, %s)", list, (number(context, node[2]))), t.item or types.invalid
+  return { "item", list, (number(context, node[2])) }, t.item or types.invalid
 end
 
 forms["#"] = function(context, node)
-  return format("(#%s)", (expect(context, node[1], { list = true }, "a list"))), types.integer
+  return { "length", (expect(context, node[1], { list = true }, "a list")) }, types.integer
 end
 
 function forms.negate(context, node)
-  local code, t = number(context, node[1])
-  return format("subtract(0, %s)", code), wider(t, t)
+  local tree, t = number(context, node[1])
+  return { "subtract", trees.literal(0), tree }, wider(t, t)
 end
 
 for op, name in pairs { ["+"] = "add", ["-"] = "subtract", ["*"] = "multiply", ["/"] = "divide", ["%"] = "modulo" } do
   forms[op] = function(context, node)
     local left, left_type = number(context, node[1])
     local right, right_type = number(context, node[2])
-    return format("%s(%s, %s)", name, left, right), wider(left_type, right_type)
+    return { name, left, right }, wider(left_type, right_type)
   end
 end
 
@@ -224,32 +209,36 @@ local function check_choice(context, t, literal)
   end
 end
 
--- For integers; surely for sizes; and the comparison that is its opposite.
+-- The operation that holds where a comparison surely does, and the comparison that is its opposite.
 local COMPARISONS = {
-  ["=="] = { "(A == B)", "(A == B)", "!=" },
-  ["!="] = { "(A ~= B)", "differ(A, B)", "==" },
-  ["<"] = { "(A < B)", "less(A, B)", ">=" },
-  ["<="] = { "(A <= B)", "at_most(A, B)", ">" },
-  [">"] = { "(A > B)", "less(B, A)", "<=" },
-  [">="] = { "(A >= B)", "at_most(B, A)", "<" },
+  ["=="] = { "equal", opposite = "!=" },
+  ["!="] = { "differ", opposite = "==" },
+  ["<"] = { "less", opposite = ">=" },
+  ["<="] = { "at_most", opposite = ">" },
+  [">"] = { "less", opposite = "<=", swapped = true },
+  [">="] = { "at_most", opposite = "<", swapped = true },
 }
 
-for op, spellings in pairs(COMPARISONS) do
+local function surely(comparison, left, right)
+  return comparison.swapped and { comparison[1], right, left } or { comparison[1], left, right }
+end
+
+for op, comparison in pairs(COMPARISONS) do
   forms[op] = function(context, node, reading)
     local operand = (op == "==" or op == "!=") and compile or number
     local left, left_type = operand(context, node[1])
     local right, right_type = operand(context, node[2])
-    local t, pattern = common(left_type, right_type), spellings[1]
+    local t = common(left_type, right_type)
     if not t or t.name == "list" or t.name == "record" then
       return fault(context, "cannot compare %s with %s", types.describe(left_type), types.describe(right_type))
     elseif t == types.size and not reading then
       return undecided(context)
-    elseif t == types.size then
-      pattern = reading == "surely" and spellings[2] or "(not " .. COMPARISONS[spellings[3]][2] .. ")"
+    elseif t == types.size and reading == "possibly" then
+      return { "not", surely(COMPARISONS[comparison.opposite], left, right) }, types.boolean
     end
     check_choice(context, left_type, right_type.literal)
     check_choice(context, right_type, left_type.literal)
-    return (string.gsub(pattern, "[AB]", { A = left, B = right })), types.boolean
+    return surely(comparison, left, right), types.boolean
   end
 end
 
@@ -262,29 +251,29 @@ forms["in"] = function(context, node, reading)
   elseif t == types.size and reading ~= "surely" then
     return fault(context, "whether a size is in a list can be undecided; put it in surely(...)")
   elseif not list_type.literal then
-    return format("contains(%s, %s)", list, item), types.boolean
+    return { "contains", list, item }, types.boolean
   end
   for _, literal in ipairs(list_type.literal) do
     check_choice(context, item_type, literal)
   end
-  return format("(%s[%s] == true)", runtime.literal(tables.set(list_type.literal)), item), types.boolean
+  return { "among", item, datum = tables.keys(tables.set(list_type.literal)) }, types.boolean
 end
 
 forms["not in"] = function(context, node)
-  return format("(not %s)", (forms["in"](context, node))), types.boolean
+  return { "not", (forms["in"](context, node)) }, types.boolean
 end
 
 forms["not"] = function(context, node)
-  return format("(not %s)", (condition(context, node[1]))), types.boolean
+  return { "not", (condition(context, node[1])) }, types.boolean
 end
 
 for _, op in ipairs { "and", "or" } do
   forms[op] = function(context, node, reading)
-    local codes = {}
+    local tree = { op }
     for i, part in ipairs(node) do
-      codes[i] = condition(context, part, reading)
+      tree[i + 1] = condition(context, part, reading)
     end
-    return "(" .. table.concat(codes, " " .. op .. " ") .. ")", types.boolean
+    return tree, types.boolean
   end
 end
 
@@ -296,10 +285,7 @@ forms["if"] = function(context, node, reading)
   if not t then
     return fault(context, "one branch is %s and the other %s", types.describe(yes_type), types.describe(no_type))
   end
-  if t == types.boolean then -- `and` with `or` cannot carry a false
-    return expression.statements(context, format("if %s then return (%s) end return (%s)", test, yes, no)), t
-  end
-  return format("(%s and %s or %s)", test, yes, no), t
+  return { "pick", test, no, yes }, t
 end
 
 function forms.call(context, node, reading)

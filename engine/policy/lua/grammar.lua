@@ -56,7 +56,7 @@ local function build(progress)
   end
   local name = token(C(identifier - keyword))
   local open, close, comma = token "(", token ")", token ","
-  local quoted = "'" * C((1 - S "'\n") ^ 0) * "'" + '"' * C((1 - S '"\n') ^ 0) * '"'
+  local quoted = "'" * C((1 - S "'\n\0") ^ 0) * "'" + '"' * C((1 - S '"\n\0') ^ 0) * '"'
   local comparison = token(C(P "==" + "!=" + "<=" + ">=" + S "<>")) + token "~=" * Cc "!="
     + word "in" * Cc "in" + word "not" * word "in" * Cc "not in"
   local conjunct = Cp() * V "negation" * Cp()
@@ -131,7 +131,7 @@ end
 
 local grammar = {}
 
----The tree of an expression, or nil, the problem and its position.
+---The syntax of an expression, or nil, the problem and its position.
 ---@param text string
 ---@return table?, string?, integer?
 function grammar.expression(text)

@@ -1,9 +1,9 @@
 -- Faults that do not stop rules from loading: rules that can never fire, and decisions that may have a gap.
-local decisions = require "decisions"
 local faults = require "faults"
 local native = require "native"
 local tabulate = require "tabulate"
 local trace = require "trace"
+local trees = require "trees"
 
 local function dead(rule, reason, ...)
   faults.add(rule.place, 'rule "%s" can never fire: %s', rule.name, string.format(reason, ...))
@@ -17,10 +17,11 @@ end
 local function prove(decision, target)
   local fires, losses = {}, {}
   tabulate.each(decision.scope, target, function(facts)
-    local winner = decisions.first_match(decision.rules, facts)
+    local record = native.record(decision.scope.handle, facts)
+    local winner = tabulate.winner(decision, record)
     fires[winner or false] = true
     for _, rule in ipairs(decision.rules) do
-      if not fires[rule] and not losses[rule] and decisions.first_match({ rule }, facts) then
+      if not fires[rule] and not losses[rule] and (not rule.condition or trees.evaluate(rule.condition, record)) then
         losses[rule] = { winner = winner, example = tabulate.show(decision.scope, facts) }
       end
     end
@@ -45,7 +46,7 @@ local function demands_of(decision, rule)
   for _, conjunct in ipairs(trace.conjuncts(decision, rule)) do
     if conjunct.reads_facts then
       demands[spelling(conjunct)] = true
-    elseif not conjunct.run {} then
+    elseif not trees.evaluate(conjunct.tree, native.record(decision.scope.handle, {})) then
       return nil, conjunct.text
     end
   end

@@ -8,6 +8,7 @@ local native = require "native"
 local sandbox = require "sandbox"
 local scopes = require "scopes"
 local tables = require "tables"
+local trees = require "trees"
 
 local MAX_FAULTS_SHOWN = 12
 
@@ -36,12 +37,12 @@ local function build(trusting, name, text, search_path, overrides)
   end
 end
 
----Loads a target. Gives what C keeps of it, and the directory of the facts of each scope.
+---Loads a target. Gives what C keeps of its settings.
 ---@param name string
 ---@param text string?
 ---@param search_path string
 ---@param overrides string[]
----@return table, table<string, table>
+---@return table
 function main.load(name, text, search_path, overrides)
   native.sandboxed(build, true, name, text, search_path, overrides)
   if faults.count > 0 then
@@ -52,13 +53,9 @@ function main.load(name, text, search_path, overrides)
     if #lines > MAX_FAULTS_SHOWN then
       lines[MAX_FAULTS_SHOWN + 1] = string.format("and %d more; `npurules check` lists them", #lines - MAX_FAULTS_SHOWN)
     end
-    native.fail("bad_rules", table.concat(lines, "\n", 1, math.min(#lines, MAX_FAULTS_SHOWN + 1)))
+    native.fail(table.concat(lines, "\n", 1, math.min(#lines, MAX_FAULTS_SHOWN + 1)))
   end
-  local directories = {}
-  for scope_name, scope in pairs(all_scopes) do
-    directories[scope_name] = scope.directory
-  end
-  return export(target), directories
+  return export(target)
 end
 
 ---Like `load`, but only finds faults, and more kinds of them.
@@ -99,10 +96,23 @@ end
 ---Takes a tabulated decision again, for the sake of its trace event.
 ---@param name string
 ---@param index integer
----@return table rule
 function main.replay(name, index)
-  local scope = tables.by_name(all_decisions)[name].scope
-  return scope.facts["#" .. name].run(require("tabulate").facts_at(scope, target, index))
+  local decision = tables.by_name(all_decisions)[name]
+  trees.fact_of(require("tabulate").record_at(decision.scope, target, index), decision.facts[1])
+end
+
+---Compiles a shipped fact, which C is about to read for the first time.
+---@param scope string
+---@param name string
+function main.compile_fact(scope, name)
+  all_scopes[scope].type_of(name)
+end
+
+---@param number integer
+---@param record lightuserdata
+---@return any
+function main.call_back(number, record)
+  return trees.callbacks[number](record)
 end
 
 ---@param text string

@@ -5,14 +5,18 @@
 local faults = require "faults"
 local native = require "native"
 local tables = require "tables"
+local trees = require "trees"
 local types = require "types"
 
 ---@class Fact
----@field slot integer where a table of facts keeps it; Lua reads slots much faster than names
----@field type Type
----@field build fun(fact: Fact, asker: Context)? compiles a derived fact, setting its `type` and `run`
+---@field name string
+---@field slot integer where a record keeps it, from 0
+---@field type Type?
+---@field build (fun(asker: Context?): Tree, Type)? compiles a derived fact; nil once that is done
 ---@field urgent boolean? a user wrote it
----@field run fun(facts: table): any gives a derived fact, which it works out only once
+
+-- Every record has room for all the facts of its scope, and a request can have thousands of records.
+local MAX_FORMULAS = 2000
 
 -- The templates that the engine asks for by name, and their scopes. All others see a concat.
 local KERNEL_TEMPLATES = { kernel_file = "file", kernel_function = "kernel" }
@@ -20,32 +24,24 @@ local KERNEL_TEMPLATES = { kernel_file = "file", kernel_function = "kernel" }
 local scopes = {}
 
 local function new_scope(declaration, target)
-  local facts = {}
-  local scope = { name = declaration.name, declaration = declaration, facts = facts, params = target.params }
-  scope.templates = {}
-  scope.record = { name = "record", scope = scope }
-  scope.by_slot = { false } -- ask.c says what the first slot is for
-  scope.directory = { #scope.by_slot, #declaration } -- as ask.c reads it
-  function scope.add(name, fact)
-    fact.name, fact.slot = name, #scope.by_slot + 1
-    facts[name], scope.by_slot[fact.slot] = fact, fact
-    scope.directory[1], scope.directory[name] = fact.slot, fact
-    if fact.build then
-      function fact.run(known)
-        scope.type_of(name)
-        return fact.run(known)
-      end
-    end
+  local facts, names = {}, {}
+  local scope = { name = declaration.name, declaration = declaration, facts = facts, names = names, templates = {} }
+  scope.params, scope.record = target.params, { name = "record", scope = scope }
+  function scope.add(name, urgent, build)
+    facts[name] = { name = name, slot = #names, urgent = urgent, build = build }
+    names[#names + 1] = name
+    return facts[name]
   end
   -- Running out of memory can cut a build short, so its mark holds only for one run, and it is repeated until it ends.
   function scope.type_of(name, asker)
     local fact = facts[name]
     if fact.build and fact.building == native.run_number() then
-      return select(2, require("expression").fault(asker, "%s depends on itself", (string.gsub(name, "^[$#]", ""))))
+      return select(2, require("expression").fault(asker, "%s depends on itself", (string.gsub(name, "^[$@]", ""))))
     elseif fact.build then
       fact.building = native.run_number()
-      fact.build(fact, asker)
-      fact.build = nil
+      local tree, t = fact.build(asker)
+      native.define(scope.handle, fact.slot, trees.link(tree))
+      fact.type, fact.build = t, nil
     end
     return fact.type
   end
@@ -55,32 +51,32 @@ end
 local function add_raw_facts(scope, records, choices)
   for _, declaration in ipairs(scope.declaration) do
     local open_choices = choices[declaration.name]
-    scope.add(declaration.name, {
-      type = open_choices and { name = "word", choices = open_choices } or types.declared(declaration, records),
-    })
+    scope.add(declaration.name).type = open_choices and { name = "word", choices = open_choices }
+      or types.declared(declaration, records)
   end
 end
 
-local function add_formula(scope, name, entry)
-  if scope.facts[name] or scope.params[name] then
-    return faults.add(entry.place, "the name %s is taken by a %s", name, scope.facts[name] and "fact" or "parameter")
+local function add_formulas(scope, formulas)
+  local count = 0
+  for name, entry in tables.sorted(formulas) do
+    count = count + 1
+    if count > MAX_FORMULAS then
+      return faults.add(entry.place, "the scope %s may have at most %d formulas", scope.name, MAX_FORMULAS)
+    elseif scope.facts[name] or scope.params[name] then
+      faults.add(entry.place, "the name %s is taken by a %s", name, scope.facts[name] and "fact" or "parameter")
+    else
+      scope.add(name, not entry.shipped, function()
+        return require("compile").formula(scope, name, entry)
+      end)
+    end
   end
-  scope.add(name, {
-    urgent = not entry.shipped,
-    build = function(fact)
-      require("compile").formula(fact, scope, name, entry)
-    end,
-  })
 end
 
 local function add_template(scope, name, entry)
   scope.templates[name] = true
-  scope.add("$" .. name, {
-    urgent = not entry.shipped,
-    build = function(fact)
-      require("compile").template(fact, scope, name, entry)
-    end,
-  })
+  scope.add("$" .. name, not entry.shipped, function()
+    return require("compile").template(scope, name, entry)
+  end)
 end
 
 ---The scopes by name, with their raw facts and templates.
@@ -105,12 +101,6 @@ function scopes.create(target)
       faults.add(target.place, "the template %s is missing", name)
     end
   end
-  local concat = all.concat.facts
-  all.concat.add("#code", {
-    run = function(f)
-      return concat["$" .. concat.variant.run(f)].run(f)
-    end,
-  })
   return all
 end
 
@@ -119,10 +109,9 @@ end
 ---@param all table<string, table> with their decisions
 ---@param target table
 function scopes.compile(all, target)
-  for scope_name, formulas in pairs(target.facts) do
-    for name, entry in pairs(formulas) do
-      add_formula(all[scope_name], name, entry)
-    end
+  for name, scope in pairs(all) do
+    add_formulas(scope, target.facts[name] or {})
+    scope.handle = native.scope(name, scope.names)
   end
   for _, declaration in ipairs(require "schemas.facts") do
     local scope, urgent = all[declaration.name], {}

@@ -1,7 +1,7 @@
 -- Asks a decision about every combination of its facts, so that C can look the answer up.
-local decisions = require "decisions"
 local faults = require "faults"
 local native = require "native"
+local trees = require "trees"
 
 local BOOLEANS = { false, true }
 
@@ -18,11 +18,12 @@ local function dimensions_of(scope, words)
   return dimensions, size
 end
 
+-- The raw facts in the order of their declarations.
 local function facts_from(scope, raw, argument)
-  local facts = { false }
+  local facts = {}
   raw.kind, raw.bits = argument and argument.kind, argument and (argument.bits or 64)
   for i, fact in ipairs(scope.declaration) do
-    facts[i + 1] = raw[fact.name]
+    facts[i] = raw[fact.name]
   end
   return facts
 end
@@ -53,18 +54,18 @@ function tabulate.each(scope, target, visit)
   return size
 end
 
----The facts of one combination.
+---The record of one combination.
 ---@param scope table
 ---@param target table
 ---@param index integer
----@return table
-function tabulate.facts_at(scope, target, index)
+---@return lightuserdata
+function tabulate.record_at(scope, target, index)
   local dimensions, raw = dimensions_of(scope, target.words), {}
   for depth = #dimensions, 1, -1 do
     local values = dimensions[depth].values
     raw[dimensions[depth].name], index = values[index % #values + 1], index // #values
   end
-  return facts_from(scope, raw, raw.word and target.arguments[raw.word].value)
+  return native.record(scope.handle, facts_from(scope, raw, raw.word and target.arguments[raw.word].value))
 end
 
 ---A combination as a message shows it.
@@ -74,7 +75,7 @@ end
 function tabulate.show(scope, facts)
   local parts = {}
   for i, fact in ipairs(scope.declaration) do
-    parts[i] = fact.name .. " = " .. faults.show(facts[i + 1])
+    parts[i] = fact.name .. " = " .. faults.show(facts[i])
   end
   return table.concat(parts, ", ")
 end
@@ -88,26 +89,32 @@ local function as_integer(result, value)
   return value
 end
 
+---The rule that wins, or nil.
+---@param decision table
+---@param record lightuserdata
+---@return table?
+function tabulate.winner(decision, record)
+  return decision.rules[trees.fact_of(record, decision.winner) + 1]
+end
+
 ---The decision's table: its size, and for each combination that can occur its index and results. A gap is a fault.
 ---@param decision table
 ---@param target table
 ---@return { size: integer, [integer]: integer }
 function tabulate.build(decision, target)
-  local cells, count, gap = {}, 0, nil
-  decision.scope.type_of("#" .. decision.name)
+  local cells, gap = {}, nil
+  decision.scope.type_of(decision.winner.name)
   native.blame(decision.place)
   cells.size = tabulate.each(decision.scope, target, function(facts, index)
-    local rule = decisions.first_match(decision.rules, facts)
-    if not rule then
+    local record = native.record(decision.scope.handle, facts)
+    if tabulate.winner(decision, record) then
+      cells[#cells + 1] = index
+      for i, result in ipairs(decision.results) do
+        cells[#cells + 1] = as_integer(result, trees.fact_of(record, decision.facts[i]))
+      end
+    else
       gap = gap or tabulate.show(decision.scope, facts)
-      return
     end
-    decisions.apply(rule, facts)
-    cells[count + 1] = index
-    for i, result in ipairs(decision.results) do
-      cells[count + 1 + i] = as_integer(result, facts[decision.slots[result]])
-    end
-    count = count + 1 + #decision.results
   end)
   if gap and not decision.broken then
     faults.add(decision.place, "%s has a gap: no rule holds when %s", decision.name, gap)

@@ -1,63 +1,43 @@
--- Turns a template into Lua statements that set `value` to its text.
+-- Turns a template into a tree that gives its text.
 local expression = require "expression"
 local faults = require "faults"
 local grammar = require "grammar"
-local runtime = require "runtime"
+local trees = require "trees"
 local types = require "types"
 
-local MAX_ARGUMENTS, MAX_NESTING = 32, 16
+local MAX_NESTING = 16
+local JOINED_BYTES = 1024 -- joining copies the text so far, so it has to stop somewhere
 local PRINTABLE = { integer = true, size = true, word = true, boolean = true, invalid = true }
 
 local fault = expression.fault
 
--- Gathers statements. Neighbouring text and fields become the arguments of one call of `emit`.
-local function new_writer()
-  local writer, statements, arguments, text = {}, {}, {}, {}
-  local function end_text()
-    if #text > 0 then
-      arguments[#arguments + 1], text = runtime.literal(table.concat(text)), {}
-    end
-  end
-  function writer.statement(code)
-    end_text()
-    if #arguments > 0 then
-      statements[#statements + 1], arguments = "emit(" .. table.concat(arguments, ", ") .. ")", {}
-    end
-    statements[#statements + 1] = code
-  end
-  function writer.text(more)
-    text[#text + 1] = more
-  end
-  function writer.field(code)
-    end_text()
-    arguments[#arguments + 1] = code
-    if #arguments >= MAX_ARGUMENTS then
-      writer.statement ""
-    end
-  end
-  function writer.finish()
-    writer.statement "value = take(start)"
-    return "local start = mark() " .. table.concat(statements, " ")
-  end
-  return writer
-end
-
--- Each takes the context, the writer, the blocks that are open, and the piece.
+-- Each takes the context, the blocks that are open, and the piece. A block's `body` is the tree that is being filled.
 local pieces = {}
 
-function pieces.text(_, writer, _, piece)
-  writer.text(piece[1])
+local function add(open, tree)
+  table.insert(open[#open].body, tree)
 end
 
-function pieces.field(context, writer, _, piece)
-  local code, t = expression.compile(context, piece[1])
+-- Neighbouring texts become one.
+function pieces.text(_, open, piece)
+  local body = open[#open].body
+  local last = #body > 1 and body[#body]
+  if last and last.is_text and #last.datum < JOINED_BYTES then
+    last.datum = last.datum .. piece[1]
+  else
+    add(open, { "literal", datum = piece[1], is_text = true })
+  end
+end
+
+function pieces.field(context, open, piece)
+  local tree, t = expression.compile(context, piece[1])
   if not PRINTABLE[(t.item or t).name] then
     fault(context, "cannot print %s; choose one of its facts", types.describe(t.item or t))
   end
-  writer.field(code)
+  add(open, tree)
 end
 
-function pieces.include(context, writer, _, piece)
+function pieces.include(context, open, piece)
   local scope, key = context.scope, "$" .. piece[1]
   if not next(scope.templates) then
     return fault(context, "only text about a concat can include a template")
@@ -66,36 +46,38 @@ function pieces.include(context, writer, _, piece)
   elseif scope.type_of(key, context) == types.invalid then
     context.broken = true
   end
-  writer.field(runtime.read("f", scope.facts[key]))
+  add(open, trees.read(scope.facts[key]))
 end
 
-pieces["for"] = function(context, writer, open, piece)
-  local head, leave = expression.loop(context, piece)
-  writer.statement("do " .. head)
-  open[#open + 1] = { name = "$for", closer = "end end end", leave = leave, place = context.place }
+pieces["for"] = function(context, open, piece)
+  local list, filter, leave = expression.loop(context, piece)
+  local block = { name = "$for", body = { "emit" }, leave = leave, place = context.place }
+  add(open, { "fold", list, filter, block.body, trees.literal(nil) })
+  table.insert(open, block)
 end
 
-pieces["if"] = function(context, writer, open, piece)
-  writer.statement("if " .. expression.condition(context, piece[1]) .. " then")
-  open[#open + 1] = { name = "$if", closer = "end", may_else = true, place = context.place }
+pieces["if"] = function(context, open, piece)
+  local block = { name = "$if", body = { "emit" }, otherwise = { "emit" }, place = context.place }
+  add(open, { "pick", expression.condition(context, piece[1]), block.otherwise, block.body })
+  table.insert(open, block)
 end
 
-pieces["else"] = function(context, writer, open)
-  if #open == 0 or not open[#open].may_else then
+pieces["else"] = function(context, open)
+  local block = open[#open]
+  if not block.otherwise then
     return fault(context, "$else without $if")
   end
-  open[#open].may_else = false
-  writer.statement "else"
+  block.body, block.otherwise = block.otherwise, nil
 end
 
-pieces["end"] = function(context, writer, open)
-  local block = table.remove(open)
-  if not block then
+pieces["end"] = function(context, open)
+  if #open == 1 then
     return fault(context, "$end without $for or $if")
-  elseif block.leave then
+  end
+  local block = table.remove(open)
+  if block.leave then
     block.leave()
   end
-  writer.statement(block.closer)
 end
 
 -- Gives a function from a position in `text`, never before the one asked last, to its place in the file.
@@ -114,7 +96,7 @@ local template = {}
 
 ---@param context Context
 ---@param text string
----@return string statements
+---@return Tree
 function template.compile(context, text)
   local place_of = locator(context.place, text)
   local parsed, problem, position = grammar.template(text)
@@ -122,22 +104,22 @@ function template.compile(context, text)
     context.place = place_of(position)
     return (fault(context, "%s (write $$ for a dollar sign)", problem))
   end
-  local writer, open = new_writer(), {}
+  local open = { { body = { "template" } } }
   for i = 1, #parsed, 2 do
     local piece = parsed[i + 1]
     if piece.op ~= "text" then
       context.place = place_of(parsed[i] - 1)
     end
-    pieces[piece.op](context, writer, open, piece)
-    if #open > MAX_NESTING then
+    pieces[piece.op](context, open, piece)
+    if #open > 1 + MAX_NESTING then
       return (fault(context, "more than %d blocks are nested", MAX_NESTING))
     end
   end
-  if #open > 0 then
+  if #open > 1 then
     context.place = open[#open].place
     fault(context, "%s without $end", open[#open].name)
   end
-  return writer.finish()
+  return open[1].body
 end
 
 return template

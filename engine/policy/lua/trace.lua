@@ -1,12 +1,11 @@
 -- Trace events: which rule won, what it saw, and why each earlier rule did not hold.
 --
--- The conditions are run a second time over a recording view, so deciding costs nothing extra when nobody listens.
+-- The conditions are run a second time to see what they read, so deciding costs nothing extra when nobody listens.
 local compile = require "compile"
 local expression = require "expression"
 local json = require "json"
 local native = require "native"
-local runtime = require "runtime"
-local views = require "views"
+local trees = require "trees"
 
 -- A loop stops at the item that settles it, so the last facts read are the telling ones.
 local MAX_FACTS = 16
@@ -25,26 +24,25 @@ function trace.source(value)
   return type(value) == "function" and "a Lua function" or type(value) == "string" and tidy(value) or value
 end
 
----The parts of a rule's condition that `and` joins, each with `text`, `run`, `params` and `reads_facts`.
+---The parts of a rule's condition that `and` joins, each with `text`, `tree`, `params` and `reads_facts`.
 ---@param decision table
 ---@param rule table
 ---@return table[]
 function trace.conjuncts(decision, rule)
-  local condition = rule.condition
-  if not condition then
-    return {}
-  elseif not condition.tree then
-    return { { run = condition.run, params = {}, reads_facts = true } }
+  local syntax = rule.syntax
+  if not syntax then
+    return { rule.condition and { tree = rule.condition, params = {}, reads_facts = true } }
   elseif not rule.conjuncts then
-    local tree, conjuncts, text = condition.tree, {}, tostring(rule.body.when)
-    for i, part in ipairs(tree.op == "and" and tree or { tree }) do
+    local conjuncts, text = {}, tostring(rule.body.when)
+    for i, part in ipairs(syntax.op == "and" and syntax or { syntax }) do
       local context = compile.context(decision.scope, rule.place, rule.name)
-      local code = expression.condition(context, part, "surely")
-      conjuncts[i] = runtime.define({
-        text = tidy(tree.op == "and" and string.sub(text, table.unpack(tree.spans[i])) or text),
+      local tree = trees.at(rule.place, (expression.condition(context, part, "surely")))
+      conjuncts[i] = {
+        text = tidy(syntax.op == "and" and string.sub(text, table.unpack(syntax.spans[i])) or text),
+        tree = tree,
         params = context.params,
         reads_facts = context.reads_facts,
-      }, rule.place, "return (" .. code .. ")")
+      }
     end
     rule.conjuncts = conjuncts
   end
@@ -57,18 +55,54 @@ local function add_params(seen, params)
   end
 end
 
--- Runs a condition or a result again. Gives its value and the facts that it read.
-local function observe(runnable, decision, facts)
-  local paths, values = {}, {}
-  local value = runnable.run(views.recording(facts, decision.scope, function(path, read)
-    paths[#paths + 1], values[path] = path, read
-  end))
+-- How an expression would name what stands under `key` in the list or record at `path`.
+local function path_within(path, key)
+  if type(key) == "string" then
+    return path == "" and key or path .. "." .. key
+  end
+  return key and string.format("%s[%d]", path, key) or "#" .. path
+end
+
+-- Runs part of a condition again. Gives its value and the facts that it read.
+local function observe(conjunct, record)
+  local path_of, paths, values = { [record] = "" }, {}, {}
+  local holds = native.watch(trees.link(conjunct.tree), record, function(container, key, value)
+    local path = path_of[container] and path_within(path_of[container], key)
+    if path and type(value) == "userdata" then
+      path_of[value] = path
+    elseif path then
+      paths[#paths + 1], values[path] = path, value
+    end
+  end)
   local seen = {}
   for i = math.max(1, #paths - MAX_FACTS + 1), #paths do
     seen[paths[i]] = values[paths[i]]
   end
-  add_params(seen, runnable.params or {})
-  return value, seen
+  add_params(seen, conjunct.params)
+  return holds, seen
+end
+
+-- A result is a plain value or a list of them.
+local function plain(value)
+  if type(value) ~= "userdata" then
+    return value
+  end
+  local list = {}
+  for i = 1, native.length(value) do
+    list[i] = native.item(value, i - 1)
+  end
+  return list
+end
+
+local function results_of(decision, winner, record)
+  if winner.refusal then
+    return { refuse = trees.evaluate(winner.refusal, record) }
+  end
+  local results = {}
+  for i, result in ipairs(decision.results) do
+    results[result.name] = plain(trees.evaluate(decision.facts[i].stored, record))
+  end
+  return results
 end
 
 local function identify(rule)
@@ -76,9 +110,9 @@ local function identify(rule)
 end
 
 -- Adds what the rule's condition read to `all_seen`. Gives its first part that is false, and what that read.
-local function examine(decision, rule, facts, all_seen)
+local function examine(decision, rule, record, all_seen)
   for _, conjunct in ipairs(trace.conjuncts(decision, rule)) do
-    local holds, seen = observe(conjunct, decision, facts)
+    local holds, seen = observe(conjunct, record)
     for path, value in pairs(seen) do
       all_seen[path] = value
     end
@@ -90,18 +124,14 @@ end
 
 ---@param decision table
 ---@param winner table
----@param facts table
----@param refusal string?
-function trace.emit(decision, winner, facts, refusal)
+---@param record lightuserdata
+function trace.emit(decision, winner, record)
   local event = identify(winner)
   event.decision, event.facts, event.skipped = decision.name, {}, json.list {}
   event.op, event.subject = native.subject()
-  event.result = { refuse = refusal or nil }
-  for _, result in ipairs(refusal and {} or decision.results) do
-    event.result[result.name] = facts[decision.slots[result]]
-  end
+  event.result = results_of(decision, winner, record)
   for _, rule in ipairs(decision.rules) do
-    local failed, seen = examine(decision, rule, facts, event.facts)
+    local failed, seen = examine(decision, rule, record, event.facts)
     if rule == winner then
       break
     end

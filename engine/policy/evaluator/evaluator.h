@@ -1,0 +1,102 @@
+/* Runs compiled rules. Every condition, formula, template and decision is a tree of the operations in this folder.
+ *
+ * The Lua under ../lua parses the rules, checks their types and builds the trees, so nothing here checks a type again.
+ * The comment on each operation shows its children, and its datum in brackets. */
+#pragma once
+
+#include "core/text.h"
+#include "policy/policy.h"
+
+typedef struct npr_node npr_node;
+
+/* That an expression read `value` from a record or a list. The key is a name, an index, or nothing for a length. */
+typedef struct {
+    npr_value container, key, value;
+} npr_reading;
+
+typedef NPR_LIST(npr_reading) npr_readings;
+
+/* What a tree can see. A derived fact starts a new frame, and a loop adds one. */
+typedef struct npr_frame {
+    npr_call *call;
+    npr_record *whole;
+    npr_value variable;            /* the loop's item, or the record that a derived fact belongs to */
+    npr_value running;             /* the loop's result so far */
+    const struct npr_frame *outer; /* holds the variable of the enclosing loop */
+    npr_text *output;              /* of the template in hand */
+    npr_readings *readings;        /* NULL unless a trace wants them */
+} npr_frame;
+
+typedef npr_value npr_operation(const npr_node *node, const npr_frame *frame);
+
+struct npr_node {
+    npr_operation *operation;
+    npr_value datum;
+    size_t height; /* of the tree below, with this node */
+    size_t count;
+    const npr_node *children[];
+};
+
+typedef struct {
+    const char *name;
+    npr_operation *operation;
+} npr_named_operation;
+
+/* Each ends with a NULL name. */
+extern const npr_named_operation npr_arithmetic_operations[], npr_control_operations[], npr_fact_operations[],
+    npr_list_operations[], npr_text_operations[];
+
+static inline npr_value npr_value_of(const npr_node *node, const npr_frame *frame) {
+    return node->operation(node, frame);
+}
+
+static inline npr_value npr_operand_of(const npr_node *node, size_t index, const npr_frame *frame) {
+    return npr_value_of(node->children[index], frame);
+}
+
+/* The facts that records of one kind have. The raw ones come first. */
+typedef struct npr_scope {
+    const char *name;
+    npr_names slots;              /* by the facts' names */
+    const npr_node **definitions; /* by slot; NULL for a raw fact, and until the rules compile it */
+} npr_scope;
+
+struct npr_record {
+    const npr_scope *scope;
+    int64_t serial;    /* tells it from an earlier record at the same address */
+    npr_value slots[]; /* nothing, for a fact that is not yet derived */
+};
+
+/* arithmetic.c: fails unless the size is a constant. */
+int64_t npr_constant_of(npr_call *call, npr_value size);
+
+/* facts.c */
+
+npr_record *npr_empty_record(npr_call *call, const npr_scope *scope);
+npr_value npr_read_fact(const npr_frame *frame, npr_record *record, size_t slot);
+void npr_keep_reading(const npr_frame *frame, npr_reading reading);
+
+static inline npr_value npr_note_reading(const npr_frame *frame, npr_value container, npr_value key, npr_value value) {
+    if (frame->readings)
+        npr_keep_reading(frame, (npr_reading){container, key, value});
+    return value;
+}
+
+static inline npr_value npr_read_item(const npr_frame *frame, const npr_list *list, size_t index) {
+    return npr_note_reading(frame, npr_list_value(list), npr_integer_value((int64_t)index), list->items[index]);
+}
+
+static inline npr_value npr_read_length(const npr_frame *frame, const npr_list *list) {
+    return npr_note_reading(frame, npr_list_value(list), (npr_value){0}, npr_integer_value((int64_t)list->count));
+}
+
+/* ---- What the evaluator needs from the host ---- */
+
+/* Counts work against the limits on steps, time and memory, and fails past one. */
+void npr_charge(npr_call *call, size_t steps);
+
+/* Has the rules compile a fact that has no definition yet. */
+void npr_compile_fact(npr_call *call, const npr_scope *scope, size_t slot);
+
+/* The result of the Lua function with this number, which may read the frame's facts. */
+npr_value npr_call_back(const npr_frame *frame, int64_t number);

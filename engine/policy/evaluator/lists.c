@@ -1,0 +1,106 @@
+/* Lists, and loops over them. A loop's first two children are its list and its filter. */
+#include "core/checked.h"
+#include "policy/evaluator/evaluator.h"
+
+enum { LIST, FILTER, BODY, START };
+
+typedef struct {
+    npr_frame frame; /* in which the filter and the body see the item */
+    const npr_node *node;
+    const npr_list *list;
+    size_t next;
+} loop;
+
+static inline void start(loop *l, const npr_node *node, const npr_frame *outer) {
+    *l = (loop){*outer, node, npr_operand_of(node, LIST, outer).list, 0};
+    l->frame.outer = outer;
+    npr_charge(outer->call, (size_t)npr_read_length(outer, l->list).integer + 1);
+}
+
+/* Moves to the next item that passes the filter, if there is one. */
+static inline bool advance(loop *l) {
+    while (l->next < l->list->count) {
+        l->frame.variable = npr_read_item(&l->frame, l->list, l->next++);
+        if (npr_operand_of(l->node, FILTER, &l->frame).integer)
+            return true;
+    }
+    return false;
+}
+
+/* until[truth](list, filter, condition): that truth, if the condition ever has it; else the other. */
+static npr_value until(const npr_node *node, const npr_frame *frame) {
+    loop l;
+    for (start(&l, node, frame); advance(&l);)
+        if (npr_operand_of(node, BODY, &l.frame).integer == node->datum.integer)
+            return node->datum;
+    return npr_boolean_value(!node->datum.integer);
+}
+
+/* fold[the fault if no item passes, or nothing](list, filter, step, start): each step gives the next running(). */
+static npr_value fold(const npr_node *node, const npr_frame *frame) {
+    loop l;
+    start(&l, node, frame);
+    l.frame.running = npr_operand_of(node, START, frame);
+    bool empty = true;
+    for (; advance(&l); empty = false)
+        l.frame.running = npr_operand_of(node, BODY, &l.frame);
+    if (empty && node->datum.type == NPR_VALUE_TEXT)
+        npr_fail(frame->call, NPR_BAD_RULES, "%s", node->datum.text);
+    return l.frame.running;
+}
+
+/* running() */
+static npr_value running(const npr_node *node, const npr_frame *frame) {
+    (void)node;
+    return frame->running;
+}
+
+/* collect(list, filter, item) */
+static npr_value collect(const npr_node *node, const npr_frame *frame) {
+    loop l;
+    start(&l, node, frame);
+    npr_list *list = npr_new_list(frame->call, l.list->count);
+    for (list->count = 0; advance(&l); list->count++)
+        list->items[list->count] = npr_operand_of(node, BODY, &l.frame);
+    return npr_list_value(list);
+}
+
+/* starts(list of sizes): for each, the sum of those before it. */
+static npr_value starts(const npr_node *node, const npr_frame *frame) {
+    const npr_list *sizes = npr_operand_of(node, 0, frame).list;
+    npr_list *sums = npr_new_list(frame->call, sizes->count);
+    npr_size sum = npr_constant(0);
+    for (size_t i = 0; i < sizes->count; i++) {
+        sums->items[i] = npr_size_value(sum);
+        sum = npr_size_add(frame->call, sum, npr_size_of(sizes->items[i]));
+    }
+    return npr_list_value(sums);
+}
+
+/* list(item...) */
+static npr_value list(const npr_node *node, const npr_frame *frame) {
+    npr_charge(frame->call, node->count);
+    npr_list *made = npr_new_list(frame->call, node->count);
+    for (size_t i = 0; i < node->count; i++)
+        made->items[i] = npr_operand_of(node, i, frame);
+    return npr_list_value(made);
+}
+
+/* item(list, index) */
+static npr_value item(const npr_node *node, const npr_frame *frame) {
+    const npr_list *items = npr_operand_of(node, 0, frame).list;
+    int64_t index = npr_constant_of(frame->call, npr_operand_of(node, 1, frame));
+    if (index < 0 || (uint64_t)index >= items->count)
+        npr_fail(frame->call, NPR_BAD_RULES, "index %" PRId64 " is outside a list of %zu; the first is 0", index,
+                 items->count);
+    return npr_read_item(frame, items, (size_t)index);
+}
+
+/* length(list) */
+static npr_value length(const npr_node *node, const npr_frame *frame) {
+    return npr_read_length(frame, npr_operand_of(node, 0, frame).list);
+}
+
+const npr_named_operation npr_list_operations[] = {{"until", until},     {"fold", fold},     {"running", running},
+                                                   {"collect", collect}, {"starts", starts}, {"list", list},
+                                                   {"item", item},       {"length", length}, {NULL, NULL}};

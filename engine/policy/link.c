@@ -1,0 +1,81 @@
+/* Takes the scopes and trees that the engine's Lua has compiled into the policy's arena, for the evaluator. */
+#include "policy/host.h"
+
+static const char *const scope_names[NPR_SCOPE_COUNT + 1] = {
+    "arena",  "block",  "run",  "buffer", "slot",    "argument", "entry", "concat",
+    "tensor", "kernel", "file", "op",     "operand", "storage",  "plan",  "subproblem"};
+
+/* scope(name, names of its facts): a handle. */
+static int scope(lua_State *L) {
+    npr_policy *policy = npr_policy_of(L);
+    npr_call *call = policy->call;
+    npr_arena *own = call->arena;
+    int id = luaL_checkoption(L, 1, NULL, scope_names);
+    npr_scope *made = &policy->scopes[id];
+    call->arena = &policy->arena;
+    const npr_list *names = npr_pop_value(call, L).list;
+    *made = (npr_scope){.name = scope_names[id], .definitions = NPR_NEW(call, const npr_node *, names->count)};
+    npr_names_reserve(call, &made->slots, names->count);
+    for (size_t i = 0; i < names->count; i++)
+        npr_names_add(call, &made->slots, npr_key(names->items[i].text));
+    call->arena = own;
+    lua_pushlightuserdata(L, made);
+    return 1;
+}
+
+/* Pops a tree. The table at index 1 has the operations by name. */
+static const npr_node *pop_tree(npr_call *call, lua_State *L) {
+    luaL_checkstack(L, 4, NULL);
+    npr_check_linked_bytes(L);
+    size_t count = lua_rawlen(L, -1) - 1;
+    npr_node *node = npr_take(call, 1, sizeof *node + count * sizeof(npr_node *));
+    lua_rawgeti(L, -1, 1);
+    lua_rawget(L, 1);
+    const npr_named_operation *named = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    lua_getfield(L, -1, "datum");
+    *node = (npr_node){named->operation, npr_pop_value(call, L), 1, count};
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, -1, (lua_Integer)i + 2);
+        node->children[i] = pop_tree(call, L);
+        if (node->children[i]->height >= node->height)
+            node->height = node->children[i]->height + 1;
+    }
+    lua_pop(L, 1);
+    return node;
+}
+
+/* link(operations, tree): a handle. */
+static int link_tree(lua_State *L) {
+    npr_call *call = npr_policy_of(L)->call;
+    npr_arena *own = call->arena;
+    call->arena = &call->policy->arena;
+    const npr_node *node = pop_tree(call, L);
+    call->arena = own;
+    lua_pushlightuserdata(L, (void *)node);
+    return 1;
+}
+
+/* operations(): what link() needs. */
+static int operations(lua_State *L) {
+    static const npr_named_operation *const groups[] = {npr_arithmetic_operations, npr_control_operations,
+                                                        npr_fact_operations, npr_list_operations, npr_text_operations};
+    lua_newtable(L);
+    for (size_t i = 0; i < NPR_COUNT(groups); i++) {
+        for (const npr_named_operation *named = groups[i]; named->name; named++) {
+            lua_pushlightuserdata(L, (void *)named);
+            lua_setfield(L, -2, named->name);
+        }
+    }
+    return 1;
+}
+
+/* define(scope, slot, linked tree) */
+static int define(lua_State *L) {
+    const npr_scope *within = lua_touserdata(L, 1);
+    within->definitions[lua_tointeger(L, 2)] = lua_touserdata(L, 3);
+    return 0;
+}
+
+const luaL_Reg npr_native_linking[] = {
+    {"scope", scope}, {"link", link_tree}, {"operations", operations}, {"define", define}, {NULL, NULL}};

@@ -1,0 +1,77 @@
+/* What passes and rules tell each other. A value points into the call's arena or into the loaded rules. */
+#pragma once
+
+#include "core/size.h"
+
+typedef struct npr_list npr_list;
+
+/* The facts of one occasion, or of a part of it: the raw ones, and those derived so far. */
+typedef struct npr_record npr_record;
+
+typedef enum {
+    NPR_VALUE_NOTHING,
+    NPR_VALUE_BOOLEAN,
+    NPR_VALUE_INTEGER,
+    NPR_VALUE_SYMBOLIC,
+    NPR_VALUE_TEXT,
+    NPR_VALUE_LIST,
+    NPR_VALUE_RECORD
+} npr_value_type;
+
+/* Two words, so that it travels in registers. A zeroed one is nothing. */
+typedef struct npr_value {
+    npr_value_type type;
+    union {
+        int64_t integer; /* 0 or 1 for a boolean */
+        const npr_polynomial *symbolic;
+        const char *text;
+        const npr_list *list;
+        npr_record *record;
+    };
+} npr_value;
+
+struct npr_list {
+    size_t count;
+    npr_value items[];
+};
+
+static inline npr_value npr_boolean_value(bool truth) {
+    return (npr_value){NPR_VALUE_BOOLEAN, .integer = truth};
+}
+
+static inline npr_value npr_integer_value(int64_t integer) {
+    return (npr_value){NPR_VALUE_INTEGER, .integer = integer};
+}
+
+static inline npr_value npr_size_value(npr_size size) {
+    return size.symbolic ? (npr_value){NPR_VALUE_SYMBOLIC, .symbolic = size.symbolic} : npr_integer_value(size.value);
+}
+
+static inline npr_value npr_text_value(const char *text) {
+    return (npr_value){NPR_VALUE_TEXT, .text = text};
+}
+
+static inline npr_value npr_list_value(const npr_list *list) {
+    return (npr_value){NPR_VALUE_LIST, .list = list};
+}
+
+static inline npr_value npr_record_value(npr_record *record) {
+    return (npr_value){NPR_VALUE_RECORD, .record = record};
+}
+
+/* Of an integer or a symbolic value. */
+static inline npr_size npr_size_of(npr_value value) {
+    return value.type == NPR_VALUE_SYMBOLIC ? (npr_size){.symbolic = value.symbolic} : npr_constant(value.integer);
+}
+
+/* Of an integer, a boolean or nothing. */
+static inline npr_optional npr_optional_of(npr_value value) {
+    return (npr_optional){value.type != NPR_VALUE_NOTHING, value.integer};
+}
+
+/* A list whose items are not yet set. Its header takes the room of one more. */
+static inline npr_list *npr_new_list(npr_call *call, size_t count) {
+    npr_list *list = npr_take(call, count < SIZE_MAX ? count + 1 : count, sizeof(npr_value));
+    list->count = count;
+    return list;
+}
