@@ -82,6 +82,7 @@ void npr_limits_start(npr_call *call);
 void npr_charge_lua(lua_State *L, int64_t steps);
 void npr_check_linked_bytes(lua_State *L);
 int npr_lua_sandboxed(lua_State *L);
+int npr_lua_uncounted(lua_State *L);
 const char *npr_refusal_text(npr_refusal refusal);
 
 /* small_blocks.c */

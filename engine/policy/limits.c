@@ -119,12 +119,25 @@ static void count_steps(lua_State *L, lua_Debug *frame) {
     npr_charge_lua(L, STEPS_PER_CHECK);
 }
 
+static void start_counting(lua_State *L) {
+    lua_sethook(L, count_steps, LUA_MASKCOUNT, STEPS_PER_CHECK);
+}
+
+/* uncounted(f, ...): within the sandbox, calls f at full speed and gives its first result. It must run no user's code,
+ * and do no more work than the engine's own limits allow. */
+int npr_lua_uncounted(lua_State *L) {
+    lua_sethook(L, NULL, 0, 0);
+    lua_call(L, lua_gettop(L) - 1, 1);
+    start_counting(L);
+    return 1;
+}
+
 /* sandboxed(f, ...): calls f under the tighter limits, and gives its first result. */
 int npr_lua_sandboxed(lua_State *L) {
     npr_limits *limits = &npr_policy_of(L)->limits;
     bool outermost = !limits->sandboxed;
     if (outermost) {
-        lua_sethook(L, count_steps, LUA_MASKCOUNT, STEPS_PER_CHECK);
+        start_counting(L);
         /* After one function has hoarded up to the limit, the others still get a little room. */
         int64_t with_room = npr_min((int64_t)limits->bytes + SANDBOX_ROOM, 2 * SANDBOX_BYTES);
         limits->sandbox_bytes = (size_t)npr_max(SANDBOX_BYTES, with_room);

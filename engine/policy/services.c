@@ -120,4 +120,5 @@ const luaL_Reg npr_native_services[] = {{"fail", fail},
                                         {"subject", subject},
                                         {"trace", trace},
                                         {"sandboxed", npr_lua_sandboxed},
+                                        {"uncounted", npr_lua_uncounted},
                                         {NULL, NULL}};

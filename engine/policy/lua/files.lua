@@ -74,7 +74,7 @@ local function run(path, text, trusting)
     local line, message = string.match(problem, ":(%d+): (.*)")
     return faults.add({ file = path, line = tonumber(line) or 1 }, "%s", message or problem)
   end
-  local content = chunk()
+  local content = shipped and native.uncounted(chunk) or chunk()
   if type(content) ~= "table" or content == sandbox.unknown then
     return faults.add(top, "a rule file must return a table, not %s", faults.show(content))
   end

@@ -28,7 +28,7 @@ local function build(trusting, name, text, search_path, overrides)
   end
   target.search_path = folders
   all_scopes = scopes.create(target)
-  all_decisions = decisions.create(all_scopes, target)
+  all_decisions = native.uncounted(decisions.create, all_scopes, target)
   scopes.compile(all_scopes, target)
   for _, decision in ipairs(all_decisions) do
     if decision.tabulated and (target.rewired or target.changed[decision.name]) then

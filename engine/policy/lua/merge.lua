@@ -68,7 +68,11 @@ return function(layers, overrides)
     end
   end
   for _, layer in ipairs(layers) do
-    apply(target, layer)
+    if layer.shipped then
+      native.uncounted(apply, target, layer)
+    else
+      apply(target, layer)
+    end
   end
   for _, override in ipairs(overrides) do
     require "override"(target.params, override)

@@ -32,7 +32,8 @@ local function each_entry(layer, key, within, entries, visit)
   if type(entries) ~= "table" then
     return faults.add(layer.place_of(key, within), "%s must be a table, not %s", key, faults.show(entries))
   end
-  for name, value in tables.sorted(entries) do
+  -- Sorting settles which faults are kept where a file has too many, and a shipped one never has.
+  for name, value in (layer.shipped and pairs or tables.sorted)(entries) do
     local place = layer.place_of(name, key)
     if layer.shipped or checked(place, "a key of " .. key, TEXT, name) then
       visit(name, value, place)
