@@ -124,6 +124,7 @@ return {
   }),
   decision("plan_search", "subproblem", "How to share the work among the searches, in proportions.", {
     bytes("repair", "Skyline construction with repaired priorities.", 0),
+    bytes("pressure", "Skyline construction that favours the buffers of crowded times.", 0),
     bytes("first_fit", "First-fit construction with repaired priorities, which fills gaps and holes.", 0),
     bytes("valley", "Valley search, which is complete unless there are gaps.", 0),
     bytes("stacking", "Search over which of two buffers lies higher, which is always complete.", 0),

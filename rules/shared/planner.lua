@@ -15,12 +15,14 @@ return {
       -- Only first fit and stacking can put one buffer into another's gap.
       rule "tiny_with_gaps" { when = "gaps and buffers <= 40", first_fit = 1, valley = 1, stacking = 6 },
       rule "with_gaps" { when = "gaps and buffers <= 2000", first_fit = 2, valley = 1 },
-      rule "large_irregular" { when = "gaps or constrained and buffers > 2000", repair = 1, first_fit = 1 },
+      rule "large_irregular" {
+        when = "gaps or constrained and buffers > 2000", pressure = 2, repair = 1, first_fit = 1,
+      },
       rule "constrained" { when = "constrained", repair = 1, first_fit = 1, valley = 6 },
       -- A step of the valley search costs time in proportion to the number of buffers.
       rule "small" { when = "buffers <= 600", repair = 1, valley = 30 },
-      rule "medium" { when = "buffers <= 3000", repair = 2, valley = 1 },
-      rule "large" { repair = 1 },
+      rule "medium" { when = "buffers <= 3000", pressure = 3, repair = 1, valley = 2 },
+      rule "large" { pressure = 4, repair = 1 },
     },
   },
 }

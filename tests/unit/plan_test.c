@@ -108,15 +108,15 @@ static void assert_valid(const instance *in, const npr_plan_result *plan) {
     assert_int_equal(plan->peak, peak);
 }
 
-/* An engine that starts from a poor plan and has only this search, or with NULL the shipped rules. */
+/* An engine that starts from a poor plan and has only this search; with "" none, and with NULL the shipped rules. */
 static npr_engine *engine_with(const char *search) {
     char rules[512];
     npr_engine *engine = open_target(NULL, NULL);
     snprintf(rules, sizeof rules,
              "return { extends = 'base', decisions = {"
              "plan_budget = { replace = true, rule 'r' { work = 1e9, priorities = { 'end' } } },"
-             "plan_search = { replace = true, rule 'r' { %s = 1 } } } }",
-             search ? search : "");
+             "plan_search = { replace = true, rule 'r' { %s%s } } } }",
+             search ? search : "", search && *search ? " = 1" : "");
     assert_true(!search || load_text(engine, rules) == NPR_OK);
     return engine;
 }
@@ -204,6 +204,40 @@ TEST(perfect_tilings_are_found_again) {
     npr_engine_destroy(engine);
 }
 
+/* Like a training step: activations pile up and are freed in about the reverse order, among short-lived buffers. */
+static npr_plan_request training_step(npr_call *call, uint64_t *seed, int64_t layers) {
+    npr_buffer *buffers = NPR_NEW(call, npr_buffer, 3 * (size_t)layers);
+    for (int64_t i = 0; i < layers; i++) {
+        int64_t backward = 2 * layers - i;
+        buffers[3 * i] =
+            (npr_buffer){.lower = i, .upper = backward + between(seed, 0, 20), .size = between(seed, 1, 99)};
+        buffers[3 * i + 1] = (npr_buffer){.lower = i, .upper = i + between(seed, 1, 9), .size = between(seed, 1, 400)};
+        buffers[3 * i + 2] =
+            (npr_buffer){.lower = backward, .upper = backward + between(seed, 1, 9), .size = between(seed, 1, 400)};
+    }
+    return (npr_plan_request){
+        .struct_size = sizeof(npr_plan_request), .buffers = buffers, .buffer_count = 3 * (size_t)layers};
+}
+
+CALL_TEST(pressure_alone_brings_a_peaked_load_to_its_bound) {
+    npr_engine *engine = engine_with("pressure");
+    npr_engine *unaided = engine_with("");
+    uint64_t seed = 3;
+    int needed_search = 0;
+    for (int round = 0; round < 10; round++) {
+        const npr_plan_result *plan;
+        npr_plan_request request = training_step(call, &seed, 400);
+        assert_int_equal(npr_plan(unaided, &request, &plan), NPR_OK);
+        needed_search += plan->peak > plan->lower_bound;
+        assert_int_equal(npr_plan(engine, &request, &plan), NPR_OK);
+        assert_null(npr_plan_fault(call, &request, plan->offsets));
+        assert_int_equal(plan->peak, plan->lower_bound);
+    }
+    assert_true(needed_search >= 5);
+    npr_engine_destroy(engine);
+    npr_engine_destroy(unaided);
+}
+
 CALL_TEST(the_validator_names_each_kind_of_fault) {
     npr_buffer buffers[] = {{.id = "a", .upper = 4, .size = 4, .gaps = &(npr_gap){2, 4, 0, 1, true}, .gap_count = 1},
                             {.id = "b", .lower = 2, .upper = 4, .size = 2, .alignment = npr_given(2)},
@@ -220,9 +254,11 @@ CALL_TEST(the_validator_names_each_kind_of_fault) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(valley_search_alone_is_exact_without_gaps), cmocka_unit_test(stacking_search_alone_is_exact),
-        cmocka_unit_test(the_shipped_rules_are_exact_on_small_problems),
-        cmocka_unit_test(perfect_tilings_are_found_again), cmocka_unit_test(the_validator_names_each_kind_of_fault)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(valley_search_alone_is_exact_without_gaps),
+                                       cmocka_unit_test(stacking_search_alone_is_exact),
+                                       cmocka_unit_test(the_shipped_rules_are_exact_on_small_problems),
+                                       cmocka_unit_test(perfect_tilings_are_found_again),
+                                       cmocka_unit_test(pressure_alone_brings_a_peaked_load_to_its_bound),
+                                       cmocka_unit_test(the_validator_names_each_kind_of_fault)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -53,10 +53,17 @@ static void build_by_priority(npr_search *search, size_t priority) {
     npr_offer(search, offsets);
 }
 
+/* By the names that the decision plan_search gives them. */
+static const struct {
+    const char *name;
+    void (*step)(npr_search *search, void **state);
+} searches[] = {{"pressure", npr_press_skyline},
+                {"valley", npr_search_valleys},
+                {"stacking", npr_search_stackings},
+                {"repair", npr_repair_skyline},
+                {"first_fit", npr_repair_first_fit}};
+
 static void improve(planner *pl, npr_search *search) {
-    static void (*const steps[])(npr_search *, void **) = {npr_search_valleys, npr_search_stackings, npr_repair_skyline,
-                                                           npr_repair_first_fit};
-    static const char *const names[] = {"valley", "stacking", "repair", "first_fit"};
     const npr_problem *p = search->problem;
     npr_fact facts[] = {{"buffers", npr_integer_value(p->item_count)},
                         {"sections", npr_integer_value(p->section_count)},
@@ -67,20 +74,20 @@ static void improve(planner *pl, npr_search *search) {
     if (finished(pl, search))
         return;
     npr_record *record = npr_new_record(pl->call, NPR_SCOPE_SUBPROBLEM, facts, NPR_COUNT(facts));
-    int64_t shares[NPR_COUNT(steps)];
-    for (size_t i = 0; i < NPR_COUNT(steps); i++)
-        shares[i] = npr_ask(pl->call, record, names[i]).integer;
-    void *states[NPR_COUNT(steps)] = {0};
-    double turns[NPR_COUNT(steps)] = {0}; /* work done, over the share */
+    int64_t shares[NPR_COUNT(searches)];
+    for (size_t i = 0; i < NPR_COUNT(searches); i++)
+        shares[i] = npr_ask(pl->call, record, searches[i].name).integer;
+    void *states[NPR_COUNT(searches)] = {0};
+    double turns[NPR_COUNT(searches)] = {0}; /* work done, over the share */
     while (!finished(pl, search)) {
         size_t next = NPR_ABSENT;
-        for (size_t i = 0; i < NPR_COUNT(steps); i++)
+        for (size_t i = 0; i < NPR_COUNT(searches); i++)
             if (shares[i] > 0 && (next == NPR_ABSENT || turns[i] < turns[next]))
                 next = i;
         if (next == NPR_ABSENT)
             return;
         int64_t spent_before = pl->budget.spent;
-        steps[next](search, &states[next]);
+        searches[next].step(search, &states[next]);
         turns[next] += (double)(pl->budget.spent - spent_before) / (double)shares[next];
     }
 }

@@ -22,8 +22,7 @@ double npr_merit(const npr_item *item, const char *priority) {
     return is(priority, "lifetime") ? item->lifetime : sections;
 }
 
-/* A key that sorts positive numbers from large to small. */
-static int64_t descending(double merit) {
+int64_t npr_descending(double merit) {
     float rounded = (float)merit; /* half the digits to sort */
     int32_t bits;
     memcpy(&bits, &rounded, sizeof bits);
@@ -58,7 +57,7 @@ void npr_order_by(npr_search *search, const char *priority, int32_t *order) {
     npr_arena before = *call->arena;
     npr_keyed *keyed = NPR_NEW_RAW(call, npr_keyed, count);
     for (size_t i = 0; i < count; i++) /* backwards, so that of two alike but for size the larger comes first */
-        keyed[i] = (npr_keyed){descending(npr_merit(&p->items[count - 1 - i], priority)), count - 1 - i};
+        keyed[i] = (npr_keyed){npr_descending(npr_merit(&p->items[count - 1 - i], priority)), count - 1 - i};
     npr_sort(call, keyed, count);
     const int64_t *loads = is(priority, "load") ? load_tree(search) : NULL;
     bool by_start = is(priority, "start");

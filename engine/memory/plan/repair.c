@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     lineage *lineages;
     lineage trial;
-    int32_t *troubled; /* for each section, how many before it have an item above the target */
+    int32_t *troubled;
     npr_keyed *ranks;
 } repair;
 
@@ -53,19 +53,19 @@ static size_t choose_lineage(npr_search *search, const repair *r) {
     return r->lineages[b].peak < r->lineages[a].peak ? b : a;
 }
 
-static void mark_trouble(const npr_problem *p, repair *r, const int64_t *offsets, int64_t target) {
-    memset(r->troubled, 0, ((size_t)p->section_count + 1) * sizeof *r->troubled);
+void npr_count_troubled(const npr_problem *p, const int64_t *offsets, int64_t target, int32_t *troubled) {
+    memset(troubled, 0, ((size_t)p->section_count + 1) * sizeof *troubled);
     for (int32_t i = 0; i < p->item_count; i++) {
         if (offsets[i] > target - p->items[i].size) {
-            r->troubled[p->items[i].first]++;
-            r->troubled[p->items[i].last]--;
+            troubled[p->items[i].first]++;
+            troubled[p->items[i].last]--;
         }
     }
     int32_t above = 0;
     int32_t before = 0;
     for (int32_t s = 0; s <= p->section_count; s++) {
-        above += r->troubled[s];
-        r->troubled[s] = before;
+        above += troubled[s];
+        troubled[s] = before;
         before += above > 0;
     }
 }
@@ -74,7 +74,7 @@ static void promote_blamed(npr_search *search, repair *r, const lineage *parent)
     const npr_problem *p = search->problem;
     int64_t least = npr_max(search->bound, search->goal);
     int64_t target = least + (int64_t)(npr_random_fraction(&search->random) * 0.999 * (double)(parent->peak - least));
-    mark_trouble(p, r, parent->offsets, target);
+    npr_count_troubled(p, parent->offsets, target, r->troubled);
     double share = 0.03 * pow(16, npr_random_fraction(&search->random));
     double reach = 2 * npr_random_fraction(&search->random);
     for (int32_t rank = 0; rank < p->item_count; rank++) {

@@ -47,6 +47,9 @@ void npr_order_by(npr_search *search, const char *priority, int32_t *order);
 /* Each item's merit under a priority. */
 double npr_merit(const npr_item *item, const char *priority);
 
+/* A key that sorts merits, which are not negative, from large to small. */
+int64_t npr_descending(double merit);
+
 /* ---- fit.c ---- */
 
 /* The least offset from `floor` up that alignment and parts allow. It saturates. */
@@ -67,6 +70,12 @@ npr_construction npr_build_first_fit; /* fit.c */
 /* repair.c */
 void npr_repair_skyline(npr_search *search, void **state);
 void npr_repair_first_fit(npr_search *search, void **state);
+
+/* Gives for each section, and for the end, how many sections before it have an item that rises above `target`. */
+void npr_count_troubled(const npr_problem *problem, const int64_t *offsets, int64_t target, int32_t *troubled);
+
+/* pressure.c */
+void npr_press_skyline(npr_search *search, void **state);
 
 /* targets.c, over valley.c */
 void npr_search_valleys(npr_search *search, void **state);
