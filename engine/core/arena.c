@@ -2,6 +2,7 @@
 
 #include <stdalign.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* Under AddressSanitizer every piece is an allocation of its own, so that overruns show. */
 #ifdef NPR_SANITIZED
@@ -16,11 +17,20 @@ typedef struct npr_chunk {
     alignas(max_align_t) char bytes[];
 } npr_chunk;
 
+/* Faulting in fresh memory page by page costs more than most passes then do with it. This is only advice. */
+static void *prefer_huge_pages(char *block, size_t size) {
+    enum { HUGE_PAGE = 2 * 1024 * 1024 };
+    size_t skipped = -(uintptr_t)block % HUGE_PAGE;
+    if (block && size >= 2 * HUGE_PAGE)
+        madvise(block + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return block;
+}
+
 static void *system_resize(void *user, void *block, size_t old_size, size_t new_size) {
     (void)user;
     (void)old_size;
     if (new_size > 0)
-        return realloc(block, new_size);
+        return prefer_huge_pages(realloc(block, new_size), new_size);
     free(block);
     return NULL;
 }

@@ -11,7 +11,7 @@ typedef struct npr_arena {
     size_t held; /* bytes in all the chunks */
 } npr_arena;
 
-/* realloc and free. */
+/* realloc and free, with huge pages for large blocks. */
 npr_allocator npr_system_allocator(void);
 
 /* Uninitialised memory, aligned for any type, or NULL. */
