@@ -74,7 +74,8 @@ typedef struct npr_allocator {
     void *user;
 } npr_allocator;
 
-/* Makes an engine with no rules, or gives NULL for lack of memory. With a NULL `allocator` it uses realloc and free. */
+/* Makes an engine with no rules, or gives NULL for lack of memory. With a NULL `allocator` it uses realloc and free,
+ * and advises the kernel to give large blocks huge pages. */
 NPR_API npr_engine *npr_engine_create(const npr_allocator *allocator);
 
 /* Frees the engine and its results. NULL is ignored. */
