@@ -90,6 +90,9 @@ const char *npr_refusal_text(npr_refusal refusal);
 void npr_open_small_blocks(npr_call *call, npr_policy *policy);
 void *npr_resize_block(npr_policy *policy, void *block, size_t old_size, size_t new_size);
 
+/* ask.c: a record with no facts yet. */
+npr_record *npr_empty_record(npr_call *call, const npr_scope *scope);
+
 /* bridge.c: pops a boolean, an integer, a string or a list of such, and copies it into the call's arena. */
 npr_value npr_pop_value(npr_call *call, lua_State *L);
 

@@ -2,7 +2,7 @@
  *
  * Steps are counted, so that an endless loop fails alike everywhere. A clock backs them up, because one step can be
  * slow, such as comparing two long strings. Counting every instruction halves Lua's speed, so that is done only while a
- * rule file's own code runs; trees pay for their loops in advance. */
+ * rule file's own code runs; a tree pays a step for each item of a loop. */
 #include "core/checked.h"
 #include "core/clock.h"
 #include "policy/host.h"

@@ -304,12 +304,48 @@ def test_facts_that_read_each_other_have_limits():
 @pytest.mark.unsanitized
 def test_what_expressions_make_has_limits():
     wide = {**PAIR, "inputs": [{"shape": [4, 1]}] * 400, "output": {"shape": [4, 400]}}
-    cube = "$(#list(list(list(1 for a in inputs if false) for b in inputs) for c in inputs))"
+    cube = "$(#list(list(list(1 for a in inputs) for b in inputs) for c in inputs))"
     assert "chip.lua:2: the rules make more than 256 MiB" in emitted(cube, wide, status=1)
+    sparse = "$(#list(list(list(1 for a in inputs if false) for b in inputs) for c in inputs if c.index < 110))"
+    assert emitted(sparse, wide) == "110"
     repeated = """declare = { params = { long = { type = "word" } } }, params = { long = ("x"):rep(1000000) },
       templates = { t = ("$long"):rep(100) }"""
     done = npurules("eval", "--target", rules(repeated), stdin="", status=2)
     assert done.stderr.startswith("chip.lua:3: the rules would pass their memory limit")
+
+
+@pytest.mark.unsanitized
+def test_one_long_loop_runs_out_of_time():
+    target = write(
+        "chip.lua",
+        """local many = {} for i = 1, 100000 do many[i] = i end
+      return { extends = "ascend950", declare = { params = { many = { type = "list of integer" } } },
+        params = { many = many },
+        templates = { scatter = "$(count(1 for x in many if x > 0" .. (" and x * 2 > 0"):rep(2000) .. "))" } }""",
+    )
+    assert "chip.lua:4: the rules run too long" in evaluate(PAIR, "--target", target, status=1)["error"]["message"]
+
+
+def test_a_function_that_reads_a_faulty_fact_hides_no_fault():
+    target = rules(
+        """facts = { run = { b = "run_ful" } }, decisions = {
+      split_cut = { rule "q" { before = "join", when = function(f) return f.b or f.after_group end, cut = true } },
+      pool_share = { rule "small" { remove = true } } }"""
+    )
+    for command in ("check", target), ("eval", "--target", target):
+        typo, gap = npurules(*command, stdin="", status=2).stderr.splitlines()
+        assert 'did you mean "run_full"?' in typo and "pool_share has a gap" in gap
+
+
+def test_a_refusal_is_worked_out_once():
+    target = write(
+        "chip.lua",
+        """local n = 0 return { extends = "ascend950", decisions = { concat_limits = {
+      rule "accept" { refuse = function() n = n + 1 return "number " .. n end } } } }""",
+    )
+    result = evaluate(PAIR, "--explain", "--json", "--target", target, status=1)
+    assert result["trace"][-1]["result"] == {"refuse": "number 1"}
+    assert result["error"]["message"].startswith("number 1 ")
 
 
 def test_slow_decisions_add_up():

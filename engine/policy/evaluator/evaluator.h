@@ -72,7 +72,6 @@ int64_t npr_constant_of(npr_call *call, npr_value size);
 
 /* facts.c */
 
-npr_record *npr_empty_record(npr_call *call, const npr_scope *scope);
 npr_value npr_read_fact(const npr_frame *frame, npr_record *record, size_t slot);
 void npr_keep_reading(const npr_frame *frame, npr_reading reading);
 

@@ -2,6 +2,8 @@
 #include "core/checked.h"
 #include "policy/evaluator/evaluator.h"
 
+#include <string.h>
+
 enum { LIST, FILTER, BODY, START };
 
 typedef struct {
@@ -14,12 +16,13 @@ typedef struct {
 static inline void start(loop *l, const npr_node *node, const npr_frame *outer) {
     *l = (loop){*outer, node, npr_operand_of(node, LIST, outer).list, 0};
     l->frame.outer = outer;
-    npr_charge(outer->call, (size_t)npr_read_length(outer, l->list).integer + 1);
+    npr_read_length(outer, l->list); /* for the trace */
 }
 
 /* Moves to the next item that passes the filter, if there is one. */
 static inline bool advance(loop *l) {
     while (l->next < l->list->count) {
+        npr_charge(l->frame.call, 1);
         l->frame.variable = npr_read_item(&l->frame, l->list, l->next++);
         if (npr_operand_of(l->node, FILTER, &l->frame).integer)
             return true;
@@ -59,9 +62,15 @@ static npr_value running(const npr_node *node, const npr_frame *frame) {
 static npr_value collect(const npr_node *node, const npr_frame *frame) {
     loop l;
     start(&l, node, frame);
-    npr_list *list = npr_new_list(frame->call, l.list->count);
-    for (list->count = 0; advance(&l); list->count++)
+    size_t room = 0; /* it grows, since the filter may pass few of very many */
+    npr_list *list = npr_new_list(frame->call, room);
+    for (; advance(&l); list->count++) {
+        if (list->count == room) {
+            room = (size_t)npr_min((int64_t)l.list->count, 4 * (int64_t)room + 8);
+            list = memcpy(npr_new_list(frame->call, room), list, sizeof *list + list->count * sizeof(npr_value));
+        }
         list->items[list->count] = npr_operand_of(node, BODY, &l.frame);
+    }
     return npr_list_value(list);
 }
 

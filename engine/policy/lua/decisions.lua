@@ -2,6 +2,7 @@
 --
 --     @decision   the position of that rule, from 0; the number of rules if there is a gap
 --     #decision   its name, file and line. Reading this carries the rule out, which stores its results or refuses.
+--     !decision   why it refused
 local faults = require "faults"
 local trees = require "trees"
 local types = require "types"
@@ -16,17 +17,28 @@ local function choose(decision)
   return tree
 end
 
+-- Makes it a fact that a rule sets, which its `stored` gives.
+local function settable(fact)
+  fact.stored = { "stored", datum = fact.slot }
+  return fact
+end
+
+local function store(fact, tree)
+  return { "store", tree, datum = fact.slot }
+end
+
 local function carry_out(decision, rule)
   local trace = trees.callback("trace", function(record)
     require("trace").emit(decision, rule, record)
   end)
   if rule.refusal then
     local which = string.format('rule "%s" at %s', rule.name, faults.where(rule.place))
-    return { "sequence", trace, { "refuse", rule.refusal, datum = which } }
+    local reason = decision.reason
+    return { "sequence", store(reason, rule.refusal), trace, { "refuse", reason.stored, datum = which } }
   end
   local tree = { "sequence" }
   for i, fact in ipairs(decision.facts) do
-    tree[i + 1] = { "store", rule.results[i], datum = fact.slot }
+    tree[i + 1] = store(fact, rule.results[i])
   end
   table.insert(tree, trace)
   table.insert(tree, trees.literal { rule.name, rule.place.file, rule.place.line })
@@ -54,6 +66,7 @@ local function add_facts(decision, target)
     require("compile").decision(decision)
     return choose(decision), decision.broken and types.invalid or types.integer
   end)
+  decision.reason = settable(scope.add("!" .. decision.name))
   -- The other facts need the compiled rules, and are no sounder than those.
   local function add(name, is_urgent, build)
     return scope.add(name, is_urgent, function(asker)
@@ -71,7 +84,7 @@ local function add_facts(decision, target)
       local t = result.type == "template" and { name = "word", choices = target.seen.templates }
       return { "sequence", trees.read(rule), decision.facts[i].stored }, t or types.declared(result)
     end)
-    decision.facts[i], fact.stored = fact, { "stored", datum = fact.slot }
+    decision.facts[i] = settable(fact)
     if result.type == "template" then
       add("#code", false, function()
         return { "sequence", trees.read(rule), by_winner(decision, emit_code) }

@@ -96,7 +96,7 @@ end
 
 local function results_of(decision, winner, record)
   if winner.refusal then
-    return { refuse = trees.evaluate(winner.refusal, record) }
+    return { refuse = trees.evaluate(decision.reason.stored, record) }
   end
   local results = {}
   for i, result in ipairs(decision.results) do

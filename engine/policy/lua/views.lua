@@ -1,6 +1,7 @@
 -- Read-only views of facts, for the Lua functions of rule files.
 local faults = require "faults"
 local native = require "native"
+local types = require "types"
 
 local views = {}
 
@@ -56,7 +57,9 @@ local function view_of_record(record, scope, serial)
     check_current(serial)
     local fact = type(key) == "string" and string.find(key, "^[%a_]") and scope.facts[key]
     local param = not scope.whole and scope.params[key]
-    if fact then
+    if fact and fact.type == types.invalid and not fact.stored then
+      return nil -- a formula whose fault is reported already; stopping here would hide the other faults
+    elseif fact then
       local value = native.fact(record, fact.slot) -- first, since it may compile the fact and so give it its type
       return view(value, fact.type, serial)
     elseif param then
