@@ -87,7 +87,8 @@ void npr_search_stackings(npr_search *search, void **state);
 
 typedef struct npr_valley npr_valley;
 
-npr_valley *npr_new_valley(npr_search *search);
+/* `flush_weight` is how much a flush fit counts against an item's priority. */
+npr_valley *npr_new_valley(npr_search *search, double flush_weight);
 
 /* One run for a plan of the items' hulls within `capacity`. What it learns guides the next. */
 npr_attempt npr_run_valley(npr_valley *valley, int64_t capacity, int64_t max_nodes);

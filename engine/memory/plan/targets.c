@@ -1,7 +1,8 @@
 /* Chooses the capacities that the valley search tries, and when it starts afresh.
  *
  * Two tracks take turns. One tries the goal itself, since a tight capacity prunes hardest and success ends the search.
- * The other tries somewhere in the upper half between that and the best peak so far. */
+ * The other tries somewhere between that and the best peak so far. With slack to spend, a mistake shows later, so
+ * there the runs are longer, and flush fits count for more. */
 #include "core/checked.h"
 #include "core/random.h"
 #include "memory/plan/search.h"
@@ -39,16 +40,16 @@ void npr_search_valleys(npr_search *search, void **state) {
     double goal_work = (double)t->at_goal.work;
     bool at_goal = search->goal > search->bound || goal_work * (1 + goal_work / 1e8) <= (double)t->under_best.work;
     track *chosen = at_goal ? &t->at_goal : &t->under_best;
-    double gain = npr_random_fraction(&search->random) * 0.5 * (double)(highest - least);
+    double gain = npr_random_fraction(&search->random) * 0.8 * (double)(highest - least);
     int64_t capacity = at_goal ? least : highest - (int64_t)gain;
     capacity -= capacity % p->unit;
 
     if (!chosen->valley)
-        chosen->valley = npr_new_valley(search);
+        chosen->valley = npr_new_valley(search, at_goal ? 1 : 2);
     int64_t spent_before = search->budget->spent;
-    /* Under the best peak, short runs find most; the occasional long one is there to finish a proof. */
+    /* Under the best peak, runs of one length find most; the occasional long one is there to finish a proof. */
     int64_t run = ++chosen->runs;
-    int64_t length = at_goal ? luby(run) : run % 4 == 0 ? luby(run / 4) : 1;
+    int64_t length = at_goal ? luby(run) : 3 * (run % 4 == 0 ? luby(run / 4) : 1);
     int64_t max_nodes = 2 * ((int64_t)p->item_count + 50) * length;
     npr_attempt outcome = npr_run_valley(chosen->valley, capacity, max_nodes);
     npr_spend(search->budget, 100 * (int64_t)p->item_count);

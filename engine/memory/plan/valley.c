@@ -43,6 +43,7 @@ struct npr_valley {
     double *scores; /* by item */
     bool *follows_twin;
     int32_t *candidate_steps; /* by section: how the number of candidates changes there */
+    double flush_weight;
     int64_t runs;
 };
 
@@ -53,10 +54,11 @@ typedef struct {
     valley valley;
 } choice;
 
-npr_valley *npr_new_valley(npr_search *search) {
+npr_valley *npr_new_valley(npr_search *search, double flush_weight) {
     const npr_problem *p = search->problem;
     npr_valley *v = NPR_NEW(search->call, npr_valley, 1);
     npr_init_valley_state(&v->state, search);
+    v->flush_weight = flush_weight;
     v->scores = NPR_NEW(search->call, double, (size_t)p->item_count);
     v->follows_twin = NPR_NEW(search->call, bool, (size_t)p->item_count);
     v->candidate_steps = NPR_NEW(search->call, int32_t, (size_t)p->section_count + 1);
@@ -180,7 +182,7 @@ static bool place_best(npr_valley *v, const choice *chosen) {
             continue;
         /* One that spans its part can trade places with everything under it, so it may as well go first. */
         bool spans = item->first == v->part.first && item->last == v->part.last && !s->problem->constrained;
-        double score = spans ? INFINITY : v->scores[i] + flushness(v, here, i);
+        double score = spans ? INFINITY : v->scores[i] + v->flush_weight * flushness(v, here, i);
         if (score > best_score) {
             best = i;
             best_score = score;
