@@ -14,7 +14,7 @@ static int scope(lua_State *L) {
     npr_scope *made = &policy->scopes[id];
     call->arena = &policy->arena;
     const npr_list *names = npr_pop_value(call, L).list;
-    *made = (npr_scope){.name = scope_names[id], .definitions = NPR_NEW(call, const npr_node *, names->count)};
+    *made = (npr_scope){.name = scope_names[id], .definitions = NPR_NEW(call, const npr_tree *, names->count)};
     npr_names_reserve(call, &made->slots, names->count);
     for (size_t i = 0; i < names->count; i++)
         npr_names_add(call, &made->slots, npr_key(names->items[i].text));
@@ -24,17 +24,17 @@ static int scope(lua_State *L) {
 }
 
 /* Pops a tree. The table at index 1 has the operations by name. */
-static const npr_node *pop_tree(npr_call *call, lua_State *L) {
+static const npr_tree *pop_tree(npr_call *call, lua_State *L) {
     luaL_checkstack(L, 4, NULL);
     npr_check_linked_bytes(L);
     size_t count = lua_rawlen(L, -1) - 1;
-    npr_node *node = npr_take(call, 1, sizeof *node + count * sizeof(npr_node *));
+    npr_tree *node = npr_take(call, 1, sizeof *node + count * sizeof(npr_tree *));
     lua_rawgeti(L, -1, 1);
     lua_rawget(L, 1);
     const npr_named_operation *named = lua_touserdata(L, -1);
     lua_pop(L, 1);
     lua_getfield(L, -1, "datum");
-    *node = (npr_node){named->operation, npr_pop_value(call, L), 1, count};
+    *node = (npr_tree){named->operation, npr_pop_value(call, L), 1, count};
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, -1, (lua_Integer)i + 2);
         node->children[i] = pop_tree(call, L);
@@ -50,7 +50,7 @@ static int link_tree(lua_State *L) {
     npr_call *call = npr_policy_of(L)->call;
     npr_arena *own = call->arena;
     call->arena = &call->policy->arena;
-    const npr_node *node = pop_tree(call, L);
+    const npr_tree *node = pop_tree(call, L);
     call->arena = own;
     lua_pushlightuserdata(L, (void *)node);
     return 1;

@@ -4,9 +4,11 @@
 
 #include <string.h>
 
-/* fail(message): a fault of the rules, which is not looked for on Lua's stack. */
+/* fail(message, place): a fault of the rules, by default at the place of the tree that is running, if any. */
 static int fail(lua_State *L) {
-    npr_fail(npr_policy_of(L)->call, NPR_BAD_RULES, "%s", luaL_checkstring(L, 1));
+    npr_call *call = npr_policy_of(L)->call;
+    call->place = luaL_optstring(L, 2, call->place);
+    npr_fail(call, NPR_BAD_RULES, "%s", luaL_checkstring(L, 1));
 }
 
 /* blame(place): where a limit that is hit from now on will be reported, if no rule's own code is running. */

@@ -337,6 +337,16 @@ def test_a_function_that_reads_a_faulty_fact_hides_no_fault():
         assert 'did you mean "run_full"?' in typo and "pool_share has a gap" in gap
 
 
+def test_a_gap_that_a_request_meets_names_its_decision():
+    target = rules(
+        """decisions = { concat_limits = { rule "accept" { when = "tmp_buffer_size > 0" } },
+      concat_scratch = { rule "indices" { remove = true } } }"""
+    )
+    assert evaluate(PAIR, "--target", target, status=1)["error"]["message"] == (
+        "chip.lua:3: no rule of concat_scratch holds"
+    )
+
+
 def test_a_refusal_is_worked_out_once():
     target = write(
         "chip.lua",

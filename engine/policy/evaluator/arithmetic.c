@@ -52,7 +52,7 @@ static int compare(npr_value a, npr_value b) {
 
 /* Defines the operation name(a, b). */
 #define BINARY(name, result)                                                                                           \
-    static npr_value name(const npr_node *node, const npr_frame *frame) {                                              \
+    static npr_value name(const npr_tree *node, const npr_frame *frame) {                                              \
         __attribute__((unused)) npr_call *call = frame->call;                                                          \
         npr_value a = npr_operand_of(node, 0, frame);                                                                  \
         npr_value b = npr_operand_of(node, 1, frame);                                                                  \
@@ -68,7 +68,7 @@ BINARY(multiple, npr_boolean_value(npr_size_is_multiple(npr_size_of(a), divisor_
 
 /* Defines name(a, b) on two constants. They are checked in order, so that every compiler gives the same fault. */
 #define ON_CONSTANTS(name, function, read_a, read_b)                                                                   \
-    static npr_value name(const npr_node *node, const npr_frame *frame) {                                              \
+    static npr_value name(const npr_tree *node, const npr_frame *frame) {                                              \
         int64_t a = read_a(frame->call, npr_operand_of(node, 0, frame));                                               \
         int64_t b = read_b(frame->call, npr_operand_of(node, 1, frame));                                               \
         return npr_integer_value(function(a, b));                                                                      \
@@ -86,12 +86,12 @@ BINARY(less, npr_boolean_value(both_constant(a, b) && a.integer < b.integer))
 BINARY(at_most, npr_boolean_value(both_constant(a, b) ? a.integer <= b.integer : compare(a, b) == 0))
 
 /* constant(size) */
-static npr_value constant(const npr_node *node, const npr_frame *frame) {
+static npr_value constant(const npr_tree *node, const npr_frame *frame) {
     return npr_boolean_value(npr_operand_of(node, 0, frame).type == NPR_VALUE_INTEGER);
 }
 
 /* at_least[name](size, least): the size, which must be a constant and no less. */
-static npr_value at_least(const npr_node *node, const npr_frame *frame) {
+static npr_value at_least(const npr_tree *node, const npr_frame *frame) {
     int64_t value = npr_constant_of(frame->call, npr_operand_of(node, 0, frame));
     int64_t least = npr_operand_of(node, 1, frame).integer;
     if (value < least)
@@ -105,14 +105,14 @@ static int compare_pointed(const void *a, const void *b) {
 }
 
 /* among[ascending list](item) */
-static npr_value among(const npr_node *node, const npr_frame *frame) {
+static npr_value among(const npr_tree *node, const npr_frame *frame) {
     const npr_list *list = node->datum.list;
     npr_value item = npr_operand_of(node, 0, frame);
     return npr_boolean_value(bsearch(&item, list->items, list->count, sizeof item, compare_pointed) != NULL);
 }
 
 /* contains(list, item) */
-static npr_value contains(const npr_node *node, const npr_frame *frame) {
+static npr_value contains(const npr_tree *node, const npr_frame *frame) {
     const npr_list *list = npr_operand_of(node, 0, frame).list;
     npr_value item = npr_operand_of(node, 1, frame);
     npr_charge(frame->call, (size_t)npr_read_length(frame, list).integer);

@@ -2,18 +2,18 @@
 #include "policy/evaluator/evaluator.h"
 
 /* literal[value]() */
-static npr_value literal(const npr_node *node, const npr_frame *frame) {
+static npr_value literal(const npr_tree *node, const npr_frame *frame) {
     (void)frame;
     return node->datum;
 }
 
 /* not(truth) */
-static npr_value negate(const npr_node *node, const npr_frame *frame) {
+static npr_value negate(const npr_tree *node, const npr_frame *frame) {
     return npr_boolean_value(!npr_operand_of(node, 0, frame).integer);
 }
 
 /* The index of the first child that is `wanted`, or the number of children. */
-static size_t find(const npr_node *node, const npr_frame *frame, bool wanted) {
+static size_t find(const npr_tree *node, const npr_frame *frame, bool wanted) {
     size_t index = 0;
     while (index < node->count && npr_operand_of(node, index, frame).integer != wanted)
         index++;
@@ -21,34 +21,34 @@ static size_t find(const npr_node *node, const npr_frame *frame, bool wanted) {
 }
 
 /* and(truth...) */
-static npr_value conjunction(const npr_node *node, const npr_frame *frame) {
+static npr_value conjunction(const npr_tree *node, const npr_frame *frame) {
     return npr_boolean_value(find(node, frame, false) == node->count);
 }
 
 /* or(truth...) */
-static npr_value disjunction(const npr_node *node, const npr_frame *frame) {
+static npr_value disjunction(const npr_tree *node, const npr_frame *frame) {
     return npr_boolean_value(find(node, frame, true) < node->count);
 }
 
 /* first(truth...): the index of the first that holds, or their number. */
-static npr_value first(const npr_node *node, const npr_frame *frame) {
+static npr_value first(const npr_tree *node, const npr_frame *frame) {
     return npr_integer_value((int64_t)find(node, frame, true));
 }
 
 /* pick(index, choice...): that choice alone. False counts as 0 and true as 1. */
-static npr_value pick(const npr_node *node, const npr_frame *frame) {
+static npr_value pick(const npr_tree *node, const npr_frame *frame) {
     return npr_operand_of(node, 1 + (size_t)npr_operand_of(node, 0, frame).integer, frame);
 }
 
 /* sequence(step..., value) */
-static npr_value sequence(const npr_node *node, const npr_frame *frame) {
+static npr_value sequence(const npr_tree *node, const npr_frame *frame) {
     for (size_t i = 0; i + 1 < node->count; i++)
         npr_operand_of(node, i, frame);
     return npr_operand_of(node, node->count - 1, frame);
 }
 
 /* at[place](value): the value, with any fault in it blamed on that file and line. */
-static npr_value at(const npr_node *node, const npr_frame *frame) {
+static npr_value at(const npr_tree *node, const npr_frame *frame) {
     const char *outer = frame->call->place;
     frame->call->place = node->datum.text;
     npr_value value = npr_operand_of(node, 0, frame);
@@ -57,24 +57,24 @@ static npr_value at(const npr_node *node, const npr_frame *frame) {
 }
 
 /* fail[cause](): a fault of the rules. */
-static npr_value fail(const npr_node *node, const npr_frame *frame) {
+static npr_value fail(const npr_tree *node, const npr_frame *frame) {
     npr_fail(frame->call, NPR_BAD_RULES, "%s", node->datum.text);
 }
 
 /* refuse[which rule](reason): a fault of the request. */
-static npr_value refuse(const npr_node *node, const npr_frame *frame) {
+static npr_value refuse(const npr_tree *node, const npr_frame *frame) {
     const char *reason = npr_operand_of(node, 0, frame).text;
     frame->call->place = NULL;
     npr_fail(frame->call, NPR_REFUSED, "%s (%s)", reason, node->datum.text);
 }
 
 /* call[number](): what that Lua function gives. */
-static npr_value call(const npr_node *node, const npr_frame *frame) {
+static npr_value call(const npr_tree *node, const npr_frame *frame) {
     return npr_call_back(frame, node->datum.integer);
 }
 
 /* trace[number](): the same, if someone listens. */
-static npr_value trace(const npr_node *node, const npr_frame *frame) {
+static npr_value trace(const npr_tree *node, const npr_frame *frame) {
     return frame->call->listener.trace ? call(node, frame) : (npr_value){0};
 }
 

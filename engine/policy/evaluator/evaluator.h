@@ -7,7 +7,7 @@
 #include "core/text.h"
 #include "policy/policy.h"
 
-typedef struct npr_node npr_node;
+typedef struct npr_tree npr_tree;
 
 /* That an expression read `value` from a record or a list. The key is a name, an index, or nothing for a length. */
 typedef struct {
@@ -27,14 +27,14 @@ typedef struct npr_frame {
     npr_readings *readings;        /* NULL unless a trace wants them */
 } npr_frame;
 
-typedef npr_value npr_operation(const npr_node *node, const npr_frame *frame);
+typedef npr_value npr_operation(const npr_tree *node, const npr_frame *frame);
 
-struct npr_node {
+struct npr_tree {
     npr_operation *operation;
     npr_value datum;
     size_t height; /* of the tree below, with this node */
     size_t count;
-    const npr_node *children[];
+    const npr_tree *children[];
 };
 
 typedef struct {
@@ -46,11 +46,11 @@ typedef struct {
 extern const npr_named_operation npr_arithmetic_operations[], npr_control_operations[], npr_fact_operations[],
     npr_list_operations[], npr_text_operations[];
 
-static inline npr_value npr_value_of(const npr_node *node, const npr_frame *frame) {
+static inline npr_value npr_value_of(const npr_tree *node, const npr_frame *frame) {
     return node->operation(node, frame);
 }
 
-static inline npr_value npr_operand_of(const npr_node *node, size_t index, const npr_frame *frame) {
+static inline npr_value npr_operand_of(const npr_tree *node, size_t index, const npr_frame *frame) {
     return npr_value_of(node->children[index], frame);
 }
 
@@ -58,7 +58,7 @@ static inline npr_value npr_operand_of(const npr_node *node, size_t index, const
 typedef struct npr_scope {
     const char *name;
     npr_names slots;              /* by the facts' names */
-    const npr_node **definitions; /* by slot; NULL for a raw fact, and until the rules compile it */
+    const npr_tree **definitions; /* by slot; NULL for a raw fact, and until the rules compile it */
 } npr_scope;
 
 struct npr_record {

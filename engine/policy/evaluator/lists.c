@@ -8,12 +8,12 @@ enum { LIST, FILTER, BODY, START };
 
 typedef struct {
     npr_frame frame; /* in which the filter and the body see the item */
-    const npr_node *node;
+    const npr_tree *node;
     const npr_list *list;
     size_t next;
 } loop;
 
-static inline void start(loop *l, const npr_node *node, const npr_frame *outer) {
+static inline void start(loop *l, const npr_tree *node, const npr_frame *outer) {
     *l = (loop){*outer, node, npr_operand_of(node, LIST, outer).list, 0};
     l->frame.outer = outer;
     npr_read_length(outer, l->list); /* for the trace */
@@ -31,7 +31,7 @@ static inline bool advance(loop *l) {
 }
 
 /* until[truth](list, filter, condition): that truth, if the condition ever has it; else the other. */
-static npr_value until(const npr_node *node, const npr_frame *frame) {
+static npr_value until(const npr_tree *node, const npr_frame *frame) {
     loop l;
     for (start(&l, node, frame); advance(&l);)
         if (npr_operand_of(node, BODY, &l.frame).integer == node->datum.integer)
@@ -40,7 +40,7 @@ static npr_value until(const npr_node *node, const npr_frame *frame) {
 }
 
 /* fold[the fault if no item passes, or nothing](list, filter, step, start): each step gives the next running(). */
-static npr_value fold(const npr_node *node, const npr_frame *frame) {
+static npr_value fold(const npr_tree *node, const npr_frame *frame) {
     loop l;
     start(&l, node, frame);
     l.frame.running = npr_operand_of(node, START, frame);
@@ -53,13 +53,13 @@ static npr_value fold(const npr_node *node, const npr_frame *frame) {
 }
 
 /* running() */
-static npr_value running(const npr_node *node, const npr_frame *frame) {
+static npr_value running(const npr_tree *node, const npr_frame *frame) {
     (void)node;
     return frame->running;
 }
 
 /* collect(list, filter, item) */
-static npr_value collect(const npr_node *node, const npr_frame *frame) {
+static npr_value collect(const npr_tree *node, const npr_frame *frame) {
     loop l;
     start(&l, node, frame);
     size_t room = 0; /* it grows, since the filter may pass few of very many */
@@ -75,7 +75,7 @@ static npr_value collect(const npr_node *node, const npr_frame *frame) {
 }
 
 /* starts(list of sizes): for each, the sum of those before it. */
-static npr_value starts(const npr_node *node, const npr_frame *frame) {
+static npr_value starts(const npr_tree *node, const npr_frame *frame) {
     const npr_list *sizes = npr_operand_of(node, 0, frame).list;
     npr_list *sums = npr_new_list(frame->call, sizes->count);
     npr_size sum = npr_constant(0);
@@ -87,7 +87,7 @@ static npr_value starts(const npr_node *node, const npr_frame *frame) {
 }
 
 /* list(item...) */
-static npr_value list(const npr_node *node, const npr_frame *frame) {
+static npr_value list(const npr_tree *node, const npr_frame *frame) {
     npr_charge(frame->call, node->count);
     npr_list *made = npr_new_list(frame->call, node->count);
     for (size_t i = 0; i < node->count; i++)
@@ -96,7 +96,7 @@ static npr_value list(const npr_node *node, const npr_frame *frame) {
 }
 
 /* item(list, index) */
-static npr_value item(const npr_node *node, const npr_frame *frame) {
+static npr_value item(const npr_tree *node, const npr_frame *frame) {
     const npr_list *items = npr_operand_of(node, 0, frame).list;
     int64_t index = npr_constant_of(frame->call, npr_operand_of(node, 1, frame));
     if (index < 0 || (uint64_t)index >= items->count)
@@ -106,7 +106,7 @@ static npr_value item(const npr_node *node, const npr_frame *frame) {
 }
 
 /* length(list) */
-static npr_value length(const npr_node *node, const npr_frame *frame) {
+static npr_value length(const npr_tree *node, const npr_frame *frame) {
     return npr_read_length(frame, npr_operand_of(node, 0, frame).list);
 }
 

@@ -42,14 +42,14 @@ static void print(npr_call *call, npr_text *output, npr_value value) {
 }
 
 /* emit(piece...): adds each to the template in hand. */
-static npr_value emit(const npr_node *node, const npr_frame *frame) {
+static npr_value emit(const npr_tree *node, const npr_frame *frame) {
     for (size_t i = 0; i < node->count; i++)
         print(frame->call, frame->output, npr_operand_of(node, i, frame));
     return (npr_value){0};
 }
 
 /* template(piece...): their text. */
-static npr_value template(const npr_node *node, const npr_frame *outer) {
+static npr_value template(const npr_tree *node, const npr_frame *outer) {
     npr_text output = {0};
     npr_frame frame = *outer;
     frame.output = &output;

@@ -4,6 +4,7 @@
 --     #decision   its name, file and line. Reading this carries the rule out, which stores its results or refuses.
 --     !decision   why it refused
 local faults = require "faults"
+local native = require "native"
 local trees = require "trees"
 local types = require "types"
 
@@ -51,7 +52,9 @@ local function by_winner(decision, outcome)
   for _, rule in ipairs(decision.rules) do
     table.insert(tree, trees.at(rule.place, outcome(decision, rule)))
   end
-  table.insert(tree, trees.at(decision.place, { "fail", datum = "no rule of " .. decision.name .. " holds" }))
+  table.insert(tree, trees.callback("call", function() -- only now, since finding a key's line means reading its file
+    native.fail("no rule of " .. decision.name .. " holds", faults.where(decision.place))
+  end))
   return tree
 end
 
