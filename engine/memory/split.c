@@ -88,20 +88,22 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
     unsigned next = 0;
     for (size_t i = 0; i < count; i++) {
         const npr_block block = blocks[i];
-        if ((next & CALM) && block.offset >= previous && block.offset - run_start < split_size &&
-            (block.memory | block.flags) == 0) {
+        bool plain = (block.memory | block.flags) == 0 && block.offset >= previous; /* and so it is valid */
+        if (plain && (next & CALM) && block.offset - run_start < split_size) {
             previous = block.offset;
             continue;
         }
-        unsigned kind = block.memory << 2 | block.flags >> 3;
-        if (block.offset < 0 || block.memory > NPR_MEMORY_HOST || block.flags > ALL_FLAGS)
-            refuse_block(call, &blocks[i], i, previous);
-        if (traced)
-            trace_block(call, i, NPR_SPLIT_COUNTS, kind);
-        if (!(counting >> kind & 1))
-            continue;
-        if (block.offset < previous)
-            refuse_block(call, &blocks[i], i, previous);
+        if (__builtin_expect(!plain || !(counting & 1) || traced, false)) {
+            unsigned kind = block.memory << 2 | block.flags >> 3;
+            if (block.offset < 0 || block.memory > NPR_MEMORY_HOST || block.flags > ALL_FLAGS)
+                refuse_block(call, &blocks[i], i, previous);
+            if (traced)
+                trace_block(call, i, NPR_SPLIT_COUNTS, kind);
+            if (!(counting >> kind & 1))
+                continue;
+            if (block.offset < previous)
+                refuse_block(call, &blocks[i], i, previous);
+        }
         previous = block.offset;
         if (__builtin_expect(run_start < 0, false))
             run_start = block.offset; /* so a cut before the first block makes an empty segment, which is dropped */
