@@ -62,8 +62,8 @@ end
 ---@param fact Fact
 ---@return any
 function trees.fact_of(record, fact)
-  fact.reader = fact.reader or trees.read(fact)
-  return trees.evaluate(fact.reader, record)
+  fact.reader = fact.reader or trees.link(trees.read(fact))
+  return native.evaluate(fact.reader, record)
 end
 
 return trees
