@@ -14,6 +14,7 @@ local types = require "types"
 ---@field type Type?
 ---@field build (fun(asker: Context?): Tree, Type)? compiles a derived fact; nil once that is done
 ---@field urgent boolean? a user wrote it
+---@field stored Tree? for what a rule sets: gives it without taking the decision
 
 -- Every record has room for all the facts of its scope, and a request can have thousands of records.
 local MAX_FORMULAS = 2000
