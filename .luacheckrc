@@ -5,5 +5,6 @@ exclude_files = { "build*" }
 local rule_file = { read_globals = { "rule", "KiB", "MiB", "GiB" } }
 files["rules"] = rule_file
 files["examples"] = rule_file
+files["tests/released"] = rule_file
 files["engine/cli/lua"] = { read_globals = { "cli" } }
 files["**/*_spec.lua"] = { std = "+busted" }
