@@ -7,4 +7,5 @@ files["rules"] = rule_file
 files["examples"] = rule_file
 files["tests/released"] = rule_file
 files["engine/cli/lua"] = { read_globals = { "cli" } }
+files["engine/verify"] = files["engine/cli/lua"]
 files["**/*_spec.lua"] = { std = "+busted" }

@@ -46,10 +46,11 @@ endfunction()
 # ---- The library ----
 
 file(GLOB engine_sources CONFIGURE_DEPENDS engine/core/*.c engine/policy/*.c engine/policy/evaluator/*.c
-  engine/memory/*.c engine/memory/plan/*.c engine/tiling/*.c engine/codegen/*.c engine/graph/*.c engine/io/*.c engine/api/*.c)
+  engine/memory/*.c engine/memory/plan/*.c engine/tiling/*.c engine/codegen/*.c engine/graph/*.c
+  engine/args/*.c engine/compile/*.c engine/io/*.c engine/api/*.c)
 file(GLOB file_sources CONFIGURE_DEPENDS engine/io/csv_*.c engine/io/report.c) # only the command line needs these
 list(REMOVE_ITEM engine_sources ${file_sources})
-npurules_embed(engine_files npr_engine_files engine/policy/lua/*.lua schemas/*.lua rules/*.lua)
+npurules_embed(engine_files npr_engine_files engine/policy/compiler/*.lua schemas/*.lua rules/*.lua)
 
 # The data is found from where the binary lies: in the build tree, or installed as a program or a library.
 set(data_dir ${CMAKE_INSTALL_DATADIR}/npurules)
@@ -100,7 +101,7 @@ if(NPURULES_TOOLS)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lua INSTALL_RPATH "$ORIGIN/../..")
 
   file(GLOB cli_sources CONFIGURE_DEPENDS engine/cli/*.c)
-  npurules_embed(cli_files npr_cli_files engine/cli/lua/*.lua model/*)
+  npurules_embed(cli_files npr_cli_files engine/cli/lua/*.lua engine/verify/*.lua model/*)
   add_executable(npurules ${cli_sources} ${cli_files} $<TARGET_OBJECTS:npurules_binding>)
   target_link_libraries(npurules PRIVATE npurules_files)
 endif()

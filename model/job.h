@@ -1,5 +1,5 @@
 // Carries out one concat, by kernels or by copies, and compares the result with a naive concat.
-// A job is a list of numbers; engine/cli/lua/verify_run.lua writes them in the order in which they are read here.
+// A job is a list of numbers; engine/verify/run.lua writes them in the order in which they are read here.
 #pragma once
 
 #include "device.h"

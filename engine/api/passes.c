@@ -1,11 +1,13 @@
 /* The public function of each pass. */
 #include "api/engine.h"
+#include "args/args.h"
 #include "codegen/concat.h"
+#include "compile/compile.h"
 #include "graph/graph.h"
 #include "io/eval.h"
 #include "memory/memory.h"
 #include "memory/plan/plan.h"
-#include "tiling/tiling.h"
+#include "tiling/boxes.h"
 
 typedef struct {
     const void *request;

@@ -1,6 +1,6 @@
+#include "compile/compile.h"
 #include "cli/cli.h"
 #include "core/suggest.h"
-#include "graph/graph.h"
 #include "io/eval.h"
 #include "io/report.h"
 

@@ -122,19 +122,22 @@ static void push_words(lua_State *L, cli_words words) {
     }
 }
 
-/* So that `require "cli.name"` gives lua/name.lua. */
+/* So that `require "cli.name"` gives cli/lua/name.lua, and `require "verify.name"` gives verify/name.lua. */
 static void preload_scripts(lua_State *L) {
-    static const char folder[] = "engine/cli/lua/";
+    static const char folder[] = "engine/";
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     for (const npr_embedded *file = npr_cli_files; file->path; file++) {
         if (strncmp(file->path, folder, strlen(folder)) != 0)
             continue;
-        lua_pushfstring(L, "cli.%s", luaL_gsub(L, file->path + strlen(folder), ".lua", ""));
+        const char *name = file->path + strlen(folder);
+        lua_pushlstring(L, name, strcspn(name, "/"));
+        lua_pushstring(L, ".");
+        lua_pushlstring(L, basename(name), strcspn(basename(name), "."));
+        lua_concat(L, 3);
         if (luaL_loadbuffer(L, file->content.data, file->content.size, lua_pushfstring(L, "=%s", file->path)) != LUA_OK)
             lua_error(L);
         lua_remove(L, -2);
-        lua_rawset(L, -4);
-        lua_pop(L, 1);
+        lua_rawset(L, -3);
     }
     lua_pushcfunction(L, luaopen_npurules);
     lua_setfield(L, -2, "npurules");

@@ -3,7 +3,6 @@
 
 #include "core/checked.h"
 #include "core/text.h"
-#include "tiling/tiling.h"
 
 #include <string.h>
 

@@ -10,7 +10,7 @@
 #define NPR_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
 #define NPR_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { NPR_MESSAGE_SIZE = 4096 };
+enum { NPR_MESSAGE_SIZE = 4096, NPR_MAX_RANK = 256 };
 
 /* Whoever catches faults. `unwind` does not return. */
 typedef struct npr_catcher {

@@ -1,4 +1,5 @@
 /* Graphs: for the op graph, and for compile. */
+#include "compile/compile.h"
 #include "core/checked.h"
 #include "graph/graph.h"
 #include "io/eval.h"

@@ -1,7 +1,8 @@
 /* The ops args, memcheck, tensor_size and regions. */
+#include "args/args.h"
 #include "core/checked.h"
 #include "io/eval.h"
-#include "tiling/tiling.h"
+#include "tiling/boxes.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* The settings: read once from what lua/export.lua gives, and looked up without Lua from then on. */
+/* The settings: read once from what compiler/export.lua gives, and looked up without Lua from then on. */
 #include "core/suggest.h"
 #include "policy/host.h"
 

@@ -1,4 +1,4 @@
-/* Args formats, parsed by lua/format.lua and cached: a compiler uses a few formats many times. */
+/* Args formats, parsed by compiler/format.lua and cached: a compiler uses a few formats many times. */
 #include "policy/host.h"
 
 #include <string.h>

@@ -129,14 +129,15 @@ void npr_push_entry(lua_State *L, const char *name) {
     lua_remove(L, -2);
 }
 
-/* `require`, for the modules that are built in: "name" is lua/name.lua, and "schemas.name" is schemas/name.lua. */
+/* `require`, for the modules that are built in: "name" is compiler/name.lua, and "schemas.name" is schemas/name.lua. */
 static int require_embedded(lua_State *L) {
     const char *name = luaL_checkstring(L, 1);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     if (lua_getfield(L, 2, name) != LUA_TNIL)
         return 1;
     const char *dot = strchr(name, '.');
-    const char *path = lua_pushfstring(L, dot ? "=schemas/%s.lua" : "=engine/policy/lua/%s.lua", dot ? dot + 1 : name);
+    const char *path =
+        lua_pushfstring(L, dot ? "=schemas/%s.lua" : "=engine/policy/compiler/%s.lua", dot ? dot + 1 : name);
     npr_bytes source = npr_find_embedded(npr_engine_files, path + 1);
     if (luaL_loadbufferx(L, source.data, source.size, path, "b") != LUA_OK)
         return lua_error(L);

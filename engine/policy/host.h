@@ -72,7 +72,7 @@ void npr_host_run(npr_call *call, npr_host_body *body, void *data);
  */
 void npr_host_enter(npr_call *call, npr_host_body *body, void *data);
 
-/* Pushes a function of lua/main.lua. */
+/* Pushes a function of compiler/main.lua. */
 void npr_push_entry(lua_State *L, const char *name);
 
 /* limits.c */
@@ -96,7 +96,7 @@ npr_record *npr_empty_record(npr_call *call, const npr_scope *scope);
 /* bridge.c: pops a boolean, an integer, a string or a list of such, and copies it into the call's arena. */
 npr_value npr_pop_value(npr_call *call, lua_State *L);
 
-/* export.c: pops what lua/export.lua gives, and fills in the settings. */
+/* export.c: pops what compiler/export.lua gives, and fills in the settings. */
 void npr_read_export(npr_call *call, lua_State *L);
 
 /* The functions of the Lua module "native". */

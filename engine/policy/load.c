@@ -5,7 +5,7 @@
 
 typedef struct {
     const npr_rules *rules;
-    const char *entry; /* of lua/main.lua */
+    const char *entry; /* of compiler/main.lua */
     const char *text;  /* what an entry takes or gives */
 } loading;
 

@@ -4,7 +4,7 @@
  * the one that divides the boxes best is taken, and each side is searched on its own; a box that the plane cuts goes to
  * both. This needs no grid, and it works in any rank. */
 #include "core/random.h"
-#include "tiling/tiling.h"
+#include "tiling/boxes.h"
 
 enum { FEW_BOXES = 12, SAMPLE = 32 };
 enum { BELOW = 1, ABOVE = 2 };

@@ -1,6 +1,6 @@
 /* Whether boxes tile one box: they do if none overlap and their volumes add up to that of their bounding box. */
 #include "core/checked.h"
-#include "tiling/tiling.h"
+#include "tiling/boxes.h"
 
 typedef unsigned __int128 wide;
 

@@ -1,12 +1,12 @@
 -- `npurules verify`: runs generated concat code on the host model in model/. See docs/verify.md.
-local build = require "cli.verify_build"
+local build = require "verify.build"
 local common = require "cli.common"
 local npurules = require "npurules"
-local plans = require "cli.verify_plan"
-local report = require "cli.verify_report"
-local requests = require "cli.verify_requests"
-local run = require "cli.verify_run"
-local sweep = require "cli.verify_sweep"
+local plans = require "verify.plan"
+local report = require "verify.report"
+local requests = require "verify.requests"
+local run = require "verify.run"
+local sweep = require "verify.sweep"
 
 local DEFAULT_SWEEP, MAX_SWEEP, MAX_SYMBOL = 300, 100000, 0xffffffff
 local PLAN_VERSION = 1

@@ -3,7 +3,7 @@
 #include "core/sort.h"
 #include "core/text.h"
 #include "memory/plan/plan.h"
-#include "tiling/tiling.h"
+#include "tiling/boxes.h"
 
 static const npr_keyed *gaps_in_order(npr_call *call, const npr_buffer *buffer) {
     npr_keyed *order = NPR_NEW_RAW(call, npr_keyed, buffer->gap_count);

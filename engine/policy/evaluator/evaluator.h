@@ -1,7 +1,7 @@
 /* Runs compiled rules. Every condition, formula, template and decision is a tree of the operations in this folder.
  *
- * The Lua under ../lua parses the rules, checks their types and builds the trees, so nothing here checks a type again.
- * The comment on each operation shows its children, and its datum in brackets. */
+ * The Lua under ../compiler parses the rules, checks their types and builds the trees, so nothing here checks a type
+ * again. The comment on each operation shows its children, and its datum in brackets. */
 #pragma once
 
 #include "core/text.h"

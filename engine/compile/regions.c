@@ -1,10 +1,10 @@
 /* Lays out the arena: the reuse region with its fixed end, both planned; then the atomic and I/O regions, in a row. */
+#include "args/args.h"
+#include "compile/compilation.h"
 #include "core/checked.h"
 #include "core/sort.h"
-#include "graph/compilation.h"
 #include "memory/memory.h"
 #include "memory/plan/plan.h"
-#include "tiling/tiling.h"
 
 static int64_t block_bytes(npr_call *call, int64_t bytes) {
     return npr_align(call, bytes, npr_settings_of(call)->block_alignment);

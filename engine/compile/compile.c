@@ -1,4 +1,4 @@
-#include "graph/compilation.h"
+#include "compile/compilation.h"
 
 static void free_scratch(void *arena) {
     npr_arena_free(arena);

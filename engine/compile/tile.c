@@ -1,8 +1,8 @@
 /* Turns each concat that needs a kernel into tiles of whole rows that fit `ub`, or else into strided copies. */
 #include "codegen/concat.h"
+#include "compile/compilation.h"
 #include "core/checked.h"
-#include "graph/compilation.h"
-#include "tiling/tiling.h"
+#include "tiling/boxes.h"
 
 #include <string.h>
 

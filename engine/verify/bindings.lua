@@ -1,5 +1,5 @@
 -- Chooses values for the symbols of a request.
-local layout = require "cli.verify_layout"
+local layout = require "verify.layout"
 
 local bindings = {}
 

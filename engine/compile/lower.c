@@ -2,8 +2,8 @@
  *
  * The rules choose; this file sees that no choice destroys a value that is still needed. An action that cannot be
  * carried out is the rule's fault. Overwriting is only a permission, so there it just looks for a safe input. */
+#include "compile/compilation.h"
 #include "core/checked.h"
-#include "graph/compilation.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Checks that a graph makes sense, and finds who writes each tensor and how long it is needed. */
+#include "args/args.h"
+#include "compile/compilation.h"
 #include "core/checked.h"
-#include "graph/compilation.h"
-#include "tiling/tiling.h"
 
 enum { MAX_ELEMENTS = 4 * 1024 * 1024 };
 

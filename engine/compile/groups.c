@@ -1,5 +1,5 @@
 /* Links the members of continuous groups into chains. Groups that agree wherever they share members form one chain. */
-#include "graph/compilation.h"
+#include "compile/compilation.h"
 
 static _Noreturn void refuse(const npr_compilation *c, const char *side, size_t tensor, const char *reason) {
     npr_fail(c->call, NPR_BAD_INPUT,

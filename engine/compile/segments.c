@@ -1,7 +1,7 @@
 /* Finds the blocks of a planned arena, and has them split. A block is a stretch whose ends no allocation crosses. */
+#include "compile/compilation.h"
 #include "core/checked.h"
 #include "core/sort.h"
-#include "graph/compilation.h"
 #include "memory/memory.h"
 
 /* A block with both flags is a group of its own. The shipped rules cut before it, which also serves a part's start. */

@@ -1,6 +1,7 @@
 /* What the steps of `compile` share. compile.c runs them in the order below. */
 #pragma once
 
+#include "compile/compile.h"
 #include "core/text.h"
 #include "graph/graph.h"
 

@@ -1,6 +1,6 @@
 -- Turns the concats of a plan into cases. The plan may come from a file, so nothing in it is taken on trust.
 local common = require "cli.common"
-local layout = require "cli.verify_layout"
+local layout = require "verify.layout"
 
 local plans = {}
 

@@ -1,5 +1,5 @@
 -- Turns concat requests into cases.
-local bindings = require "cli.verify_bindings"
+local bindings = require "verify.bindings"
 local npurules = require "npurules"
 
 local requests = {}

@@ -1,5 +1,5 @@
 -- Runs cases on the model. model/job.h reads the numbers that are written here.
-local layout = require "cli.verify_layout"
+local layout = require "verify.layout"
 
 local run = {}
 

@@ -1,5 +1,5 @@
+#include "args/args.h"
 #include "core/checked.h"
-#include "tiling/tiling.h"
 
 static int64_t element_count(npr_call *call, const int64_t *shape, size_t rank) {
     bool empty = false;

@@ -1,5 +1,5 @@
 /* An op as the rules see it. */
-#include "graph/compilation.h"
+#include "compile/compilation.h"
 
 static npr_record *operand_facts(npr_compilation *c, size_t op, size_t tensor, bool is_input) {
     static const npr_tensor_info absent = {.last_read = -1};

@@ -1,7 +1,7 @@
 /* What a runtime needs to launch each kernel: its arguments, and in the pool its name, format and memcheck trailer. */
-#include "graph/compilation.h"
+#include "args/binding.h"
+#include "compile/compilation.h"
 #include "memory/memory.h"
-#include "tiling/binding.h"
 
 #include <string.h>
 

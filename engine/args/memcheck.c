@@ -1,8 +1,8 @@
 /* The trailer that lets a kernel check its own bounds: zeros up to the start, a word for each size, and a last word
  * that holds its own offset. */
+#include "args/binding.h"
 #include "core/checked.h"
 #include "core/words.h"
-#include "tiling/binding.h"
 
 enum { MAX_TRAILER_BYTES = 1024 * 1024, MAX_SIZES = MAX_TRAILER_BYTES / NPR_WORD_BYTES };
 enum { NOTHING, CONSTANT, RESERVATION, TENSORS, NEXT, NEXT_OR_ZERO }; /* what arg_record can say */

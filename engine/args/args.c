@@ -1,6 +1,6 @@
 /* A format's entries and its canonical text. */
+#include "args/binding.h"
 #include "core/text.h"
-#include "tiling/binding.h"
 
 static void print_arg(npr_call *call, npr_text *text, const npr_arg *arg) {
     npr_text_add_string(call, text, arg->sub_op >= 0 ? "{skn" : "{");
