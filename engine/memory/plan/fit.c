@@ -94,19 +94,19 @@ static int64_t lowest_fit(query q, int32_t index) {
 int64_t npr_lowest_clear(npr_search *search, int32_t item, int64_t floor) {
     if (floor >= search->problem->fixed_top)
         return npr_lowest_legal(search->problem, &search->problem->items[item], floor);
-    if (!search->fixed)
-        search->fixed = index_pieces(search, true);
-    return lowest_fit((query){.search = search, .obstacles = search->fixed, .floor = floor}, item);
+    if (!search->indexes.fixed)
+        search->indexes.fixed = index_pieces(search, true);
+    return lowest_fit((query){.search = search, .obstacles = search->indexes.fixed, .floor = floor}, item);
 }
 
 bool npr_build_first_fit(npr_search *search, const int32_t *order, int64_t *offsets) {
     const npr_problem *p = search->problem;
-    if (!search->everything)
-        search->everything = index_pieces(search, false);
+    if (!search->indexes.everything)
+        search->indexes.everything = index_pieces(search, false);
     for (int32_t i = 0; i < p->item_count; i++)
         offsets[i] = p->items[i].fixed;
     for (int32_t i = 0; i < p->item_count; i++) {
-        query q = {.search = search, .obstacles = search->everything, .offsets = offsets};
+        query q = {.search = search, .obstacles = search->indexes.everything, .offsets = offsets};
         if (offsets[order[i]] == NPR_UNPLACED)
             offsets[order[i]] = lowest_fit(q, order[i]);
         if (!npr_spend(search->budget, 0))

@@ -71,3 +71,31 @@ size_t npr_form_units(npr_call *call, const npr_plan_request *request, npr_item 
     }
     return count;
 }
+
+npr_whole_groups npr_reserve_groups_whole(npr_call *call, const npr_plan_request *request) {
+    npr_whole_groups whole = {.request = *request, .member_count = request->buffer_count};
+    if (request->group_count == 0)
+        return whole;
+    npr_item *units = NPR_NEW_RAW(call, npr_item, request->buffer_count);
+    whole.shift_of = NPR_NEW_RAW(call, int64_t, request->buffer_count);
+    whole.buffer_of = NPR_NEW_RAW(call, size_t, request->buffer_count);
+    whole.request.group_count = 0;
+    whole.request.buffer_count = npr_form_units(call, request, units, whole.buffer_of, whole.shift_of);
+    npr_buffer *buffers = NPR_NEW(call, npr_buffer, whole.request.buffer_count);
+    whole.request.buffers = buffers;
+    for (size_t i = 0; i < request->buffer_count; i++) {
+        const npr_buffer *member = &request->buffers[i];
+        const npr_item *unit = &units[whole.buffer_of[i]];
+        npr_buffer *buffer = &buffers[whole.buffer_of[i]];
+        bool first = !buffer->alignment.given;
+        whole.differs |= !first && (member->lower != buffer->lower || member->upper != buffer->upper);
+        *buffer = (npr_buffer){.lower = first ? member->lower : npr_min(buffer->lower, member->lower),
+                               .upper = first ? member->upper : npr_max(buffer->upper, member->upper),
+                               .size = unit->size,
+                               .alignment = npr_given(unit->alignment),
+                               .offset = {unit->fixed != NPR_UNPLACED, unit->fixed},
+                               .gaps = member->gaps,
+                               .gap_count = first && member->size == unit->size ? member->gap_count : 0};
+    }
+    return whole;
+}

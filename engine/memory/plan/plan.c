@@ -12,7 +12,8 @@ typedef struct {
     npr_budget budget;
     const npr_list *priorities;
     int64_t least_peak; /* of the whole */
-    int64_t settled;    /* the highest peak among the problems that are done with */
+    int64_t rival_peak; /* the highest among the problems that are not in hand */
+    double turn_ends;   /* when this share of the budget is left */
 } planner;
 
 int64_t npr_offer(npr_search *search, const int64_t *offsets) {
@@ -36,21 +37,30 @@ static bool hopeless(const planner *pl, int64_t bound) {
 }
 
 static int64_t goal_of(const planner *pl) {
-    return fitting(pl->request) ? pl->request->capacity.value : npr_max(pl->least_peak, pl->settled);
+    return fitting(pl->request) ? pl->request->capacity.value : pl->least_peak;
 }
 
+/* The problem in hand gives way to a higher one, but only after a turn that is worth the cost of starting. */
 static bool finished(const planner *pl, npr_search *search) {
     return search->peak <= npr_max(search->goal, search->bound) || hopeless(pl, search->bound) ||
-           !npr_spend(search->budget, 0);
+           !npr_spend(search->budget, 0) ||
+           (search->peak < pl->rival_peak && npr_share_left(search->budget) < pl->turn_ends);
 }
 
-static void build_by_priority(npr_search *search, size_t priority) {
-    size_t count = (size_t)search->problem->item_count;
-    int32_t *order = NPR_NEW_RAW(search->call, int32_t, count);
-    int64_t *offsets = NPR_NEW_RAW(search->call, int64_t, count);
-    npr_order_by(search, search->priorities->items[priority].text, order);
+/* Leaves `upside_down` as it was for the best plan. */
+static void build_by_priority(npr_search *search) {
+    const npr_problem *p = search->problem;
+    int32_t *order = NPR_NEW_RAW(search->call, int32_t, (size_t)p->item_count);
+    int64_t *offsets = NPR_NEW_RAW(search->call, int64_t, (size_t)p->item_count);
+    npr_order_by(search, search->priorities->items[search->priorities_built++].text, order);
     npr_build_skyline(search, order, offsets);
     npr_offer(search, offsets);
+    if (!p->gaps || p->constrained || search->peak <= search->goal)
+        return;
+    int64_t best = search->peak;
+    search->upside_down ^= true;
+    npr_build_skyline(search, order, offsets);
+    search->upside_down ^= npr_offer(search, offsets) >= best;
 }
 
 /* By the names that the decision plan_search gives them. */
@@ -69,8 +79,8 @@ static void improve(planner *pl, npr_search *search) {
                         {"sections", npr_integer_value(p->section_count)},
                         {"gaps", npr_boolean_value(p->gaps)},
                         {"constrained", npr_boolean_value(p->constrained)}};
-    for (size_t i = 1; i < search->priorities->count && !finished(pl, search); i++)
-        build_by_priority(search, i);
+    while (search->priorities_built < search->priorities->count && !finished(pl, search))
+        build_by_priority(search);
     if (finished(pl, search))
         return;
     npr_record *record = npr_new_record(pl->call, NPR_SCOPE_SUBPROBLEM, facts, NPR_COUNT(facts));
@@ -92,17 +102,6 @@ static void improve(planner *pl, npr_search *search) {
     }
 }
 
-static npr_search new_search(planner *pl, const npr_problem *problem, int64_t *offsets, int64_t peak) {
-    return (npr_search){.call = pl->call,
-                        .problem = problem,
-                        .budget = &pl->budget,
-                        .priorities = pl->priorities,
-                        .offsets = offsets,
-                        .peak = peak,
-                        .bound = problem->lower_bound,
-                        .goal = goal_of(pl)};
-}
-
 static int64_t ask_budget(planner *pl, npr_plan_options options) {
     const npr_plan_request *request = pl->request;
     npr_fact facts[] = {{"buffers", npr_integer_value((int64_t)request->buffer_count)},
@@ -116,43 +115,62 @@ static int64_t ask_budget(planner *pl, npr_plan_options options) {
     return npr_ask(pl->call, record, "work").integer;
 }
 
-/* Gives every problem a first plan, and then improves the highest ones for as long as that lowers the whole. */
-static void solve(planner *pl, const npr_problems *all, int64_t work, int64_t *offsets) {
-    npr_call *call = pl->call;
-    npr_budget *budget = &pl->budget;
-    npr_keyed *by_peak = NPR_NEW_RAW(call, npr_keyed, all->count);
-    npr_arena before = *call->arena;
-    for (size_t i = 0; i < all->count; i++) {
-        npr_search search =
-            new_search(pl, &all->list[i], offsets + (all->list[i].items - all->list[0].items), INT64_MAX);
-        search.offsets[0] = NPR_UNPLACED;
-        build_by_priority(&search, 0);
-        by_peak[i] = (npr_keyed){-search.peak, i};
-        npr_arena_rewind(call->arena, before);
+/* Restores a heap whose first key has grown. */
+static void sink(npr_keyed *heap, size_t count) {
+    for (size_t at = 0, child = 1; child < count; at = child, child = 2 * at + 1) {
+        child += child + 1 < count && heap[child + 1].key < heap[child].key;
+        if (heap[at].key <= heap[child].key)
+            return;
+        npr_keyed parent = heap[at];
+        heap[at] = heap[child];
+        heap[child] = parent;
     }
-    npr_sort(call, by_peak, all->count);
+}
 
-    int64_t work_ends = npr_saturating_add(budget->spent, work);
-    double time_ends = pl->request->time_limit > 0 ? budget->started + pl->request->time_limit : 0;
-    size_t waiting = all->count;
-    for (size_t i = 0; i < all->count; i++) {
-        while (waiting > i + 1 && -by_peak[waiting - 1].key <= goal_of(pl))
-            waiting--;
-        /* When fitting, one problem that fails fails the whole, so each may use all that is left. */
-        int64_t sharers = fitting(pl->request) || waiting <= i ? 1 : (int64_t)(waiting - i);
-        double now = time_ends > 0 ? npr_seconds(CLOCK_MONOTONIC) : 0;
-        budget->limit = budget->spent + (work_ends - budget->spent) / sharers;
-        budget->deadline = now + (time_ends - now) / (double)sharers;
-        budget->late = time_ends > 0 && now >= time_ends;
-        budget->progress.peak = -by_peak[i].key;
-
-        const npr_problem *problem = &all->list[by_peak[i].index];
-        npr_search search = new_search(pl, problem, offsets + (problem->items - all->list[0].items), -by_peak[i].key);
-        if (!hopeless(pl, pl->least_peak))
-            improve(pl, &search);
-        pl->least_peak = npr_max(pl->least_peak, search.bound);
-        pl->settled = npr_max(pl->settled, search.peak);
+/* Gives every problem a first plan, and then improves whichever is highest, for as long as it can be lowered. */
+static void solve(planner *pl, const npr_problems *all, int64_t *offsets) {
+    npr_call *call = pl->call;
+    NPR_LIST(npr_search) open = {0};
+    for (const npr_problem *p = all->list; p < all->list + all->count; p++) {
+        npr_search search = {.call = call,
+                             .problem = p,
+                             .budget = &pl->budget,
+                             .priorities = pl->priorities,
+                             .offsets = offsets + (p->items - all->list[0].items),
+                             .peak = INT64_MAX,
+                             .bound = p->lower_bound,
+                             .goal = goal_of(pl),
+                             .fitting = fitting(pl->request)};
+        npr_arena before = *call->arena;
+        search.offsets[0] = NPR_UNPLACED;
+        build_by_priority(&search);
         npr_arena_rewind(call->arena, before);
+        if (search.peak > search.goal)
+            *NPR_PUSH(call, open) = search;
+    }
+    npr_keyed *highest = NPR_NEW_RAW(call, npr_keyed, open.count);
+    for (size_t i = 0; i < open.count; i++)
+        highest[i] = (npr_keyed){-open.items[i].peak, i};
+    npr_sort(call, highest, open.count);
+
+    pl->budget.limit = npr_saturating_add(pl->budget.spent, pl->budget.limit);
+    while (open.count > 0 && -highest->key > goal_of(pl) && !hopeless(pl, pl->least_peak)) {
+        npr_search *search = &open.items[highest->index];
+        npr_arena before = *call->arena;
+        search->goal = goal_of(pl);
+        search->indexes = (npr_indexes){0};
+        pl->budget.progress.peak = search->peak;
+        /* When fitting, every problem must reach the goal, so none gives way. */
+        pl->rival_peak =
+            open.count == 1 || search->fitting ? 0 : -npr_min(highest[1].key, highest[open.count > 2 ? 2 : 1].key);
+        pl->turn_ends = npr_share_left(&pl->budget) * (1 - 0.5 / (double)open.count);
+        improve(pl, search);
+        npr_arena_rewind(call->arena, before);
+        pl->least_peak = npr_max(pl->least_peak, search->bound);
+        if (search->peak == -highest->key)
+            return;
+        highest->key = -search->peak;
+        sink(highest, open.count);
     }
 }
 
@@ -168,11 +186,11 @@ static void require_fixed_apart(npr_call *call, const npr_plan_request *request,
         npr_fail(call, NPR_IMPOSSIBLE, "no plan exists: at their fixed offsets, %s", fault);
 }
 
-npr_plan_outcome npr_search_plan(npr_call *call, const npr_plan_request *request, npr_plan_options options) {
+static npr_plan_outcome plan_as_given(npr_call *call, const npr_plan_request *request, npr_plan_options options) {
     int64_t *offsets = NPR_NEW_RAW(call, int64_t, request->buffer_count);
     npr_arena before = *call->arena;
     planner pl = {.call = call, .request = request};
-    pl.budget = (npr_budget){.call = call, .started = npr_seconds(CLOCK_MONOTONIC)};
+    pl.budget = (npr_budget){.call = call, .started = npr_seconds(CLOCK_MONOTONIC), .time_limit = request->time_limit};
     npr_problems all = npr_form_problems(call, request, options.part_size);
     require_fixed_apart(call, request, &all, offsets);
     for (size_t i = 0; i < all.count; i++)
@@ -183,15 +201,54 @@ npr_plan_outcome npr_search_plan(npr_call *call, const npr_plan_request *request
     pl.budget.progress = (npr_progress){.peak = -1, .lower_bound = all.most_bytes};
 
     int64_t *item_offsets = NPR_NEW_RAW(call, int64_t, all.item_count);
-    solve(&pl, &all, ask_budget(&pl, options), item_offsets);
+    pl.budget.limit = ask_budget(&pl, options);
+    solve(&pl, &all, item_offsets);
     npr_plan_result result = {.offsets = offsets, .lower_bound = all.most_bytes, .cancelled = pl.budget.cancelled};
     for (size_t i = 0; i < request->buffer_count; i++) {
         offsets[i] = npr_add(call, all.item_of[i] == NPR_ABSENT ? 0 : item_offsets[all.item_of[i]], all.shift_of[i]);
         result.peak = npr_max(result.peak, npr_add(call, offsets[i], request->buffers[i].size));
     }
-    result.optimal = result.peak <= pl.least_peak;
     npr_arena_rewind(call->arena, before);
     return (npr_plan_outcome){result, pl.least_peak};
+}
+
+typedef struct {
+    npr_whole_groups whole;
+    npr_plan_options options;
+    npr_plan_result *best;
+} second_opinion;
+
+static void plan_whole(npr_call *call, void *data) {
+    second_opinion *job = data;
+    npr_whole_groups *whole = &job->whole;
+    if (job->best->peak <= npr_plan_lower_bound(call, &whole->request))
+        return;
+    npr_plan_result other = plan_as_given(call, &whole->request, job->options).result;
+    job->best->cancelled = other.cancelled;
+    if (other.peak >= job->best->peak)
+        return;
+    for (size_t i = 0; i < whole->member_count; i++)
+        whole->shift_of[i] += other.offsets[whole->buffer_of[i]];
+    job->best->offsets = whole->shift_of;
+    job->best->peak = other.peak;
+}
+
+/* A plan that reserves each group whole is a plan too. The searches do best on rectangles, so it may be the lower. */
+npr_plan_outcome npr_search_plan(npr_call *call, const npr_plan_request *request, npr_plan_options options) {
+    npr_plan_request stepped = *request;
+    second_opinion job = {npr_reserve_groups_whole(call, request), options, NULL};
+    job.whole.request.time_limit = stepped.time_limit /= job.whole.differs ? 2 : 1;
+    npr_plan_outcome outcome = plan_as_given(call, &stepped, options);
+    job.best = &outcome.result;
+    int64_t enough = npr_max(fitting(request) ? request->capacity.value : 0, outcome.least_peak);
+    if (job.whole.differs && job.best->peak > enough && !job.best->cancelled) {
+        npr_status status = npr_try(call, plan_whole, &job);
+        if (status != NPR_OK && status != NPR_IMPOSSIBLE && status != NPR_OVERFLOW) /* as whole groups may well be */
+            npr_fail(call, status, "%s", call->message);
+        call->status = NPR_OK;
+    }
+    job.best->optimal = job.best->peak <= outcome.least_peak;
+    return outcome;
 }
 
 void npr_require_fit(npr_call *call, const npr_plan_outcome *outcome, int64_t capacity) {

@@ -53,5 +53,16 @@ typedef struct npr_problems {
 size_t npr_form_units(npr_call *call, const npr_plan_request *request, npr_item *units, size_t *unit_of,
                       int64_t *shift_of);
 
+/* The request with one buffer for each group, live from its first member's birth to its last one's death. */
+typedef struct npr_whole_groups {
+    npr_plan_request request;
+    bool differs;        /* in more than form */
+    size_t member_count; /* the original's buffers, each of which has one of these: */
+    size_t *buffer_of;
+    int64_t *shift_of;
+} npr_whole_groups;
+
+npr_whole_groups npr_reserve_groups_whole(npr_call *call, const npr_plan_request *request);
+
 /* sections.c */
 npr_problems npr_form_problems(npr_call *call, const npr_plan_request *request, int64_t part_size);

@@ -9,16 +9,25 @@
 typedef struct npr_budget {
     npr_call *call;
     int64_t spent, limit;
-    double started, deadline; /* the deadline is 0 if there is none */
+    double started, time_limit; /* the limit is 0 if there is none */
     npr_progress progress;
     int64_t next_poll;
-    bool late, cancelled;
+    bool cancelled;
 } npr_budget;
 
 /* Tells whether the search may go on. */
 bool npr_spend(npr_budget *budget, int64_t work);
 
+/* Of the work or of the time, whichever is less. */
+double npr_share_left(const npr_budget *budget);
+
 /* ---- The search of one problem ---- */
+
+/* Each is made when it is first needed, and lasts for one turn. */
+typedef struct npr_indexes {
+    struct npr_obstacles *fixed, *everything;
+    struct npr_skyline *skyline;
+} npr_indexes;
 
 typedef struct npr_search {
     npr_call *call;
@@ -30,8 +39,10 @@ typedef struct npr_search {
     int64_t peak;     /* its peak, or INT64_MAX */
     int64_t bound;    /* no plan is lower */
     int64_t goal;     /* a lower peak than this would be of no use */
-    struct npr_obstacles *fixed, *everything;
-    struct npr_skyline *skyline;
+    bool fitting;     /* and so would a higher one */
+    bool upside_down; /* skylines hang from the peak, which suits items that are widest at the top */
+    size_t priorities_built;
+    npr_indexes indexes;
 } npr_search;
 
 /* Keeps the plan if it is the best so far. Gives its peak. */

@@ -1,5 +1,6 @@
 /* Skyline construction. A valley is a run of sections with one floor and higher neighbours. Into it goes the most
- * urgent item that lies within it; if there is none, it is raised to its lower wall. Items count as their hulls. */
+ * urgent item that lies within it; if there is none, it is raised to its lower wall. An item needs room for its
+ * hull, but raises the floor only by its tiers, so that others can use the steps of a group. */
 #include "core/checked.h"
 #include "core/sort.h"
 #include "memory/plan/search.h"
@@ -25,6 +26,7 @@ typedef struct npr_skyline {
     size_t leaf_count;
     size_t *leaf_of;
     run *left, *right; /* stacks of the runs on either side of the one in hand */
+    run *tiers[2];     /* one for each piece, upright and upside down */
     int64_t work;
 } skyline;
 
@@ -36,6 +38,28 @@ static uint64_t spread_bits(uint64_t bits) {
     return (bits | bits << 1) & 0x5555555555555555U;
 }
 
+/* The least stepped pyramid over each item's pieces, from its base up. */
+static run *form_tiers(npr_call *call, const npr_problem *p, bool upside_down) {
+    run *tiers = NPR_NEW_RAW(call, run, (size_t)p->piece_count);
+    npr_arena before = *call->arena;
+    npr_keyed *tops = NPR_NEW_RAW(call, npr_keyed, (size_t)p->piece_count);
+    for (const npr_item *item = p->items; item < p->items + p->item_count; item++) {
+        const npr_piece *pieces = p->pieces + item->first_piece;
+        for (int32_t k = 0; k < item->piece_count; k++)
+            tops[k] = (npr_keyed){upside_down ? item->size - pieces[k].low : pieces[k].high, (size_t)k};
+        npr_sort(call, tops, (size_t)item->piece_count);
+        run tier = {.first = item->last, .last = item->first};
+        for (int32_t k = item->piece_count - 1; k >= 0; k--) {
+            npr_piece piece = pieces[tops[k].index];
+            tier =
+                (run){(int32_t)npr_min(tier.first, piece.first), (int32_t)npr_max(tier.last, piece.last), tops[k].key};
+            tiers[item->first_piece + k] = tier;
+        }
+    }
+    npr_arena_rewind(call->arena, before);
+    return tiers;
+}
+
 static skyline *new_skyline(npr_call *call, const npr_problem *p) {
     size_t count = (size_t)p->item_count;
     skyline *s = NPR_NEW(call, skyline, 1);
@@ -45,6 +69,8 @@ static skyline *new_skyline(npr_call *call, const npr_problem *p) {
     s->leaf_of = NPR_NEW_RAW(call, size_t, count);
     s->left = NPR_NEW_RAW(call, run, (size_t)p->section_count);
     s->right = NPR_NEW_RAW(call, run, (size_t)p->section_count);
+    s->tiers[0] = form_tiers(call, p, false);
+    s->tiers[1] = p->gaps ? form_tiers(call, p, true) : s->tiers[0];
     for (size_t i = 0; i < s->leaf_count; i++)
         s->tree[s->leaf_count + i] = empty;
     npr_arena before = *call->arena;
@@ -105,7 +131,7 @@ static void plant(skyline *s, const npr_problem *p, const int32_t *order, int64_
         s->tree[at] = empty;
         refresh(s->tree, at);
     }
-    s->work = 60 * (int64_t)p->item_count;
+    s->work = 50 * (int64_t)p->item_count + 10 * (int64_t)p->piece_count;
 }
 
 static void uproot(skyline *s, int32_t item) {
@@ -117,7 +143,11 @@ static void uproot(skyline *s, int32_t item) {
 
 bool npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offsets) {
     const npr_problem *p = search->problem;
-    skyline *s = search->skyline = search->skyline ? search->skyline : new_skyline(search->call, p);
+    if (!search->indexes.skyline)
+        search->indexes.skyline = new_skyline(search->call, p);
+    skyline *s = search->indexes.skyline;
+    const run *tiers = s->tiers[search->upside_down];
+    int64_t peak = 0;
     plant(s, p, order, offsets);
     run *left = s->left; /* each points past the top of its stack */
     run *right = s->right;
@@ -147,13 +177,18 @@ bool npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offset
             int64_t floor = search->budget->spent < dodging_ends ? here.floor : npr_max(here.floor, p->fixed_top);
             int64_t offset = offsets[order[rank]] = npr_lowest_clear(search, order[rank], floor);
             uproot(s, order[rank]);
-            if (item->first > here.first)
-                *left++ = (run){here.first, item->first, here.floor};
-            if (item->last < here.last)
-                *right++ = (run){item->last, here.last, here.floor};
-            here = (run){item->first, item->last, npr_saturating_add(offset, item->size)};
+            peak = npr_max(peak, npr_saturating_add(offset, item->size));
+            for (int32_t k = item->first_piece; k < item->first_piece + item->piece_count; k++) {
+                if (tiers[k].first > here.first)
+                    *left++ = (run){here.first, tiers[k].first, here.floor};
+                if (tiers[k].last < here.last)
+                    *right++ = (run){tiers[k].last, here.last, here.floor};
+                here = (run){tiers[k].first, tiers[k].last, npr_saturating_add(offset, tiers[k].floor)};
+            }
         }
     }
+    for (int32_t i = 0; search->upside_down && peak < INT64_MAX && i < p->item_count; i++)
+        offsets[i] = peak - p->items[i].size - offsets[i];
     npr_spend(search->budget, s->work);
     return true;
 }

@@ -130,7 +130,7 @@ void npr_search_stackings(npr_search *search, void **state) {
     }
     stacking *s = *state = *state ? *state : new_stacking(search);
     /* Where any plan within the goal will do, only the goal matters. Otherwise any gain does. */
-    s->capacity = search->goal > search->bound ? search->goal : search->peak - 1;
+    s->capacity = search->fitting ? search->goal : search->peak - 1;
     s->work_ends = npr_saturating_add(search->budget->spent, s->work_per_attempt);
     for (int32_t i = 0; i < p->item_count; i++)
         s->offsets[i] = npr_max(p->items[i].fixed, 0);

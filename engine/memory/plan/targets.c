@@ -38,7 +38,7 @@ void npr_search_valleys(npr_search *search, void **state) {
     }
     /* A goal that has long resisted is likely out of reach, so its share of the work falls. */
     double goal_work = (double)t->at_goal.work;
-    bool at_goal = search->goal > search->bound || goal_work * (1 + goal_work / 1e8) <= (double)t->under_best.work;
+    bool at_goal = search->fitting || goal_work * (1 + goal_work / 1e8) <= (double)t->under_best.work;
     track *chosen = at_goal ? &t->at_goal : &t->under_best;
     double gain = npr_random_fraction(&search->random) * 0.8 * (double)(highest - least);
     int64_t capacity = at_goal ? least : highest - (int64_t)gain;
