@@ -29,8 +29,11 @@ typedef struct npr_choice_of_spaces {
      * takes from the call's arena stays. */
     int64_t (*pack)(void *user, size_t space, const size_t *spaces, int64_t *offsets);
     void *user;
+    /* Tenants may be evicted from a packed space while the rest keep their offsets, so that the caller must work out
+     * the bytes used. Where packing is hard this loses far less, and saves packing again. */
+    bool may_trim;
 } npr_choice_of_spaces;
 
-/* Fills `spaces` and `offsets`, by tenant. The latest `pack` of every space was for its final tenants. If that used
- * more than the capacity, no way to fit was found, and the caller refuses. */
+/* Fills `spaces` and `offsets`, by tenant. The latest `pack` of every space was for its final tenants, and any that
+ * were trimmed. If a space still needs more than its capacity, no way to fit was found, and the caller refuses. */
 void npr_choose_spaces(npr_call *call, const npr_choice_of_spaces *problem, size_t *spaces, int64_t *offsets);
