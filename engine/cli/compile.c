@@ -1,5 +1,6 @@
 #include "compile/compile.h"
 #include "cli/cli.h"
+#include "core/names.h"
 #include "core/suggest.h"
 #include "io/eval.h"
 #include "io/report.h"
@@ -50,10 +51,9 @@ static void begin_explaining(npr_call *call, compiling *job) {
 /* In an npr_try() of its own, whose end releases the document. */
 static void read_graph(npr_call *call, void *data) {
     compiling *job = data;
-    npr_node root = npr_parse_json(call, job->text, 1);
-    job->graph = npr_read_graph(root);
-    const char *name = npr_optional_string(npr_member(&root, "name"));
-    job->title = npr_format(call, "%s", name && *name ? name : "graph");
+    const char *name = NULL;
+    job->graph = npr_read_graph(call, job->text, &name);
+    job->title = name && *name ? name : "graph";
 }
 
 static void compile_graph(npr_call *call, void *data) {
@@ -160,12 +160,9 @@ static void compile(npr_call *call, void *data) {
         return;
     }
     npr_text summary = {0};
-    npr_dump_json(
-        call,
-        npr_own_json(call, json_pack("{sosIsI}", "arena", npr_arena_json(result), "segments",
-                                     (json_int_t)result->segment_count, "kernels", (json_int_t)result->kernel_count)),
-        &summary);
-    printf("%s%s\n", run->json_opened ? "]," : "{", npr_text_string(call, &summary) + 1);
+    npr_add_arena(call, &summary, result);
+    printf("%s\"arena\":%s,\"segments\":%zu,\"kernels\":%zu}\n", run->json_opened ? "]," : "{",
+           npr_text_string(call, &summary), result->segment_count, result->kernel_count);
 }
 
 int cli_compile(cli_run *run) {

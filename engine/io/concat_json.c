@@ -1,86 +1,75 @@
 /* The op concat. */
 #include "codegen/concat.h"
-#include "io/eval.h"
+#include "io/record.h"
 
-static const npr_extent *read_extents(npr_node list, size_t count) {
-    npr_extent *extents = NPR_NEW(list.call, npr_extent, count);
-    for (size_t i = 0; i < count; i++) {
-        npr_node size = npr_item(&list, i);
-        if (json_is_string(size.json))
-            extents[i].formula = npr_string(size);
-        else
-            extents[i].value = npr_integer(size);
-    }
-    return extents;
+static void read_extent(npr_node node, void *to) {
+    if (json_is_string(node.json))
+        npr_read(node, &npr_string_json, &((npr_extent *)to)->formula);
+    else
+        ((npr_extent *)to)->value = npr_integer(node);
 }
 
-static npr_concat_tensor read_tensor(npr_node node) {
-    NPR_KEYS(node, "shape", "name", "padded", "strides");
-    npr_node shape = npr_required(npr_member(&node, "shape"));
-    npr_node strides = npr_member(&node, "strides");
-    npr_concat_tensor tensor = {.rank = npr_length(shape)};
-    if (strides.json && npr_length(strides) != tensor.rank)
-        npr_refuse(strides, NPR_BAD_INPUT, "has %zu axes, but the shape has %zu", npr_length(strides), tensor.rank);
-    tensor.shape = read_extents(shape, tensor.rank);
-    tensor.strides = strides.json ? read_extents(strides, tensor.rank) : NULL;
-    tensor.name = npr_optional_string(npr_member(&node, "name"));
-    tensor.padded = npr_boolean(npr_member(&node, "padded"), false);
-    return tensor;
+static bool write_extent(npr_writer writer, const void *from) {
+    const npr_extent *extent = from;
+    return extent->formula ? npr_write(writer, &npr_string_json, &extent->formula)
+                           : npr_write(writer, &npr_integer_json, &extent->value);
 }
 
-static json_t *extents_json(const npr_extent *extents, size_t count) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        npr_append(&list, extents[i].formula ? json_string(extents[i].formula) : json_integer(extents[i].value));
-    return list;
+static const npr_kind npr_extent_json = {sizeof(npr_extent), read_extent, write_extent,
+                                         .schema = "{'type':['integer','string']}"};
+
+typedef struct {
+    const char *name;
+    npr_items shape, strides;
+    bool padded;
+} tensor_row;
+
+static void read_tensor(npr_node node, void *to) {
+    tensor_row row = {0};
+    npr_read_fields(node, &row);
+    if (row.strides.items && row.strides.count != row.shape.count)
+        npr_refuse(npr_member(&node, "strides"), NPR_BAD_INPUT, "has %zu axes, but the shape has %zu",
+                   row.strides.count, row.shape.count);
+    *(npr_concat_tensor *)to =
+        (npr_concat_tensor){row.name, row.shape.items, row.strides.items, row.shape.count, row.padded};
 }
 
-static json_t *tensor_json(const npr_concat_tensor *tensor) {
-    json_t *json = json_pack("{ss*so}", "name", tensor->name, "shape", extents_json(tensor->shape, tensor->rank));
-    if (tensor->strides)
-        npr_put(&json, "strides", extents_json(tensor->strides, tensor->rank));
-    if (tensor->padded)
-        npr_put(&json, "padded", json_true());
-    return json;
+static bool write_tensor(npr_writer writer, const void *from) {
+    const npr_concat_tensor *t = from;
+    npr_items strides = {t->strides, t->strides ? t->rank : 0};
+    return npr_write_fields(writer, &(tensor_row){t->name, {t->shape, t->rank}, strides, t->padded});
 }
 
-json_t *npr_concat_request_json(const npr_concat_request *request) {
-    json_t *inputs = json_array();
-    for (size_t i = 0; i < request->input_count; i++)
-        npr_append(&inputs, tensor_json(&request->inputs[i]));
-    return json_pack("{sssssososbsb}", "op", "concat", "dtype", request->dtype, "inputs", inputs, "output",
-                     tensor_json(&request->output), "contiguous_inputs", request->contiguous_inputs, "small_tail",
-                     request->small_tail);
+NPR_RECORD(concat_tensor, npr_concat_tensor, .read = read_tensor, .write = write_tensor) = {
+    FIELD(tensor_row, name, string, "Its name in the code.", .schema = "{'pattern':'^[A-Za-z_][A-Za-z0-9_]*$'}"),
+    FIELD(tensor_row, shape, extent, "Elements along each axis: numbers, or formulas of symbols.", LIST, REQUIRED),
+    FIELD(tensor_row, strides, extent, "Elements between neighbours along each axis; dense by default.", LIST),
+    FIELD(tensor_row, padded, boolean, "Without strides: each row is padded to whole blocks."),
+    {0}};
+
+NPR_RECORD(concat_request, npr_concat_request) = {
+    OP(concat),
+    FIELD(npr_concat_request, dtype, string, "The type of the elements.", REQUIRED),
+    FIELD(npr_concat_request, inputs, concat_tensor, "In order.", LIST, REQUIRED, .least_items = 2),
+    FIELD(npr_concat_request, output, concat_tensor, "The inputs joined.", REQUIRED),
+    FIELD(npr_concat_request, contiguous_inputs, boolean, "The inputs lie in order at one distance.", ALWAYS),
+    FIELD(npr_concat_request, small_tail, boolean, "Asks for the routine for narrow rows.", ALWAYS),
+    FIELD(npr_concat_request, tmp_buffer, natural, "The number in the name of the scratch buffer."),
+    FIELD(npr_concat_request, tmp_buffer_size, optional, "The bytes of scratch that there are."),
+    FIELD(npr_concat_request, trust_layout, boolean, "Skips the check that the routine can handle the layout."),
+    {0}};
+
+NPR_RECORD(concat_result, npr_concat_result) = {
+    FIELD(npr_concat_result, variant, string, "The routine that the rules chose.", REQUIRED),
+    FIELD(npr_concat_result, code, string, "The source that calls it.", REQUIRED),
+    FIELD(npr_concat_result, tmp_buffer_size, natural, "The bytes of scratch that it needs.", REQUIRED),
+    FIELD(npr_concat_result, prefers_contiguous_inputs, optional_boolean, "The rules' advice on contiguous_inputs."),
+    FIELD(npr_concat_result, prefers_small_tail, optional_boolean, "The rules' advice on small_tail."),
+    FIELD(npr_concat_result, caution, string, "What the rules know to be doubtful about this call."),
+    {0}};
+
+static void run_concat(npr_node node, void *request, void *result) {
+    *(npr_concat_result *)result = npr_run_concat(node.call, request);
 }
 
-static json_t *result_json(npr_call *call, const npr_concat_result *result) {
-    json_t *json = json_pack("{sssssI}", "variant", result->variant, "code", result->code, "tmp_buffer_size",
-                             (json_int_t)result->tmp_buffer_size);
-    if (result->prefers_contiguous_inputs.given)
-        npr_put(&json, "prefers_contiguous_inputs", json_boolean(result->prefers_contiguous_inputs.value));
-    if (result->prefers_small_tail.given)
-        npr_put(&json, "prefers_small_tail", json_boolean(result->prefers_small_tail.value));
-    if (result->caution)
-        npr_put(&json, "caution", npr_json_text(call, result->caution));
-    return json;
-}
-
-json_t *npr_eval_concat(npr_node request) {
-    NPR_KEYS(request, "op", "dtype", "inputs", "output", "contiguous_inputs", "small_tail", "tmp_buffer",
-             "tmp_buffer_size", "trust_layout");
-    npr_node list = npr_required(npr_member(&request, "inputs"));
-    npr_concat_request concat = {.input_count = npr_length(list)};
-    npr_concat_tensor *inputs = NPR_NEW_RAW(request.call, npr_concat_tensor, concat.input_count);
-    for (size_t i = 0; i < concat.input_count; i++)
-        inputs[i] = read_tensor(npr_item(&list, i));
-    concat.inputs = inputs;
-    concat.output = read_tensor(npr_member(&request, "output"));
-    concat.dtype = npr_string(npr_member(&request, "dtype"));
-    concat.tmp_buffer = npr_optional_integer(npr_member(&request, "tmp_buffer")).value;
-    concat.tmp_buffer_size = npr_optional_integer(npr_member(&request, "tmp_buffer_size"));
-    concat.contiguous_inputs = npr_boolean(npr_member(&request, "contiguous_inputs"), false);
-    concat.small_tail = npr_boolean(npr_member(&request, "small_tail"), false);
-    concat.trust_layout = npr_boolean(npr_member(&request, "trust_layout"), false);
-    npr_concat_result result = npr_run_concat(request.call, &concat);
-    return result_json(request.call, &result);
-}
+NPR_OPERATION(concat);

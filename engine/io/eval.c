@@ -1,14 +1,38 @@
 #include "io/eval.h"
 
+#include "io/record.h"
+
 #include <string.h>
 
 enum { MAX_TRACE_BYTES = 512 * 1024 * 1024 };
 
-static const char *const op_names[] = {"split",       "pool",    "unpool", "target", "plan",    "args", "memcheck",
-                                       "tensor_size", "regions", "concat", "graph",  "compile", NULL};
-static npr_operation *const operations[] = {npr_eval_split,   npr_eval_pool,   npr_eval_unpool,   npr_eval_target,
-                                            npr_eval_plan,    npr_eval_args,   npr_eval_memcheck, npr_eval_tensor_size,
-                                            npr_eval_regions, npr_eval_concat, npr_eval_graph,    npr_eval_compile};
+extern const npr_operation npr_split_op, npr_pool_op, npr_unpool_op, npr_target_op, npr_plan_op, npr_args_op,
+    npr_memcheck_op, npr_tensor_size_op, npr_regions_op, npr_concat_op, npr_graph_op, npr_compile_op;
+
+const npr_operation *const npr_operations[] = {&npr_split_op,
+                                               &npr_pool_op,
+                                               &npr_unpool_op,
+                                               &npr_target_op,
+                                               &npr_plan_op,
+                                               &npr_args_op,
+                                               &npr_memcheck_op,
+                                               &npr_tensor_size_op,
+                                               &npr_regions_op,
+                                               &npr_concat_op,
+                                               &npr_graph_op,
+                                               &npr_compile_op,
+                                               NULL};
+
+typedef struct {
+    const char *code, *message;
+} fault_row;
+
+NPR_RECORD(fault, fault_row) = {
+    FIELD(fault_row, code, string, "The kind of fault, which stays the same between releases.", REQUIRED),
+    FIELD(fault_row, message, string, "Where and why.", REQUIRED, .schema = "{'minLength':1}"),
+    {0}};
+
+NPR_RECORD(error, fault_row) = {WHOLE("error", fault, "Why the request was refused.", REQUIRED), {0}};
 
 typedef struct {
     npr_evaluation *evaluation;
@@ -24,8 +48,8 @@ bool npr_is_request(npr_bytes text) {
     json_t *json = text.size <= NPR_MAX_JSON_BYTES / 16 ? json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL) : NULL;
     const char *op = json_string_value(json_object_get(json, "op"));
     bool known = false;
-    for (size_t i = 0; op && op_names[i]; i++)
-        known |= strcmp(op, op_names[i]) == 0;
+    for (size_t i = 0; op && npr_operations[i]; i++)
+        known |= strcmp(op, npr_operations[i]->name) == 0;
     json_decref(json);
     return known;
 }
@@ -53,9 +77,19 @@ static void free_trace(void *arena) {
 static void answer(npr_call *call, void *data) {
     evaluating *e = data;
     npr_node request = npr_parse_json(call, e->evaluation->request, e->evaluation->lines_before + 1);
-    npr_operation *operation = operations[npr_choice(npr_required(npr_member(&request, "op")), op_names, 0)];
-    e->result.items = npr_grow(call, NULL, &e->result.capacity, 2048, 1); /* most results are then dumped only once */
-    npr_dump_json(call, npr_own_json(call, operation(request)), &e->result);
+    npr_expect(request, json_is_object(request.json), "an object");
+    const char *names[NPR_COUNT(npr_operations)] = {0};
+    for (size_t i = 0; npr_operations[i]; i++)
+        names[i] = npr_operations[i]->name;
+    uint32_t chosen = 0;
+    npr_read(npr_member(&request, "op"), &(npr_kind){.words = names}, &chosen);
+    const npr_operation *operation = npr_operations[chosen];
+    void *asked = npr_take_zeroed(call, 1, operation->request->size);
+    void *answered = npr_take_zeroed(call, 1, operation->result->size);
+    request.scope = NPR_NEW(call, npr_scope, 1);
+    npr_read(request, operation->request, asked);
+    operation->run(request, asked, answered);
+    npr_write((npr_writer){call, .text = &e->result}, operation->result, answered);
 }
 
 void npr_evaluate(npr_call *call, npr_evaluation *evaluation) {
@@ -71,9 +105,9 @@ void npr_evaluate(npr_call *call, npr_evaluation *evaluation) {
     npr_status status = npr_try(call, answer, e);
     call->listener = e->outer;
     if (status != NPR_OK) {
-        json_t *error = json_pack("{s{ssss}}", "error", "code", npr_status_name(status), "message", call->message);
         e->result = (npr_text){0};
-        npr_dump_json(call, npr_own_json(call, error), &e->result);
+        npr_write((npr_writer){call, .text = &e->result}, &npr_error_json,
+                  &(fault_row){npr_status_name(status), call->message});
     }
     if (evaluation->explain) {
         e->result.count--; /* reopens the object */

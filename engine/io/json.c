@@ -1,8 +1,8 @@
 #include "io/json.h"
 
 #include "core/checked.h"
-#include "core/suggest.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -40,12 +40,16 @@ npr_node npr_parse_json(npr_call *call, npr_bytes text, size_t first_line) {
     text = npr_skip_byte_order_mark(call, text);
     limit_values(call, text);
     json_error_t error;
+    errno = 0;
     json_t *root = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, &error);
-    if (!root && (json_error_code(&error) == json_error_out_of_memory || !error.text[0]))
+    if (!root && (errno == ENOMEM || !error.text[0])) /* Jansson calls a string that it cannot store an invalid token */
         npr_fail_no_memory(call);
     if (!root)
-        npr_fail(call, NPR_BAD_JSON, "line %zu, column %d: %s", first_line + (size_t)npr_max(error.line, 1) - 1,
-                 error.column, error.text);
+        npr_fail(call, NPR_BAD_JSON, "line %zu, column %d: %s%s", first_line + (size_t)npr_max(error.line, 1) - 1,
+                 error.column, error.text,
+                 json_error_code(&error) == json_error_stack_overflow
+                     ? npr_format(call, "; the limit is %d levels", JSON_PARSER_MAX_DEPTH)
+                     : "");
     return (npr_node){.call = call, .json = npr_own_json(call, root)};
 }
 
@@ -70,142 +74,63 @@ void npr_refuse(npr_node node, npr_status status, const char *format, ...) {
     npr_fail(node.call, status, "%s: %s", path.count ? npr_text_string(node.call, &path) : "the document", problem);
 }
 
-static _Noreturn void wrong_type(npr_node node, const char *wanted) {
-    static const char *const names[] = {[JSON_OBJECT] = "an object",
-                                        [JSON_ARRAY] = "a list",
-                                        [JSON_STRING] = "a string",
-                                        [JSON_INTEGER] = "an integer",
-                                        [JSON_REAL] = "a number with a fraction or an exponent",
-                                        [JSON_TRUE] = "true",
-                                        [JSON_FALSE] = "false",
-                                        [JSON_NULL] = "null"};
-    npr_refuse(node, NPR_BAD_INPUT, "must be %s, not %s", wanted, names[json_typeof(node.json)]);
-}
-
-npr_node npr_required(npr_node node) {
+void npr_expect(npr_node node, bool holds, const char *wanted) {
+    static const char *const types[] = {
+        /* in the order of json_type */
+        "an object", "a list", "a string", "an integer", "a number with a fraction or an exponent",
+        "true",      "false",  "null"};
     if (!node.json)
         npr_refuse(node, NPR_BAD_INPUT, "is missing");
-    return node;
-}
-
-void npr_require_keys(npr_node node, const char *const *keys) {
-    if (!json_is_object(npr_required(node).json))
-        wrong_type(node, "an object");
-    for (void *at = json_object_iter(node.json); at; at = json_object_iter_next(node.json, at)) {
-        const char *key = json_object_iter_key(at);
-        size_t known = 0;
-        while (keys[known] && strcmp(keys[known], key) != 0)
-            known++;
-        if (!keys[known])
-            npr_refuse(npr_member(&node, key), NPR_UNKNOWN_KEY, "unknown key%s",
-                       npr_suggest_among(node.call, key, keys));
-    }
+    if (!holds)
+        npr_refuse(node, NPR_BAD_INPUT, "must be %s, not %s", wanted, types[json_typeof(node.json)]);
 }
 
 npr_node npr_member(const npr_node *object, const char *key) {
-    if (object->json && !json_is_object(object->json))
-        wrong_type(*object, "an object");
-    return (npr_node){.call = object->call, .json = json_object_get(object->json, key), .parent = object, .key = key};
+    return (npr_node){object->call, json_object_get(object->json, key), object, key, .scope = object->scope};
 }
 
 npr_node npr_item(const npr_node *list, size_t index) {
-    return (npr_node){.call = list->call, .json = json_array_get(list->json, index), .parent = list, .index = index};
+    return (npr_node){list->call, json_array_get(list->json, index), list, .index = index, .scope = list->scope};
 }
 
-size_t npr_length(npr_node list) {
-    if (list.json && !json_is_array(list.json))
-        wrong_type(list, "a list");
-    return json_array_size(list.json);
-}
-
-npr_optional npr_optional_integer(npr_node node) {
-    if (node.json && !json_is_integer(node.json))
-        wrong_type(node, "an integer");
-    return (npr_optional){node.json != NULL, json_integer_value(node.json)};
-}
-
-int64_t npr_integer(npr_node node) {
-    return npr_optional_integer(npr_required(node)).value;
-}
-
-bool npr_boolean(npr_node node, bool otherwise) {
-    if (node.json && !json_is_boolean(node.json))
-        wrong_type(node, "true or false");
-    return node.json ? json_is_true(node.json) : otherwise;
-}
-
-const char *npr_optional_string(npr_node node) {
-    const char *string = json_string_value(node.json);
-    if (node.json && !string)
-        wrong_type(node, "a string");
-    if (string && strlen(string) != json_string_length(node.json))
-        npr_refuse(node, NPR_BAD_INPUT, "has U+0000 at column %zu, which would cut it short", strlen(string) + 1);
-    return string;
-}
-
-const char *npr_string(npr_node node) {
-    return npr_optional_string(npr_required(node));
-}
-
-size_t npr_choice(npr_node node, const char *const *choices, size_t otherwise) {
-    const char *word = npr_optional_string(node);
-    for (size_t i = 0; word && choices[i]; i++)
-        if (strcmp(word, choices[i]) == 0)
-            return i;
-    if (word)
-        npr_refuse(node, NPR_BAD_INPUT, "unknown word \"%.100s\"%s", word, npr_suggest_among(node.call, word, choices));
-    return otherwise;
-}
-
-const int64_t *npr_integers(npr_node list, size_t *count) {
-    *count = npr_length(list);
-    int64_t *values = NPR_NEW_RAW(list.call, int64_t, *count);
-    for (size_t i = 0; i < *count; i++)
-        values[i] = npr_integer(npr_item(&list, i));
-    return values;
-}
-
-void npr_append(json_t **list, json_t *item) {
-    if (json_array_append_new(*list, item) != 0) {
-        json_decref(*list);
-        *list = NULL;
+void npr_add_json_string(npr_call *call, npr_text *text, const char *string) {
+    static const char escaped[] = "\"\\\b\f\n\r\t";
+    if (!string) {
+        npr_text_add_string(call, text, "null");
+        return;
     }
-}
-
-void npr_put(json_t **object, const char *key, json_t *value) {
-    if (json_object_set_new(*object, key, value) != 0) {
-        json_decref(*object);
-        *object = NULL;
+    size_t start = text->count;
+    npr_text_add(call, text, "\"", 1);
+    for (const char *plain = string;; plain = ++string) {
+        while ((unsigned char)*string >= ' ' && *string != '"' && *string != '\\')
+            string++;
+        npr_text_add(call, text, plain, (size_t)(string - plain));
+        if (!*string)
+            break;
+        const char *known = strchr(escaped, *string);
+        if (known)
+            npr_text_add(call, text, (char[]){'\\', "\"\\bfnrt"[known - escaped]}, 2);
+        else
+            npr_text_format(call, text, "\\u%04X", *string);
     }
+    npr_text_add(call, text, "\"", 1);
+    npr_repair_utf8(npr_text_string(call, text) + start);
 }
 
-json_t *npr_json_integers(const int64_t *values, size_t count) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        npr_append(&list, json_integer(values[i]));
-    return list;
-}
-
-json_t *npr_json_text(npr_call *call, const char *any_bytes) {
-    size_t size = strlen(any_bytes) + 1;
-    char *copy = npr_arena_take(call->arena, size);
-    if (!copy)
-        return NULL;
-    npr_repair_utf8(memcpy(copy, any_bytes, size));
-    return json_string(copy);
-}
-
-/* Dumping into our own memory also spares us from knowing which `free` the host program gave Jansson. */
-void npr_dump_json(npr_call *call, const json_t *value, npr_text *text) {
-    for (;;) {
-        size_t room = text->capacity - text->count;
-        size_t size = json_dumpb(value, room ? text->items + text->count : NULL, room, JSON_COMPACT | JSON_ENCODE_ANY);
-        if (size == 0)
-            npr_fail_no_memory(call);
-        if (size < room) {
-            text->count += size;
-            return;
-        }
-        text->items = npr_grow(call, text->items, &text->capacity, text->count + size + 1, 1);
+void npr_add_json(npr_call *call, npr_text *text, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    for (const char *mark; (mark = strchr(format, '%')); format = mark + (mark[1] == 'j' || mark[1] == 'z' ? 3 : 2)) {
+        npr_text_add(call, text, format, (size_t)(mark - format));
+        if (mark[1] == 's')
+            npr_add_json_string(call, text, va_arg(values, const char *));
+        else if (mark[1] == 'j')
+            npr_text_add_integer(call, text, va_arg(values, intmax_t));
+        else if (mark[1] == 'z')
+            npr_text_add_unsigned(call, text, va_arg(values, size_t));
+        else
+            npr_text_add_string(call, text, va_arg(values, int) ? "true" : "false");
     }
+    va_end(values);
+    npr_text_add_string(call, text, format);
 }

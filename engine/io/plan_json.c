@@ -1,63 +1,90 @@
 /* The op plan. */
-#include "core/checked.h"
-#include "io/eval.h"
+#include "io/record.h"
 #include "memory/plan/plan.h"
 
-static npr_gap read_gap(npr_node gap) {
-    NPR_KEYS(gap, "lower", "upper", "window");
-    npr_node window = npr_member(&gap, "window");
-    size_t count;
-    const int64_t *bytes = npr_integers(window, &count);
-    if (window.json && count != 2)
-        npr_refuse(window, NPR_BAD_INPUT, "must be [first byte, byte after the last]");
-    npr_gap read = {.window_start = count ? bytes[0] : 0, .window_end = count ? bytes[1] : 0, .windowed = count > 0};
-    read.lower = npr_integer(npr_member(&gap, "lower"));
-    read.upper = npr_integer(npr_member(&gap, "upper"));
-    return read;
+static void read_window(npr_node node, void *to) {
+    npr_gap *gap = to;
+    npr_items window;
+    npr_read_list(node, &npr_integer_json, &window);
+    if (window.count != 2)
+        npr_refuse(node, NPR_BAD_INPUT, "must be [first byte, byte after the last]");
+    const int64_t *bytes = window.items;
+    *gap = (npr_gap){gap->lower, gap->upper, bytes[0], bytes[1], true};
 }
 
-static npr_buffer read_buffer(npr_node node, npr_names *ids) {
-    NPR_KEYS(node, "id", "lower", "upper", "size", "alignment", "offset", "gaps", "hint");
-    npr_declare_name(ids, npr_member(&node, "id"));
-    npr_node list = npr_member(&node, "gaps");
-    npr_buffer buffer = {.id = npr_string(npr_member(&node, "id")), .gap_count = npr_length(list)};
-    npr_gap *gaps = NPR_NEW_RAW(node.call, npr_gap, buffer.gap_count);
-    for (size_t i = 0; i < buffer.gap_count; i++)
-        gaps[i] = read_gap(npr_item(&list, i));
-    buffer.gaps = gaps;
-    buffer.lower = npr_integer(npr_member(&node, "lower"));
-    buffer.upper = npr_integer(npr_member(&node, "upper"));
-    buffer.size = npr_integer(npr_member(&node, "size"));
-    buffer.alignment = npr_optional_integer(npr_member(&node, "alignment"));
-    buffer.offset = npr_optional_integer(npr_member(&node, "offset"));
-    buffer.offset.given &= buffer.offset.value != -1; /* as in the CSV */
-    npr_optional_integer(npr_member(&node, "hint"));  /* it constrains nothing */
-    return buffer;
+static const npr_kind npr_window_json = {
+    0, read_window, .schema = "{'type':'array','items':{'type':'integer','minimum':0},'minItems':2,'maxItems':2}"};
+
+NPR_RECORD(gap, npr_gap) = {
+    FIELD(npr_gap, lower, integer, "The first time of the gap.", REQUIRED),
+    FIELD(npr_gap, upper, integer, "The time after its last.", REQUIRED),
+    WHOLE("window", window, "The bytes that are held meanwhile: the first, and the one after the last."),
+    {0}};
+
+typedef struct {
+    npr_buffer buffer;
+    int64_t hint;
+} buffer_row;
+
+static void read_buffer(npr_node node, void *to) {
+    buffer_row row = {0};
+    npr_read_fields(node, &row);
+    row.buffer.offset.given &= row.buffer.offset.value != -1; /* as in the CSV */
+    *(npr_buffer *)to = row.buffer;
 }
 
-json_t *npr_eval_plan(npr_node request) {
-    npr_call *call = request.call;
-    NPR_KEYS(request, "op", "buffers", "groups", "capacity", "minimize", "time_limit");
-    npr_node buffer_list = npr_required(npr_member(&request, "buffers"));
-    npr_node group_list = npr_member(&request, "groups");
-    npr_node time_limit = npr_member(&request, "time_limit");
-    if (time_limit.json && !json_is_number(time_limit.json))
-        npr_refuse(time_limit, NPR_BAD_INPUT, "must be a number of seconds");
-    npr_plan_request plan = {.buffer_count = npr_length(buffer_list), .time_limit = json_number_value(time_limit.json)};
-    plan.group_count = npr_length(group_list);
-    plan.capacity = npr_optional_integer(npr_member(&request, "capacity"));
-    plan.minimize = npr_boolean(npr_member(&request, "minimize"), false);
-    npr_names ids = {0};
-    npr_buffer *buffers = NPR_NEW_RAW(call, npr_buffer, plan.buffer_count);
-    for (size_t i = 0; i < plan.buffer_count; i++)
-        buffers[i] = read_buffer(npr_item(&buffer_list, i), &ids);
-    npr_indices *groups = NPR_NEW_RAW(call, npr_indices, plan.group_count);
-    for (size_t i = 0; i < plan.group_count; i++)
-        groups[i] = npr_indices_of(&ids, npr_item(&group_list, i), "buffer", false);
-    plan.buffers = buffers;
-    plan.groups = groups;
-    npr_plan_result result = npr_run_plan(call, &plan);
-    return json_pack("{sssIsIso}", "status", result.optimal ? "optimal" : "feasible", "peak", (json_int_t)result.peak,
-                     "lower_bound", (json_int_t)result.lower_bound, "offsets",
-                     npr_json_integers(result.offsets, plan.buffer_count));
+NPR_RECORD(buffer, npr_buffer, .read = read_buffer) = {
+    INNER(buffer_row, buffer, id, new_name, "A name that no other buffer has.", REQUIRED),
+    INNER(buffer_row, buffer, lower, integer, "The first time at which it is live.", REQUIRED),
+    INNER(buffer_row, buffer, upper, integer, "The time after the last.", REQUIRED),
+    INNER(buffer_row, buffer, size, natural, "Bytes.", REQUIRED),
+    INNER(buffer_row, buffer, alignment, optional, "Its offset is a multiple of this.", MINIMUM(1)),
+    INNER(buffer_row, buffer, offset, optional, "A fixed position, or -1 for none.", MINIMUM(-1)),
+    INNER(buffer_row, buffer, gaps, gap, "Times at which it holds less, or nothing.", LIST),
+    FIELD(buffer_row, hint, integer, "Ignored."),
+    {0}};
+
+static void read_group(npr_node node, void *to) {
+    npr_read_list(node, &npr_buffer_name_json, to);
 }
+
+static void read_seconds(npr_node node, void *to) {
+    if (!json_is_number(node.json))
+        npr_refuse(node, NPR_BAD_INPUT, "must be a number of seconds");
+    *(double *)to = json_number_value(node.json);
+}
+
+static const npr_kind npr_group_json = {sizeof(npr_indices), read_group,
+                                        .schema = "{'type':'array','items':{'type':'string'}}"};
+static const npr_kind npr_seconds_json = {sizeof(double), read_seconds, .schema = "{'type':'number','minimum':0}"};
+static const npr_kind npr_plan_status_json = {WORDS("feasible", "optimal")};
+
+NPR_RECORD(plan_request, npr_plan_request) = {
+    OP(plan),
+    FIELD(npr_plan_request, buffers, buffer, "What is to be placed.", LIST, REQUIRED),
+    FIELD(npr_plan_request, groups, group, "Lists of buffers that lie one after another.", LIST),
+    FIELD(npr_plan_request, capacity, optional, "Stop at the first plan that fits these bytes."),
+    FIELD(npr_plan_request, minimize, boolean, "Go on minimising after the capacity is met."),
+    FIELD(npr_plan_request, time_limit, seconds, "Seconds; 0 for none, which makes the result repeatable."),
+    {0}};
+
+typedef struct {
+    uint32_t status;
+    int64_t peak, lower_bound;
+    npr_items offsets;
+} result_row;
+
+NPR_RECORD(plan_result, result_row) = {
+    FIELD(result_row, status, plan_status, "Optimal if it is proved that no plan has a lower peak.", REQUIRED),
+    FIELD(result_row, peak, natural, "The bytes that the plan needs.", REQUIRED),
+    FIELD(result_row, lower_bound, natural, "The most bytes held at one time.", REQUIRED),
+    FIELD(result_row, offsets, natural, "One for each buffer.", LIST, REQUIRED),
+    {0}};
+
+static void run_plan(npr_node node, void *request, void *result) {
+    npr_plan_result plan = npr_run_plan(node.call, request);
+    npr_items offsets = {plan.offsets, ((npr_plan_request *)request)->buffer_count};
+    *(result_row *)result = (result_row){plan.optimal, plan.peak, plan.lower_bound, offsets};
+}
+
+NPR_OPERATION(plan);

@@ -3,7 +3,6 @@
 
 #include "core/checked.h"
 #include "core/embedded.h"
-#include "io/document.h"
 #include "io/eval.h"
 #include "memory/plan/plan.h"
 #include "policy/policy.h"
@@ -11,19 +10,6 @@
 #include <string.h>
 
 extern const npr_embedded npr_report_files[];
-
-typedef struct {
-    npr_call *call;
-    const npr_compile_request *graph;
-    const npr_compile_result *result;
-    const size_t *producers; /* by tensor */
-} compiled;
-
-typedef struct {
-    npr_call *call;
-    const npr_plan_request *problem;
-    const npr_plan_result *plan;
-} planned;
 
 /* With no `<` in it, the data can neither end its script element nor open a comment. */
 static void add_data(npr_call *call, npr_text *page, const char *json) {
@@ -35,7 +21,7 @@ static void add_data(npr_call *call, npr_text *page, const char *json) {
 }
 
 /* In page.html, `{{data}}` stands for the data, and any other `{{name}}` for that file. */
-static npr_text fill_page(npr_call *call, npr_document *data) {
+static npr_text fill_page(npr_call *call, npr_text *data) {
     npr_text page = {0};
     const char *rest = npr_find_embedded(npr_report_files, "engine/io/report/page.html").data;
     for (const char *open; (open = strstr(rest, "{{")); rest = strstr(open, "}}") + 2) {
@@ -45,7 +31,7 @@ static npr_text fill_page(npr_call *call, npr_document *data) {
         if (file.data)
             npr_text_add(call, &page, file.data, file.size);
         else
-            add_data(call, &page, npr_end_document(data).items);
+            add_data(call, &page, npr_text_string(call, data));
     }
     npr_text_add_string(call, &page, rest);
     return page;
@@ -66,122 +52,113 @@ npr_savings npr_savings_of(const npr_compile_request *graph, const npr_compile_r
     return savings;
 }
 
-static json_t *tally_json(npr_tally tally) {
-    return json_pack("[II]", (json_int_t)tally.ops, (json_int_t)tally.bytes);
+/* Starts an item of the list that is open, on a line of its own. */
+static npr_text *next_row(npr_call *call, npr_text *data) {
+    npr_text_add_string(call, data, data->items[data->count - 1] == '[' ? "\n" : ",\n");
+    return data;
 }
 
-static json_t *segment_row(const void *data, size_t index) {
-    npr_segment segment = ((const compiled *)data)->result->segments[index];
-    return json_pack("[IIb]", (json_int_t)segment.offset, (json_int_t)segment.size, segment.fixed_addr);
+static void add_tensors(npr_call *call, npr_text *data, const npr_compile_request *graph,
+                        const npr_compile_result *result) {
+    const char **origins = NPR_NEW(call, const char *, graph->tensor_count);
+    for (size_t i = 0; i < graph->op_count; i++) {
+        const npr_op_plan *maker = &result->ops[i];
+        for (size_t k = 0; k < graph->ops[i].outputs.count; k++)
+            if (graph->ops[i].outputs.items[k] != NPR_ABSENT)
+                origins[graph->ops[i].outputs.items[k]] = maker->action == NPR_ACTION_VIEW            ? "view"
+                                                          : maker->action == NPR_ACTION_IN_PLACE      ? "concat"
+                                                          : maker->overwrites != NPR_ABSENT && k == 0 ? "overwrite"
+                                                                                                      : "own";
+    }
+    for (size_t i = 0; i < graph->tensor_count; i++) {
+        const npr_placement *p = &result->tensors[i];
+        const npr_tensor *tensor = &graph->tensors[i];
+        if (p->allocation == NPR_ABSENT)
+            continue;
+        npr_add_json(call, next_row(call, data), "[%s,%jd,%jd,%jd,%jd,%zu,%s,%s,[", tensor->name, p->offset, p->size,
+                     p->first_op, p->last_op + 1, p->allocation, origins[i] ? origins[i] : "input", tensor->dtype);
+        for (size_t axis = 0; axis < tensor->rank; axis++)
+            npr_add_json(call, data, axis ? ",%jd" : "%jd", tensor->shape[axis]);
+        npr_add_json(call, data, "]]");
+    }
 }
 
-static json_t *allocation_row(const void *data, size_t index) {
-    const npr_allocation *a = &((const compiled *)data)->result->allocations[index];
-    return json_pack("[IIIIib]", (json_int_t)a->offset, (json_int_t)a->size, (json_int_t)a->first_op,
-                     (json_int_t)a->last_op + 1, (int)a->region, a->workspace_of != NPR_ABSENT);
-}
-
-static json_t *op_row(const void *data, size_t index) {
-    const npr_op *op = &((const compiled *)data)->graph->ops[index];
-    return json_pack("[ss]", op->name, op->type);
-}
-
-static json_t *tensor_row(const void *data, size_t index) {
-    const compiled *c = data;
-    const npr_placement *p = &c->result->tensors[index];
-    const npr_tensor *tensor = &c->graph->tensors[index];
-    if (p->allocation == NPR_ABSENT)
-        return json_null();
-    const npr_op_plan *maker = c->producers[index] == NPR_ABSENT ? NULL : &c->result->ops[c->producers[index]];
-    const char *origin =
-        !maker                                                                                            ? "input"
-        : maker->action == NPR_ACTION_VIEW                                                                ? "view"
-        : maker->action == NPR_ACTION_IN_PLACE                                                            ? "concat"
-        : maker->overwrites != NPR_ABSENT && c->graph->ops[c->producers[index]].outputs.items[0] == index ? "overwrite"
-                                                                                                          : "own";
-    return json_pack("[sIIIIIsso]", tensor->name, (json_int_t)p->offset, (json_int_t)p->size, (json_int_t)p->first_op,
-                     (json_int_t)p->last_op + 1, (json_int_t)p->allocation, origin, tensor->dtype,
-                     npr_json_integers(tensor->shape, tensor->rank));
-}
-
-static json_t *concat_row(const void *data, size_t index) {
-    const compiled *c = data;
-    const npr_concat_plan *plan = c->result->ops[index].concat;
-    if (!c->graph->ops[index].concat_axis.given)
-        return json_null();
-    json_t *runs = json_array();
+/* Only a rule file's own name is shown, so that the page does not depend on where the rules are installed. */
+static void add_concat(npr_call *call, npr_text *data, size_t index, const npr_op *op, const npr_op_plan *op_plan) {
+    const npr_concat_plan *plan = op_plan->concat;
+    const char *way = !plan ? "in place" : plan->tile_run_count ? "tiles" : "copies";
+    npr_add_json(call, data, "[%zu,%s,%zu,[", index, way, op->inputs.count);
     for (size_t i = 0; plan && i < plan->tile_run_count; i++)
-        npr_append(&runs, json_pack("[III]", (json_int_t)plan->tiles[i].kernel, (json_int_t)plan->tiles[i].rows,
-                                    (json_int_t)plan->tiles[i].count));
-    npr_rule rule = c->result->ops[index].rule;
-    return json_pack("[IsIosoI]", (json_int_t)index,
-                     !plan                  ? "in place"
-                     : plan->tile_run_count ? "tiles"
-                                            : "copies",
-                     (json_int_t)c->graph->ops[index].inputs.count, runs, rule.name,
-                     npr_json_text(c->call, basename(rule.file)), (json_int_t)rule.line);
-}
-
-/* Only the file's own name is shown, so that the page does not depend on where the rules are installed. */
-static json_t *kernel_row(const void *data, size_t index) {
-    const compiled *c = data;
-    const npr_kernel *kernel = &c->result->kernels[index];
-    npr_rule rule = kernel->result->rule;
-    return json_pack("[sssoIIss?]", kernel->name, kernel->result->variant, rule.name,
-                     npr_json_text(c->call, basename(rule.file)), (json_int_t)rule.line, (json_int_t)kernel->ub_bytes,
-                     kernel->result->code, kernel->result->caution);
+        npr_add_json(call, data, i ? ",[%zu,%jd,%jd]" : "[%zu,%jd,%jd]", plan->tiles[i].kernel, plan->tiles[i].rows,
+                     plan->tiles[i].count);
+    npr_add_json(call, data, "],%s,%s,%jd]", op_plan->rule.name, basename(op_plan->rule.file), op_plan->rule.line);
 }
 
 npr_text npr_compile_report(npr_call *call, const char *title, const char *target, const npr_compile_request *graph,
                             const npr_compile_result *result) {
-    size_t *producers = NPR_NEW_RAW(call, size_t, graph->tensor_count);
-    for (size_t i = 0; i < graph->tensor_count; i++)
-        producers[i] = NPR_ABSENT;
+    npr_savings saved = npr_savings_of(graph, result);
+    npr_text *data = &(npr_text){0};
+    npr_add_json(call, data, "{\"title\":%s,\n\"target\":%s,\n\"arena\":", title, target);
+    npr_add_arena(call, data, result);
+    npr_add_json(call, data, ",\n\"ub\":%jd,\n\"savings\":[[%jd,%jd],[%jd,%jd],[%jd,%jd]],\n\"segments\":[",
+                 npr_settings_of(call)->ub, saved.views.ops, saved.views.bytes, saved.in_place_concats.ops,
+                 saved.in_place_concats.bytes, saved.overwrites.ops, saved.overwrites.bytes);
+    for (size_t i = 0; i < result->segment_count; i++) {
+        const npr_segment *s = &result->segments[i];
+        npr_add_json(call, next_row(call, data), "[%jd,%jd,%d]", s->offset, s->size, s->fixed_addr);
+    }
+    npr_add_json(call, data, "],\n\"allocations\":[");
+    for (size_t i = 0; i < result->allocation_count; i++) {
+        const npr_allocation *a = &result->allocations[i];
+        npr_add_json(call, next_row(call, data), "[%jd,%jd,%jd,%jd,%zu,%d]", a->offset, a->size, a->first_op,
+                     a->last_op + 1, (size_t)a->region, a->workspace_of != NPR_ABSENT);
+    }
+    npr_add_json(call, data, "],\n\"ops\":[");
     for (size_t i = 0; i < graph->op_count; i++)
-        for (size_t k = 0; k < graph->ops[i].outputs.count; k++)
-            if (graph->ops[i].outputs.items[k] != NPR_ABSENT)
-                producers[graph->ops[i].outputs.items[k]] = i;
-    compiled c = {call, graph, result, producers};
-    npr_savings savings = npr_savings_of(graph, result);
-    npr_document *data = npr_begin_document(call);
-    npr_write_member(data, "title", npr_json_text(call, title));
-    npr_write_member(data, "target", npr_json_text(call, target));
-    npr_write_member(data, "arena", npr_arena_json(result));
-    npr_write_member(data, "ub", json_integer(npr_settings_of(call)->ub));
-    npr_write_member(data, "savings",
-                     json_pack("[ooo]", tally_json(savings.views), tally_json(savings.in_place_concats),
-                               tally_json(savings.overwrites)));
-    npr_write_list(data, "segments", result->segment_count, segment_row, &c);
-    npr_write_list(data, "allocations", result->allocation_count, allocation_row, &c);
-    npr_write_list(data, "ops", graph->op_count, op_row, &c);
-    npr_write_list(data, "tensors", graph->tensor_count, tensor_row, &c);
-    npr_write_list(data, "concats", graph->op_count, concat_row, &c);
-    npr_write_list(data, "kernels", result->kernel_count, kernel_row, &c);
+        npr_add_json(call, next_row(call, data), "[%s,%s]", graph->ops[i].name, graph->ops[i].type);
+    npr_add_json(call, data, "],\n\"tensors\":[");
+    add_tensors(call, data, graph, result);
+    npr_add_json(call, data, "],\n\"concats\":[");
+    for (size_t i = 0; i < graph->op_count; i++)
+        if (graph->ops[i].concat_axis.given)
+            add_concat(call, next_row(call, data), i, &graph->ops[i], &result->ops[i]);
+    npr_add_json(call, data, "],\n\"kernels\":[");
+    for (size_t i = 0; i < result->kernel_count; i++) {
+        const npr_concat_result *made = result->kernels[i].result;
+        npr_add_json(call, next_row(call, data), "[%s,%s,%s,%s,%jd,%jd,%s,%s]", result->kernels[i].name, made->variant,
+                     made->rule.name, basename(made->rule.file), made->rule.line, result->kernels[i].ub_bytes,
+                     made->code, made->caution);
+    }
+    npr_add_json(call, data, "]}\n");
     return fill_page(call, data);
 }
 
-static json_t *buffer_row(const void *data, size_t index) {
-    const planned *p = data;
-    const npr_buffer *buffer = &p->problem->buffers[index];
+static void add_pieces(npr_call *call, npr_text *data, const npr_buffer *buffer) {
     npr_holdings held = {0};
-    if (buffer->gap_count > 0)
-        npr_add_holdings(p->call, &held, buffer, index);
-    json_t *pieces = buffer->gap_count > 0 ? json_array() : NULL;
+    npr_add_holdings(call, &held, buffer, 0);
+    npr_add_json(call, data, ",[");
     for (size_t i = 0; i < held.count; i++)
-        npr_append(&pieces, json_pack("[IIII]", (json_int_t)held.items[i].lower, (json_int_t)held.items[i].upper,
-                                      (json_int_t)held.items[i].low, (json_int_t)held.items[i].high));
-    return json_pack("[oIIIIo*]", npr_json_text(p->call, buffer->id), (json_int_t)p->plan->offsets[index],
-                     (json_int_t)buffer->size, (json_int_t)buffer->lower, (json_int_t)buffer->upper, pieces);
+        npr_add_json(call, data, i ? ",[%jd,%jd,%jd,%jd]" : "[%jd,%jd,%jd,%jd]", held.items[i].lower,
+                     held.items[i].upper, held.items[i].low, held.items[i].high);
+    npr_add_json(call, data, "]");
 }
 
 npr_text npr_plan_report(npr_call *call, const char *title, const npr_plan_request *problem,
                          const npr_plan_result *plan) {
-    npr_document *data = npr_begin_document(call);
-    npr_write_member(data, "title", npr_json_text(call, title));
-    npr_write_member(data, "plan",
-                     json_pack("{sIsIsbso*}", "peak", (json_int_t)plan->peak, "lower_bound",
-                               (json_int_t)plan->lower_bound, "optimal", plan->optimal, "capacity",
-                               problem->capacity.given ? json_integer(problem->capacity.value) : NULL));
-    npr_write_list(data, "buffers", problem->buffer_count, buffer_row, &(planned){call, problem, plan});
+    npr_text *data = &(npr_text){0};
+    npr_add_json(call, data, "{\"title\":%s,\n\"plan\":{\"peak\":%jd,\"lower_bound\":%jd,\"optimal\":%d", title,
+                 plan->peak, plan->lower_bound, plan->optimal);
+    if (problem->capacity.given)
+        npr_add_json(call, data, ",\"capacity\":%jd", problem->capacity.value);
+    npr_add_json(call, data, "},\n\"buffers\":[");
+    for (size_t i = 0; i < problem->buffer_count; i++) {
+        const npr_buffer *b = &problem->buffers[i];
+        npr_add_json(call, next_row(call, data), "[%s,%jd,%jd,%jd,%jd", b->id, plan->offsets[i], b->size, b->lower,
+                     b->upper);
+        if (b->gap_count > 0)
+            add_pieces(call, data, b);
+        npr_add_json(call, data, "]");
+    }
+    npr_add_json(call, data, "]}\n");
     return fill_page(call, data);
 }

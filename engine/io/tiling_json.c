@@ -1,168 +1,267 @@
 /* The ops args, memcheck, tensor_size and regions. */
 #include "args/args.h"
 #include "core/checked.h"
-#include "io/eval.h"
+#include "io/record.h"
 #include "tiling/boxes.h"
 
 #include <string.h>
 
-static npr_operand read_operand(npr_node node) {
-    npr_operand tensor = {0};
-    npr_node size = node;
-    if (!json_is_integer(node.json)) {
-        NPR_KEYS(node, "size", "shape", "unknown_rank");
-        size = npr_member(&node, "size");
-        npr_node shape = npr_member(&node, "shape");
-        tensor.rank = (int64_t)npr_length(shape);
-        for (size_t i = 0; i < (size_t)tensor.rank; i++)
-            if (npr_integer(npr_item(&shape, i)) < -1)
-                npr_refuse(npr_item(&shape, i), NPR_BAD_INPUT, "must be at least -1");
-        if (npr_boolean(npr_member(&node, "unknown_rank"), false)) {
-            if (shape.json)
-                npr_refuse(shape, NPR_BAD_INPUT, "cannot go with unknown_rank");
-            tensor.rank = NPR_UNKNOWN_RANK;
-        }
+typedef struct {
+    size_t size;
+    npr_items shape;
+    bool unknown_rank;
+} operand_row;
+
+static void read_operand(npr_node node, void *to) {
+    operand_row row = {0};
+    if (npr_is_integer(node))
+        npr_read(node, &npr_position_json, &row.size);
+    else
+        npr_read_fields(node, &row);
+    npr_node shape = npr_member(&node, "shape");
+    for (size_t i = 0; i < row.shape.count; i++)
+        if (((const int64_t *)row.shape.items)[i] < -1)
+            npr_refuse(npr_item(&shape, i), NPR_BAD_INPUT, "must be at least -1");
+    if (row.unknown_rank && shape.json)
+        npr_refuse(shape, NPR_BAD_INPUT, "cannot go with unknown_rank");
+    *(npr_operand *)to =
+        (npr_operand){(int64_t)row.size, row.unknown_rank ? NPR_UNKNOWN_RANK : (int64_t)row.shape.count};
+}
+
+NPR_RECORD(operand, npr_operand, .read = read_operand, .shorthand = &npr_natural_json,
+           .schema = "{'dependentSchemas':{'shape':{'properties':{'unknown_rank':{'const':false}}}}}") = {
+    FIELD(operand_row, size, position, "Bytes. A bare number stands for an operand of that size."),
+    FIELD(operand_row, shape, integer, "Its axes, of which only the number matters.", LIST, MINIMUM(-1)),
+    FIELD(operand_row, unknown_rank, boolean, "The number of its axes is not known."),
+    {0}};
+
+static void read_port(npr_node node, void *to) {
+    if (json_object_get(node.json, "kind") || json_object_get(node.json, "tensors")) {
+        npr_read_fields(node, to);
+        return;
     }
-    tensor.size = npr_optional_integer(size).value;
-    if (tensor.size < 0)
-        npr_refuse(size, NPR_BAD_INPUT, "must not be negative, but is %" PRId64, tensor.size);
-    return tensor;
+    npr_operand *only = NPR_NEW(node.call, npr_operand, 1);
+    npr_read(node, &npr_operand_json, only);
+    *(npr_port *)to = (npr_port){NPR_PORT_REQUIRED, only, 1};
 }
 
-static npr_port read_port(npr_node node) {
-    static const char *const kinds[] = {"required", "optional", "dynamic", NULL};
-    if (!json_object_get(node.json, "kind") && !json_object_get(node.json, "tensors")) {
-        npr_operand only = read_operand(node);
-        return (npr_port){NPR_PORT_REQUIRED, npr_copy(node.call, &only, sizeof only), 1};
+static const npr_kind npr_port_kind_json = {WORDS("required", "optional", "dynamic")};
+
+NPR_RECORD(port, npr_port, .read = read_port, .shorthand = &npr_operand_json) = {
+    FIELD(npr_port, kind, port_kind, "It takes one tensor, at most one, or any number.", REQUIRED),
+    FIELD(npr_port, tensors, operand, "The tensors that it has.", LIST),
+    {0}};
+
+NPR_RECORD(sub_op, npr_operator) = {
+    FIELD(npr_operator, id, natural, "Its number in the format.", REQUIRED, .schema = "{'maximum':2147483647}"),
+    FIELD(npr_operator, inputs, port, "Its input ports, in order.", LIST),
+    FIELD(npr_operator, outputs, port, "Its output ports, in order.", LIST),
+    {0}};
+
+typedef struct {
+    npr_args_request args;
+    npr_operator op;
+} args_row;
+
+NPR_RECORD(args_request, args_row) = {
+    OP(args),
+    INNER(args_row, args, format, string, "What the kernel is handed.", REQUIRED),
+    INNER(args_row, op, inputs, port, "Input ports. With no ports and no sub_ops, the format is unbound.", LIST),
+    INNER(args_row, op, outputs, port, "Output ports.", LIST),
+    INNER(args_row, args, sub_ops, sub_op, "The operators that were fused into this one.", LIST),
+    {0}};
+
+typedef struct {
+    const char *kind, *fields, *value;
+    bool all;
+    npr_optional index, folded, sub_op, offset, size;
+} arg_row;
+
+/* The keys that the rules give follow `kind`, and yield to ours where the names are the same. */
+static bool write_arg(npr_writer writer, const void *from) {
+    const char *fields = ((const arg_row *)from)->fields;
+    npr_text *text = writer.text;
+    size_t start = text->count;
+    npr_write_fields(writer, from);
+    if (strcmp(fields, "{}") == 0)
+        return true;
+    json_t *entry = npr_own_json(writer.call, json_pack("{sn}", "kind"));
+    json_object_update_new(entry, json_loads(fields, 0, NULL));
+    if (json_object_update_new(entry, json_loadb(text->items + start, text->count - start, 0, NULL)) != 0)
+        npr_fail_no_memory(writer.call);
+    size_t size = json_dumpb(entry, NULL, 0, JSON_COMPACT);
+    char *merged = npr_take(writer.call, size, 1);
+    if (size == 0 || json_dumpb(entry, merged, size, JSON_COMPACT) != size)
+        npr_fail_no_memory(writer.call);
+    text->count = start;
+    npr_text_add(writer.call, text, merged, size);
+    return true;
+}
+
+NPR_RECORD(arg, arg_row, .write = write_arg,
+           .schema = "{'additionalProperties':true,'description':'The rules may add keys, such as bits.'}") = {
+    FIELD(arg_row, kind, string, "What the argument is, as the rules name it.", REQUIRED),
+    FIELD(arg_row, all, boolean, "It is a wildcard that was left unexpanded."),
+    FIELD(arg_row, index, optional, "Which one of its kind it is."),
+    FIELD(arg_row, folded, optional_boolean,
+          "A folded dynamic port takes 8 bytes more; a * after the index unfolds it."),
+    FIELD(arg_row, value, string, "A constant, in decimal, since it may take all of 64 bits."),
+    FIELD(arg_row, sub_op, optional, "The id of the sub-operator that it belongs to."),
+    FIELD(arg_row, offset, optional, "Its first byte among the arguments, if the format is bound."),
+    FIELD(arg_row, size, optional, "Its bytes, if the format is bound."),
+    {0}};
+
+typedef struct {
+    const char *format;
+    npr_optional size;
+    npr_items args;
+} layout_row;
+
+NPR_RECORD(args_result,
+           layout_row) = {FIELD(layout_row, format, string, "The format in its canonical spelling.", REQUIRED),
+                          FIELD(layout_row, size, optional, "The bytes of all the arguments, if the format is bound."),
+                          FIELD(layout_row, args, arg, "The arguments, in order.", LIST, REQUIRED),
+                          {0}};
+
+static layout_row layout_of(npr_call *call, npr_args_result result, bool bound) {
+    arg_row *rows = NPR_NEW_RAW(call, arg_row, result.arg_count);
+    for (size_t i = 0; i < result.arg_count; i++) {
+        const npr_arg *arg = &result.args[i];
+        rows[i] =
+            (arg_row){arg->kind,
+                      arg->fields,
+                      .all = arg->all,
+                      .value = arg->form == NPR_ARG_VALUE ? npr_format(call, "%" PRIu64, arg->value) : NULL,
+                      .index = {!arg->all && (arg->form == NPR_ARG_INDEXED || arg->form == NPR_ARG_SLOT), arg->index},
+                      .folded = {arg->form == NPR_ARG_SLOT, arg->folded},
+                      .sub_op = {arg->sub_op >= 0, arg->sub_op},
+                      .offset = {bound, arg->offset},
+                      .size = {bound, arg->size}};
     }
-    NPR_KEYS(node, "kind", "tensors");
-    npr_node list = npr_member(&node, "tensors");
-    size_t count = npr_length(list);
-    npr_operand *tensors = NPR_NEW_RAW(node.call, npr_operand, count);
-    for (size_t i = 0; i < count; i++)
-        tensors[i] = read_operand(npr_item(&list, i));
-    return (npr_port){(npr_port_kind)npr_choice(npr_required(npr_member(&node, "kind")), kinds, 0), tensors, count};
+    return (layout_row){result.format, {bound, result.size}, {rows, result.arg_count}};
 }
 
-static const npr_port *read_ports(npr_node list, size_t *count) {
-    *count = npr_length(list);
-    npr_port *ports = NPR_NEW_RAW(list.call, npr_port, *count);
-    for (size_t i = 0; i < *count; i++)
-        ports[i] = read_port(npr_item(&list, i));
-    return ports;
+static bool write_bound_args(npr_writer writer, const void *from) {
+    layout_row row = layout_of(writer.call, *(const npr_args_result *)from, true);
+    return npr_write_fields(writer, &row);
 }
 
-static npr_operator read_operator(npr_node node) {
-    npr_operator op = {0};
-    op.inputs = read_ports(npr_member(&node, "inputs"), &op.input_count);
-    op.outputs = read_ports(npr_member(&node, "outputs"), &op.output_count);
-    return op;
+const npr_kind npr_bound_args_json = {sizeof(npr_args_result), NULL, write_bound_args, .name = "args",
+                                      .fields = npr_args_result_fields};
+
+static void run_args(npr_node node, void *request, void *result) {
+    args_row *row = request;
+    row->args.op = row->op.inputs || row->op.outputs || row->args.sub_ops ? &row->op : NULL;
+    *(layout_row *)result = layout_of(node.call, npr_run_args(node.call, &row->args), row->args.op != NULL);
 }
 
-static const npr_operator *read_sub_ops(npr_node list, size_t *count) {
-    *count = npr_length(list);
-    npr_operator *ops = NPR_NEW_RAW(list.call, npr_operator, *count);
-    for (size_t i = 0; i < *count; i++) {
-        npr_node node = npr_item(&list, i);
-        NPR_KEYS(node, "id", "inputs", "outputs");
-        ops[i] = read_operator(node);
-        ops[i].id = npr_integer(npr_member(&node, "id"));
-    }
-    return ops;
+typedef struct {
+    npr_memcheck_request check;
+    npr_operator op;
+    bool enabled;
+} memcheck_row;
+
+NPR_RECORD(memcheck_request, memcheck_row) = {
+    OP(memcheck),
+    INNER(memcheck_row, check, tiling_size, natural, "The bytes of tiling data before the trailer.", REQUIRED),
+    FIELD(memcheck_row, enabled, boolean, "False gives no trailer; true by default."),
+    INNER(memcheck_row, check, original_tiling_size, natural, "If not 0, zeros fill the tiling data up to this."),
+    INNER(memcheck_row, check, max_tiling_size, optional, "The room for tiling data."),
+    INNER(memcheck_row, check, format, string, "The kernel's args format."),
+    INNER(memcheck_row, op, inputs, port, "Its input ports, in order.", LIST),
+    INNER(memcheck_row, op, outputs, port, "Its output ports, in order.", LIST),
+    INNER(memcheck_row, check, sub_ops, sub_op, "The operators that were fused into this one.", LIST),
+    INNER(memcheck_row, check, workspaces, natural, "The bytes of each workspace.", LIST),
+    {0}};
+
+static bool write_warnings(npr_writer writer, const void *mismatch) {
+    npr_text_add_string(writer.call, writer.text, *(const bool *)mismatch ? "[\"lookup_mismatch\"]" : "[]");
+    return *(const bool *)mismatch;
 }
 
-static json_t *arg_json(const npr_arg *arg, bool bound) {
-    json_t *entry = json_pack("{ss}", "kind", arg->kind);
-    if (strcmp(arg->fields, "{}") != 0)
-        json_object_update_missing_new(entry, json_loads(arg->fields, 0, NULL));
-    if (arg->all)
-        npr_put(&entry, "all", json_true());
-    else if (arg->form == NPR_ARG_INDEXED || arg->form == NPR_ARG_SLOT)
-        npr_put(&entry, "index", json_integer(arg->index));
-    if (arg->form == NPR_ARG_SLOT)
-        npr_put(&entry, "folded", json_boolean(arg->folded));
-    if (arg->form == NPR_ARG_VALUE)
-        npr_put(&entry, "value", json_sprintf("%" PRIu64, arg->value));
-    if (arg->sub_op >= 0)
-        npr_put(&entry, "sub_op", json_integer(arg->sub_op));
-    if (bound) {
-        npr_put(&entry, "offset", json_integer(arg->offset));
-        npr_put(&entry, "size", json_integer(arg->size));
-    }
-    return entry;
+const npr_kind npr_warnings_json = {sizeof(bool), NULL, write_warnings,
+                                    .schema = "{'type':'array','items':{'enum':['lookup_mismatch']}}"};
+
+NPR_RECORD(memcheck_result, npr_memcheck_result) = {
+    FIELD(npr_memcheck_result, bytes, hex, "The trailer.", REQUIRED),
+    FIELD(npr_memcheck_result, sizes, natural, "The sizes in it.", LIST, REQUIRED),
+    FIELD(npr_memcheck_result, padding, natural, "The bytes before the first of them.", REQUIRED),
+    KEY("warnings", npr_memcheck_result, lookup_mismatch, warnings, "Whether two ways of lookup differ.", REQUIRED),
+    {0}};
+
+static void run_memcheck(npr_node node, void *request, void *result) {
+    memcheck_row *row = request;
+    row->check.op = &row->op;
+    row->check.disabled = npr_member(&node, "enabled").json && !row->enabled;
+    *(npr_memcheck_result *)result = npr_run_memcheck(node.call, &row->check);
 }
 
-json_t *npr_args_json(const npr_args_result *result, bool bound) {
-    json_t *args = json_array();
-    for (size_t i = 0; i < result->arg_count; i++)
-        npr_append(&args, arg_json(&result->args[i], bound));
-    return json_pack("{ssso*so}", "format", result->format, "size", bound ? json_integer(result->size) : NULL, "args",
-                     args);
+NPR_RECORD(tensor_size_request, npr_tensor) = {
+    OP(tensor_size),
+    FIELD(npr_tensor, dtype, string, "The type of the elements.", REQUIRED),
+    FIELD(npr_tensor, shape, integer, "Elements along each axis; -1 where that is not known.", LIST, MINIMUM(-1)),
+    {0}};
+
+typedef struct {
+    int64_t bytes, padded;
+} size_row;
+
+NPR_RECORD(tensor_size_result,
+           size_row) = {FIELD(size_row, bytes, natural, "What the elements take, rounded up to a byte.", REQUIRED),
+                        FIELD(size_row, padded, natural, "What is reserved for them.", REQUIRED, MINIMUM(1)),
+                        {0}};
+
+static void run_tensor_size(npr_node node, void *request, void *result) {
+    const npr_tensor *tensor = request;
+    int64_t bytes = npr_tensor_bytes(node.call, npr_find_dtype(node.call, tensor->dtype), tensor->shape, tensor->rank);
+    *(size_row *)result = (size_row){bytes, npr_padded_bytes(node.call, bytes)};
 }
 
-json_t *npr_eval_args(npr_node request) {
-    NPR_KEYS(request, "op", "format", "inputs", "outputs", "sub_ops");
-    bool bound = npr_member(&request, "inputs").json || npr_member(&request, "outputs").json ||
-                 npr_member(&request, "sub_ops").json;
-    npr_operator op = read_operator(request);
-    npr_args_request args = {.format = npr_string(npr_member(&request, "format")), .op = bound ? &op : NULL};
-    args.sub_ops = read_sub_ops(npr_member(&request, "sub_ops"), &args.sub_op_count);
-    npr_args_result result = npr_run_args(request.call, &args);
-    return npr_args_json(&result, bound);
+typedef struct {
+    npr_items offset, shape;
+} box_row;
+
+NPR_RECORD(box, box_row) = {FIELD(box_row, offset, integer, "Its first element along each axis.", LIST, REQUIRED),
+                            FIELD(box_row, shape, natural, "Its elements along each axis.", LIST, REQUIRED),
+                            {0}};
+
+NPR_RECORD(regions_request, npr_items) = {OP(regions), WHOLE("regions", box, "Boxes of one rank.", LIST), {0}};
+
+typedef struct {
+    bool continuous, overlapping;
+    npr_items volumes;
+} cover_row;
+
+NPR_RECORD(regions_result,
+           cover_row) = {FIELD(cover_row, continuous, boolean, "Whether together they tile one box.", REQUIRED),
+                         FIELD(cover_row, volumes, natural, "The elements of each.", LIST, REQUIRED),
+                         FIELD(cover_row, overlapping, boolean, "Whether any two share an element.", REQUIRED),
+                         {0}};
+
+static void copy_axes(npr_node node, npr_items axes, size_t rank, int64_t *to) {
+    if (axes.count != rank)
+        npr_refuse(node, NPR_BAD_INPUT, "has %zu axes, but regions[0].offset has %zu", axes.count, rank);
+    memcpy(to, axes.items, rank * sizeof *to);
 }
 
-json_t *npr_eval_memcheck(npr_node request) {
-    NPR_KEYS(request, "op", "tiling_size", "enabled", "original_tiling_size", "max_tiling_size", "format", "inputs",
-             "outputs", "sub_ops", "workspaces");
-    npr_operator op = read_operator(request);
-    npr_memcheck_request memcheck = {.format = npr_optional_string(npr_member(&request, "format")), .op = &op};
-    memcheck.sub_ops = read_sub_ops(npr_member(&request, "sub_ops"), &memcheck.sub_op_count);
-    memcheck.workspaces = npr_integers(npr_member(&request, "workspaces"), &memcheck.workspace_count);
-    memcheck.tiling_size = npr_integer(npr_member(&request, "tiling_size"));
-    memcheck.original_tiling_size = npr_optional_integer(npr_member(&request, "original_tiling_size")).value;
-    memcheck.max_tiling_size = npr_optional_integer(npr_member(&request, "max_tiling_size"));
-    memcheck.disabled = !npr_boolean(npr_member(&request, "enabled"), true);
-    npr_memcheck_result result = npr_run_memcheck(request.call, &memcheck);
-    const char *hex = npr_to_hex(request.call, result.bytes);
-    return json_pack("{sssosIs[s*]}", "bytes", hex, "sizes", npr_json_integers(result.sizes, result.size_count),
-                     "padding", (json_int_t)result.padding, "warnings",
-                     result.lookup_mismatch ? "lookup_mismatch" : NULL);
-}
-
-json_t *npr_eval_tensor_size(npr_node request) {
-    NPR_KEYS(request, "op", "dtype", "shape");
-    size_t rank;
-    const int64_t *shape = npr_integers(npr_member(&request, "shape"), &rank);
-    const npr_dtype *dtype = npr_find_dtype(request.call, npr_string(npr_member(&request, "dtype")));
-    int64_t bytes = npr_tensor_bytes(request.call, dtype, shape, rank);
-    return json_pack("{sIsI}", "bytes", (json_int_t)bytes, "padded", (json_int_t)npr_padded_bytes(request.call, bytes));
-}
-
-static void read_axes(npr_node list, size_t rank, int64_t *values) {
-    if (npr_length(npr_required(list)) != rank)
-        npr_refuse(list, NPR_BAD_INPUT, "has %zu axes, but regions[0].offset has %zu", npr_length(list), rank);
-    for (size_t axis = 0; axis < rank; axis++)
-        values[axis] = npr_integer(npr_item(&list, axis));
-}
-
-json_t *npr_eval_regions(npr_node request) {
-    npr_call *call = request.call;
-    NPR_KEYS(request, "op", "regions");
-    npr_node list = npr_member(&request, "regions");
-    npr_node first = npr_item(&list, 0);
-    size_t count = npr_length(list);
-    size_t rank = npr_length(npr_member(&first, "offset"));
-    npr_limit(call, rank, NPR_MAX_RANK, "axes");
-    int64_t *offsets = npr_take(call, count, rank * sizeof *offsets);
-    int64_t *shapes = npr_take(call, count, rank * sizeof *shapes);
+static void run_regions(npr_node node, void *request, void *result) {
+    const box_row *boxes = ((npr_items *)request)->items;
+    size_t count = ((npr_items *)request)->count;
+    size_t rank = count ? boxes[0].offset.count : 0;
+    npr_limit(node.call, rank, NPR_MAX_RANK, "axes");
+    int64_t *offsets = npr_take(node.call, count, rank * sizeof *offsets);
+    int64_t *shapes = npr_take(node.call, count, rank * sizeof *shapes);
+    npr_node list = npr_member(&node, "regions");
     for (size_t i = 0; i < count; i++) {
-        npr_node region = npr_item(&list, i);
-        NPR_KEYS(region, "offset", "shape");
-        read_axes(npr_member(&region, "offset"), rank, offsets + i * rank);
-        read_axes(npr_member(&region, "shape"), rank, shapes + i * rank);
+        npr_node box = npr_item(&list, i);
+        copy_axes(npr_member(&box, "offset"), boxes[i].offset, rank, offsets + i * rank);
+        copy_axes(npr_member(&box, "shape"), boxes[i].shape, rank, shapes + i * rank);
     }
-    npr_regions_result result = npr_run_regions(
-        call, &(npr_regions_request){.offsets = offsets, .shapes = shapes, .rank = rank, .region_count = count});
-    return json_pack("{sbsosb}", "continuous", result.continuous, "volumes", npr_json_integers(result.volumes, count),
-                     "overlapping", result.overlapping);
+    npr_regions_result cover = npr_run_regions(node.call, &(npr_regions_request){0, offsets, shapes, rank, count});
+    *(cover_row *)result = (cover_row){cover.continuous, cover.overlapping, {cover.volumes, count}};
 }
+
+NPR_OPERATION(args);
+NPR_OPERATION(memcheck);
+NPR_OPERATION(tensor_size);
+NPR_OPERATION(regions);

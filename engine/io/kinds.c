@@ -1,0 +1,149 @@
+/* The kinds of value that are not records: numbers, strings, bytes and names. */
+#include "core/checked.h"
+#include "core/suggest.h"
+#include "io/record.h"
+
+#include <math.h>
+#include <string.h>
+
+#define NATURAL "{'type':'integer','minimum':0}"
+#define STRING "{'type':'string'}"
+
+/* From 2^53 on, a float may have been rounded from another whole number. */
+bool npr_is_integer(npr_node node) {
+    double real = json_real_value(node.json);
+    return json_is_integer(node.json) || (json_is_real(node.json) && fabs(real) < 0x1p53 && real == trunc(real));
+}
+
+int64_t npr_integer(npr_node node) {
+    npr_expect(node, npr_is_integer(node), "an integer");
+    return json_is_real(node.json) ? (int64_t)json_real_value(node.json) : json_integer_value(node.json);
+}
+
+static void read_integer(npr_node node, void *to) {
+    *(int64_t *)to = npr_integer(node);
+}
+
+static bool write_integer(npr_writer writer, const void *from) {
+    npr_text_add_integer(writer.call, writer.text, *(const int64_t *)from);
+    return *(const int64_t *)from != 0;
+}
+
+static void read_position(npr_node node, void *to) {
+    int64_t value = npr_integer(node);
+    if (value < 0)
+        npr_refuse(node, NPR_BAD_INPUT, "must not be negative, but is %" PRId64, value);
+    *(size_t *)to = (size_t)value;
+}
+
+static bool write_position(npr_writer writer, const void *from) {
+    npr_text_add_unsigned(writer.call, writer.text, *(const size_t *)from);
+    return *(const size_t *)from != 0;
+}
+
+static void read_optional(npr_node node, void *to) {
+    *(npr_optional *)to = npr_given(npr_integer(node));
+}
+
+static bool write_optional(npr_writer writer, const void *from) {
+    write_integer(writer, &((const npr_optional *)from)->value);
+    return ((const npr_optional *)from)->given;
+}
+
+static void read_boolean(npr_node node, void *to) {
+    npr_expect(node, json_is_boolean(node.json), "true or false");
+    *(bool *)to = json_is_true(node.json);
+}
+
+static bool write_boolean(npr_writer writer, const void *from) {
+    npr_add_json(writer.call, writer.text, "%d", *(const bool *)from);
+    return *(const bool *)from;
+}
+
+static bool write_optional_boolean(npr_writer writer, const void *from) {
+    npr_add_json(writer.call, writer.text, "%d", ((const npr_optional *)from)->value != 0);
+    return ((const npr_optional *)from)->given;
+}
+
+const char *npr_string(npr_node node) {
+    npr_expect(node, json_is_string(node.json), "a string");
+    const char *string = json_string_value(node.json);
+    if (strlen(string) != json_string_length(node.json))
+        npr_refuse(node, NPR_BAD_INPUT, "has U+0000 at column %zu, which would cut it short", strlen(string) + 1);
+    return string;
+}
+
+/* Rows have their own copies of strings, so that the document, which is far larger, can be released. */
+static void read_string(npr_node node, void *to) {
+    *(const char **)to = npr_copy_string(node.call, npr_string(node), json_string_length(node.json));
+}
+
+static bool write_string(npr_writer writer, const void *from) {
+    npr_add_json_string(writer.call, writer.text, *(const char *const *)from);
+    return *(const char *const *)from != NULL;
+}
+
+static void read_hex(npr_node node, void *to) {
+    const char *hex = npr_string(node);
+    size_t digits = strspn(hex, "0123456789abcdefABCDEF");
+    if (hex[digits])
+        npr_refuse(node, NPR_BAD_INPUT, "column %zu is no hexadecimal digit", digits + 1);
+    if (digits % 2)
+        npr_refuse(node, NPR_BAD_INPUT, "has an odd number of hexadecimal digits");
+    uint8_t *bytes = npr_take_zeroed(node.call, digits / 2, 1);
+    for (size_t i = 0; i < digits; i++)
+        bytes[i / 2] = (uint8_t)(bytes[i / 2] << 4 | (hex[i] <= '9' ? hex[i] - '0' : (hex[i] | 0x20) - 'a' + 10));
+    *(npr_bytes *)to = (npr_bytes){bytes, digits / 2};
+}
+
+static bool write_hex(npr_writer writer, const void *from) {
+    const uint8_t *bytes = ((const npr_bytes *)from)->data;
+    npr_text_add(writer.call, writer.text, "\"", 1);
+    for (size_t i = 0; i < 2 * ((const npr_bytes *)from)->size; i++)
+        *NPR_PUSH(writer.call, *writer.text) = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    npr_text_add(writer.call, writer.text, "\"", 1);
+    return bytes != NULL;
+}
+
+static void ignore(npr_node node, void *to) {
+    (void)to;
+    npr_expect(node, node.kind == &npr_any_json || json_is_object(node.json), "an object");
+}
+
+static void declare_name(npr_node node, void *to) {
+    npr_names *names = node.kind == &npr_new_op_name_json ? &node.scope->ops : &node.scope->names;
+    read_string(node, to);
+    if (!npr_names_add_new(node.call, names, npr_key(*(const char **)to)))
+        npr_refuse(node, NPR_BAD_INPUT, "\"%.200s\" is used twice", npr_string(node));
+}
+
+static void find_name(npr_node node, void *to) {
+    const npr_names *names = node.kind == &npr_op_name_json ? &node.scope->ops : &node.scope->names;
+    npr_suggestion suggestion = {.wrong = npr_string(node)};
+    *(size_t *)to = npr_names_find(names, npr_key(suggestion.wrong));
+    if (*(size_t *)to != NPR_ABSENT || (node.kind == &npr_operand_name_json && !suggestion.wrong[0]))
+        return;
+    for (size_t i = 0; i < names->keys.count; i++)
+        npr_suggestion_offer(&suggestion, npr_name_at(names, i));
+    npr_refuse(node, NPR_BAD_INPUT, "the %s \"%.200s\" is not declared%s", node.kind->name, suggestion.wrong,
+               npr_suggestion_text(node.call, &suggestion));
+}
+
+const npr_kind npr_integer_json = {sizeof(int64_t), read_integer, write_integer, .schema = "{'type':'integer'}"};
+const npr_kind npr_natural_json = {sizeof(int64_t), read_integer, write_integer, .schema = NATURAL};
+const npr_kind npr_position_json = {sizeof(size_t), read_position, write_position, .schema = NATURAL};
+const npr_kind npr_optional_json = {sizeof(npr_optional), read_optional, write_optional, .schema = NATURAL};
+const npr_kind npr_boolean_json = {sizeof(bool), read_boolean, write_boolean, .schema = "{'type':'boolean'}"};
+const npr_kind npr_optional_boolean_json = {sizeof(npr_optional), NULL, write_optional_boolean,
+                                            .schema = "{'type':'boolean'}"};
+const npr_kind npr_string_json = {sizeof(char *), read_string, write_string, .schema = STRING};
+const npr_kind npr_hex_json = {sizeof(npr_bytes), read_hex, write_hex,
+                               .schema = "{'type':'string','pattern':'^([0-9a-fA-F]{2})*$'}"};
+const npr_kind npr_any_json = {0, ignore, .schema = "{}"};
+const npr_kind npr_object_json = {0, ignore, .schema = "{'type':'object'}"};
+const npr_kind npr_new_name_json = {sizeof(char *), declare_name, .schema = STRING};
+const npr_kind npr_new_op_name_json = {sizeof(char *), declare_name, .schema = STRING};
+const npr_kind npr_tensor_name_json = {sizeof(size_t), find_name, .schema = STRING, .name = "tensor"};
+const npr_kind npr_operand_name_json = {sizeof(size_t), find_name, .schema = STRING, .name = "tensor"};
+const npr_kind npr_buffer_name_json = {sizeof(size_t), find_name, .schema = STRING, .name = "buffer"};
+const npr_kind npr_op_name_json = {sizeof(size_t), find_name, .schema = STRING, .name = "op"};

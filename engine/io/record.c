@@ -1,0 +1,126 @@
+/* Reads and writes records by their tables. */
+#include "io/record.h"
+
+#include "core/suggest.h"
+
+#include <string.h>
+
+static uint32_t read_choice(npr_node node, const char *const *words) {
+    const char *word = npr_string(node);
+    for (uint32_t i = 0; words[i]; i++)
+        if (strcmp(word, words[i]) == 0)
+            return i;
+    npr_refuse(node, NPR_BAD_INPUT, "unknown word \"%.100s\"%s", word, npr_suggest_among(node.call, word, words));
+}
+
+void npr_read(npr_node node, const npr_kind *kind, void *to) {
+    node.kind = kind;
+    if (kind->read)
+        kind->read(node, to);
+    else if (kind->words)
+        *(uint32_t *)to = read_choice(node, kind->words);
+    else
+        npr_read_fields(node, to);
+}
+
+void npr_read_list(npr_node node, const npr_kind *item, void *to) {
+    npr_expect(node, json_is_array(node.json), "a list");
+    size_t count = json_array_size(node.json);
+    char *items = npr_take(node.call, count, item->size); /* zeroed one by one, so a bad list costs no memory */
+    for (size_t i = 0; i < count; i++)
+        npr_read(npr_item(&node, i), item, memset(items + i * item->size, 0, item->size));
+    memcpy(to, &(npr_items){items, count}, sizeof(npr_items));
+}
+
+static void require_known(npr_node object, const char *key) {
+    for (const npr_field *field = object.kind->fields; field->key; field++)
+        if (strcmp(field->key, key) == 0)
+            return;
+    NPR_LIST(const char *) keys = {0};
+    for (const npr_field *field = object.kind->fields; keys.count == 0 || field[-1].key; field++)
+        *NPR_PUSH(object.call, keys) = field->key;
+    npr_refuse(npr_member(&object, key), NPR_UNKNOWN_KEY, "unknown key%s",
+               npr_suggest_among(object.call, key, keys.items));
+}
+
+static void read_field(npr_node node, const npr_field *field, void *to) {
+    if (!node.json && !field->required)
+        return;
+    npr_expect(node, true, "there");
+    if (field->list) {
+        npr_read_list(node, field->kind, to);
+    } else if (field->bit) {
+        bool set = false;
+        npr_read(node, field->kind, &set);
+        *(uint32_t *)to |= set ? field->bit : 0;
+    } else {
+        npr_read(node, field->kind, to);
+    }
+}
+
+void npr_read_fields(npr_node node, void *row) {
+    if (node.json)
+        npr_expect(node, json_is_object(node.json), "an object");
+    for (void *at = json_object_iter(node.json); at; at = json_object_iter_next(node.json, at))
+        require_known(node, json_object_iter_key(at));
+    for (int late = 0; late <= 1; late++)
+        for (const npr_field *field = node.kind->fields; field->key; field++)
+            if (field->late == late)
+                read_field(npr_member(&node, field->key), field, (char *)row + field->offset);
+}
+
+void *npr_column(npr_call *call, npr_items rows, size_t row_size, size_t offset, size_t size) {
+    char *column = npr_take(call, rows.count, size);
+    for (size_t i = 0; i < rows.count; i++)
+        memcpy(column + i * size, (const char *)rows.items + i * row_size + offset, size);
+    return column;
+}
+
+static void add(npr_writer writer, const char *string) {
+    npr_text_add_string(writer.call, writer.text, string);
+}
+
+bool npr_write(npr_writer writer, const npr_kind *kind, const void *from) {
+    writer.kind = kind;
+    if (!kind->words)
+        return (kind->write ? kind->write : npr_write_fields)(writer, from);
+    npr_add_json_string(writer.call, writer.text, kind->words[*(const uint32_t *)from]);
+    return *(const uint32_t *)from != 0;
+}
+
+static bool write_field(npr_writer writer, const npr_field *field, const void *from) {
+    npr_writer inner = {writer.call, writer.text, .lines = false};
+    if (field->constant) {
+        add(writer, field->constant);
+        return true;
+    }
+    if (field->pointer)
+        from = *(const void *const *)from;
+    if (!field->list)
+        return from && npr_write(inner, field->kind, from);
+    npr_items list;
+    memcpy(&list, from, sizeof list);
+    add(writer, "[");
+    for (size_t i = 0; i < list.count; i++) {
+        add(writer, writer.lines ? (i ? ",\n" : "\n") : (i ? "," : ""));
+        npr_write(inner, field->kind, (const char *)list.items + i * field->kind->size);
+    }
+    add(writer, "]");
+    return list.count > 0;
+}
+
+/* Each member is written, and taken back if it turns out to have its default. */
+bool npr_write_fields(npr_writer writer, const void *row) {
+    add(writer, "{");
+    size_t start = writer.text->count;
+    for (const npr_field *field = writer.kind->fields; field->key; field++) {
+        size_t before = writer.text->count;
+        add(writer, before == start ? "\"" : writer.lines ? ",\n\"" : ",\"");
+        add(writer, field->key);
+        add(writer, "\":");
+        if (!write_field(writer, field, (const char *)row + field->offset) && !field->required && !field->always)
+            writer.text->count = before;
+    }
+    add(writer, "}");
+    return writer.text->count > start + 1;
+}
