@@ -200,7 +200,7 @@ static plan_row plan_row_of(npr_call *call, const npr_compile_request *graph, co
 }
 
 npr_text npr_plan_file(npr_call *call, const npr_compile_request *graph, const npr_compile_result *result) {
-    npr_text text = {0};
+    npr_text text = npr_json_room(call, graph->op_count + graph->tensor_count + result->allocation_count, 128);
     plan_row plan = plan_row_of(call, graph, result);
     npr_write((npr_writer){call, &text, .lines = true}, &npr_plan_json, &plan);
     npr_text_add_string(call, &text, "\n");

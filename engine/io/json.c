@@ -93,6 +93,11 @@ npr_node npr_item(const npr_node *list, size_t index) {
     return (npr_node){list->call, json_array_get(list->json, index), list, .index = index, .scope = list->scope};
 }
 
+npr_text npr_json_room(npr_call *call, size_t lines, size_t line_bytes) {
+    char *room = npr_take(call, lines, line_bytes);
+    return (npr_text){room, 0, lines * line_bytes};
+}
+
 void npr_add_json_string(npr_call *call, npr_text *text, const char *string) {
     static const char escaped[] = "\"\\\b\f\n\r\t";
     if (!string) {

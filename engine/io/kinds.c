@@ -73,7 +73,7 @@ const char *npr_string(npr_node node) {
     return string;
 }
 
-/* Rows have their own copies of strings, so that the document, which is far larger, can be released. */
+/* Rows have their own copies of strings, since the document, which is far larger, is released as it is read. */
 static void read_string(npr_node node, void *to) {
     *(const char **)to = npr_copy_string(node.call, npr_string(node), json_string_length(node.json));
 }

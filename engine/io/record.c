@@ -27,8 +27,10 @@ void npr_read_list(npr_node node, const npr_kind *item, void *to) {
     npr_expect(node, json_is_array(node.json), "a list");
     size_t count = json_array_size(node.json);
     char *items = npr_take(node.call, count, item->size); /* zeroed one by one, so a bad list costs no memory */
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         npr_read(npr_item(&node, i), item, memset(items + i * item->size, 0, item->size));
+        json_array_set_new(node.json, i, json_null()); /* so that later rows can have its memory */
+    }
     memcpy(to, &(npr_items){items, count}, sizeof(npr_items));
 }
 

@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+enum { PAGE_BYTES = 128 * 1024 }; /* roughly, without the data */
+
 extern const npr_embedded npr_report_files[];
 
 /* With no `<` in it, the data can neither end its script element nor open a comment. */
@@ -22,7 +24,7 @@ static void add_data(npr_call *call, npr_text *page, const char *json) {
 
 /* In page.html, `{{data}}` stands for the data, and any other `{{name}}` for that file. */
 static npr_text fill_page(npr_call *call, npr_text *data) {
-    npr_text page = {0};
+    npr_text page = npr_json_room(call, data->count + PAGE_BYTES, 1);
     const char *rest = npr_find_embedded(npr_report_files, "engine/io/report/page.html").data;
     for (const char *open; (open = strstr(rest, "{{")); rest = strstr(open, "}}") + 2) {
         const char *path = npr_format(call, "engine/io/report/%.*s", (int)strcspn(open + 2, "}"), open + 2);
@@ -97,7 +99,8 @@ static void add_concat(npr_call *call, npr_text *data, size_t index, const npr_o
 npr_text npr_compile_report(npr_call *call, const char *title, const char *target, const npr_compile_request *graph,
                             const npr_compile_result *result) {
     npr_savings saved = npr_savings_of(graph, result);
-    npr_text *data = &(npr_text){0};
+    npr_text room = npr_json_room(call, graph->op_count + graph->tensor_count + result->allocation_count, 64);
+    npr_text *data = &room;
     npr_add_json(call, data, "{\"title\":%s,\n\"target\":%s,\n\"arena\":", title, target);
     npr_add_arena(call, data, result);
     npr_add_json(call, data, ",\n\"ub\":%jd,\n\"savings\":[[%jd,%jd],[%jd,%jd],[%jd,%jd]],\n\"segments\":[",
