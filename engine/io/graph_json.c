@@ -30,11 +30,12 @@ typedef struct {
 static void read_op(npr_node node, void *to) {
     npr_op *op = &((op_row *)to)->op;
     npr_node name = npr_member(&node, "name");
+    const char *outer = node.call->op;
     node.call->op = name.json ? npr_string(name) : NULL;
     npr_read_fields(node, to);
     if (strcmp(op->type, "Concat") == 0)
         npr_read(npr_member(&node, "attrs"), &npr_concat_attrs_json, &op->concat_axis);
-    node.call->op = NULL;
+    node.call->op = outer;
 }
 
 NPR_RECORD(op, op_row, .read = read_op,
