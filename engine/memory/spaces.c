@@ -232,10 +232,11 @@ static bool fill(chooser *c, size_t space, uint64_t later, int64_t work) {
             npr_fill_knapsack(c->call, &knapsack, work /= 2);
         bool changed = round == 0, any = false;
         for (const npr_bid *bid = bids.items; bid && bid < bids.items + bids.count; bid++) {
-            size_t *home = &c->spaces[bid->tenant - c->tenants], now = bid->taken && round < PACKS ? space : NPR_ABSENT;
-            changed |= *home != now;
-            any |= now == space;
-            *home = now;
+            size_t *home = &c->spaces[bid->tenant - c->tenants];
+            bool stays = bid->taken && round < PACKS; /* the last resort is to evict all */
+            changed |= stays != (*home != NPR_ABSENT);
+            any |= stays;
+            *home = stays ? space : NPR_ABSENT;
         }
         if (changed)
             c->used[space] = p->pack(p->user, space, c->spaces, c->offsets);
