@@ -10,7 +10,7 @@ typedef struct npr_order_value {
     int64_t bytes;
     size_t writer;       /* a step, or NPR_ABSENT if it is live from the start */
     npr_indices readers; /* it dies after the last of them, or with its writer if there are none */
-    bool lasting;        /* it lives to the end */
+    bool lasting;        /* it lives to the end; else, with neither writer nor readers, it is never live */
 } npr_order_value;
 
 /* Values of equal size. The step may write `result` over `source`, if that dies with the step. Each source and each
