@@ -1,26 +1,57 @@
-/* ONNX models are read by the Python package in importer/, which prints the graph. */
-#include "cli/cli.h"
+/* ONNX models are read by the Python package in importer/, which prints the graph or fills an image. */
+#include "cli/import.h"
+#include "core/checked.h"
 #include "core/installation.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { LACKS_ONNX = 3 }; /* the importer's exit status */
 
-static bool is_onnx(const char *path) {
+bool cli_is_onnx(const char *path) {
     const char *extension = strrchr(path, '.');
     return extension && strcasecmp(extension, ".onnx") == 0;
 }
 
-static const char **importer_arguments(npr_call *call, const cli_run *run, const char *path) {
+static void destroy_engine(void *engine) {
+    npr_engine_destroy(engine);
+}
+
+/* The words in the lists of the shipped rules, such as their views: types that an op of another domain must not pass
+ * for. A user's rules are not asked, since they may well list their own ops. */
+static const char *reserved_types(npr_call *call) {
+    npr_engine *engine = npr_engine_create(NULL);
+    if (!engine)
+        npr_fail_no_memory(call);
+    npr_defer(call, destroy_engine, engine);
+    const char *description = "", *name;
+    npr_status status = npr_engine_load(engine, &(npr_rules){.struct_size = sizeof(npr_rules)});
+    if (status != NPR_OK || (status = npr_engine_describe(engine, &description)) != NPR_OK)
+        npr_fail(call, status, "%s", npr_engine_message(engine));
+    json_t *rules = npr_own_json(call, json_loads(description, 0, NULL)), *parameter, *word;
+    npr_text option = {0};
+    npr_text_add_string(call, &option, "--reserved=");
+    size_t i;
+    json_object_foreach(json_object_get(rules, "params"), name, parameter)
+        json_array_foreach(json_object_get(parameter, "value"), i, word) if (json_is_string(word))
+            npr_text_format(call, &option, "%s,", json_string_value(word));
+    return npr_text_string(call, &option);
+}
+
+static const char **importer_arguments(npr_call *call, const cli_run *run, const char *path, const char *mode) {
     const char *importer = npr_installed_path(call, "importer");
     if (!importer)
         npr_fail(call, NPR_IO, "the ONNX importer is not installed beside this program");
-    const char **argv = NPR_NEW(call, const char *, run->options[OPT_DIM].count + run->options[OPT_SHAPE].count + 6);
+    const char **argv = NPR_NEW(call, const char *, run->options[OPT_DIM].count + run->options[OPT_SHAPE].count + 7);
     size_t count = 1; /* after the interpreter */
     argv[count++] = "-B";
     argv[count++] = importer;
+    argv[count++] = mode;
     for (cli_option option = OPT_DIM; option <= OPT_SHAPE; option++)
         for (size_t i = 0; i < run->options[option].count; i++)
             argv[count++] = npr_format(call, "--%s=%s", cli_options[option].name, run->options[option].items[i]);
@@ -30,8 +61,8 @@ static const char **importer_arguments(npr_call *call, const cli_run *run, const
 }
 
 /* A distribution's onnx package belongs to its own Python, which need not be the first on the PATH. */
-static npr_bytes import(npr_call *call, const cli_run *run, const char *path) {
-    const char **argv = importer_arguments(call, run, path);
+static npr_bytes import(npr_call *call, const cli_run *run, const char *path, const char *mode) {
+    const char **argv = importer_arguments(call, run, path, mode);
     const char *chosen = getenv("NPURULES_PYTHON");
     char *folders = npr_format(call, "%s:/usr/bin", getenv("PATH") ? getenv("PATH") : "");
     int status = -1;
@@ -57,15 +88,56 @@ static npr_bytes import(npr_call *call, const cli_run *run, const char *path) {
 }
 
 npr_bytes cli_read_graph(npr_call *call, const cli_run *run, const char *path) {
-    if (is_onnx(path))
-        return import(call, run, path);
+    if (cli_is_onnx(path))
+        return import(call, run, path, reserved_types(call));
     if (cli_value(run, OPT_DIM) || cli_value(run, OPT_SHAPE))
         npr_fail(call, NPR_MISUSE, "--dim and --shape are for a model whose name ends in .onnx");
     return cli_read_file(call, path, NPR_MAX_JSON_BYTES);
 }
 
+typedef struct {
+    int file;
+    void *bytes;
+    size_t size;
+} shared_memory;
+
+static void release_memory(void *data) {
+    const shared_memory *memory = data;
+    if (memory->bytes != MAP_FAILED)
+        munmap(memory->bytes, memory->size);
+    close(memory->file);
+}
+
+/* The importer inherits a file in memory: the image, and after it the list that importer/onnx_import/image.py reads. */
+npr_bytes cli_constant_image(npr_call *call, const cli_run *run, const char *path, const char *const *names,
+                             const int64_t *offsets, size_t count, int64_t size) {
+    npr_require_nonnegative(call, size, "the size of an image");
+    npr_text list = {0};
+    for (size_t i = 0; i < count; i++) {
+        npr_text_format(call, &list, "%" PRId64 " ", offsets[i]);
+        npr_text_add(call, &list, names[i], strlen(names[i]) + 1);
+    }
+    shared_memory *memory = NPR_NEW(call, shared_memory, 1);
+    int first = memfd_create("constants", MFD_CLOEXEC); /* which may take the number of a closed standard stream */
+    *memory = (shared_memory){fcntl(first, F_DUPFD, STDERR_FILENO + 1), MAP_FAILED,
+                              (size_t)npr_add(call, size, (int64_t)list.count)};
+    close(first);
+    npr_defer(call, release_memory, memory);
+    if (memory->size == 0)
+        return (npr_bytes){"", 0};
+    if (memory->file < 0 || ftruncate(memory->file, (off_t)memory->size) != 0 ||
+        (memory->bytes = mmap(NULL, memory->size, PROT_READ | PROT_WRITE, MAP_SHARED, memory->file, 0)) == MAP_FAILED)
+        npr_fail(call, NPR_IO, "%s: cannot make an image of %" PRId64 " bytes: %s", path, size, strerror(errno));
+    if (count > 0) {
+        memcpy((char *)memory->bytes + size, list.items, list.count);
+        import(call, run, path, npr_format(call, "--image=%d,%" PRId64, memory->file, size));
+    }
+    return (npr_bytes){memory->bytes, (size_t)size};
+}
+
 int cli_import(cli_run *run) {
     const char *output = cli_value(run, OPT_OUTPUT);
-    cli_write_files(run->setup, &(cli_file){output ? output : "-", import(run->setup, run, run->operands.items[0])}, 1);
+    npr_bytes graph = import(run->setup, run, run->operands.items[0], reserved_types(run->setup));
+    cli_write_files(run->setup, &(cli_file){output ? output : "-", graph}, 1);
     return EXIT_SUCCESS;
 }

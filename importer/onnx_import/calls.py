@@ -11,7 +11,10 @@ from .tensors import Array, Operands, Tensor
 
 
 class Unknown(Exception):
-    """A rule needs a value that is not known before run time."""
+    """A rule needs a value that the importer does not have."""
+
+    def __init__(self, tensor: Optional[Tensor] = None) -> None:
+        self.at_run_time = bool(tensor and not tensor.constant)
 
 
 @dataclass
@@ -35,7 +38,7 @@ class Call:
     def value(self, index: int) -> Array:
         value = self.input(index).value
         if value is None:
-            raise Unknown
+            raise Unknown(self.input(index))
         return value
 
     def get(self, name: str, default: Any = None) -> Any:
@@ -49,6 +52,20 @@ class Call:
     def integers(self, name: str, index: int) -> list[int]:
         """A list that was an attribute in early operator sets and is an input in later ones. Empty if absent."""
         return [int(n) for n in (self.value(index).flat if self.optional(index) else self.get(name, ()))]
+
+    def sizes(self, name: str, index: int) -> list[int]:
+        """The same, for a rule that can do with Bounds."""
+        tensor = self.optional(index)
+        return list(tensor.limits.flat) if tensor and tensor.limits is not None else self.integers(name, index)
+
+    def at_run_time(self, index: int) -> bool:
+        """Whether an input is present, and nothing can be known of its value."""
+        tensor = self.optional(index)
+        return bool(tensor and not tensor.constant and tensor.value is None and tensor.limits is None)
+
+    @property
+    def bounded(self) -> bool:
+        return any(x.bounded or x.limits is not None for x in self.inputs if x)
 
 
 def axis_of(axis: int, rank: int) -> int:

@@ -1,106 +1,157 @@
 """If, Loop and Scan: what their bodies are given, and what their outputs are, given the bodies' results."""
 
 from collections.abc import Callable, Sequence
-from typing import Optional, Protocol
+from typing import Optional
 
 import numpy as np
 
-from .calls import Call, axis_of
+from .bounds import between, either, greatest, identity, is_bound, same
+from .calls import axis_of
 from .messages import Impossible, Refusal, quoted, shape_text
-from .tensors import BOOL, INT64, Partial, Tensor, dtype_name
+from .sites import Site
+from .tensors import BOOL, INT64, Partial, Shape, Tensor, Value, dtype_name
 
 ENDLESS = 2**31 - 1  # exporters write the largest integer as the trip count of a while loop
+MAX_PASSES = 4  # over a body, in search of shapes that hold for every iteration
 
 
-class Bodies(Protocol):
-    least_sizes: list[int]  # of the first outputs, where their shapes are left to a declaration
-
-    def run(self, attribute: str, inputs: Sequence[Partial]) -> list[Tensor]:
-        """Resolves a body and returns its results. What `inputs` leave open is taken from its declarations."""
-
-    def warn(self, text: str) -> None:
-        """Warns about the node."""
+def scalar(tensor: Value) -> Optional[int]:
+    if isinstance(tensor, Tensor) and tensor.value is not None and tensor.count == 1:
+        return int(tensor.value.item())
+    return None
 
 
-def _scalar(tensor: Optional[Tensor]) -> Optional[int]:
-    return int(tensor.value.item()) if tensor and tensor.value is not None and tensor.count == 1 else None
+def one_of(tensors: Sequence[Tensor]) -> Partial:
+    """A tensor that can stand for any of these, which have one element type."""
+    first, most = tensors[0], max(int(x.count) for x in tensors)
+    if any(len(x.shape) != len(first.shape) for x in tensors):
+        return Partial(first.dtype, varies=True, elements=between(0, most), ranked=False)
+    shape = first.shape
+    for other in tensors[1:]:
+        shape = tuple(map(either, shape, other.shape))
+    agree = len({None if x.value is None else (x.shape, x.value.tobytes()) for x in tensors}) == 1
+    return Partial(first.dtype, shape, first.value if agree else None, elements=between(0, most),
+                   ranked=all(x.ranked for x in tensors))
 
 
-def _either(a: Tensor, b: Tensor) -> Partial:
-    if a.dtype != b.dtype:
-        raise Refusal(f"gives {dtype_name(a.dtype)} in one branch and {dtype_name(b.dtype)} in the other")
-    if len(a.shape) != len(b.shape):
-        return Partial(a.dtype)
-    agree = a.value is not None and b.value is not None and np.array_equal(a.value, b.value)
-    return Partial(a.dtype, [m if m == n else None for m, n in zip(a.shape, b.shape)], a.value if agree else None)
-
-
-def _if(call: Call, bodies: Bodies) -> list[Partial]:
-    condition = _scalar(call.input(0))
+def _if(site: Site) -> Sequence[Value]:
+    condition = scalar(site.call.input(0))
     # Exporters guard a Squeeze with a test of the shape, so the branch that is not taken is often not even valid.
-    branches = ["then_branch", "else_branch"] if condition is None else ["then_branch" if condition else "else_branch"]
+    if condition is not None:
+        return site.take_branch("then_branch" if condition else "else_branch")
     results, failures = [], {}
-    for branch in branches:
+    warnings = site.context.warnings
+    for branch in "then_branch", "else_branch":
+        earlier = len(warnings)
         try:
-            results.append(bodies.run(branch, []))
+            results.append(site.run(branch, []))
         except Impossible as error:
             failures[branch] = error
+            del warnings[earlier:]  # they are about what is not planned
     for branch, failure in failures.items():
         if not results:
             raise failure
-        bodies.warn(f"is planned for one branch, because its {branch} would fail on these shapes: {failure}")
-    if any(len(tensors) != len(call.written) for tensors in results):
-        raise Refusal(f"has {len(call.written)} outputs, but a branch with another number of results")
-    bodies.least_sizes = [max(a.size, b.size) for a, b in zip(results[0], results[-1])]
-    return [_either(a, b) for a, b in zip(results[0], results[-1])]
+        site.warn(f"is planned for one branch, because its {branch} would fail on these shapes: {failure}")
+    if any(len(tensors) != len(site.call.written) for tensors in results):
+        raise Refusal(f"has {len(site.call.written)} outputs, but a branch with another number of results")
+    for a, b in zip(results[0], results[-1]):
+        if a.dtype != b.dtype:
+            raise Refusal(f"gives {dtype_name(a.dtype)} in one branch and {dtype_name(b.dtype)} in the other")
+    return site.emit(site.call, site.targets(), list(map(one_of, zip(*results))))
 
 
-def _carried(before: Sequence[Partial], after: Sequence[Tensor]) -> list[Partial]:
-    if len(after) < len(before):
-        raise Refusal(f"carries {len(before)} values, but its body returns {len(after)}")
-    for first, later in zip(before, after):
-        if (first.dtype, first.shape) != (later.dtype, later.shape):
-            raise Refusal(f"carries {quoted(later.name)}, which changes from {dtype_name(first.dtype)} "
-                          f"{shape_text(first.shape)} to {dtype_name(later.dtype)} {shape_text(later.shape)} in "
-                          "one iteration; a plan needs fixed shapes")
-    return list(before)
+def _change(first: Partial, later: Tensor) -> Refusal:
+    return Refusal(f"carries {quoted(later.name.text)}, which changes from {dtype_name(first.dtype)} "
+                   f"{shape_text(first.shape)} to {dtype_name(later.dtype)} {shape_text(later.shape)} in one "
+                   "iteration; a plan needs shapes that stay within fixed bounds")
 
 
-def _loop(call: Call, bodies: Bodies) -> list[Partial]:
-    state = [Partial(x.dtype, x.shape) for x in map(call.input, range(2, len(call.inputs)))]
+def _iterate(site: Site, before: list[Partial], state: list[Partial], after: list[Partial],
+             skipped: int) -> tuple[list[Partial], Sequence[Tensor]]:
+    """Resolves a body whose inputs are `before`, `state` and `after`, and whose results hold the next state after the
+    first `skipped`. An axis that changes is bounded and tried again. Gives the last state, and the results."""
+    widened: set[object] = set()
+    faults: list[Refusal] = []
+
+    def holding(size: int, later: int) -> int:
+        if identity(size) != identity(later) and (identity(size) not in widened or later > size):
+            size = between(0, max(size, later))
+            widened.add(identity(size))
+        return size
+
+    def final(shape: Shape) -> Shape:  # which need not be the size of any one iteration's input
+        return tuple(between(0, size) if identity(size) in widened else size for size in shape)
+
+    earlier = len(site.context.warnings)
+    for _ in range(MAX_PASSES):
+        del site.context.warnings[earlier:]
+        results = site.run("body", before + state + after)
+        if len(results) < skipped + len(state):
+            raise Refusal(f"carries {len(state)} values, but its body returns {max(len(results) - skipped, 0)}")
+        changes = len(faults)
+        for index, (first, later) in enumerate(zip(state, results[skipped:])):
+            shape = _shape(first)
+            if first.dtype != later.dtype or len(shape) != len(later.shape):
+                raise _change(first, later)
+            state[index] = Partial(first.dtype, tuple(map(holding, shape, later.shape)),
+                                   ranked=first.ranked and later.ranked)
+            if list(map(identity, shape)) != list(map(identity, _shape(state[index]))):
+                faults.append(_change(first, later))
+        if len(faults) == changes:
+            return [x._replace(shape=final(_shape(x))) for x in state], results
+    raise faults[0]
+
+
+def _shape(known: Partial) -> Shape:
+    return tuple(size for size in known.shape or () if size is not None)
+
+
+def _trip_limit(site: Site) -> Optional[int]:
+    limit = site.call.optional(0)
+    if not limit or limit.value is None and limit.limits is None:
+        return None
+    trips = site.call.sizes("M", 0)[0]
+    return greatest(trips, 0) if trips < ENDLESS else None
+
+
+def _loop(site: Site) -> Sequence[Value]:
+    call = site.call
+    state = [Partial(x.dtype, x.shape, ranked=x.ranked) for x in map(call.input, range(2, len(call.inputs)))]
     condition = call.optional(1)
-    flag = Partial(BOOL, condition.shape, np.ones(condition.shape, bool)) if condition and condition.count == 1 else \
-        Partial(BOOL)  # inside the body, the condition has just held
-    results = bodies.run("body", [Partial(INT64), flag, *state])
-    finals, stacked = _carried(state, results[1:]), results[1 + len(state):]
-    limit = _scalar(call.optional(0))
-    trips = None if limit is None or limit >= ENDLESS else max(limit, 0)
-    if stacked and trips and condition and not (_scalar(condition) and _scalar(results[0])):
-        bodies.warn(f"may stop early; its outputs are planned for all {trips} iterations")
-    return finals + [Partial(x.dtype, (trips, *x.shape)) for x in stacked]
+    shape = condition.shape if condition and condition.count == 1 and not condition.bounded else ()
+    held = Partial(BOOL, shape, np.ones(shape, bool))  # inside the body, the condition has just held
+    finals, results = _iterate(site, [Partial(INT64), held], state, [], 1)
+    stacked, trips = results[1 + len(state):], _trip_limit(site)
+    # ONNX Runtime heeds the body's condition even where the node has none.
+    if stacked and trips and not ((not condition or scalar(condition)) and scalar(results[0])):
+        site.warn(f"may stop early; its outputs are planned for all {int(trips)} iterations")
+        trips = between(0, trips)
+    varies = trips is None and (not call.optional(0) or not call.input(0).constant or not scalar(results[0]))
+    return site.emit(call, site.targets(), finals + [
+        Partial(x.dtype, (trips, *x.shape), varies=varies or is_bound(trips), ranked=x.ranked) for x in stacked])
 
 
-def _scan(call: Call, bodies: Bodies) -> list[Partial]:
+def _scan(site: Site) -> Sequence[Value]:
+    call = site.call
     batched = int(call.version < 9)  # the first form has a batch axis, and the lengths as its first input
     inputs = [call.input(index) for index in range(batched, len(call.inputs))]
     count = call.required("num_scan_inputs")
     if not 0 < count <= len(inputs):
         raise Refusal(f"scans {count} of its {len(inputs)} inputs")
-    state = [Partial(x.dtype, x.shape[batched:]) for x in inputs[:-count]]
-    slices, lengths = [], set()
+    state = [Partial(x.dtype, x.shape[batched:], ranked=x.ranked) for x in inputs[:-count]]
+    slices, lengths = [], []
     for tensor, axis in zip(inputs[-count:], call.get("scan_input_axes") or [0] * count):
         shape = list(tensor.shape[batched:])
-        lengths.add(shape.pop(axis_of(axis, len(shape))))
-        slices.append(Partial(tensor.dtype, tuple(shape)))
-    if len(lengths) > 1:
-        raise Refusal(f"scans inputs of different lengths, {shape_text(sorted(lengths))}")
-    results = bodies.run("body", state + slices)
-    outputs, stacked = _carried(state, results), results[len(state):]
+        lengths.append(shape.pop(axis_of(axis, len(shape))))
+        slices.append(Partial(tensor.dtype, tuple(shape), ranked=tensor.ranked))
+    length = same(lengths, f"it scans inputs of different lengths, {shape_text(sorted(set(lengths)))}")
+    outputs, results = _iterate(site, [], state, slices, 0)
+    stacked = results[len(state):]
     for tensor, axis in zip(stacked, call.get("scan_output_axes") or [0] * len(stacked)):
         shape = list(tensor.shape)
-        shape.insert(axis_of(axis, len(shape) + 1), min(lengths))
-        outputs.append(Partial(tensor.dtype, shape))
-    return [Partial(x.dtype, (*inputs[0].shape[:batched], *(x.shape or ()))) for x in outputs]
+        shape.insert(axis_of(axis, len(shape) + 1), length)
+        outputs.append(Partial(tensor.dtype, shape, ranked=tensor.ranked))
+    return site.emit(call, site.targets(), [x._replace(shape=inputs[0].shape[:batched] + _shape(x)) for x in outputs])
 
 
-RULES: dict[str, Callable[[Call, Bodies], list[Partial]]] = {"If": _if, "Loop": _loop, "Scan": _scan}
+RULES: dict[str, Callable[[Site], Sequence[Value]]] = {"If": _if, "Loop": _loop, "Scan": _scan}

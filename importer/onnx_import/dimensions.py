@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from typing import Optional
 
 from .arguments import Arguments
+from .bounds import identity
 from .expressions import evaluate, variables
 from .graphs import Declared, Graph
 from .messages import Refusal, flag, listed, nearest, quoted, shape_text
-from .tensors import DTYPES, Partial, Shape, Tensor, dtype_name
+from .tensors import DTYPES, Claim, Name, Partial, Shape, Tensor, dtype_name
 
 
 def shape_flag(name: str, shape: Optional[Sequence[object]]) -> str:
     """A --shape for the user to complete, with N for each open size."""
-    sizes = "NxN..." if shape is None else "x".join(str(n) if isinstance(n, int) else "N" for n in shape)
+    sizes = "NxN..." if shape is None else "x".join(str(int(n)) if isinstance(n, int) else "N" for n in shape)
     return flag("shape", name, sizes)
 
 
@@ -37,6 +38,9 @@ class Dimensions:
         self.sizes = {dim: min(sizes) for dim, sizes in implied.items() if len(sizes) == 1} | arguments.dims
         self.observed: dict[str, Optional[int]] = {}
         self.evaluated: dict[str, Optional[int]] = {}
+        self.of_inputs = {word for name in _names(list(self.declared.values())) for word in (name, *variables(name))}
+        self.private = {dim: size for dim, size in arguments.dims.items() if dim not in self.of_inputs}
+        self.dtypes: dict[str, int] = {}  # of the tensors whose guessed types proved wrong
 
     def _check_names(self, arguments: Arguments, main: Graph, functions: Sequence[Graph]) -> None:
         graphs = [graph for top in (main, *functions) for graph in top.nested()]
@@ -75,11 +79,21 @@ class Dimensions:
         return Partial(stated.dtype, [self.observed.get(dim) if guess and size is None and isinstance(dim, str)
                                       else size for dim, size in zip(stated.shape, sizes)])
 
+    def chosen(self, dim: object) -> Optional[int]:
+        """What --dim says of a size that depends on data. Exporters reuse the names of the inputs' dimensions for such
+        sizes, so those names say nothing."""
+        return evaluate(dim, self.private) if isinstance(dim, str) else None
+
+    def can_choose(self, dim: object) -> bool:
+        return isinstance(dim, str) and self.of_inputs.isdisjoint([dim, *variables(dim)])
+
     def observe(self, stated: Declared, shape: Shape) -> None:
         """Notes the sizes that names turn out to have. A name seen with two sizes means nothing."""
         for dim, size in zip(stated.shape or (), shape):
-            if isinstance(dim, str) and dim != "?" and self.observed.setdefault(dim, size) != size:
-                self.observed[dim] = None
+            if isinstance(dim, str) and dim != "?":
+                seen = self.observed.setdefault(dim, size)
+                if seen is not None and identity(seen) != identity(size):
+                    self.observed[dim] = None
 
     def inputs(self) -> list[Tensor]:
         """The graph inputs, or one refusal that names everything still open."""
@@ -103,7 +117,7 @@ class Dimensions:
                 if isinstance(dim, str):
                     problems.setdefault(flag("dim", dim, "N"),
                                         f"dimension {quoted(dim)} of input {quoted(name)} is not bound")
-            tensors.append(Tensor(name, stated.dtype, tuple(size or 0 for size in shape)))
+            tensors.append(Tensor(Name(name, Claim.MAIN), stated.dtype, tuple(size or 0 for size in shape)))
         if problems:
             raise Refusal(listed([f"{problem}: give {remedy}" for remedy, problem in problems.items()], "; "))
         return tensors

@@ -14,6 +14,8 @@ from .messages import Refusal, quoted
 Proto = Any  # a protobuf message, whose fields differ from one onnx release to the next
 FunctionKey = tuple[str, str, str]  # domain, name, overload
 
+MAX_NODES = 4_000_000
+
 
 class Declared(NamedTuple):
     """A type as the file states it. A dimension is a size, a name, or None."""
@@ -24,14 +26,16 @@ class Declared(NamedTuple):
 
 @dataclass
 class Node:
-    name: str
+    name: str  # unique in its graph
+    given_name: str  # the file's
+    index: int  # in the file
     op: str
     domain: str  # "" for the standard one
     overload: str
     inputs: list[str]
     outputs: list[str]
     attributes: dict[str, Proto]
-    bodies: dict[str, "Graph"]
+    bodies: dict[str, dict[str, "Graph"]]  # for each attribute that has any, what read_bodies() gives
     captures: list[str]  # the names from outside that its bodies read
 
 
@@ -48,8 +52,12 @@ class Graph:
         """This graph and every body within it."""
         yield self
         for node in self.nodes:
-            for body in node.bodies.values():
-                yield from body.nested()
+            for bodies in node.bodies.values():
+                for body in bodies.values():
+                    yield from body.nested()
+
+    def names(self) -> set[str]:
+        return {*self.inputs, *self.initializers, *(name for node in self.nodes for name in node.outputs)}
 
 
 class Function(NamedTuple):
@@ -97,6 +105,13 @@ def _overload(message: Proto, number: int) -> str:
     return text(b"".join(_later_field(message, "overload", number)))
 
 
+def read_bodies(attribute: Proto) -> dict[str, Graph]:
+    """The graphs in an attribute, by what follows its name in theirs: nothing, or an index in brackets."""
+    if attribute.HasField("g"):
+        return {"": read_graph(attribute.g)}
+    return {f"[{index}]": read_graph(proto) for index, proto in enumerate(attribute.graphs)}
+
+
 def _read_nodes(protos: Sequence[Proto]) -> list[Node]:
     names = [text(proto.name) for proto in protos]
     uses = Counter(names)
@@ -109,10 +124,11 @@ def _read_nodes(protos: Sequence[Proto]) -> list[Node]:
         if not proto.op_type:
             raise Refusal(f"node {quoted(name)} has no op type")
         attributes = {text(attribute.name): attribute for attribute in proto.attribute}
-        bodies = {key: read_graph(attribute.g) for key, attribute in attributes.items() if attribute.HasField("g")}
-        captures = list(dict.fromkeys(outer for body in bodies.values() for outer in body.captures))
+        bodies = {key: graphs for key, attribute in attributes.items() if (graphs := read_bodies(attribute))}
+        captures = list(dict.fromkeys(outer for graphs in bodies.values() for body in graphs.values()
+                                      for outer in body.captures))
         domain = _domain(proto.domain)
-        nodes.append(Node(name, text(proto.op_type), domain, _overload(proto, 8) if domain else "",
+        nodes.append(Node(name, names[index], index, text(proto.op_type), domain, _overload(proto, 8) if domain else "",
                           list(map(text, proto.input)), list(map(text, proto.output)), attributes, bodies, captures))
     return nodes
 
@@ -172,6 +188,24 @@ def read_graph(proto: Proto) -> Graph:
     return _linked(Graph([text(info.name) for info in proto.input], [text(info.name) for info in proto.output],
                          initializers, _declarations([*proto.value_info, *proto.output, *proto.input]),
                          _read_nodes(proto.node)))
+
+
+def check_inlined_size(main: Graph, functions: dict[FunctionKey, Function]) -> None:
+    """A few functions that each call the next twice stand for more nodes than could ever be resolved."""
+    sizes: dict[FunctionKey, int] = {}
+
+    def size_of(graph: Graph) -> int:
+        total = 0
+        for node in (node for inner in graph.nested() for node in inner.nodes):
+            key = node.domain, node.op, node.overload
+            if key in functions and key not in sizes:
+                sizes[key] = 0  # a function that calls itself is refused where it does so
+                sizes[key] = size_of(functions[key].graph)
+            total += 1 + sizes.get(key, 0)
+        return total
+
+    if functions and size_of(main) > MAX_NODES:
+        raise Refusal(f"with its functions inlined, the model has more than {MAX_NODES} nodes, which is the limit")
 
 
 def read_functions(model: Proto) -> dict[FunctionKey, Function]:

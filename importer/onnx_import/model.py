@@ -3,6 +3,7 @@
 import gc
 import os
 from collections import ChainMap
+from collections.abc import Iterator
 from pathlib import Path
 
 import onnx
@@ -10,10 +11,14 @@ import onnx
 from . import crashes
 from .arguments import Arguments
 from .dimensions import Dimensions
-from .graphs import Proto, read_functions, read_graph, read_opsets, text
-from .messages import Refusal, quoted
-from .tensors import Op, Tensor
-from .walker import Scope, Walker
+from .graphs import Graph, Proto, check_inlined_size, read_functions, read_graph, read_opsets, text
+from .guesses import WrongGuess
+from .image import write_image
+from .messages import Refusal, listed, quoted, shape_text
+from .names import Namer
+from .scopes import Scope, finish
+from .tensors import STRING, Resolved, Tensor
+from .walker import Walker
 from .writer import graph_json
 
 MAX_FILE_BYTES = 2**31  # protobuf's limit
@@ -43,36 +48,61 @@ def _load(path: str) -> Proto:
     return model
 
 
-def _output(name: str, scope: Scope) -> Tensor:
-    """A graph output needs its own name and a place in the arena, so a constant or an alias is copied into it."""
-    source = scope.tensors.get(name)
-    if source is None:
-        raise Refusal(f"graph output {quoted(name)} is not written by any node")
-    if source.name == name and not source.constant:
-        return source
-    if source.name == name:
-        source.name += "/constant"
-    output = Tensor(name, source.dtype, source.shape)
-    scope.ops.append(Op(f"{name}/output", "Identity", [source], [output]))
-    return output
+def _all_tensors(graph: Resolved) -> Iterator[Tensor]:
+    yield from graph.tensors()
+    for op in graph.ops:
+        for body in op.bodies.values():
+            yield from _all_tensors(body)
+
+
+def _surprises(model: Proto, graph: Graph, resolved: Resolved) -> Iterator[str]:
+    """What is planned as the file says, although that is rarely what its user wants."""
+    for tensor in resolved.inputs:
+        if tensor.shape[:1] == (0,) or 0 in tensor.shape and 0 in (graph.declared[tensor.name.text].shape or ()):
+            yield (f"input {quoted(tensor.name.text)} has the shape {shape_text(tensor.shape)}, so it is empty and "
+                   "gets no memory; if 0 stands for an open size, such as the batch, give it with --shape or --dim")
+    strings = [quoted(x.name.text) for x in dict.fromkeys(_all_tensors(resolved)) if x.dtype == STRING]
+    if strings:
+        yield f"string tensors are planned as fixed-size handles, without room for their text: {listed(strings)}"
+    # Before version 4 of the format, every initializer had to be listed as an input.
+    defaults = [quoted(name) for name in graph.inputs if name in graph.initializers and model.ir_version >= 4]
+    if defaults:
+        yield ("inputs that have an initializer are planned as constants, so a caller cannot override them: "
+               + listed(defaults))
+
+
+def _resolve(model: Proto, graph: Graph, arguments: Arguments) -> tuple[Resolved, list[str]]:
+    functions, folder = read_functions(model), Path(os.path.realpath(Path(arguments.model).parent))
+    check_inlined_size(graph, functions)
+    opsets = ({"": 1} if model.ir_version in (1, 2) else {}) | read_opsets(model)  # they came with version 3
+    dimensions = Dimensions(arguments, graph, [function.graph for function in functions.values()])
+    inputs = dimensions.inputs()
+    while True:  # each pass but the last settles one guess, and each guess is for a --shape
+        scope = Scope(ChainMap({x.name.text: x for x in inputs}), graph.declared, opsets, [])
+        walker = Walker(dimensions, functions, folder, arguments.reserved)
+        try:
+            walker.run(graph, scope)
+            break
+        except WrongGuess as wrong:
+            dimensions.dtypes[wrong.name] = wrong.dtype
+            dimensions.observed.clear()
+    crashes.note_place("")
+    outputs = finish(graph, scope, list(dict.fromkeys(graph.outputs)))
+    return Resolved(inputs, outputs, scope.ops), walker.context.warnings
 
 
 def import_model(arguments: Arguments) -> tuple[str, list[str]]:
-    """The graph JSON and the warnings."""
+    """The graph JSON and the warnings; or neither, where the arguments ask for an image."""
     gc.disable()  # nearly everything made here lives to the end, so collecting would only rescan it
     model = _load(arguments.model)
-    graph, functions = read_graph(model.graph), read_functions(model)
+    graph = read_graph(model.graph)
     if "" in graph.inputs:
         raise Refusal("a graph input has no name")
-    dimensions = Dimensions(arguments, graph, [function.graph for function in functions.values()])
-    inputs = dimensions.inputs()
-    opsets = ({"": 1} if model.ir_version in (1, 2) else {}) | read_opsets(model)  # they came with version 3
-    scope = Scope(ChainMap({x.name: x for x in inputs}), graph.declared, opsets, [])
-    walker = Walker(dimensions, functions)
-    walker.run(graph, scope)
-    crashes.note_place("")
-    outputs = [_output(name, scope) for name in dict.fromkeys(graph.outputs)]
-    warnings = list(dict.fromkeys(walker.warnings))
+    resolved, notes = _resolve(model, graph, arguments)
+    if arguments.image:
+        write_image(*arguments.image, Namer(graph).tensors(resolved, {}, True))
+        return "", []
+    warnings = list(dict.fromkeys([*_surprises(model, graph, resolved), *notes]))
     if len(warnings) > MAX_WARNINGS:
         warnings[MAX_WARNINGS:] = [f"{len(warnings) - MAX_WARNINGS} more warnings are not shown"]
-    return graph_json(text(os.fsencode(Path(arguments.model).stem)), inputs, outputs, scope.ops), warnings
+    return graph_json(text(os.fsencode(Path(arguments.model).stem)), resolved, Namer(graph)), warnings

@@ -1,22 +1,23 @@
 """What an op means to the importer: the types of its outputs, whether it may be folded, and the type it is given."""
 
+from collections.abc import Container
 from typing import Optional
 
 import onnx
 
-from . import contrib, shapes
+from . import attention, contrib, selections, shapes, values, windows
+from .bounds import is_bound
 from .calls import Call, Unknown
 from .inference import infer, is_newer, schema_of
 from .messages import Impossible, Refusal, one_line
 from .tensors import Partial
 
 RANDOM = {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"}
-# The views of rules/shared/lowering.lua that are not standard ONNX ops.
-OTHER_VIEWS = {"FlattenV2", "SqueezeV2", "SqueezeV3", "UnsqueezeV2", "UnsqueezeV3", "ExpandDims", "Bitcast", "ReFormat"}
+STANDARD = shapes.RULES | windows.RULES | selections.RULES | attention.ALSO_STANDARD
 
 
 def _rule(call: Call) -> Optional[shapes.Rule]:
-    return contrib.RULES.get((call.domain, call.op)) or (None if call.domain else shapes.RULES.get(call.op))
+    return contrib.RULES.get((call.domain, call.op)) or (None if call.domain else STANDARD.get(call.op))
 
 
 def is_known(call: Call) -> bool:
@@ -27,8 +28,8 @@ def output_types(call: Call) -> list[Partial]:
     rule = _rule(call)
     try:
         return rule(call) if rule else infer(call)
-    except Unknown:  # every rule that reads a value keeps the element type of the first input
-        return [Partial(call.input(0).dtype)] * len(call.written)
+    except Unknown as unknown:  # every rule that lets this pass keeps the element type of the first input
+        return [Partial(call.input(0).dtype, varies=unknown.at_run_time)] * len(call.written)
     except Impossible as error:  # which only the right version of the op can establish
         if rule or not is_newer(call):
             raise
@@ -53,14 +54,19 @@ def is_pure(call: Call) -> bool:
     return is_known(call) and call.op not in RANDOM and not _drops(call)
 
 
-def reads_only_shape(call: Call) -> bool:
-    return not call.domain and call.op in ("Shape", "Size")
+def folds(call: Call) -> bool:
+    """Whether the outputs are constants. Where nothing could compute their bytes, the op has to run."""
+    if not call.domain and call.op in ("Shape", "Size"):
+        return not any(map(is_bound, call.input(0).shape[call.get("start"):call.get("end")]))
+    computable = values.has_rule(call) or (call.domain, call.op) not in contrib.RULES
+    return all(x.constant for x in call.inputs if x) and is_pure(call) and computable
 
 
-def op_type(call: Call) -> str:
-    """The rules go by type alone, so an op must not carry the name of a view or concat that it is not."""
+def op_type(call: Call, reserved: Container[str]) -> str:
+    """Rules may go by type alone, so an op must not carry a name that they know as something else."""
     if _drops(call):
         return "TrainingDropout"
-    if call.domain and (call.op in OTHER_VIEWS or call.op in shapes.RULES or onnx.defs.has(call.op)):
+    standard = call.op in STANDARD or onnx.defs.has(call.op)
+    if call.domain and (standard or call.op in reserved and not is_known(call)):
         return f"{call.domain}.{call.op}"
     return call.op

@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Optional
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple, Optional, Union
 
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Shape = tuple[int, ...]
+from .bounds import Bound
 
-FLOAT32, UINT8, INT32, INT64, STRING, BOOL = 1, 2, 6, 7, 8, 9
+Array = NDArray[Any]
+Shape = tuple[int, ...]  # a size may be a Bound
+Json = dict[str, Any]
+
+FLOAT32, UINT8, INT8, INT32, INT64, STRING, BOOL = 1, 2, 3, 6, 7, 8, 9
 
 
 class Dtype(NamedTuple):
@@ -42,16 +46,46 @@ class Partial(NamedTuple):
     dtype: int = 0
     shape: Optional[Sequence[Optional[int]]] = None
     value: Optional[Array] = None
+    varies: bool = False  # this op makes sizes out of run-time data
+    at_most: Optional[Shape] = None  # for the open sizes that nobody states
+    elements: Optional[int] = None  # how many it must hold, in whatever shape
+    ranked: bool = True
+
+
+class Claim(IntEnum):
+    """Who keeps a name that two want: the lowest."""
+    MAIN = 0  # the main graph has it
+    BODY = 1
+    INVENTED = 2
+
+
+class Name(NamedTuple):
+    text: str
+    claim: Claim
+
+    def extended(self, suffix: object) -> "Name":
+        return Name(f"{self.text}/{suffix}", Claim.INVENTED)
 
 
 @dataclass(eq=False)
 class Tensor:
     """A value may be known although an op writes the tensor at run time, and unknown although it is constant."""
-    name: str
+    name: Name
     dtype: int
     shape: Shape
-    constant: bool = False
+    source: Optional["Source"] = None  # a constant has one
     value: Optional[Array] = None
+    limits: Optional[Array] = None  # in place of a value that follows from bounded sizes: ints and Bounds
+    ranked: bool = True  # false if even the number of axes is known only at run time
+    guessed_from: str = ""  # the tensor whose element type was guessed, if this one's follows from it
+
+    @property
+    def constant(self) -> bool:
+        return self.source is not None
+
+    @property
+    def bounded(self) -> bool:
+        return not self.ranked or Bound in map(type, self.shape)
 
     @property
     def count(self) -> int:
@@ -59,17 +93,46 @@ class Tensor:
 
     @property
     def size(self) -> int:
-        return (self.count * DTYPES[self.dtype].bits + 7) // 8
+        return byte_size(self.dtype, int(self.count))
+
+
+def byte_size(dtype: int, count: int) -> int:
+    return (count * DTYPES[dtype].bits + 7) // 8
 
 
 Operands = Sequence[Optional[Tensor]]  # None is an absent optional operand
+Value = Union[Tensor, list[Tensor], None]  # what a name stands for; a list is a sequence
 
 
-@dataclass
+@dataclass(eq=False)
+class Source:
+    """What makes constants: an initializer or a node. See constants.py for the kinds."""
+    origin: Json
+    inputs: Operands
+
+
+@dataclass(eq=False)
 class Op:
-    name: str
+    name: Name
     type: str
     inputs: Operands
     outputs: Operands
-    axis: Optional[int] = None
-    workspace: int = 0
+    origin: Json
+    domain: str = ""
+    attrs: Json = field(default_factory=dict)
+    bodies: dict[str, "Resolved"] = field(default_factory=dict)
+
+
+class Resolved(NamedTuple):
+    """The main graph or a body."""
+    inputs: Sequence[Tensor]
+    outputs: Sequence[Tensor]
+    ops: Sequence[Op]
+
+    def tensors(self) -> list[Tensor]:
+        return list(dict.fromkeys([*self.inputs, *(x for op in self.ops for x in (*op.inputs, *op.outputs) if x)]))
+
+    def outer(self) -> list[Tensor]:
+        """The tensors that it neither is given nor writes, constants among them."""
+        own = {*self.inputs, *(x for op in self.ops for x in op.outputs)}
+        return [x for x in self.tensors() if x not in own]

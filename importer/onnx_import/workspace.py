@@ -52,6 +52,11 @@ class _Memory:
             self.classes.setdefault((end - start).bit_length(), {})[start] = None
 
 
+def workspace_of(op: Op) -> int:
+    """An op's bodies run one at a time, so they share it."""
+    return max((workspace_size(body.inputs, body.ops, body.outputs) for body in op.bodies.values()), default=0)
+
+
 def workspace_size(inputs: Sequence[Tensor], ops: Sequence[Op], results: Sequence[Tensor]) -> int:
     """The extent of an actual layout: the most bytes live at once might not be enough to place them.
 
@@ -72,7 +77,7 @@ def workspace_size(inputs: Sequence[Tensor], ops: Sequence[Op], results: Sequenc
     for step, op in enumerate(ops):
         for output in filter(None, op.outputs):
             place(output.size, last_use[output])
-        place(op.workspace, step)
+        place(workspace_of(op), step)
         for start, end in endings.pop(step, ()):
             memory.release(start, end)
     return memory.peak

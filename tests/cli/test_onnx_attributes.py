@@ -1,0 +1,79 @@
+"""What an imported op carries besides its operands: attributes and its origin."""
+
+import math
+
+import pytest
+from onnx_models import FLOAT, INT32, INT64, Imported, array, external, info, ints, node, np, onnx, save, scalar
+
+CONSTANTS = [ints("zero", 0), ints("one", 1), ints("two", 2), ints("end", 2**63 - 1), ints("none"), ints("pair", 1, 2),
+             ints("four", 0, 1, 2, 0), ints("parts", 1, 3), scalar("third", 2), scalar("fill", 7, FLOAT),
+             array("grid", [[0, -1], [2, 1]], "int32"), external("absent", [1], INT64), array("twice", 2),
+             array("along", 1)]
+
+
+def attrs_of(one, opset=18, outputs=("y",)):
+    inputs = [info("x", [4, 6]), info("k", [1], INT64), info("ks", [2], INT64), info("i", [3], INT32)]
+    return Imported(save([one], inputs, outputs, CONSTANTS, opset)).attrs[0]
+
+
+def test_every_kind_of_attribute_is_valid_json():
+    one = node("Odd", "x", "y", domain="acme", count=-2**63, ratio=0.1, whole=2.0, low=-math.inf, unset=math.nan,
+               word="é\"", raw=b"\xff\0", counts=[1, 2], ratios=[0.5, math.inf], words=["a", "b"],
+               small=array("", [1.5, math.nan]), large=array("", np.zeros((100, 100))), many=list(range(5000)),
+               blob=bytes(5000), tensors=[ints("", 3)])
+    one.attribute.add(name="empty", type=onnx.AttributeProto.INTS)
+    assert attrs_of(one, outputs=[info("y", [1])]) == {
+        "count": -2**63, "ratio": 0.1, "whole": 2, "low": "-inf", "unset": "nan", "word": "é\"", "raw": "\\xff\\x00",
+        "counts": [1, 2], "ratios": [0.5, "inf"], "words": ["a", "b"], "empty": [],
+        "small": {"dtype": "float32", "shape": [2], "values": [1.5, "nan"]},
+        "large": {"dtype": "float32", "shape": [100, 100]}, "many": {"dtype": "int64", "shape": [5000]},
+        "blob": {"dtype": "uint8", "shape": [5000]}, "tensors": [{"dtype": "int64", "shape": [1], "values": [3]}]}
+
+
+@pytest.mark.parametrize("opset, one, expected", [
+    (18, node("Slice", "x one end", "y"), {"starts": [1], "ends": [2**63 - 1]}),
+    (18, node("Slice", "x one end - two", "y"), {"starts": [1], "ends": [2**63 - 1], "steps": [2]}),
+    (18, node("Slice", "x zero two one one", "y"), {"starts": [0], "ends": [2], "axes": [1], "steps": [1]}),
+    (18, node("Slice", "x zero two none none", "y"), {"starts": [0], "ends": [2]}),
+    (9, node("Slice", "x", "y", starts=[1], ends=[3], axes=[1]), {"starts": [1], "ends": [3], "axes": [1]}),
+    (18, node("Pad", "x pair fill one", "y"), {"pads": [1, 2], "axes": [1]}),
+    (11, node("Pad", "x four", "y", mode="edge"), {"pads": [0, 1, 2, 0], "mode": "edge"}),
+    (2, node("Pad", "x", "y", pads=[0, 1, 2, 0], value=0.0), {"pads": [0, 1, 2, 0]}),
+    (2, node("Pad", "x", "y", pads=[0, 1, 2, 0], value=1.5), {"pads": [0, 1, 2, 0], "value": 1.5}),
+    (1, node("Pad", "x", "y", paddings=[0, 0, 2, 0]), {"paddings": [0, 0, 2, 0]}),
+    (6, node("Tile", "x pair", "y"), {"repeats": [1, 2]}),
+    (1, node("Tile", "x twice along", "y"), {"repeats": [1, 2]}),
+    (18, node("Gather", "x grid", "y"), {"indices": [0, -1, 2, 1], "axis": 0}),
+    (18, node("Gather", "x third", "y", axis=-1), {"indices": [2], "axis": -1}),
+    (18, node("Gather", "x i", "y"), {"axis": 0}),
+    (18, node("Split", "x parts", "y z"), {"split": [1, 3], "axis": 0}),
+    (11, node("Split", "x", "y z", axis=1), {"axis": 1}),
+    (18, node("Split", "x ks", "y z", axis=1), {}),
+    (18, node("Transpose", "x", "y"), {"perm": [1, 0]}),
+    (1, node("Concat", "x x", "y"), {"axis": 1}),
+    (11, node("Softmax", "x", "y"), {"axis": 1}),
+    (13, node("Softmax", "x", "y"), {"axis": -1}),
+    (18, node("ReduceSum", "x one", "y", keepdims=0), {"axes": [1], "keepdims": 0}),
+    (18, node("CumSum", "x one", "y"), {"axis": 1}),
+    (18, node("TopK", "x two", "y z"), {"K": 2, "axis": -1}),
+], ids=lambda value: getattr(value, "op_type", ""))
+def test_operands_and_defaults(opset, one, expected):
+    assert attrs_of(one, opset) == expected
+
+
+@pytest.mark.parametrize("operands", ["x k two", "x zero k", "x zero two k", "x zero two zero k", "x zero two absent"])
+def test_one_unknown_operand_leaves_out_all(operands):
+    assert attrs_of(node("Slice", operands, "y", starts=[0]), outputs=[info("y", [2, 6])]) == {}
+
+
+def test_a_pad_keeps_negative_zero():
+    assert math.copysign(1, attrs_of(node("Pad", "x", "y", pads=[0, 1, 2, 0], value=-0.0), 2)["value"]) == -1
+
+
+@pytest.mark.parametrize("count, kept", [(1024, True), (1025, False)])
+def test_how_many_indices_are_kept(count, kept):
+    nodes = [node("Range", "first count step", "all"), node("Gather", "x all", "y")]
+    constants = [scalar("first", 0), scalar("count", count), scalar("step", 1)]
+    result = Imported(save(nodes, [info("x", [2000])], constants=constants))
+    assert result.attrs[0].get("indices") == (list(range(count)) if kept else None)
+    assert result.ops[0]["inputs"] == ["x", "all"]
