@@ -1,9 +1,10 @@
--- What the chips have in common. A target extends this, or another target, and states only how it differs.
+-- What the Ascend chips have in common. A target extends this, or another target, and states only how it differs.
 return {
   about = "The family base: no chip, and no on-chip concat",
   abstract = true,
   include = {
     "shared/dtypes", "shared/split", "shared/arguments", "shared/concat", "shared/lowering", "shared/planner",
+    "shared/placement", "shared/families", "shared/ascend",
   },
   memory = {
     ub = 256 * KiB, l1 = 1 * MiB, l0a = 64 * KiB, l0b = 64 * KiB, l0c = 256 * KiB,

@@ -15,18 +15,31 @@ local function choice(name, choices, about)
   return { name = name, type = "word", choices = choices, about = about }
 end
 
-local function as(fact, result)
-  result.as = fact
-  return result
+local function as(fact, declaration)
+  declaration.as = fact
+  return declaration
 end
 
-local function optional(result)
-  result.optional = true
-  return result
+local function optional(declaration)
+  declaration.optional = true
+  return declaration
+end
+
+local function result(name, type, about, default)
+  return { name = name, type = type, about = about, default = default }
+end
+
+local function positive(name, about, default)
+  return { name = name, type = "integer", min = 1, about = about, default = default }
 end
 
 local function decision(name, scope, about, results)
   return { name = name, scope = scope, about = about, results = results }
+end
+
+local function with(key, declaration)
+  declaration[key] = true
+  return declaration
 end
 
 return {
@@ -39,7 +52,7 @@ return {
   decision("split_counts", "block", "Whether a block takes part in splitting.", {
     flag("counts", "It does."),
   }),
-  decision("split_cut", "run", "Whether a new segment starts at a block.", {
+  decision("split_cut", "run", "Whether a new segment starts at a block. With no rules, a plan has no segments.", {
     flag("cut", "It does."),
   }),
   decision("split_group", "run", "What a block does to the continuous group.", {
@@ -65,7 +78,7 @@ return {
   }),
 
   decision("concat_variant", "concat", "The routine that joins the inputs.", {
-    as("variant", { name = "use", type = "template", about = "The template to emit, which names the variant." }),
+    as("variant", { name = "use", type = "template", text = "code", about = "The template to emit; it names the variant." }),
   }),
   decision("concat_limits", "concat", "Refuses what the routine cannot do.", {}),
   decision("concat_layout", "concat", "Refuses layouts that the routine would misread.", {}),
@@ -85,13 +98,70 @@ return {
     optional({ name = "caution", type = "text", about = "A warning for the user." }),
   }),
 
-  decision("op_action", "op", "What an op becomes in `compile`.", {
-    choice("action", { "kernel", "view", "in_place" }, "A kernel; its first input; or the place of its inputs."),
+  decision("compile_effort", "graph", "How hard `compile` looks, in units of about a nanosecond.", {
+    bytes("space_work", "For the choice of spaces."),
+    bytes("order_work", "For an order of ops; without `--reorder`, for the look at what that would save."),
   }),
-  decision("op_overwrite", "op", "Whether a kernel's output may take the place of a like input that is dead.", {
-    flag("overwrite", "It may."),
+  decision("tensor_layout", "placement", "How a tensor is stored.", {
+    result("layout", "word", "Only tensors of one layout share bytes, and only `dense` ones are moved.", "dense"),
+    bytes("stored", "Its bytes in that layout.", "bytes"),
+    positive("alignment", "What its offset must be a multiple of, besides `block_alignment`.", 1),
   }),
-  decision("op_arguments", "op", "A kernel's arguments, where the op does not say.", {
+  decision("tensor_spaces", "placement", "Where a tensor may live. The engine chooses for the least traffic times cost.", {
+    { name = "spaces", type = "list of word", among = "spaces", about = "None leaves a constant unplaced." },
+  }),
+
+  with("bad_input", decision("op_check", "op", "Refuses ops that make no sense.", {})),
+  with("by_families", decision("op_family", "op", "The family that takes an op. Its rules are the `families`.", {
+    as("chosen_family", result("family", "word", "Its name, or `''`.")),
+  })),
+  with("required", decision("op_action", "op", "What an op becomes in `compile`.", {
+    choice("action", { "kernel", "view", "in_place" }, "A kernel; a part of its input; or the place of its inputs."),
+    flag("by_moves", "A view follows the op's moves, even where its first input and output are of one size.", false),
+    flag("or_copy", "It may be a kernel instead, where that makes the plan smaller.", false),
+  })),
+  with("required", decision("op_overwrite", "op", "Whether a kernel works element by element.", {
+    flag("overwrite", "Its first output may take the place of an input of its shape."),
+  })),
+  decision("op_reuse", "op", "Which outputs may take the places of which dead inputs, unless the op says.", {
+    result("may_overwrite", "list of list of integer", "Pairs `[output, input]`, the best first."),
+  }),
+  decision("op_effects", "op", "Whether an op keeps its order among others of which this holds.", {
+    flag("effects", "It does."),
+  }),
+  decision("op_workspace", "op", "A kernel's own workspace, after those that the graph gives it.", {
+    as("workspace_bytes", bytes("bytes", "Its bytes; 0 for none.")),
+  }),
+  decision("op_workspace_region", "op", "The region of the arena that holds an op's workspaces.", {
+    as("workspace_region", choice("region", { "reuse", "fixed" }, "As for `storage_region`.")),
+  }),
+  decision("op_code", "op", "The code that carries out a kernel's moves.", {
+    as("lowering", { name = "use", type = "template", text = "code", default = "", about = "Its template, if any." }),
+  }),
+  decision("op_entry", "op", "How that code is launched.", {
+    result("entry", "text", "The name of its entry, if it has one.", ""),
+    positive("blocks", "The blocks of the launch.", 1),
+  }),
+  decision("op_concat", "op", "What the key `concat` of `plan.json` says of a kernel that a family takes.", {
+    as("concat_rows", optional(bytes("rows", "Its rows. Without them it has no such key."))),
+    as("concat_whole", optional(result("whole", "concat", "The request whose `concat_lowering` decided it."))),
+    as("concat_tiling", optional(result("tiling", "tiling", "Its tiles, whose routines are the plan's `kernels`."))),
+  }),
+  decision("tile_buffers", "tiling", "The buffers that hold a tile. Each has the tile's rows and columns.", {
+    bytes("room", "The bytes of local memory for all the sets of buffers, and the scratch."),
+    result("widths", "list of integer", "For each buffer, the bytes in a column."),
+    positive("alignment", "Each buffer takes a multiple of this.", 1),
+    flag("padded", "So does each row.", false),
+    bytes("spaced", "So many buffers, from the first on, lie a constant distance apart.", 0),
+    positive("sets", "The sets of buffers; 2 for double buffering.", 1),
+    result("most", "list of integer", "If not empty, the most on each of the last axes; the others have 1.", "[]"),
+  }),
+  decision("tile_limits", "tile", "What a routine needs for a tile. It shrinks until these hold.", {
+    bytes("scratch", "Further bytes of local memory.", 0),
+    bytes("most_rows", "The most rows.", "tile_rows"),
+    optional(result("request", "concat", "For a tile of `op_concat`, the request that gives its routine.")),
+  }),
+  decision("op_arguments", "op", "A kernel's arguments, where the op does not say. With no rules, there is no pool.", {
     { name = "format", type = "text", about = "Its args format. Each operand is one port." },
     bytes("tiling_size", "Bytes of tiling data."),
     optional(bytes("trailer_room", "Room for its memcheck trailer, in place of `max_tiling_size`.")),

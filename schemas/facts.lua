@@ -1,7 +1,8 @@
 -- What the engine tells the rules. A scope is the facts of one occasion, which several decisions may share.
 --
--- A scope with `tabulated` is asked about once for each combination of its facts, at load time. C finds a combination
--- by reading the facts as the digits of a number, so their order, and that of their choices, is shared with C.
+-- C supplies the facts by name. A scope with `tabulated` is asked about once for each combination of its facts, and C
+-- knows a choice by its position. Formulas of a scope that is `part_of` another call the part `x`; one that is `inside`
+-- another sees that one's facts after its own.
 
 local function fact(name, type, about, choices)
   return { name = name, type = type, about = about, choices = choices }
@@ -11,12 +12,57 @@ local function flag(name, about)
   return fact(name, "boolean", about)
 end
 
+local function number(name, about)
+  return fact(name, "integer", about)
+end
+
+-- Text that a graph may choose freely.
+local function graph_text(name, about, type)
+  return { name = name, type = type or "word", about = about, from_graph = true }
+end
+
+local function among(set, declaration)
+  declaration.among = set
+  return declaration
+end
+
+local function takes(arguments, declaration)
+  declaration.takes = arguments
+  return declaration
+end
+
 local function of_word(name, type, about)
   return { name = name, type = type, about = about, of_word = true }
 end
 
-local word = fact("word", "word", "The argument's word, a key of `arguments`.")
-local kind = of_word("kind", "word", "That word's kind.")
+local WORD, INTEGER, BOOLEAN, SAMPLE = { type = "word" }, { type = "integer" }, { type = "boolean" }, { type = "sample" }
+
+-- Adds what operands and placements have in common.
+local function with_tensor_facts(scope)
+  for position, declaration in ipairs {
+    graph_text("name", "Its name."),
+    number("bytes", "Its size, dense and unpadded."),
+    number("size", "The same, as `plan.json` calls it."),
+    among("dtypes", fact("dtype", "word", "Its element type; `''` for an absent operand and a workspace.")),
+    fact("shape", "list of integer", "Its extents."),
+    number("rank", "Its axes."),
+    number("elements", "The product of its extents."),
+    number("element_bytes", "The width of an element; 0 if that is not whole bytes."),
+    flag("bounded", "Its shape is only an upper bound."),
+    flag("constant", "It is a constant."),
+    flag("graph_input", "It is an input of the graph."),
+    flag("graph_output", "It is an output of the graph."),
+    among("spaces", fact("space", "word", "After planning: its space, or `''` if it has no address.")),
+    number("space_index", "After planning: that space's position, or -1."),
+    number("offset", "After planning: its first byte there."),
+  } do
+    table.insert(scope, position, declaration)
+  end
+  return scope
+end
+
+local word = among("arguments", fact("word", "word", "The argument's word, a key of `arguments`."))
+local kind = among("kinds", of_word("kind", "word", "That word's kind."))
 local port = fact("port", "word", "The kind of the port that it names.", { "none", "required", "optional", "dynamic" })
 local first_continuous = flag("first_continuous", "The block is the first of a continuous group.")
 local last_continuous = flag("last_continuous", "The block is the last of a continuous group.")
@@ -102,7 +148,8 @@ return {
   {
     name = "concat",
     about = "A concatenation on the chip. Sizes count elements.",
-    fact("dtype", "word", "The elements' type."),
+    prints_for_routines = true,
+    among("dtypes", fact("dtype", "word", "The elements' type.")),
     fact("dtype_ctype", "word", "Its `ctype`."),
     fact("element_bytes", "integer", "Its width."),
     fact("rank", "integer", "Axes of each tensor."),
@@ -136,6 +183,7 @@ return {
   {
     name = "kernel",
     about = "A function of `kernels.h`, as the template `kernel_function` sees it.",
+    prints_for_routines = true,
     fact("name", "word", "The function's name."),
     fact("first_op", "word", "The first op that uses it, quoted so as to be safe in a comment."),
     fact("variant", "word", "Its variant."),
@@ -146,45 +194,150 @@ return {
     fact("body", "word", "Its code, indented."),
   },
   {
-    name = "file",
-    about = "The top of `kernels.h`. The template `kernel_file` sees only the parameters.",
+    name = "graph",
+    about = "A graph that is to be compiled.",
+    number("op_count", "Its ops."),
+    number("tensor_count", "Its tensors."),
+    flag("reordering", "The caller lets its ops be reordered."),
+  },
+  with_tensor_facts {
+    name = "placement",
+    about = "A tensor, a constant or a workspace.",
+    from_graph = true,
+    number("index", "Its position among the graph's tensors, or among its op's workspaces."),
+    flag("graph_io", "It is an input or an output of the graph."),
+    flag("workspace", "It is a workspace."),
+    graph_text("producer", "The type of the op that writes it, or `''`."),
+    graph_text("consumers", "The types of the ops that read it.", "list of word"),
+    fact("writers", "list of op", "The op that writes it, if any. Its inputs have their layouts already."),
+    fact("readers", "list of op", "The ops that read it."),
   },
   {
     name = "op",
     about = "An op of a graph.",
-    fact("type", "word", "Its type."),
+    from_graph = true,
+    number("index", "Its position in the graph."),
+    graph_text("name", "Its name."),
+    graph_text("type", "Its type."),
+    graph_text("domain", "Its domain; `''` for the standard one."),
     fact("inputs", "list of operand", "Its inputs. An absent one has 0 bytes."),
     fact("outputs", "list of operand", "Its outputs."),
-    flag("concat", "It is a concatenation."),
-    fact("rows", "integer", "For a concat, the product of the extents before its axis."),
-    fact("workspaces", "integer", "How many workspaces it has."),
+    number("workspaces", "How many workspaces the graph gives it."),
+    number("bodies", "How many graphs run inside it."),
     flag("continuous", "It wants continuous inputs or outputs."),
     flag("fixed_addr", "It wants stable addresses."),
+    fact("given_axis", "list of integer", "The `concat_axis` of the C API, if it has one."),
+    takes({ WORD, SAMPLE, least = 1 },
+      flag("has", "`has('name')`: it has that attribute. `has('name', sample)`: and with the sample's type.")),
+    takes({ WORD, SAMPLE, gives_sample = true }, fact("attr", "sample",
+      "`attr('name', default)`: that attribute, which must have the default's type: integer, word or list of integer.")),
+    among("families", fact("family", "word", "The family that takes it, or `''`.")),
+    fact("moves", "list of move", "That family's moves, simplified."),
+    takes({ WORD, INTEGER, { type = "list of integer" } },
+      fact("tiled", "tiling", "`tiled(purpose, number, box)`: the box, cut into tiles.")),
+    takes({ INTEGER, INTEGER, BOOLEAN, BOOLEAN, BOOLEAN, BOOLEAN }, fact("concat_request", "concat",
+      "`concat_request(rows, of_rows, padded, flat, contiguous_inputs, small_tail)`: so many rows of its operands.")),
+    fact("placed_workspaces", "list of placement", "After planning: all its workspaces."),
+    number("function", "After its code is written: the number of that code, which equal ops share; or -1."),
   },
-  {
+  with_tensor_facts {
     name = "operand",
     about = "An input or output of an op. An input is described with all that shares its bytes.",
     part_of = "op",
-    fact("bytes", "integer", "Its size, unpadded."),
+    number("index", "Its position among the inputs, or among the outputs."),
+    number("first", "The position of the first input that is the same tensor."),
+    fact("strides", "list of integer", "Elements from step to step on each axis; all 0 if it is empty."),
+    number("element_bits", "The width of an element."),
+    fact("ctype", "word", "Its dtype's `ctype`, or `''`."),
+    fact("layout", "word", "Its layout."),
+    fact("tensor", "placement", "The tensor itself."),
     flag("ragged", "It ends inside its last byte."),
-    fact("dtype", "word", "Its element type."),
-    flag("constant", "It is a constant."),
-    flag("graph_input", "It is an input of the graph."),
-    flag("graph_output", "It is an output of the graph."),
-    flag("nested", "It already lies inside the output of an in-place concat."),
+    flag("nested", "It already lies inside another tensor."),
     flag("grouped", "It is a member of a continuous group."),
     flag("atomic", "It is an atomic output."),
     flag("repeated", "An earlier input of this op has the same bytes."),
     flag("read_later", "A later op, or the caller, reads it."),
   },
   {
+    name = "move",
+    about = "A move of an op, with no axis of 1 unless it is the only one, and its axes fused and in the output's order.",
+    inside = "op",
+    from_graph = true,
+    number("number", "Its position among the op's moves."),
+    number("input", "The position of the input that it reads; 0 if it stores zeros."),
+    number("output", "The position of the output that it writes."),
+    flag("zeros", "It stores zero bytes."),
+    number("rank", "Its axes."),
+    fact("extents", "list of integer", "Its box."),
+    fact("source_strides", "list of integer", "Elements from step to step in the input."),
+    fact("strides", "list of integer", "The same in the output, all positive."),
+    number("source_offset", "The element of the input at the box's origin."),
+    number("offset", "The same in the output."),
+    number("elements", "The product of its extents."),
+    number("run", "The elements that follow each other on both sides, along its innermost axis; at least 1."),
+    flag("stretch", "It copies one stretch of the input to one of the output."),
+  },
+  {
+    name = "tiling",
+    about = "A box that `tiled` cuts to fit a local memory.",
+    inside = "op",
+    from_graph = true,
+    fact("purpose", "word", "As given to `tiled`, to tell one use from another."),
+    number("number", "Likewise, such as the number of a move."),
+    fact("box", "list of integer", "Its extents."),
+    fact("tiles", "list of tile", "The whole tile, then the shorter last one if there is one; none if no tile fits."),
+    number("cut", "The axis that is cut. A tile has the axes inside it whole, and 1 on those outside."),
+  },
+  {
+    name = "tile",
+    about = "A shape of tile, and how it lies in the local memory.",
+    inside = "tiling",
+    from_graph = true,
+    fact("extents", "list of integer", "Its extents."),
+    number("columns", "The last of them."),
+    number("tile_rows", "The product of the others."),
+    number("first", "Where the first such tile starts on the axis that is cut."),
+    number("count", "How many such tiles follow each other there."),
+    fact("offsets", "list of integer", "The first byte of each buffer, in its set."),
+    fact("sizes", "list of integer", "The bytes of each."),
+    number("buffer_bytes", "The bytes of one set of buffers."),
+    number("scratch_offset", "The first byte after all the sets."),
+  },
+  {
+    name = "file",
+    about = "A whole plan, as the templates of `files` see it.",
+    from_graph = true,
+    fact("spaces", "list of space", "The spaces, `arena` first."),
+    fact("tensors", "list of placement", "The tensors that have addresses."),
+    fact("inputs", "list of placement", "The graph's inputs."),
+    fact("outputs", "list of placement", "Its outputs."),
+    fact("ops", "list of op", "Its ops, in the order in which they run."),
+    fact("functions", "list of op", "For each distinct `code`, the first op that has it."),
+    fact("kernels", "list of kernel", "The concat routines."),
+  },
+  {
+    name = "space",
+    about = "A space of a plan.",
+    fact("name", "word", "Its name."),
+    number("index", "Its position."),
+    number("size", "The bytes used."),
+    number("alignment", "What its base address must be a multiple of."),
+    number("cost", "The cost of a byte of traffic."),
+    number("traffic", "The bytes that kernels move to and from it."),
+  },
+  {
     name = "storage",
-    about = "Tensors that share one stretch of the arena.",
+    about = "Tensors that share one stretch of a space.",
     tabulated = true,
     flag("graph_io", "One is an input or an output of the graph."),
     flag("atomic", "One is an atomic output."),
     flag("grouped", "They form a continuous group."),
     flag("fixed_addr", "One is an operand of an op that wants stable addresses."),
+    flag("donated", "One is a donated input."),
+    flag("may_reuse_input", "One is an output of a graph that donates some input."),
+    possible = function(f)
+      return f.graph_io or not f.donated and not f.may_reuse_input
+    end,
   },
   {
     name = "plan",

@@ -1,4 +1,4 @@
--- What a rule file may set outside its decisions: parameters, local memories, dtypes and argument words.
+-- What a rule file may set outside its decisions. Shipped rule files declare further parameters, and the memories.
 -- Rule files are checked against these declarations, and docs/reference.md is generated from them.
 
 local function integer(name, min, about)
@@ -14,32 +14,49 @@ local function required(declaration)
   return declaration
 end
 
+local function default(value, declaration)
+  declaration.default = value
+  return declaration
+end
+
+local function field(name, type, about)
+  return { name = name, type = type, about = about }
+end
+
+-- A field of a move: a constant or a formula.
+local function move(name, gives, value, about)
+  return { name = name, type = "any", gives = gives, default = value, about = about }
+end
+
+local TYPES = { "integer", "boolean", "word", "list of integer", "list of word" }
+
 return {
-  -- The engine itself reads those that are required. The others are for rules and tools.
+  -- The engine itself reads those that are required or have a default. The others are for rules and tools.
   params = {
     integer("split_size_static", 0, "Segment size sought for a wholly static graph."),
     integer("split_size_dynamic", 0, "The same for a static subgraph of a graph with dynamic shapes."),
-    required(integer("pool_dedup_limit", 0, "A pool buffer of this many bytes or more is `large`.")),
+    default(0, integer("pool_dedup_limit", 0, "A pool buffer of this many bytes or more is `large`.")),
     required(integer("block_alignment", 1, "Every arena block starts on, and is a multiple of, this.")),
-    required(integer("tensor_alignment", 1, "A padded tensor size is a multiple of this.")),
-    required(integer("tensor_padding", 0, "Spare bytes after a tensor.")),
-    integer("concat_alignment", 1, "Each input of an in-place concat is a multiple of this many bytes."),
+    default(1, integer("tensor_alignment", 1, "A padded tensor size is a multiple of this.")),
+    default(0, integer("tensor_padding", 0, "Spare bytes after a tensor.")),
+    integer("concat_alignment", 1, "A tensor that lies in another starts on a multiple of this many bytes."),
     { name = "view_ops", type = "list of word", about = "Op types whose output is their first input." },
     { name = "elementwise_ops", type = "list of word", about = "Op types that may overwrite an input." },
+    default(false, field("donate_inputs", "boolean", "Whether all inputs are donated, as by `--donate-all`.")),
     integer("default_tiling_size", 0, "Bytes of tiling data for an op that gives none."),
 
     integer("max_workspaces", 0, "Slots that `{ws*}` reserves."),
-    required(integer("max_rank", 1, "Dimensions reserved for a tensor of unknown rank.")),
-    required(integer("max_sub_op_index", 0, "Largest index of an argument that belongs to a sub-operator.")),
+    default(1, integer("max_rank", 1, "Dimensions reserved for a tensor of unknown rank.")),
+    default(0, integer("max_sub_op_index", 0, "Largest index of an argument that belongs to a sub-operator.")),
     integer("hidden_input_size", 0, "The size that memcheck records for a hidden input."),
-    required(integer("max_tiling_size", 0, "Room for the memcheck trailer, where a request gives none.")),
-    required(integer("tiling_alignment", 1, "Boundary on which the trailer's sizes start.")),
-    required(integer("tiling_capacity_alignment", 1, "The trailer's room is rounded up to this.")),
-    required(choice("memcheck_lookup", { "sequential", "by_port" }, "Which `lookup` memcheck uses.")),
+    default(0, integer("max_tiling_size", 0, "Room for the memcheck trailer, where a request gives none.")),
+    default(1, integer("tiling_alignment", 1, "Boundary on which the trailer's sizes start.")),
+    default(1, integer("tiling_capacity_alignment", 1, "The trailer's room is rounded up to this.")),
+    default("sequential", choice("memcheck_lookup", { "sequential", "by_port" }, "Which `lookup` memcheck uses.")),
 
-    required(integer("block_bytes", 1, "Unit of aligned copies and of line padding in the unified buffer.")),
-    required(integer("max_printed_constant", 1, "Largest number that a template may print.")),
-    required({ name = "symbol_prefix", type = "word", about = "What generated code writes before a symbol." }),
+    default(1, integer("block_bytes", 1, "Unit of aligned copies and of line padding in the unified buffer.")),
+    default(math.maxinteger, integer("max_printed_constant", 1, "Largest number in the code of a concat.")),
+    default("", { name = "symbol_prefix", type = "word", about = "What generated code writes before a symbol." }),
     integer("max_rows", 1, "Most rows that a concat routine takes."),
     integer("vector_bytes", 1, "Width of a vector register."),
     integer("gather_max_bytes", 0, "Widest input row of the `gather` variant."),
@@ -55,7 +72,7 @@ return {
     integer("generic_tmp_max_bytes", 0, "Largest scratch size without `small_tail`."),
     integer("small_tail_tmp_max_bytes", 0, "Largest scratch size with `small_tail`."),
 
-    required(integer("device_memory", 0, "Bytes of device memory, which an arena must fit; 0 if not known.")),
+    default(0, integer("device_memory", 0, "Bytes of device memory, which an arena must fit; 0 if not known.")),
     integer("l2", 0, "Bytes of level-2 cache."),
     integer("ai_cores", 0, "AI cores."),
     integer("cube_cores", 0, "Cube cores, where they are counted apart."),
@@ -65,19 +82,8 @@ return {
     { name = "cube_tile", type = "list of integer", min = 1, about = "The matrix unit's tile: m, n, k." },
   },
 
-  -- Bytes for one core; 0 where the target has no such memory.
-  memory = {
-    required(integer("ub", 0, "Unified buffer, the vector unit's working memory.")),
-    required(integer("l1", 0, "Staging buffer for matrix operands.")),
-    required(integer("l0a", 0, "The matrix unit's left operand.")),
-    required(integer("l0b", 0, "The matrix unit's right operand.")),
-    required(integer("l0c", 0, "The matrix unit's accumulator.")),
-    required(integer("l0a_mx", 0, "Scale factors of a microscaled left operand.")),
-    required(integer("l0b_mx", 0, "Scale factors of a microscaled right operand.")),
-    required(integer("bt", 0, "Bias table.")),
-    required(integer("fix", 0, "Parameters of the fixpipe, which post-processes the accumulator.")),
-    required(integer("fix_quant_pre", 0, "The fixpipe's quantisation parameters.")),
-  },
+  -- What `files` cannot name.
+  own_files = { "plan.json", "pool.bin", "report.html", "graph.json" },
 
   -- The fields of an entry of `dtypes`.
   dtypes = {
@@ -99,15 +105,60 @@ return {
     integer("bits", 8, "Its width, which also bounds a value; 64 by default. Reported if given."),
     { name = "canonical", type = "word", about = "The word that the canonical format writes instead." },
     { name = "wide_index", type = "boolean", about = "Whether its index may exceed `max_sub_op_index`." },
+    field("workspace", "boolean", "Whether its index counts an op's workspaces, which `compile` then checks."),
     { name = "fields", type = "fields", about = "Further keys for its entries in a result." },
   },
 
   -- The fields of an entry of `declare.params` or `declare.memory`.
   declare = {
-    choice("type", { "integer", "boolean", "word", "list of integer", "list of word" }, "Integer by default."),
+    choice("type", TYPES, "Integer by default."),
     integer("min", math.mininteger, "Least value; 0 by default."),
     integer("max", math.mininteger, "Greatest value."),
     { name = "choices", type = "list of word", about = "The only values that a word may have." },
     { name = "about", type = "word", about = "A line of description." },
+  },
+
+  -- The fields of an entry of `declare.decisions`.
+  decision = {
+    required(field("scope", "word", "The scope of its facts.")),
+    field("results", "table", "Its results by name. A decision with none can only refuse."),
+    field("about", "word", "A line of description."),
+  },
+
+  -- The fields of one of those results.
+  result = {
+    choice("type", { "text", "template", table.unpack(TYPES) }, "Integer by default."),
+    integer("min", math.mininteger, "Least value; 0 by default."),
+    field("choices", "list of word", "The only values that a word may have."),
+    field("default", "any", "What a rule gives that leaves it out."),
+    field("text", "word", "For a template, the fact that holds its text; `NAME_text` by default."),
+    field("about", "word", "A line of description."),
+  },
+
+  -- The fields of an entry of `spaces`.
+  spaces = {
+    field("capacity", "any", "Its bytes, as a number or a formula; unbounded by default."),
+    field("cost", "any", "The cost of a byte of traffic, likewise; 1 by default."),
+  },
+
+  -- The fields of an entry of `families`.
+  families = {
+    required(field("when", "any", "Whether it takes an op.")),
+    field("facts", "table", "Formulas for its own use, over the op."),
+    required(field("moves", "table", "A list of moves.")),
+  },
+
+  -- The fields of a move. Those that give a value reach tiling/moves.c in this order.
+  moves = {
+    required(move("extents", "list of integer", nil, "The box, in elements.")),
+    move("input", "integer", 0, "The position of the input that it reads."),
+    move("output", "integer", 0, "The position of the output that it writes."),
+    move("source_offset", "integer", 0, "The element of the input at the box's origin."),
+    move("offset", "integer", 0, "The same in the output."),
+    move("source_strides", "list of integer", nil, "Elements from step to step in the input; those of a dense box by default."),
+    move("strides", "list of integer", nil, "The same in the output."),
+    move("zeros", "boolean", false, "It stores zero bytes, and reads nothing."),
+    move("when", "boolean", true, "Whether the move is made."),
+    field("each", "word", "`k in LIST` makes one move for each item."),
   },
 }

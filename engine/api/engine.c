@@ -1,9 +1,16 @@
 /* Engines: their life, their rules and their calls. */
 #include "api/engine.h"
 
-#include <string.h>
-
-enum { LARGEST_STRUCT = 4096 };
+/* Each pass defines the raw facts of its scopes beside the code that has them. */
+#define SCOPES(EACH)                                                                                                   \
+    EACH(concat)                                                                                                       \
+    EACH(tensor) EACH(op) EACH(operand) EACH(placement) EACH(move) EACH(tiling) EACH(tile) EACH(kernel) EACH(graph)    \
+        EACH(file) EACH(space) EACH(arena) EACH(block) EACH(run) EACH(buffer) EACH(slot) EACH(argument) EACH(entry)    \
+            EACH(storage) EACH(plan) EACH(subproblem)
+#define DECLARE(scope) extern const npr_source npr_##scope##_source;
+#define LIST(scope) &npr_##scope##_source,
+SCOPES(DECLARE)
+static const npr_source *const sources[] = {SCOPES(LIST) NULL};
 
 const char *npr_version(void) {
     return NPR_VERSION;
@@ -56,26 +63,9 @@ npr_status npr_engine_run(npr_engine *engine, void (*body)(npr_call *call, void 
     return status;
 }
 
-void npr_read_versioned(npr_call *call, void *own, size_t own_size, const void *given) {
-    npr_require_present(call, given, 1, "the request");
-    size_t given_size = *(const size_t *)given;
-    if (given_size < sizeof given_size || given_size > LARGEST_STRUCT)
-        npr_fail(call, NPR_MISUSE, "struct_size must be the size of the struct, but is %zu", given_size);
-    for (size_t i = own_size; i < given_size; i++)
-        if (((const char *)given)[i] != 0)
-            npr_fail(call, NPR_MISUSE, "the request uses a field that this release of npurules does not have");
-    memset(own, 0, own_size);
-    memcpy(own, given, given_size < own_size ? given_size : own_size);
-}
-
 void npr_require_rules(npr_call *call) {
     if (!call->policy)
         npr_fail(call, NPR_MISUSE, "the engine has no rules; call npr_engine_load first");
-}
-
-void npr_require_present(npr_call *call, const void *pointer, size_t count, const char *name) {
-    if (!pointer && count > 0)
-        npr_fail(call, NPR_MISUSE, "%s: is NULL", name);
 }
 
 typedef struct {
@@ -95,7 +85,7 @@ static npr_rules read_rules(npr_call *call, const npr_rules *given) {
 static void load(npr_call *call, void *data) {
     const job *j = data;
     npr_rules rules = read_rules(call, j->given);
-    npr_policy *loaded = npr_policy_load(call, &rules);
+    npr_policy *loaded = npr_policy_load(call, &rules, sources);
     npr_policy_destroy(j->engine->policy);
     j->engine->policy = loaded;
 }
@@ -108,7 +98,7 @@ static void check(npr_call *call, void *data) {
     const job *j = data;
     npr_rules rules = read_rules(call, j->given);
     npr_require_present(call, (const void *)j->text, 1, "faults");
-    *j->text = npr_policy_check(call, &rules);
+    *j->text = npr_policy_check(call, &rules, sources);
 }
 
 npr_status npr_engine_check(npr_engine *engine, const npr_rules *rules, const char **faults) {

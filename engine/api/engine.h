@@ -17,10 +17,4 @@ struct npr_engine {
 /* Runs `body` as a call of the engine. */
 npr_status npr_engine_run(npr_engine *engine, void (*body)(npr_call *call, void *data), void *data);
 
-/* Copies a caller's struct, which starts with its size and may be from another release, into one of this release. */
-void npr_read_versioned(npr_call *call, void *own, size_t own_size, const void *given);
-
 void npr_require_rules(npr_call *call);
-
-/* Fails if `pointer` is NULL although `count` items should be there. */
-void npr_require_present(npr_call *call, const void *pointer, size_t count, const char *name);

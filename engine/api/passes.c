@@ -44,7 +44,7 @@ PASS(regions, (request.rank ? (REQUIRE(offsets, region_count), REQUIRE(shapes, r
 PASS(concat, REQUIRE(inputs, input_count))
 PASS(plan, (REQUIRE(buffers, buffer_count), REQUIRE(groups, group_count)))
 PASS(graph, (REQUIRE(ops, op_count), REQUIRE(relinks, relink_count)))
-PASS(compile, (REQUIRE(tensors, tensor_count), REQUIRE(ops, op_count)))
+PASS(compile, (void)0)
 
 typedef struct {
     npr_bytes image;

@@ -81,16 +81,19 @@ static void read_sub_ops(binder *b, const npr_args_request *request) {
     }
 }
 
-const int64_t *npr_decide_for(npr_call *call, const npr_arg *arg, npr_table table, size_t index) {
+NPR_SOURCE(slot, NPR_DIGIT(word), NPR_DIGIT(port), NPR_DIGIT(bound), NPR_DIGIT(starred));
+NPR_SOURCE(argument, NPR_DIGIT(word), NPR_DIGIT(port), NPR_DIGIT(folded), NPR_DIGIT(wildcard));
+
+const int64_t *npr_decide_for(npr_call *call, const npr_arg *arg, const char *decision, size_t index) {
     if (call->listener.trace) {
         bool numbered = arg->form != NPR_ARG_PLAIN && !arg->all;
         uint64_t number = arg->form == NPR_ARG_VALUE ? arg->value : (uint64_t)arg->index;
         call->subject = numbered ? npr_format(call, "{%s%" PRIu64 "}", arg->word, number)
                                  : npr_format(call, "{%s%s}", arg->word, arg->all ? "*" : "");
-        npr_trace_cell(call, table, index);
+        npr_trace_cell(call, decision, index);
         call->subject = NULL;
     }
-    return npr_cells(call, table)[index].results;
+    return npr_cells(call, decision)[index].results;
 }
 
 static _Noreturn void refuse_item(const binder *b, const npr_format_item *item, const char *problem) {
@@ -100,7 +103,7 @@ static _Noreturn void refuse_item(const binder *b, const npr_format_item *item, 
 static void reserve(const binder *b, npr_entry *entry, size_t word_and_port, int64_t dimensions) {
     npr_call *call = b->call;
     npr_arg *arg = &entry->arg;
-    const int64_t *bytes = npr_decide_for(call, arg, NPR_ARG_SIZE, (word_and_port * 2 + arg->folded) * 2 + arg->all);
+    const int64_t *bytes = npr_decide_for(call, arg, "arg_size", (word_and_port * 2 + arg->folded) * 2 + arg->all);
     int64_t for_tensors = npr_multiply(call, bytes[SIZE_PER_TENSOR], (int64_t)entry->tensor_count);
     int64_t for_dimensions = npr_multiply(call, bytes[SIZE_PER_DIMENSION], dimensions);
     arg->size = npr_add(call, bytes[SIZE_ONCE], npr_add(call, for_tensors, for_dimensions));
@@ -137,7 +140,7 @@ static void add_entry(const binder *b, const npr_format_item *item, const npr_si
     }
     if (word->form == NPR_ARG_SLOT && indexed) {
         size_t index = (word_and_port * 2 + b->bound) * 2 + item->starred;
-        entry->arg.folded = npr_decide_for(b->call, &entry->arg, NPR_ARG_FOLD, index)[0];
+        entry->arg.folded = npr_decide_for(b->call, &entry->arg, "arg_fold", index)[0];
     }
     if (b->bound)
         reserve(b, entry, word_and_port, dimensions);

@@ -32,4 +32,4 @@ npr_args_result npr_args_of(npr_call *call, const npr_binding *binding);
 npr_memcheck_result npr_memcheck_of(npr_call *call, const npr_binding *binding, const npr_memcheck_request *request);
 
 /* npr_look_up() for a decision about an argument, which the trace then names. */
-const int64_t *npr_decide_for(npr_call *call, const npr_arg *arg, npr_table table, size_t index);
+const int64_t *npr_decide_for(npr_call *call, const npr_arg *arg, const char *decision, size_t index);

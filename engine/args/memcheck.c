@@ -7,6 +7,8 @@
 enum { MAX_TRAILER_BYTES = 1024 * 1024, MAX_SIZES = MAX_TRAILER_BYTES / NPR_WORD_BYTES };
 enum { NOTHING, CONSTANT, RESERVATION, TENSORS, NEXT, NEXT_OR_ZERO }; /* what arg_record can say */
 
+NPR_SOURCE(entry, NPR_DIGIT(word), NPR_DIGIT(lookup), NPR_DIGIT(in_sub_op), NPR_DIGIT(empty_port));
+
 /* What one lookup records. */
 typedef struct {
     NPR_LIST(int64_t) sizes;
@@ -35,8 +37,8 @@ static void record_side(npr_call *call, const npr_binding *binding, bool output,
         size_t index = ((entry->word * 2 + by_port) * 2 + (entry->arg.sub_op >= 0)) * 2 + empty_port;
         /* Only the lookup in force is traced. */
         const int64_t *results = by_port == settings->lookup_by_port
-                                     ? npr_decide_for(call, &entry->arg, NPR_ARG_RECORD, index)
-                                     : npr_cells(call, NPR_ARG_RECORD)[index].results;
+                                     ? npr_decide_for(call, &entry->arg, "arg_record", index)
+                                     : npr_cells(call, "arg_record")[index].results;
         if (results[0] == CONSTANT) {
             record(call, into, &results[1], 1);
         } else if (results[0] == RESERVATION) {

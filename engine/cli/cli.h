@@ -18,6 +18,11 @@ typedef enum {
     OPT_OUTPUT,
     OPT_CAPACITY,
     OPT_TIME_LIMIT,
+    OPT_DONATE,
+    OPT_DONATE_ALL,
+    OPT_SHARE,
+    OPT_REORDER,
+    OPT_CONSTANTS,
     OPT_DIM,
     OPT_SHAPE,
     OPT_EXPLAIN,
@@ -50,7 +55,7 @@ typedef struct cli_run cli_run;
 typedef struct {
     const char *name, *operands, *summary, *details, *example;
     size_t least_operands, most_operands;
-    uint32_t options; /* a bit for each cli_option */
+    uint64_t options; /* a bit for each cli_option */
     int (*run)(cli_run *run);
 } cli_command;
 
@@ -109,6 +114,17 @@ typedef struct {
 /* Replaces all of the files or, if one cannot be written, none. */
 void cli_write_files(npr_call *call, const cli_file *files, size_t count);
 void cli_make_folders(npr_call *call, const char *path);
+
+/* ---- folder.c ---- */
+
+/* Writes `files` and then plan.json into the folder, and removes those that only an earlier plan there had. */
+void cli_write_folder(npr_call *call, const char *folder, const npr_file *files, size_t count, const char *input,
+                      const npr_compile_request *graph, const npr_compile_result *result);
+
+/* ---- summary.c ---- */
+
+void cli_print_summary(npr_call *call, const char *title, const npr_compile_request *graph,
+                       const npr_compile_result *result);
 
 /* ---- requests.c: one request, or JSON Lines of them ---- */
 

@@ -8,6 +8,11 @@ const cli_option_info cli_options[OPTION_COUNT] = {
     [OPT_OUTPUT] = {"output", 'o', "PATH", "where to write the result"},
     [OPT_CAPACITY] = {"capacity", 0, "BYTES", "the memory to fit into, such as 1048576 or 1MiB"},
     [OPT_TIME_LIMIT] = {"time-limit", 0, "SECONDS", "search for this long, in place of the repeatable default budget"},
+    [OPT_DONATE] = {"donate", 0, "INPUT", "let this input's bytes be reused after its last reader; may be repeated"},
+    [OPT_DONATE_ALL] = {"donate-all", 0, NULL, "the same for all inputs"},
+    [OPT_SHARE] = {"share", 0, "OUTPUT=INPUT", "put that output on that input, as state; may be repeated"},
+    [OPT_REORDER] = {"reorder", 0, NULL, "run the ops in the order that needs the least memory"},
+    [OPT_CONSTANTS] = {"constants", 0, NULL, "also write SPACE.bin, with an ONNX model's constants at their offsets"},
     [OPT_DIM] = {"dim", 0, "NAME=N", "give a symbolic dimension of an ONNX model a value"},
     [OPT_SHAPE] = {"shape", 0, "INPUT=1x3x8",
                    "give an input of an ONNX model, or a tensor that cannot be inferred, its shape"},
@@ -29,15 +34,17 @@ const cli_option_info cli_options[OPTION_COUNT] = {
     [OPT_HELP] = {"help", 'h', NULL, "show this help"},
 };
 
-#define HAS(option) (1U << OPT_##option)
+#define HAS(option) (UINT64_C(1) << OPT_##option)
 #define RULES (HAS(TARGET) | HAS(SET) | HAS(RULES_PATH) | HAS(JSON))
+#define SHARING (HAS(DONATE) | HAS(DONATE_ALL) | HAS(SHARE) | HAS(REORDER))
 #define ONNX (HAS(DIM) | HAS(SHAPE))
 
 const cli_command cli_commands[] = {
-    {"compile", "GRAPH -o DIR", "plan a graph's memory and generate its concat kernels",
-     "GRAPH is JSON or an ONNX model. It writes plan.json, kernels.h, pool.bin and report.html into DIR.",
+    {"compile", "GRAPH -o DIR", "plan a graph's memory and generate the code that moves its data",
+     "GRAPH is JSON or an ONNX model. It writes plan.json, report.html and the target's own files into DIR.",
      "npurules compile model.onnx --dim batch=1 --set ub=192KiB -o out", 1, 1,
-     RULES | ONNX | HAS(OUTPUT) | HAS(CAPACITY) | HAS(TIME_LIMIT) | HAS(EXPLAIN) | HAS(OP), cli_compile},
+     RULES | ONNX | SHARING | HAS(CONSTANTS) | HAS(OUTPUT) | HAS(CAPACITY) | HAS(TIME_LIMIT) | HAS(EXPLAIN) | HAS(OP),
+     cli_compile},
     {"plan", "IN.csv [-o OUT.csv]", "find offsets for buffers with lifetimes",
      "The files are in MiniMalloc's CSV dialect. It minimises the peak, or with --capacity stops at the first plan "
      "that "

@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_VARIANTS_SHOWN = 8 };
-
 typedef struct {
     cli_run *run;
     npr_bytes text;
@@ -56,10 +54,56 @@ static void read_graph(npr_call *call, void *data) {
     job->title = name && *name ? name : "graph";
 }
 
+static size_t tensor_named(npr_call *call, const compiling *job, const char *option, const char *name, size_t length,
+                           bool required) {
+    npr_suggestion suggestion = {.wrong = npr_copy_string(call, name, length)};
+    for (size_t t = 0; t < job->graph.tensor_count; t++) {
+        if (strcmp(job->graph.tensors[t].name, suggestion.wrong) == 0)
+            return t;
+        if (required)
+            npr_suggestion_offer(&suggestion, job->graph.tensors[t].name);
+    }
+    if (required)
+        npr_fail(call, NPR_MISUSE, "--%s: there is no tensor \"%.200s\"%s", option, suggestion.wrong,
+                 npr_suggestion_text(call, &suggestion));
+    return NPR_ABSENT;
+}
+
+/* Names may hold "=" too, so it is the first one that follows a tensor's name. */
+static npr_pair read_share(npr_call *call, const compiling *job, const char *text) {
+    const char *sign = strchr(text, '=');
+    if (!sign)
+        npr_fail(call, NPR_MISUSE, "--share: \"%.200s\" is not of the form OUTPUT=INPUT", text);
+    while (strchr(sign + 1, '=') && tensor_named(call, job, "share", text, (size_t)(sign - text), false) == NPR_ABSENT)
+        sign = strchr(sign + 1, '=');
+    size_t output = tensor_named(call, job, "share", text, (size_t)(sign - text), true);
+    return (npr_pair){output, tensor_named(call, job, "share", sign + 1, strlen(sign + 1), true)};
+}
+
+static void add_sharing_options(npr_call *call, compiling *job) {
+    npr_compile_request *graph = &job->graph;
+    cli_words donations = job->run->options[OPT_DONATE];
+    cli_words shares = job->run->options[OPT_SHARE];
+    size_t *donated = NPR_NEW_RAW(call, size_t, graph->donated.count + donations.count);
+    npr_pair *pairs = NPR_NEW_RAW(call, npr_pair, graph->share_count + shares.count);
+    for (size_t i = 0; i < graph->donated.count + donations.count; i++)
+        donated[i] = i < donations.count
+                         ? tensor_named(call, job, "donate", donations.items[i], strlen(donations.items[i]), true)
+                         : graph->donated.items[i - donations.count];
+    for (size_t i = 0; i < graph->share_count + shares.count; i++)
+        pairs[i] = i < shares.count ? read_share(call, job, shares.items[i]) : graph->shares[i - shares.count];
+    graph->donated = (npr_indices){donated, graph->donated.count + donations.count};
+    graph->shares = pairs;
+    graph->share_count += shares.count;
+    graph->donate_all = cli_value(job->run, OPT_DONATE_ALL) != NULL;
+    graph->reorder = cli_value(job->run, OPT_REORDER) != NULL;
+}
+
 static void compile_graph(npr_call *call, void *data) {
     compiling *job = data;
     if (npr_try(call, read_graph, job) != NPR_OK)
         npr_fail(call, call->status, "%s", call->message);
+    add_sharing_options(call, job);
     job->graph.capacity = job->capacity;
     job->graph.time_limit = job->time_limit;
     if (cli_value(job->run, OPT_EXPLAIN) || cli_value(job->run, OPT_OP))
@@ -69,53 +113,9 @@ static void compile_graph(npr_call *call, void *data) {
     cli_end_search();
 }
 
-static void print_concats(npr_call *call, const compiling *job) {
-    const npr_compile_result *result = &job->result;
-    size_t tiled = 0;
-    size_t copied = 0;
-    for (size_t i = 0; i < job->graph.op_count; i++) {
-        tiled += result->ops[i].concat && result->ops[i].concat->tile_run_count > 0;
-        copied += result->ops[i].concat && result->ops[i].concat->tile_run_count == 0;
-    }
-    if (tiled + copied == 0)
-        return;
-    printf("  concats    %zu as strided copies, %zu on the chip by %zu kernels", copied, tiled, result->kernel_count);
-    npr_names variants = {0};
-    size_t *counts = NPR_NEW(call, size_t, result->kernel_count);
-    for (size_t i = 0; i < result->kernel_count; i++)
-        counts[npr_names_add(call, &variants, npr_key(result->kernels[i].result->variant))]++;
-    for (size_t i = 0; i < variants.keys.count && i < MAX_VARIANTS_SHOWN; i++)
-        printf("%s%zu %s", i == 0 ? ": " : ", ", counts[i], npr_name_at(&variants, i));
-    putchar('\n');
-}
-
-static void print_summary(npr_call *call, const compiling *job, const char *target) {
-    const npr_compile_result *r = &job->result;
-    npr_savings saved = npr_savings_of(&job->graph, r);
-    npr_text title = {0};
-    npr_text_add_quoted(call, &title, npr_format(call, "%.60s", job->title));
-    npr_repair_utf8(npr_text_string(call, &title));
-    printf("%s on %s: %zu ops, %zu tensors\n", title.items, target, job->graph.op_count, job->graph.tensor_count);
-    printf("  arena      %s in %zu segment%s\n", cli_human_bytes(call, r->io_end), r->segment_count,
-           r->segment_count == 1 ? "" : "s");
-    printf("    reuse    %s", cli_human_bytes(call, r->reuse_end));
-    if (r->reuse_end == r->lower_bound)
-        puts(", the lower bound");
-    else
-        printf(", %.2f%% above the lower bound%s\n",
-               100 * (double)(r->reuse_end - r->lower_bound) / (double)r->lower_bound,
-               r->cancelled ? " when the search was stopped" : "");
-    printf("    atomic   %s\n", cli_human_bytes(call, r->atomic_end - r->reuse_end));
-    printf("    I/O      %s\n", cli_human_bytes(call, r->io_end - r->atomic_end));
-    printf("  no copy    %" PRId64 " views (%s), %" PRId64 " in-place concats (%s), %" PRId64 " overwrites (%s)\n",
-           saved.views.ops, cli_human_bytes(call, saved.views.bytes), saved.in_place_concats.ops,
-           cli_human_bytes(call, saved.in_place_concats.bytes), saved.overwrites.ops,
-           cli_human_bytes(call, saved.overwrites.bytes));
-    print_concats(call, job);
-    printf("  wrote      plan.json, kernels.h, pool.bin and report.html in %s\n", cli_value(job->run, OPT_OUTPUT));
-}
-
 static void print_warnings(const compiling *job) {
+    for (size_t i = 0; i < job->result.warning_count; i++)
+        fprintf(stderr, "npurules: warning: %s\n", job->result.warnings[i]);
     size_t mismatches = 0;
     for (size_t i = 0; i < job->graph.op_count; i++)
         mismatches += job->result.ops[i].lookup_mismatch;
@@ -134,6 +134,8 @@ static void print_warnings(const compiling *job) {
     }
 }
 
+typedef NPR_LIST(npr_file) file_list;
+
 static void compile(npr_call *call, void *data) {
     compiling *job = data;
     cli_run *run = job->run;
@@ -144,19 +146,21 @@ static void compile(npr_call *call, void *data) {
 
     const npr_compile_result *result = &job->result;
     const char *folder = cli_value(run, OPT_OUTPUT);
-    const char *target = npr_settings_of(call)->target_name;
-    npr_text report = npr_compile_report(call, job->title, target, &job->graph, result);
-    cli_file files[] = {
-        {npr_format(call, "%s/kernels.h", folder), npr_key(result->kernels_source)},
-        {npr_format(call, "%s/pool.bin", folder), result->pool},
-        {npr_format(call, "%s/report.html", folder), npr_text_bytes(report)},
-        {npr_format(call, "%s/plan.json", folder), npr_text_bytes(npr_plan_file(call, &job->graph, result))},
-    };
-    cli_make_folders(call, folder);
-    cli_write_files(call, files, NPR_COUNT(files));
+    file_list files = {0};
+    for (size_t i = 0; i < result->file_count; i++)
+        *NPR_PUSH(call, files) = result->files[i];
+    if (result->pool.size > 0)
+        *NPR_PUSH(call, files) = (npr_file){"pool.bin", result->pool};
+    npr_text report = npr_compile_report(call, job->title, npr_settings_of(call)->target_name, &job->graph, result);
+    *NPR_PUSH(call, files) = (npr_file){"report.html", npr_text_bytes(report)};
+    cli_write_folder(call, folder, files.items, files.count, path, &job->graph, result);
     print_warnings(job);
     if (!cli_value(run, OPT_JSON)) {
-        print_summary(call, job, target);
+        cli_print_summary(call, job->title, &job->graph, result);
+        fputs("  wrote      plan.json", stdout);
+        for (size_t i = 0; i < files.count; i++)
+            printf("%s%s", i + 1 < files.count ? ", " : " and ", files.items[i].name);
+        printf(" in %s\n", folder);
         return;
     }
     npr_text summary = {0};

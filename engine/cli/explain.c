@@ -7,14 +7,28 @@
  */
 #include "cli/cli.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 static const char *text_of(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
 }
 
+/* Names from a graph must not steer the terminal, which the controls from U+0080 to U+009F can do too. */
+static void print_text(FILE *to, const char *before, const char *text) {
+    fputs(before, to);
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        bool is_c1 = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
+        if (is_c1 || *at < ' ' || *at == 0x7f)
+            fprintf(to, "\\u%04x", is_c1 ? *++at : *at);
+        else
+            fputc(*at, to);
+    }
+}
+
 static void print_value(FILE *to, const json_t *value) {
-    json_dumpf(value, to, JSON_ENCODE_ANY);
+    char *text = json_dumps(value, JSON_ENCODE_ANY);
+    print_text(to, "", text ? text : "null");
+    free(text);
 }
 
 static void print_pairs(FILE *to, const char *before, json_t *object) {
@@ -42,10 +56,14 @@ void cli_print_event(FILE *to, const char *json) {
         print_value(to, json_object_get(event, "op"));
         fputs(": ", to);
     }
-    if (text_of(event, "subject"))
-        fprintf(to, "%.*s: ", (int)strcspn(text_of(event, "subject"), "\n\r\033"), text_of(event, "subject"));
+    if (text_of(event, "subject")) {
+        print_text(to, "", text_of(event, "subject"));
+        fputs(": ", to);
+    }
     fprintf(to, "%s: rule ", text_of(event, "decision"));
     print_rule(to, event);
+    if (text_of(event, "vetoed"))
+        print_text(to, " is vetoed, so ", text_of(event, "vetoed"));
     print_pairs(to, " gives ", json_object_get(event, "result"));
     if (text_of(event, "when"))
         fprintf(to, "\n  when %s", text_of(event, "when"));

@@ -5,11 +5,9 @@
 
 enum { NPR_MAX_CONCAT_INPUTS = 4096 };
 
-/* Whether a dtype has a ctype, and whole elements fill a block. */
-bool npr_has_routines(const npr_call *call, const npr_dtype *dtype);
-
-/* Checks the request, and gives its raw facts as a record of the scope "concat". */
-npr_record *npr_concat_facts(npr_call *call, const npr_concat_request *request);
+/* Checks the request, and gives it as a record of the scope "concat" with these labels. */
+npr_record *npr_concat_facts(npr_call *call, const npr_concat_request *request, const char *op, const char *about);
+const npr_concat_request *npr_request_of(const npr_record *facts);
 
 /* What the rules make of those facts. */
 npr_concat_result npr_decide_concat(npr_call *call, npr_record *facts);

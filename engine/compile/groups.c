@@ -9,8 +9,8 @@ static _Noreturn void refuse(const npr_compilation *c, const char *side, size_t 
 
 /* `other_end` is kept for the two ends of each chain. Gives the reason why the link is impossible, or NULL. */
 static const char *link(npr_compilation *c, size_t *other_end, size_t first, size_t second) {
-    npr_storage *before = &c->storages.items[first];
-    npr_storage *after = &c->storages.items[second];
+    npr_storage *before = &c->storages[first];
+    npr_storage *after = &c->storages[second];
     if (before->next == second)
         return NULL;
     if (first == second || before->next != NPR_ABSENT || after->previous != NPR_ABSENT || other_end[first] == second)
@@ -33,12 +33,12 @@ static void link_group(npr_compilation *c, size_t *other_end, const char *side, 
         const npr_storage *storage = npr_storage_of(c, tensor);
         if (tensor == NPR_ABSENT)
             continue;
-        if (!storage)
+        if (!storage || c->tensors[tensor].constant != NPR_ABSENT)
             refuse(c, side, tensor, "is a constant");
         if (storage->graph_input && members.count > 1)
             refuse(c, side, tensor, "is an input of the graph");
-        if (storage->container != NPR_ABSENT)
-            refuse(c, side, tensor, "lies inside an in-place concat");
+        if (storage->nested)
+            refuse(c, side, tensor, "lies inside another tensor");
         if (previous != NPR_ABSENT) {
             const npr_storage *before = npr_storage_of(c, previous);
             const char *reason = link(c, other_end, c->tensors[previous].storage, c->tensors[tensor].storage);
@@ -50,8 +50,8 @@ static void link_group(npr_compilation *c, size_t *other_end, const char *side, 
 }
 
 void npr_link_groups(npr_compilation *c) {
-    size_t *other_end = NPR_NEW_RAW(c->call, size_t, c->storages.count);
-    for (size_t i = 0; i < c->storages.count; i++)
+    size_t *other_end = NPR_NEW_RAW(c->call, size_t, c->storage_count);
+    for (size_t i = 0; i < c->storage_count; i++)
         other_end[i] = i;
     for (size_t i = 0; i < c->request->op_count; i++) {
         const npr_op *op = &c->request->ops[i];

@@ -21,7 +21,7 @@ static const npr_port *ports_of(const npr_compilation *c, npr_indices operands, 
         ports[i] = (npr_port){.kind = if_absent};
         if (tensor == NPR_ABSENT)
             continue;
-        tensors[i] = (npr_operand){c->tensors[tensor].bytes, (int64_t)c->request->tensors[tensor].rank};
+        tensors[i] = (npr_operand){c->infos[tensor].stored, (int64_t)c->request->tensors[tensor].rank};
         ports[i] = (npr_port){NPR_PORT_REQUIRED, &tensors[i], 1};
     }
     return ports;
@@ -52,11 +52,35 @@ static int64_t pool_text(launches *l, const char *text) {
     return npr_pool_add(l->c->call, &l->pool, (npr_bytes){text, strlen(text) + 1});
 }
 
+static void warn_of_missing_workspace(npr_compilation *c, size_t op, const npr_binding *binding) {
+    enum { MAX_WARNINGS = 20 };
+    npr_call *call = c->call;
+    npr_rule rule = c->ops[op].format_rule;
+    size_t count = c->details[op].workspace_count;
+    for (size_t i = 0; i < binding->entries.count && c->warnings.count < MAX_WARNINGS; i++) {
+        const npr_arg *arg = &binding->entries.items[i].arg;
+        if (!npr_settings_of(call)->words[binding->entries.items[i].word].workspace || arg->all || arg->sub_op >= 0 ||
+            (size_t)arg->index < count)
+            continue;
+        npr_text text = {0};
+        if (rule.name)
+            npr_text_format(call, &text, "%s:%" PRId64 ": rule \"%s\": ", rule.file, rule.line, rule.name);
+        npr_text_add_string(call, &text, "op ");
+        npr_text_add_quoted(call, &text, npr_format(call, "%.200s", call->op));
+        npr_text_format(call, &text,
+                        " has %zu workspace%s, but its format names {%s%" PRId64
+                        "}; the first is {%s0}, and {%s*} is all of them",
+                        count, count == 1 ? "" : "s", arg->word, arg->index, arg->word, arg->word);
+        *NPR_PUSH(call, c->warnings) = text.items;
+        return;
+    }
+}
+
 static void describe(launches *l, size_t index) {
     npr_compilation *c = l->c;
     npr_call *call = c->call;
     const npr_op *op = &c->request->ops[index];
-    npr_op_plan *plan = &c->ops[index];
+    npr_op_plan *plan = &c->plans[index];
     npr_arena *own = call->arena;
     npr_arena empty = *c->scratch;
     call->arena = c->scratch;
@@ -64,17 +88,18 @@ static void describe(launches *l, size_t index) {
                           .input_count = op->inputs.count,
                           .outputs = ports_of(c, op->outputs, NPR_PORT_DYNAMIC),
                           .output_count = op->outputs.count};
-    npr_binding binding = npr_bind(call, &(npr_args_request){.format = c->launch_choices[index].format, .op = &ports});
+    npr_binding binding = npr_bind(call, &(npr_args_request){.format = c->ops[index].format, .op = &ports});
     npr_args_result args = npr_args_of(call, &binding);
     npr_memcheck_result memcheck =
         npr_memcheck_of(call, &binding,
-                        &(npr_memcheck_request){.workspaces = op->workspaces,
-                                                .workspace_count = op->workspace_count,
+                        &(npr_memcheck_request){.workspaces = c->details[index].workspace_sizes,
+                                                .workspace_count = c->details[index].workspace_count,
                                                 .tiling_size = plan->tiling_size,
-                                                .max_tiling_size = c->launch_choices[index].trailer_room});
+                                                .max_tiling_size = c->ops[index].trailer_room});
     npr_bytes signature = signature_of(call, &args);
     call->arena = own;
 
+    warn_of_missing_workspace(c, index, &binding);
     l->list_of[index] = keep_list(l, args, signature);
     plan->lookup_mismatch = memcheck.lookup_mismatch;
     npr_bytes trailer = {npr_copy(call, memcheck.bytes.data, memcheck.bytes.size), memcheck.bytes.size};
@@ -89,12 +114,12 @@ void npr_describe_launches(npr_compilation *c) {
     launches l = {.c = c, .list_of = NPR_NEW(call, size_t, c->request->op_count)};
     for (size_t i = 0; i < c->request->op_count; i++) {
         call->op = c->request->ops[i].name;
-        if (c->ops[i].action == NPR_ACTION_KERNEL)
+        if (c->plans[i].action == NPR_ACTION_KERNEL)
             describe(&l, i);
     }
     call->op = NULL;
     for (size_t i = 0; i < c->request->op_count; i++) /* only now has the list stopped moving */
-        if (c->ops[i].action == NPR_ACTION_KERNEL)
-            c->ops[i].args = &l.lists.items[l.list_of[i]];
+        if (c->plans[i].action == NPR_ACTION_KERNEL)
+            c->plans[i].args = &l.lists.items[l.list_of[i]];
     c->result.pool = npr_pool_image(call, &l.pool);
 }

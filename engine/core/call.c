@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { LARGEST_STRUCT = 4096 };
+
 typedef struct npr_cleanup {
     struct npr_cleanup *older;
     void (*release)(void *resource);
@@ -26,6 +28,7 @@ npr_status npr_try(npr_call *call, void (*body)(npr_call *call, void *data), voi
     npr_catcher *outer = call->catcher;
     npr_arena *arena = call->arena; /* `body` may fail while it is using another */
     const npr_cleanup *earlier = call->cleanups;
+    size_t rule_depth = call->rule_depth;
     jump_catcher here;
     here.catcher.unwind = jump;
     call->catcher = &here.catcher;
@@ -34,6 +37,7 @@ npr_status npr_try(npr_call *call, void (*body)(npr_call *call, void *data), voi
         body(call, data);
     call->catcher = outer;
     call->arena = arena;
+    call->rule_depth = rule_depth;
     for (; call->cleanups != earlier; call->cleanups = call->cleanups->older)
         call->cleanups->release(call->cleanups->resource);
     return call->status;
@@ -77,6 +81,23 @@ void npr_fail_no_memory(npr_call *call) {
 void npr_limit(npr_call *call, size_t count, size_t limit, const char *what) {
     if (count > limit)
         npr_fail(call, NPR_LIMIT, "%zu %s; the limit is %zu", count, what, limit);
+}
+
+void npr_require_present(npr_call *call, const void *pointer, size_t count, const char *name) {
+    if (!pointer && count > 0)
+        npr_fail(call, NPR_MISUSE, "%s: is NULL", name);
+}
+
+void npr_read_versioned(npr_call *call, void *own, size_t own_size, const void *given) {
+    npr_require_present(call, given, 1, "the request");
+    size_t given_size = *(const size_t *)given;
+    if (given_size < sizeof given_size || given_size > LARGEST_STRUCT)
+        npr_fail(call, NPR_MISUSE, "struct_size must be the size of the struct, but is %zu", given_size);
+    for (size_t i = own_size; i < given_size; i++)
+        if (((const char *)given)[i] != 0)
+            npr_fail(call, NPR_MISUSE, "the request uses a field that this release of npurules does not have");
+    memset(own, 0, own_size);
+    memcpy(own, given, given_size < own_size ? given_size : own_size);
 }
 
 void *npr_take(npr_call *call, size_t count, size_t item_size) {

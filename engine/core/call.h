@@ -27,6 +27,7 @@ typedef struct npr_call {
     size_t rule_depth;   /* operations nested in the facts that are being derived */
     int64_t rule_steps;  /* spent by the rules and not yet forgiven; see policy/limits.c */
     double rule_seconds; /* likewise */
+    int64_t rule_scale;  /* how many further times the limits the rules may take, for a question about a whole graph */
     npr_status status;
     char *message; /* NPR_MESSAGE_SIZE bytes */
     npr_catcher *catcher;
@@ -46,6 +47,12 @@ _Noreturn void npr_fail_no_memory(npr_call *call);
 
 /* Fails with NPR_LIMIT if `count` of `what` is more than `limit`. */
 void npr_limit(npr_call *call, size_t count, size_t limit, const char *what);
+
+/* Fails if `pointer` is NULL although `count` items should be there. */
+void npr_require_present(npr_call *call, const void *pointer, size_t count, const char *name);
+
+/* Copies a caller's struct, which starts with its size and may be from another release, into one of this release. */
+void npr_read_versioned(npr_call *call, void *own, size_t own_size, const void *given);
 
 /* Memory for `count` items from the call's arena: uninitialised, or zeroed. */
 void *npr_take(npr_call *call, size_t count, size_t item_size);

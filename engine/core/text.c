@@ -62,21 +62,56 @@ char *npr_format(npr_call *call, const char *format, ...) {
     return text.items;
 }
 
+/* The length of the valid UTF-8 sequence at `bytes`, or 0. */
+static size_t sequence_length(const unsigned char *bytes) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (bytes[0] < 0x80)
+        return 1;
+    size_t length = bytes[0] >= 0xf8 ? 0 : bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : bytes[0] >= 0xc0 ? 2 : 0;
+    uint32_t code = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    return code < least[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? 0 : length;
+}
+
+/* The controls from U+0080 to U+009F, the line separators, and what changes the direction of text. */
+static bool is_invisible(const unsigned char *at) {
+    return (at[0] == 0xc2 && at[1] < 0xa0) || (at[0] == 0xe2 && at[1] == 0x80 && at[2] >= 0xa8 && at[2] <= 0xae) ||
+           (at[0] == 0xe2 && at[1] == 0x81 && at[2] >= 0xa6 && at[2] <= 0xa9);
+}
+
 void npr_text_add_quoted(npr_call *call, npr_text *text, const char *string) {
     npr_text_add(call, text, "\"", 1);
-    for (const char *at = string; *at; at++) {
-        unsigned char byte = (unsigned char)*at;
-        bool in_comment_mark = byte == '/' && (at[1] == '*' || (at > string && at[-1] == '*'));
-        if (byte == '"' || byte == '\\')
-            npr_text_format(call, text, "\\%c", byte);
-        else if (byte == '\n')
+    unsigned char before = '\0';
+    for (const unsigned char *at = (const unsigned char *)string; *at; before = at[-1]) {
+        size_t length = sequence_length(at);
+        bool in_comment_mark = *at == '/' && (at[1] == '*' || before == '*');
+        bool in_trigraph = *at == '?' && before == '?';
+        if (*at == '"' || *at == '\\' || in_trigraph) {
+            npr_text_format(call, text, "\\%c", *at++);
+        } else if (*at == '\n') {
             npr_text_add_string(call, text, "\\n");
-        else if (byte < ' ' || byte == 0x7f || in_comment_mark)
-            npr_text_format(call, text, "\\%03o", byte);
-        else
-            npr_text_add(call, text, at, 1);
+            at++;
+        } else if (*at < ' ' || *at == 0x7f || in_comment_mark || length == 0 || is_invisible(at)) {
+            npr_text_format(call, text, "\\%03o", *at++); /* the rest of a sequence is then invalid, and follows suit */
+        } else {
+            npr_text_add(call, text, (const char *)at, length);
+            at += length;
+        }
     }
     npr_text_add(call, text, "\"", 1);
+}
+
+void npr_text_add_indented(npr_call *call, npr_text *text, const char *lines) {
+    for (size_t length; *lines; lines += length + (lines[length] != '\0')) {
+        length = strcspn(lines, "\n");
+        npr_text_add_string(call, text, "    ");
+        npr_text_add(call, text, lines, length);
+        npr_text_add_string(call, text, "\n");
+    }
 }
 
 char *npr_text_string(npr_call *call, npr_text *text) {
@@ -99,21 +134,6 @@ size_t npr_identifier_length(const char *text) {
     while (starts_identifier(text[length]) || (length > 0 && text[length] >= '0' && text[length] <= '9'))
         length++;
     return length;
-}
-
-/* The length of the valid UTF-8 sequence at `bytes`, or 0. */
-static size_t sequence_length(const unsigned char *bytes) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (bytes[0] < 0x80)
-        return 1;
-    size_t length = bytes[0] >= 0xf8 ? 0 : bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : bytes[0] >= 0xc0 ? 2 : 0;
-    uint32_t code = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
-    return code < least[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? 0 : length;
 }
 
 void npr_repair_utf8(char *string) {

@@ -12,9 +12,11 @@ void npr_text_add_unsigned(npr_call *call, npr_text *text, uint64_t number);
 void npr_text_add_integer(npr_call *call, npr_text *text, int64_t number);
 void npr_text_format(npr_call *call, npr_text *text, const char *format, ...) NPR_PRINTF(3);
 
-/* Adds `string` in double quotes, with C escapes for quotes, backslashes, control characters and the ends of comments.
- * The result is safe in a C++ comment and on a terminal. */
+/* Adds `string` as a C string literal that is also safe in a comment and on a terminal. */
 void npr_text_add_quoted(npr_call *call, npr_text *text, const char *string);
+
+/* Adds each line with four spaces before it and a line break after it. */
+void npr_text_add_indented(npr_call *call, npr_text *text, const char *lines);
 
 /* The text so far, with a terminator. */
 char *npr_text_string(npr_call *call, npr_text *text);

@@ -460,7 +460,7 @@ typedef struct npr_graph_result {
 
 NPR_API npr_status npr_graph(npr_engine *engine, const npr_graph_request *request, const npr_graph_result **result);
 
-/* ---- compile: a graph to its memory plan, kernels and pool (docs/compile.md) ---- */
+/* ---- compile: a graph to its memory plan, code and files (docs/compile.md) ---- */
 
 #define NPR_ABSENT SIZE_MAX /* in place of an index: no such operand, op or allocation */
 
@@ -476,7 +476,7 @@ typedef struct npr_op {
     const char *name;
     const char *type;
     npr_indices inputs, outputs; /* tensors */
-    npr_optional concat_axis;    /* given if and only if the op is a concatenation */
+    npr_optional concat_axis;    /* makes the op a concatenation, whatever its type */
     const char *format;          /* NULL: as the rules say */
     npr_optional tiling_size;
     const int64_t *workspaces;
@@ -485,6 +485,43 @@ typedef struct npr_op {
     bool continuous_inputs, continuous_outputs;
     bool fixed_addr;
 } npr_op;
+
+typedef enum npr_attribute_type {
+    NPR_ATTRIBUTE_OTHER, /* rules can only tell that it is there */
+    NPR_ATTRIBUTE_INTEGER,
+    NPR_ATTRIBUTE_WORD,
+    NPR_ATTRIBUTE_INTEGERS
+} npr_attribute_type;
+
+typedef struct npr_attribute {
+    const char *name;
+    npr_attribute_type type;
+    int64_t integer;
+    const char *word;
+    const int64_t *integers;
+    size_t integer_count;
+} npr_attribute;
+
+/* Positions among an op's outputs and inputs; in `shares`, tensors. */
+typedef struct npr_pair {
+    size_t output, input;
+} npr_pair;
+
+/* A graph that runs inside an op, such as a branch. An op runs one of its bodies at a time. */
+typedef struct npr_body {
+    const char *name;
+    const struct npr_compile_request *graph;
+} npr_body;
+
+typedef struct npr_op_extras {
+    const npr_attribute *attributes;
+    size_t attribute_count;
+    const npr_pair *may_overwrite; /* NULL: as the rules say */
+    size_t may_overwrite_count;
+    const npr_body *bodies;
+    size_t body_count;
+    const char *domain; /* NULL for the standard one */
+} npr_op_extras;
 
 typedef struct npr_compile_request {
     size_t struct_size;
@@ -496,11 +533,20 @@ typedef struct npr_compile_request {
     npr_optional capacity; /* for the whole arena; the target's device memory applies too */
     double time_limit;     /* seconds for planning; 0 for none */
     bool dynamic_parent;
+    const npr_op_extras *op_extras; /* NULL, or one for each op */
+    npr_indices bounded;            /* tensors whose shapes are only upper bounds */
+    npr_indices outer;              /* in a body: tensors of the graph around it */
+    npr_indices donated;            /* inputs whose bytes may be reused */
+    const npr_pair *shares;         /* each of these outputs must lie on its input */
+    size_t share_count;
+    bool donate_all;
+    bool reorder; /* ops may run in any order that their operands allow */
 } npr_compile_request;
 
 typedef enum npr_region { NPR_REGION_REUSE, NPR_REGION_FIXED, NPR_REGION_ATOMIC, NPR_REGION_IO } npr_region;
 
-/* A stretch of the arena that is reserved from the op `first_op` to the op `last_op`, both included. */
+/* A stretch of a space that is reserved from the op `first_op` to the op `last_op`, both included. Here and in
+ * npr_placement, these count in the order in which ops run. */
 typedef struct npr_allocation {
     int64_t offset, size;
     int64_t first_op, last_op;
@@ -509,7 +555,7 @@ typedef struct npr_allocation {
 } npr_allocation;
 
 typedef struct npr_placement {
-    size_t allocation; /* NPR_ABSENT for a tensor outside the arena */
+    size_t allocation; /* NPR_ABSENT for a tensor that has no address */
     int64_t offset, size;
     int64_t first_op, last_op;
 } npr_placement;
@@ -546,12 +592,90 @@ typedef struct npr_op_plan {
     /* The rest describes a kernel. */
     size_t overwrites;             /* the input tensor whose place its first output takes, or NPR_ABSENT */
     const int64_t *workspaces;     /* offsets */
-    const npr_args_result *args;   /* its arguments */
+    const npr_args_result *args;   /* its arguments; NULL on a target that describes none */
     const npr_concat_plan *concat; /* or NULL */
     int64_t tiling_size;
     int64_t name_id, format_id, memcheck_id; /* in the pool */
     bool lookup_mismatch;
 } npr_op_plan;
+
+/* Some of a space's bytes, and what they are for: see docs/plan.md. */
+typedef struct npr_cause {
+    const char *name;
+    int64_t bytes;
+} npr_cause;
+
+typedef struct npr_space {
+    const char *name;
+    int64_t size;      /* bytes used */
+    int64_t alignment; /* that its base address needs */
+    npr_optional capacity;
+    int64_t cost, traffic;   /* for each byte that kernels move; and those bytes */
+    const npr_cause *causes; /* they add up to `size` */
+    size_t cause_count;
+    int64_t fullest_op; /* where the most bytes are live */
+    npr_rule declared;
+} npr_space;
+
+/* Bytes that are held during the ops [lower, upper). */
+typedef struct npr_strip {
+    int64_t size, lower, upper;
+} npr_strip;
+
+typedef struct npr_allocation_detail {
+    size_t space;
+    const npr_strip *strips; /* its bytes from the lowest on. Outside its strip's time, a byte may serve others */
+    size_t strip_count;
+} npr_allocation_detail;
+
+typedef struct npr_tensor_detail {
+    size_t space; /* or NPR_ABSENT */
+    const char *layout;
+    int64_t stored;       /* bytes in that layout */
+    const char *unplaced; /* why it has no address, or NULL */
+    size_t view_of;       /* the unplaced tensor that it lies in, at its placement's offset; or NPR_ABSENT */
+    bool donated;
+} npr_tensor_detail;
+
+/* For each index i within `extents`, counting elements:
+ * outputs[output][offset + i . strides] = inputs[input][source_offset + i . source_strides] */
+typedef struct npr_move {
+    size_t input; /* NPR_ABSENT: it stores zero bytes */
+    size_t output;
+    const int64_t *extents, *source_strides, *strides;
+    size_t rank;
+    int64_t source_offset, offset;
+} npr_move;
+
+typedef struct npr_op_detail {
+    npr_rule rule;    /* that chose the action */
+    const char *veto; /* why the engine did not do what the rules chose, or NULL */
+    npr_rule family;  /* its name is NULL if no family took the op, or none was asked to */
+    const npr_move *moves;
+    size_t move_count;
+    const npr_pair *overwrites; /* each output that takes the place of an input */
+    size_t overwrite_count;
+    const int64_t *workspace_sizes; /* parallel to the op plan's `workspaces`; the graph's own come first */
+    const size_t *workspace_spaces;
+    size_t workspace_count;
+    npr_rule lowering;      /* that chose the op's code; its name is NULL if the op is left to the caller */
+    const char *code;       /* the text that it chose, which equal ops share */
+    const char *entry;      /* the name under which the code is launched, or NULL */
+    int64_t blocks;         /* of that launch */
+    size_t body_allocation; /* the bodies' offsets count from its start; or NPR_ABSENT */
+    const struct npr_compile_result *const *bodies;
+} npr_op_detail;
+
+/* Where a kernel's tile lies in the local memory. */
+typedef struct npr_kernel_detail {
+    const int64_t *input_offsets; /* one for each input of its request */
+    int64_t output_offset, scratch_offset;
+} npr_kernel_detail;
+
+typedef struct npr_file {
+    const char *name;
+    npr_bytes content; /* text, with a terminator after it */
+} npr_file;
 
 typedef struct npr_compile_result {
     int64_t reuse_end, atomic_end, io_end;
@@ -564,9 +688,22 @@ typedef struct npr_compile_result {
     size_t segment_count;
     const npr_kernel *kernels;
     size_t kernel_count;
-    const char *kernels_source; /* kernels.h */
-    npr_bytes pool;             /* pool.bin */
+    const char *kernels_source; /* kernels.h, or "" */
+    npr_bytes pool;             /* pool.bin; empty on a target that has none */
     bool cancelled;
+    const npr_space *spaces; /* the arena is first */
+    size_t space_count;
+    /* These are parallel to `tensors`, `ops`, `allocations` and `kernels`. */
+    const npr_tensor_detail *tensor_details;
+    const npr_op_detail *op_details;
+    const npr_allocation_detail *allocation_details;
+    const npr_kernel_detail *kernel_details;
+    const size_t *order;   /* the ops in the order in which they run; NULL if that is the graph's */
+    const npr_file *files; /* that the rules write */
+    size_t file_count;
+    const char *const *warnings;
+    size_t warning_count;
+    int64_t reordering_saves; /* without `reorder`: the live bytes that a quick look found it would save */
 } npr_compile_result;
 
 NPR_API npr_status npr_compile(npr_engine *engine, const npr_compile_request *request,

@@ -5,6 +5,8 @@
 #include "io/record.h"
 #include "policy/policy.h"
 
+#include <string.h>
+
 static const npr_kind npr_region_json = {WORDS("reuse", "fixed", "atomic", "io")};
 static const npr_kind npr_action_json = {WORDS("kernel", "view", "in_place")};
 
@@ -15,32 +17,86 @@ NPR_RECORD(arena, npr_compile_result) = {
     FIELD(npr_compile_result, lower_bound, natural, "The most block bytes live at once in the reuse region.", REQUIRED),
     {0}};
 
+NPR_RECORD(space, npr_space) = {FIELD(npr_space, name, string, "Its name in the rules.", REQUIRED),
+                                FIELD(npr_space, size, natural, "The bytes used.", REQUIRED),
+                                {0}};
+
+typedef struct {
+    const char *space, *cause;
+    int64_t bytes;
+} cause_row;
+
+NPR_RECORD(cause, cause_row) = {FIELD(cause_row, space, string, "The space, unless it is the arena."),
+                                FIELD(cause_row, cause, string, "What the bytes are for: see docs/plan.md.", REQUIRED),
+                                FIELD(cause_row, bytes, natural, "The causes of a space add up to its size.", REQUIRED),
+                                {0}};
+
+NPR_RECORD(strip, npr_strip) = {
+    FIELD(npr_strip, size, natural, "Its bytes.", REQUIRED),
+    FIELD(npr_strip, lower, natural, "The step of the first op that it is reserved for.", REQUIRED),
+    FIELD(npr_strip, upper, natural, "The step after the last.", REQUIRED),
+    {0}};
+
 typedef struct {
     npr_allocation at;
-    const char *workspace_of;
+    const char *workspace_of, *space;
+    npr_items strips;
 } allocation_row;
 
 NPR_RECORD(allocation, allocation_row) = {
-    INNER(allocation_row, at, offset, natural, "Its first byte in the arena.", REQUIRED),
+    INNER(allocation_row, at, offset, natural, "Its first byte in its space.", REQUIRED),
     INNER(allocation_row, at, size, natural, "Its bytes, with padding.", REQUIRED, MINIMUM(1)),
-    INNER(allocation_row, at, first_op, natural, "The position of the first op that it is reserved for.", REQUIRED),
-    INNER(allocation_row, at, last_op, natural, "The position of the last, which is included.", REQUIRED),
+    INNER(allocation_row, at, first_op, natural, "The step of the first op that it is reserved for.", REQUIRED),
+    INNER(allocation_row, at, last_op, natural, "The step of the last, which is included.", REQUIRED),
     INNER(allocation_row, at, region, region, "Where it lies; fixed is the end of the reuse region.", REQUIRED),
     FIELD(allocation_row, workspace_of, string, "The op whose scratch it is. Without this, it holds tensors."),
+    FIELD(allocation_row, space, string, "Its space, unless that is the arena."),
+    FIELD(allocation_row, strips, strip,
+          "Where its bytes differ in time: its parts from the lowest on, which alone are reserved.", LIST),
     {0}};
 
 typedef struct {
     const char *name;
     npr_placement at;
+    const char *space, *layout, *reason, *view_of;
+    npr_optional stored;
+    bool bounded;
 } tensor_row;
 
 NPR_RECORD(placement, tensor_row) = {
     FIELD(tensor_row, name, string, "Its name in the graph.", REQUIRED),
-    INNER(tensor_row, at, offset, natural, "Its first byte in the arena.", REQUIRED),
+    INNER(tensor_row, at, offset, natural, "Its first byte in its space.", REQUIRED),
     INNER(tensor_row, at, size, natural, "Its bytes, without padding.", REQUIRED),
-    INNER(tensor_row, at, first_op, natural, "The position of the first op at which it is live.", REQUIRED),
-    INNER(tensor_row, at, last_op, natural, "The position of the last, which is included.", REQUIRED),
+    INNER(tensor_row, at, first_op, natural, "The step of the first op at which it is live.", REQUIRED),
+    INNER(tensor_row, at, last_op, natural, "The step of the last, which is included.", REQUIRED),
     INNER(tensor_row, at, allocation, position, "The position of the allocation that holds it.", REQUIRED),
+    FIELD(tensor_row, space, string, "Its space, unless that is the arena."),
+    FIELD(tensor_row, layout, string, "Its layout, unless that is dense."),
+    FIELD(tensor_row, stored, optional, "Its bytes in that layout, where they or the layout differ."),
+    FIELD(tensor_row, bounded, boolean, "Its size is only an upper bound."),
+    {0}};
+
+NPR_RECORD(unplaced, tensor_row) = {
+    FIELD(tensor_row, name, string, "Its name in the graph.", REQUIRED),
+    FIELD(tensor_row, reason, string, "empty, constant, outer, view (of one of those two), or unused.", REQUIRED),
+    FIELD(tensor_row, view_of, string, "The constant or outer tensor that it lies in."),
+    INNER(tensor_row, at, offset, natural, "Its first byte in that, unless it is 0."),
+    {0}};
+
+typedef struct {
+    npr_move move;
+    npr_optional input;
+    npr_items extents, source_strides, strides;
+} move_row;
+
+NPR_RECORD(move, move_row) = {
+    FIELD(move_row, input, optional, "A position in the op's inputs. Without it, the move stores zero bytes."),
+    INNER(move_row, move, output, position, "A position in the op's outputs.", REQUIRED),
+    FIELD(move_row, extents, natural, "The box. A move counts elements, not bytes.", LIST, REQUIRED),
+    INNER(move_row, move, source_offset, natural, "The element of the input at the box's origin.", REQUIRED),
+    FIELD(move_row, source_strides, integer, "Elements from step to step in the input.", LIST, REQUIRED),
+    INNER(move_row, move, offset, natural, "The element of the output at the box's origin.", REQUIRED),
+    FIELD(move_row, strides, natural, "Elements from step to step in the output.", LIST, REQUIRED),
     {0}};
 
 NPR_RECORD(tile_run, npr_tile_run) = {
@@ -80,10 +136,29 @@ NPR_RECORD(concat, concat_row) = {
     {0}};
 
 typedef struct {
-    const char *name, *type, *overwrites;
+    const char *name, *space;
+    int64_t offset, size;
+    npr_items tensors, unplaced, ops;
+} body_row;
+
+extern const npr_kind npr_op_plan_json;
+
+NPR_RECORD(body_plan, body_row) = {
+    FIELD(body_row, name, string, "Its name in the graph.", REQUIRED),
+    FIELD(body_row, space, string, "The space of all its tensors and workspaces, unless that is the arena."),
+    FIELD(body_row, offset, natural, "The first byte there of the stretch that it has while its op runs.", REQUIRED),
+    FIELD(body_row, size, natural, "The bytes of that stretch.", REQUIRED),
+    FIELD(body_row, tensors, placement, "Its own tensors. Their offsets count from the start of the space.", LIST,
+          REQUIRED),
+    FIELD(body_row, unplaced, unplaced, "Those with no address of their own.", LIST),
+    FIELD(body_row, ops, op_plan, "One for each of its ops, in their order.", LIST, REQUIRED),
+    {0}};
+
+typedef struct {
+    const char *name, *type, *overwrites, *family, *lowering, *entry;
     npr_action action;
-    npr_optional args, tiling_size, memcheck, format_id, name_id;
-    npr_items workspaces;
+    npr_optional args, tiling_size, memcheck, format_id, name_id, blocks;
+    npr_items workspaces, workspace_sizes, workspace_spaces, overwritten, moves, bodies;
     const concat_row *concat;
     bool warnings;
 } op_row;
@@ -98,14 +173,26 @@ NPR_RECORD(op_plan, op_row) = {
     FIELD(op_row, format_id, optional, "The id of its args format in pool.bin."),
     FIELD(op_row, name_id, optional, "The id of its name in pool.bin."),
     FIELD(op_row, overwrites, string, "The input whose place its first output takes."),
-    FIELD(op_row, workspaces, natural, "The first byte in the arena of each of its workspaces.", LIST),
+    FIELD(op_row, workspaces, natural, "The first byte of each of its workspaces; the graph's own come first.", LIST),
+    FIELD(op_row, workspace_sizes, natural, "Their bytes, where the rules add one or use another space.", LIST),
+    FIELD(op_row, workspace_spaces, string, "Their spaces, likewise.", LIST),
     FIELD(op_row, concat, concat, "How to carry it out, if it is a concatenation.", .pointer = true),
     FIELD(op_row, warnings, warnings, "lookup_mismatch: sequential and by-port memcheck lookup differ."),
+    FIELD(op_row, overwritten, pair, "Each [output, input] that shares a place, where `overwrites` does not say all.",
+          LIST),
+    FIELD(op_row, family, string, "The family of moves that takes it."),
+    FIELD(op_row, moves, move, "What it does, in that case.", LIST),
+    FIELD(op_row, lowering, string, "The rule that chose its generated code. Without this it is left to the caller."),
+    FIELD(op_row, entry, string, "The name under which that code is launched."),
+    FIELD(op_row, blocks, optional, "The blocks of that launch."),
+    FIELD(op_row, bodies, body_plan, "The plans of the graphs that run inside it.", LIST),
     {0}};
 
 typedef struct {
     npr_kernel kernel;
     npr_concat_result result;
+    npr_kernel_detail detail;
+    npr_items input_offsets;
 } kernel_row;
 
 NPR_RECORD(kernel, kernel_row) = {
@@ -116,28 +203,90 @@ NPR_RECORD(kernel, kernel_row) = {
     INNER(kernel_row, result, tmp_buffer_size, natural, "Bytes of scratch.", REQUIRED),
     INNER(kernel_row, result, caution, string, "What the rules know to be doubtful about this call."),
     INNER(kernel_row, kernel, request, concat_request, "The layout of a tile in ub.", REQUIRED, .pointer = true),
+    FIELD(kernel_row, input_offsets, natural, "The first byte in ub of each input of the request.", LIST),
+    INNER(kernel_row, detail, output_offset, natural, "The same for the output.", ALWAYS),
+    INNER(kernel_row, detail, scratch_offset, natural, "The same for the scratch buffer.", ALWAYS),
     {0}};
 
 typedef struct {
     const char *target;
-    int64_t ub;
+    int64_t version;
+    npr_optional ub;
     npr_compile_result arena;
     NPR_LIST(npr_args_result) args;
-    npr_items allocations, tensors, ops, kernels;
+    NPR_LIST(cause_row) causes;
+    NPR_LIST(const char *) donated;
+    npr_items files, spaces, space_alignments, order, allocations, tensors, unplaced, ops, kernels;
 } plan_row;
 
 NPR_RECORD(plan, plan_row) = {
-    UNSTORED("version", any, "The version of this format.", .constant = "1", REQUIRED),
+    FIELD(plan_row, version, natural, "2 if there is another order, space or layout, and otherwise 1.", REQUIRED,
+          .schema = "{'enum':[1,2]}"),
     FIELD(plan_row, target, string, "The target that the plan was made for.", REQUIRED),
-    FIELD(plan_row, ub, natural, "The bytes of that target's ub.", REQUIRED),
-    FIELD(plan_row, arena, arena, "The regions of the one stretch of device memory that the plan needs.", REQUIRED),
-    INNER(plan_row, arena, segments, segment, "Parts of the arena that can be allocated apart.", LIST, REQUIRED),
+    FIELD(plan_row, ub, optional, "The bytes of that target's ub, if it has one."),
+    FIELD(plan_row, files, string, "The other files that belong to this plan.", LIST, ALWAYS),
+    FIELD(plan_row, arena, arena, "The regions of the first space.", REQUIRED),
+    FIELD(plan_row, spaces, space, "The address ranges that the plan needs, if the arena is not the only one.", LIST),
+    FIELD(plan_row, space_alignments, natural, "For each space, what its base address must be a multiple of.", LIST),
+    FIELD(plan_row, causes, cause, "What the bytes of each space are for.", LIST),
+    FIELD(plan_row, order, position, "For each step, the position of the op that runs; by default the graph's order.",
+          LIST),
+    FIELD(plan_row, donated, string, "Inputs that may not survive the run.", LIST),
+    INNER(plan_row, arena, segments, segment,
+          "Parts of the arena that can be allocated apart, on targets that split it.", LIST, REQUIRED),
     FIELD(plan_row, allocations, allocation, "The stretches that were planned.", LIST, REQUIRED),
-    FIELD(plan_row, tensors, placement, "The tensors that are in the arena, in the graph's order.", LIST, REQUIRED),
+    FIELD(plan_row, tensors, placement, "The tensors that have addresses, in the graph's order.", LIST, REQUIRED),
+    FIELD(plan_row, unplaced, unplaced, "All other tensors.", LIST),
     FIELD(plan_row, ops, op_plan, "One for each op of the graph, in its order.", LIST, REQUIRED),
     FIELD(plan_row, args, bound_args, "The distinct lists of kernel arguments.", LIST, REQUIRED),
-    FIELD(plan_row, kernels, kernel, "The functions of kernels.h.", LIST, REQUIRED),
+    FIELD(plan_row, kernels, kernel, "The concat routines of kernels.h.", LIST, REQUIRED),
     {0}};
+
+/* A graph or a body, with its result. */
+typedef struct {
+    npr_call *call;
+    const npr_compile_request *graph;
+    const npr_compile_result *result;
+    const npr_space *spaces; /* of the whole plan */
+    size_t home;             /* for a body, the space and the offset at which it lies; otherwise NPR_ABSENT and 0 */
+    int64_t start;
+    plan_row *plan;
+} planned;
+
+/* NULL for the arena. */
+static const char *space_name(const planned *p, size_t space) {
+    space = p->home == NPR_ABSENT ? space : p->home;
+    p->plan->version = space > 0 ? 2 : p->plan->version;
+    return space > 0 ? p->spaces[space].name : NULL;
+}
+
+static void list_tensors(const planned *p, npr_items *placed, npr_items *unplaced) {
+    size_t count = p->graph->tensor_count;
+    tensor_row *rows[] = {NPR_NEW_RAW(p->call, tensor_row, count), NPR_NEW_RAW(p->call, tensor_row, count)};
+    bool *bounded = NPR_NEW(p->call, bool, count);
+    for (size_t i = 0; i < p->graph->bounded.count; i++)
+        bounded[p->graph->bounded.items[i]] = true;
+    *placed = (npr_items){.items = rows[0]};
+    *unplaced = (npr_items){.items = rows[1]};
+    for (size_t t = 0; t < count; t++) {
+        const npr_tensor_detail *detail = &p->result->tensor_details[t];
+        tensor_row row = {p->graph->tensors[t].name, p->result->tensors[t], .reason = detail->unplaced,
+                          .bounded = bounded[t]};
+        if (detail->donated)
+            *NPR_PUSH(p->call, p->plan->donated) = row.name;
+        if (detail->unplaced) {
+            row.view_of = detail->view_of == NPR_ABSENT ? NULL : p->graph->tensors[detail->view_of].name;
+            rows[1][unplaced->count++] = row;
+            continue;
+        }
+        row.at.offset += p->start;
+        row.space = space_name(p, detail->space);
+        row.layout = strcmp(detail->layout, "dense") != 0 ? detail->layout : NULL;
+        row.stored = (npr_optional){row.layout || detail->stored != row.at.size, detail->stored};
+        p->plan->version = row.layout ? 2 : p->plan->version;
+        rows[0][placed->count++] = row;
+    }
+}
 
 static const concat_row *concat_row_of(npr_call *call, const npr_tensor *tensors, const npr_op *op,
                                        const npr_concat_plan *plan) {
@@ -153,55 +302,144 @@ static const concat_row *concat_row_of(npr_call *call, const npr_tensor *tensors
     return npr_copy(call, &row, sizeof row);
 }
 
-static op_row op_row_of(npr_call *call, const npr_tensor *tensors, const npr_op *op, const npr_op_plan *plan) {
-    op_row row = {op->name, op->type, .action = plan->action};
-    if (plan->action != NPR_ACTION_KERNEL)
-        return row;
-    row.tiling_size = npr_given(plan->tiling_size);
-    row.memcheck = npr_given(plan->memcheck_id);
-    row.format_id = npr_given(plan->format_id);
-    row.name_id = npr_given(plan->name_id);
-    row.overwrites = plan->overwrites == NPR_ABSENT ? NULL : tensors[plan->overwrites].name;
-    row.workspaces = (npr_items){plan->workspaces, op->workspace_count};
-    row.concat = plan->concat ? concat_row_of(call, tensors, op, plan->concat) : NULL;
-    row.warnings = plan->lookup_mismatch;
-    return row;
+static void list_workspaces(const planned *p, size_t op, op_row *row) {
+    const npr_op_detail *detail = &p->result->op_details[op];
+    size_t count = detail->workspace_count;
+    int64_t *offsets = NPR_NEW_RAW(p->call, int64_t, count);
+    const char **spaces = NPR_NEW_RAW(p->call, const char *, count);
+    bool plain = count == p->graph->ops[op].workspace_count;
+    for (size_t k = 0; k < count; k++) {
+        offsets[k] = p->start + p->result->ops[op].workspaces[k];
+        spaces[k] = space_name(p, detail->workspace_spaces[k]);
+        plain &= !spaces[k];
+        spaces[k] = spaces[k] ? spaces[k] : p->spaces[0].name;
+    }
+    row->workspaces = (npr_items){offsets, count};
+    row->workspace_sizes = (npr_items){detail->workspace_sizes, plain ? 0 : count};
+    row->workspace_spaces = (npr_items){(const void *)spaces, plain ? 0 : count};
 }
 
-static plan_row plan_row_of(npr_call *call, const npr_compile_request *graph, const npr_compile_result *result) {
-    plan_row plan = {npr_settings_of(call)->target_name, npr_settings_of(call)->ub, .arena = *result};
-    allocation_row *allocations = NPR_NEW_RAW(call, allocation_row, result->allocation_count);
+static npr_items moves_of(npr_call *call, const npr_op_detail *detail) {
+    move_row *rows = NPR_NEW_RAW(call, move_row, detail->move_count);
+    for (size_t i = 0; i < detail->move_count; i++) {
+        npr_move m = detail->moves[i];
+        rows[i] = (move_row){m,
+                             {m.input != NPR_ABSENT, (int64_t)m.input},
+                             {m.extents, m.rank},
+                             {m.source_strides, m.rank},
+                             {m.strides, m.rank}};
+    }
+    return (npr_items){rows, detail->move_count};
+}
+
+static npr_items ops_of(const planned *p);
+
+static npr_items bodies_of(const planned *p, size_t op) {
+    const npr_op_detail *detail = &p->result->op_details[op];
+    size_t count = detail->bodies ? p->graph->op_extras[op].body_count : 0;
+    body_row *rows = NPR_NEW_RAW(p->call, body_row, count);
+    for (size_t i = 0; i < count; i++) {
+        planned inner = *p;
+        inner.graph = p->graph->op_extras[op].bodies[i].graph;
+        inner.result = detail->bodies[i];
+        if (detail->body_allocation != NPR_ABSENT) {
+            inner.home = p->home == NPR_ABSENT ? p->result->allocation_details[detail->body_allocation].space : p->home;
+            inner.start += p->result->allocations[detail->body_allocation].offset;
+        }
+        rows[i] = (body_row){p->graph->op_extras[op].bodies[i].name, space_name(&inner, 0), inner.start,
+                             inner.result->io_end, .ops = ops_of(&inner)};
+        list_tensors(&inner, &rows[i].tensors, &rows[i].unplaced);
+    }
+    return (npr_items){rows, count};
+}
+
+static void describe_kernel(const planned *p, size_t op, op_row *row) {
+    const npr_op_plan *plan = &p->result->ops[op];
+    const npr_op_detail *detail = &p->result->op_details[op];
+    bool launched = plan->args != NULL;
+    row->tiling_size = (npr_optional){launched, plan->tiling_size};
+    row->memcheck = (npr_optional){launched, plan->memcheck_id};
+    row->format_id = (npr_optional){launched, plan->format_id};
+    row->name_id = (npr_optional){launched, plan->name_id};
+    row->overwrites = plan->overwrites == NPR_ABSENT ? NULL : p->graph->tensors[plan->overwrites].name;
+    row->overwritten = (npr_items){detail->overwrites,
+                                   detail->overwrite_count > (row->overwrites != NULL) ? detail->overwrite_count : 0};
+    list_workspaces(p, op, row);
+    row->concat = plan->concat ? concat_row_of(p->call, p->graph->tensors, &p->graph->ops[op], plan->concat) : NULL;
+    row->warnings = plan->lookup_mismatch;
+    row->family = detail->family.name;
+    row->moves = moves_of(p->call, detail);
+    row->lowering = detail->lowering.name;
+    row->entry = detail->entry;
+    row->blocks = (npr_optional){detail->entry != NULL, detail->blocks};
+    row->bodies = bodies_of(p, op);
+}
+
+static npr_items ops_of(const planned *p) {
+    op_row *ops = NPR_NEW_RAW(p->call, op_row, p->graph->op_count);
+    npr_names lists = {0}; /* the distinct lists of arguments, by their addresses */
+    for (size_t i = 0; i < p->graph->op_count; i++) {
+        const npr_op_plan *plan = &p->result->ops[i];
+        ops[i] = (op_row){p->graph->ops[i].name, p->graph->ops[i].type, .action = plan->action};
+        if (plan->action == NPR_ACTION_KERNEL)
+            describe_kernel(p, i, &ops[i]);
+        if (plan->args)
+            ops[i].args = npr_given(
+                (int64_t)npr_names_add(p->call, &lists, (npr_bytes){(const void *)&plan->args, sizeof(void *)}));
+        if (plan->args && lists.keys.count > p->plan->args.count)
+            *NPR_PUSH(p->call, p->plan->args) = *plan->args;
+    }
+    return (npr_items){ops, p->graph->op_count};
+}
+
+static void list_spaces(const planned *p) {
+    const npr_compile_result *result = p->result;
+    int64_t *alignments = NPR_NEW_RAW(p->call, int64_t, result->space_count);
+    for (size_t s = 0; s < result->space_count; s++) {
+        const npr_space *space = &result->spaces[s];
+        alignments[s] = space->alignment;
+        for (const npr_cause *cause = space->causes; cause < space->causes + space->cause_count; cause++)
+            if (cause->bytes > 0)
+                *NPR_PUSH(p->call, p->plan->causes) =
+                    (cause_row){s > 0 ? space->name : NULL, cause->name, cause->bytes};
+    }
+    p->plan->spaces = (npr_items){result->spaces, result->space_count > 1 ? result->space_count : 0};
+    p->plan->space_alignments = (npr_items){alignments, result->space_count};
+    allocation_row *allocations = NPR_NEW_RAW(p->call, allocation_row, result->allocation_count);
     for (size_t i = 0; i < result->allocation_count; i++) {
         size_t op = result->allocations[i].workspace_of;
-        allocations[i] = (allocation_row){result->allocations[i], op == NPR_ABSENT ? NULL : graph->ops[op].name};
+        npr_allocation_detail detail = result->allocation_details[i];
+        allocations[i] = (allocation_row){result->allocations[i],
+                                          op == NPR_ABSENT ? NULL : p->graph->ops[op].name,
+                                          space_name(p, detail.space),
+                                          {detail.strips, detail.strip_count > 1 ? detail.strip_count : 0}};
     }
-    tensor_row *tensors = NPR_NEW_RAW(call, tensor_row, graph->tensor_count);
-    for (size_t i = 0; i < graph->tensor_count; i++)
-        if (result->tensors[i].allocation != NPR_ABSENT)
-            tensors[plan.tensors.count++] = (tensor_row){graph->tensors[i].name, result->tensors[i]};
-    op_row *ops = NPR_NEW_RAW(call, op_row, graph->op_count);
-    npr_names lists = {0}; /* the distinct lists of arguments, by their addresses */
-    for (size_t i = 0; i < graph->op_count; i++) {
-        ops[i] = op_row_of(call, graph->tensors, &graph->ops[i], &result->ops[i]);
-        if (ops[i].action == NPR_ACTION_KERNEL)
-            ops[i].args =
-                npr_given((int64_t)npr_names_add(call, &lists, (npr_bytes){&result->ops[i].args, sizeof(void *)}));
-        if (lists.keys.count > plan.args.count)
-            *NPR_PUSH(call, plan.args) = *result->ops[i].args;
-    }
+    p->plan->allocations = (npr_items){allocations, result->allocation_count};
+}
+
+static plan_row plan_row_of(npr_call *call, const npr_compile_request *graph, const npr_compile_result *result,
+                            npr_items files) {
+    plan_row plan = {npr_settings_of(call)->target_name, result->order ? 2 : 1, npr_settings_of(call)->ub, *result,
+                     .files = files};
+    planned p = {call, graph, result, result->spaces, NPR_ABSENT, 0, &plan};
+    list_spaces(&p);
+    list_tensors(&p, &plan.tensors, &plan.unplaced);
+    plan.order = (npr_items){result->order, result->order ? graph->op_count : 0};
+    plan.ops = ops_of(&p);
     kernel_row *kernels = NPR_NEW_RAW(call, kernel_row, result->kernel_count);
     for (size_t i = 0; i < result->kernel_count; i++)
-        kernels[i] = (kernel_row){result->kernels[i], *result->kernels[i].result};
-    plan.allocations = (npr_items){allocations, result->allocation_count};
-    plan.tensors.items = tensors;
-    plan.ops = (npr_items){ops, graph->op_count};
+        kernels[i] = (kernel_row){result->kernels[i],
+                                  *result->kernels[i].result,
+                                  result->kernel_details[i],
+                                  {result->kernel_details[i].input_offsets, result->kernels[i].request->input_count}};
     plan.kernels = (npr_items){kernels, result->kernel_count};
     return plan;
 }
 
-npr_text npr_plan_file(npr_call *call, const npr_compile_request *graph, const npr_compile_result *result) {
+npr_text npr_plan_file(npr_call *call, const npr_compile_request *graph, const npr_compile_result *result,
+                       const char *const *files, size_t file_count) {
     npr_text text = npr_json_room(call, graph->op_count + graph->tensor_count + result->allocation_count, 128);
-    plan_row plan = plan_row_of(call, graph, result);
+    plan_row plan = plan_row_of(call, graph, result, (npr_items){(const void *)files, file_count});
     npr_write((npr_writer){call, &text, .lines = true}, &npr_plan_json, &plan);
     npr_text_add_string(call, &text, "\n");
     return text;
@@ -215,17 +453,38 @@ NPR_RECORD(compile_request, npr_compile_request) = {
     OP(compile),
     WHOLE("graph", graph, "What is to be compiled.", REQUIRED),
     FIELD(npr_compile_request, capacity, optional, "The most bytes that the arena may have."),
+    FIELD(npr_compile_request, donate_all, boolean, "All inputs are donated."),
+    FIELD(npr_compile_request, reorder, boolean, "Ops may run in any order that their operands allow."),
     {0}};
 
-NPR_RECORD(compile_result,
-           plan_row) = {WHOLE("plan", plan, "What plan.json would hold.", REQUIRED),
-                        INNER(plan_row, arena, kernels_source, string, "What kernels.h would hold.", REQUIRED),
-                        INNER(plan_row, arena, pool, hex, "What pool.bin would hold.", REQUIRED),
-                        {0}};
+static bool write_files(npr_writer writer, const void *from) {
+    const npr_compile_result *result = from;
+    for (size_t i = 0; i < result->file_count; i++)
+        npr_add_json(writer.call, writer.text, i ? ",%s:%s" : "{%s:%s", result->files[i].name,
+                     (const char *)result->files[i].content.data);
+    npr_text_add_string(writer.call, writer.text, result->file_count ? "}" : "{}");
+    return true;
+}
+
+static const npr_kind npr_files_json = {sizeof(npr_compile_result), NULL, write_files,
+                                        .schema = "{'type':'object','additionalProperties':{'type':'string'}}"};
+
+NPR_RECORD(compile_result, plan_row) = {
+    WHOLE("plan", plan, "What plan.json would hold.", REQUIRED),
+    INNER(plan_row, arena, kernels_source, string, "What kernels.h would hold, if the target has one.", REQUIRED),
+    INNER(plan_row, arena, pool, hex, "What pool.bin would hold, if the target has one.", REQUIRED),
+    KEY("files", plan_row, arena, files, "The text of each file that the rules write.", ALWAYS),
+    INNER(plan_row, arena, warnings, string, "What is doubtful.", LIST),
+    {0}};
 
 static void run_compile(npr_node node, void *request, void *result) {
     npr_compile_result compiled = npr_run_compile(node.call, request);
-    *(plan_row *)result = plan_row_of(node.call, request, &compiled);
+    const char **names = NPR_NEW_RAW(node.call, const char *, compiled.file_count + 1);
+    for (size_t i = 0; i < compiled.file_count; i++)
+        names[i] = compiled.files[i].name;
+    names[compiled.file_count] = "pool.bin";
+    *(plan_row *)result = plan_row_of(node.call, request, &compiled,
+                                      (npr_items){(const void *)names, compiled.file_count + (compiled.pool.size > 0)});
 }
 
 NPR_OPERATION(compile);

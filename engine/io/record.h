@@ -121,4 +121,4 @@ extern const npr_operation *const npr_operations[]; /* NULL ends them */
 
 /* Records that more than one file uses. */
 extern const npr_kind npr_error_json, npr_graph_json, npr_plan_json, npr_segment_json, npr_concat_request_json,
-    npr_bound_args_json, npr_warnings_json;
+    npr_bound_args_json, npr_warnings_json, npr_pair_json;

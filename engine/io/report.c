@@ -47,7 +47,7 @@ npr_savings npr_savings_of(const npr_compile_request *graph, const npr_compile_r
                            : plan->action == NPR_ACTION_IN_PLACE ? &savings.in_place_concats
                            : plan->overwrites != NPR_ABSENT      ? &savings.overwrites
                                                                  : NULL;
-        if (tally)
+        if (tally && graph->ops[i].outputs.count > 0 && graph->ops[i].outputs.items[0] != NPR_ABSENT)
             *tally = (npr_tally){
                 tally->ops + 1, npr_saturating_add(tally->bytes, result->tensors[graph->ops[i].outputs.items[0]].size)};
     }
@@ -104,7 +104,7 @@ npr_text npr_compile_report(npr_call *call, const char *title, const char *targe
     npr_add_json(call, data, "{\"title\":%s,\n\"target\":%s,\n\"arena\":", title, target);
     npr_add_arena(call, data, result);
     npr_add_json(call, data, ",\n\"ub\":%jd,\n\"savings\":[[%jd,%jd],[%jd,%jd],[%jd,%jd]],\n\"segments\":[",
-                 npr_settings_of(call)->ub, saved.views.ops, saved.views.bytes, saved.in_place_concats.ops,
+                 npr_settings_of(call)->ub.value, saved.views.ops, saved.views.bytes, saved.in_place_concats.ops,
                  saved.in_place_concats.bytes, saved.overwrites.ops, saved.overwrites.bytes);
     for (size_t i = 0; i < result->segment_count; i++) {
         const npr_segment *s = &result->segments[i];
@@ -123,7 +123,7 @@ npr_text npr_compile_report(npr_call *call, const char *title, const char *targe
     add_tensors(call, data, graph, result);
     npr_add_json(call, data, "],\n\"concats\":[");
     for (size_t i = 0; i < graph->op_count; i++)
-        if (graph->ops[i].concat_axis.given)
+        if (result->op_details[i].family.name && strcmp(result->op_details[i].family.name, "concat") == 0)
             add_concat(call, next_row(call, data), i, &graph->ops[i], &result->ops[i]);
     npr_add_json(call, data, "],\n\"kernels\":[");
     for (size_t i = 0; i < result->kernel_count; i++) {

@@ -5,11 +5,13 @@
 
 enum { COUNT_WORD, RESERVED_WORD, FIRST_OFFSET_WORD, EMPTY_IMAGE_BYTES = 3 * NPR_WORD_BYTES };
 
+NPR_SOURCE(buffer, NPR_DIGIT(large), NPR_DIGIT(empty));
+
 int64_t npr_pool_add(npr_call *call, npr_pool_builder *pool, npr_bytes buffer) {
     const npr_settings *settings = npr_settings_of(call);
     bool large = buffer.size >= (uint64_t)settings->pool_dedup_limit;
     int64_t id = (int64_t)pool->stored.count;
-    if (npr_look_up(call, NPR_POOL_SHARE, large * 2U + (buffer.size == 0))[0]) {
+    if (npr_look_up(call, "pool_share", large * 2U + (buffer.size == 0))[0]) {
         size_t number = npr_names_add(call, &pool->shared, buffer);
         bool all_shared = pool->shared_ids.count == pool->stored.count; /* then a number is an id: no cache miss */
         if (number < pool->shared_ids.count)

@@ -5,11 +5,6 @@
 
 enum { NPR_MAX_SPACES = 64 };
 
-/* Bytes held during [lower, upper). */
-typedef struct npr_strip {
-    int64_t size, lower, upper;
-} npr_strip;
-
 /* What must lie in one space. */
 typedef struct npr_tenant {
     const npr_strip *strips; /* they lie one after another; usually there is one */

@@ -13,6 +13,10 @@ enum {
     RUN_CASES = 128,
 };
 
+NPR_SOURCE(run, NPR_DIGIT(run_full), NPR_DIGIT(run_fixed), NPR_DIGIT(after_group), NPR_DIGIT(group_open),
+           NPR_DIGIT(first_continuous), NPR_DIGIT(last_continuous), NPR_DIGIT(fixed_addr));
+NPR_SOURCE(block, NPR_DIGIT(memory), NPR_DIGIT(child), NPR_DIGIT(zero_copy));
+
 /* A transition has the facts that hold for the next block, and these. */
 enum {
     STATE = GROUP_OPEN | AFTER_GROUP | RUN_FIXED,
@@ -39,8 +43,8 @@ static void add_segment(cutting *cuts, int64_t start, int64_t end, bool fixed) {
 
 /* Folds the two decisions about a block into one step of a state machine. */
 static uint8_t transition(npr_call *call, unsigned facts) {
-    bool cut = npr_cells(call, NPR_SPLIT_CUT)[facts].results[0];
-    int64_t group = npr_cells(call, NPR_SPLIT_GROUP)[facts].results[0];
+    bool cut = npr_cells(call, "split_cut")[facts].results[0];
+    int64_t group = npr_cells(call, "split_group")[facts].results[0];
     bool open = group == GROUP_OPENS || (group == GROUP_KEEP && (facts & GROUP_OPEN));
     bool closed = group == GROUP_CLOSES && (facts & (GROUP_OPEN | NPR_BLOCK_FIRST_CONTINUOUS));
     bool fixed = (facts & NPR_BLOCK_FIXED_ADDR) || (!cut && (facts & RUN_FIXED));
@@ -57,10 +61,10 @@ static _Noreturn void refuse_block(npr_call *call, const npr_block *block, size_
              index, block->offset, previous);
 }
 
-static void trace_block(npr_call *call, size_t index, npr_table table, unsigned facts) {
+static void trace_block(npr_call *call, size_t index, const char *decision, unsigned facts) {
     npr_arena before = *call->arena;
     call->subject = npr_format(call, "blocks[%zu]", index);
-    npr_trace_cell(call, table, facts);
+    npr_trace_cell(call, decision, facts);
     call->subject = NULL;
     npr_arena_rewind(call->arena, before);
 }
@@ -73,7 +77,7 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
     for (unsigned facts = 0; facts < RUN_CASES; facts++)
         transitions[facts] = transition(call, facts);
     for (unsigned facts = 0; facts < BLOCK_CASES; facts++)
-        counting |= (unsigned)npr_cells(call, NPR_SPLIT_COUNTS)[facts].results[0] << facts;
+        counting |= (unsigned)npr_cells(call, "split_counts")[facts].results[0] << facts;
     for (unsigned facts = 0; facts < RUN_CASES && !traced && (counting & 1); facts++) {
         unsigned after = transitions[facts] & STATE;
         transitions[facts] |= (transitions[after] & (STATE | CUT)) == after ? CALM : 0;
@@ -98,7 +102,7 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
             if (block.offset < 0 || block.memory > NPR_MEMORY_HOST || block.flags > ALL_FLAGS)
                 refuse_block(call, &blocks[i], i, previous);
             if (traced)
-                trace_block(call, i, NPR_SPLIT_COUNTS, kind);
+                trace_block(call, i, "split_counts", kind);
             if (!(counting >> kind & 1))
                 continue;
             if (block.offset < previous)
@@ -109,8 +113,8 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
             run_start = block.offset; /* so a cut before the first block makes an empty segment, which is dropped */
         unsigned facts = state | (block.flags & BLOCK_FACTS) | (block.offset - run_start >= split_size ? RUN_FULL : 0);
         if (traced) {
-            trace_block(call, i, NPR_SPLIT_CUT, facts);
-            trace_block(call, i, NPR_SPLIT_GROUP, facts);
+            trace_block(call, i, "split_cut", facts);
+            trace_block(call, i, "split_group", facts);
         }
         next = transitions[facts];
         if (next & CUT) {
@@ -139,14 +143,19 @@ static void merge(cutting *cuts) {
     add_segment(cuts, 0, whole.size, whole.fixed_addr);
 }
 
+typedef struct {
+    bool dynamic_parent;
+    int64_t reuse_end, io_end;
+} arena_facts;
+
+NPR_SOURCE(arena, NPR_MEMBER(arena_facts, dynamic_parent), NPR_MEMBER(arena_facts, reuse_end),
+           NPR_MEMBER(arena_facts, io_end));
+
 npr_record *npr_arena_facts(npr_call *call, const npr_split_request *arena) {
-    npr_fact facts[] = {
-        {"dynamic_parent", npr_boolean_value(arena->dynamic_parent)},
-        {"reuse_end", npr_integer_value(arena->reuse_end)},
-        {"io_end", npr_integer_value(npr_value_or(arena->io_end, npr_value_or(arena->atomic_end, arena->reuse_end)))},
-    };
-    npr_record *record = npr_new_record(call, NPR_SCOPE_ARENA, facts, NPR_COUNT(facts));
-    npr_override(record, "split_size", arena->split_size);
+    arena_facts facts = {arena->dynamic_parent, arena->reuse_end,
+                         npr_value_or(arena->io_end, npr_value_or(arena->atomic_end, arena->reuse_end))};
+    npr_record *record = npr_new_record(call, &npr_arena_source, npr_copy(call, &facts, sizeof facts), NULL);
+    npr_override(record, "split_size", npr_optional_value(arena->split_size));
     return record;
 }
 

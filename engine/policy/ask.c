@@ -1,35 +1,75 @@
-/* How a pass asks the rules: it makes a record of raw facts, and reads derived ones from it by name. */
 #include "policy/host.h"
 
-npr_record *npr_empty_record(npr_call *call, const npr_scope *scope) {
+npr_record *npr_empty_record(npr_call *call, const npr_scope *scope, npr_record *outer) {
     npr_record *record = npr_take_zeroed(call, 1, sizeof *record + scope->slots.keys.count * sizeof(npr_value));
     record->scope = scope;
     record->serial = ++call->policy->records_made;
+    record->outer = outer;
+    if (outer)
+        npr_label_record(record, outer->op, outer->about);
     return record;
 }
 
-npr_record *npr_new_record(npr_call *call, npr_scope_id scope, const npr_fact *facts, size_t count) {
-    npr_record *record = npr_empty_record(call, &call->policy->scopes[scope]);
-    for (size_t i = 0; i < count; i++)
-        record->slots[i] = facts[i].value;
+npr_record *npr_new_record(npr_call *call, const npr_source *source, void *subject, npr_record *outer) {
+    size_t number = 0;
+    while (call->policy->sources[number] != source)
+        number++;
+    npr_record *record = npr_empty_record(call, call->policy->scopes[number], outer);
+    record->subject = subject;
     return record;
+}
+
+void npr_label_record(npr_record *record, const char *op, const char *about) {
+    record->op = op;
+    record->about = about;
+}
+
+void *npr_subject_of(const npr_record *record) {
+    return record->subject;
+}
+
+npr_record *npr_outer_of(const npr_record *record) {
+    return record->outer;
 }
 
 static size_t slot_of(const npr_record *record, const char *name) {
     return npr_names_find(&record->scope->slots, npr_key(name));
 }
 
-void npr_override(npr_record *record, const char *name, npr_optional value) {
-    if (value.given)
-        record->slots[slot_of(record, name)] = npr_integer_value(value.value);
+void npr_override(npr_record *record, const char *name, npr_value value) {
+    if (value.type != NPR_VALUE_NOTHING)
+        record->slots[slot_of(record, name)] = value;
 }
 
 npr_value npr_ask(npr_call *call, npr_record *record, const char *name) {
-    npr_limits_start(call);
-    return npr_read_fact(&(npr_frame){.call = call, .whole = record}, record, slot_of(record, name));
+    if (call->rule_depth == 0) /* what a raw fact asks in turn counts towards the first question */
+        npr_limits_start(call);
+    return npr_read_fact(&(npr_frame){.call = call}, record, slot_of(record, name));
 }
 
 npr_rule npr_ask_rule(npr_call *call, npr_record *record, const char *name) {
     const npr_value *rule = npr_ask(call, record, name).list->items;
     return (npr_rule){rule[0].text, rule[1].text, rule[2].integer};
+}
+
+typedef struct {
+    const char *decision, *reason;
+    npr_rule rule;
+} veto;
+
+static void trace_veto(npr_call *call, lua_State *L, void *data) {
+    const veto *v = data;
+    (void)call;
+    npr_push_entry(L, "veto");
+    lua_pushstring(L, v->decision);
+    lua_pushstring(L, v->rule.name);
+    lua_pushstring(L, v->rule.file);
+    lua_pushinteger(L, v->rule.line);
+    lua_pushstring(L, v->reason);
+    lua_call(L, 5, 0);
+}
+
+void npr_trace_veto(npr_call *call, const char *decision, npr_rule rule, const char *reason) {
+    if (call->listener.trace)
+        npr_host_enter(call, trace_veto, &(veto){decision, reason, rule});
 }

@@ -13,6 +13,8 @@ npr_value npr_pop_value(npr_call *call, lua_State *L) {
     } else if (type == LUA_TSTRING) {
         npr_check_linked_bytes(L);
         value = npr_text_value(npr_copy_string(call, lua_tostring(L, -1), lua_rawlen(L, -1)));
+    } else if (type == LUA_TLIGHTUSERDATA) {
+        value.handle = lua_touserdata(L, -1);
     } else if (type == LUA_TTABLE) {
         npr_list *list = npr_new_list(call, lua_rawlen(L, -1));
         for (size_t i = 0; i < list->count; i++) {
@@ -76,7 +78,7 @@ static void call_back(npr_call *call, lua_State *L, void *data) {
     npr_value *number_then_result = data;
     npr_push_entry(L, "call_back");
     push_value(L, *number_then_result);
-    lua_pushlightuserdata(L, call->policy->calling->whole);
+    lua_pushlightuserdata(L, call->policy->calling->self);
     lua_call(L, 2, 1);
     *number_then_result = npr_pop_value(call, L);
 }
@@ -96,7 +98,7 @@ npr_value npr_call_back(const npr_frame *frame, int64_t number) {
 /* record(scope, raw facts): a handle, which lasts for the present call. */
 static int record(lua_State *L) {
     npr_call *call = npr_policy_of(L)->call;
-    npr_record *made = npr_empty_record(call, lua_touserdata(L, 1));
+    npr_record *made = npr_empty_record(call, lua_touserdata(L, 1), NULL);
     for (lua_Integer i = 0, count = (lua_Integer)lua_rawlen(L, 2); i < count; i++) {
         lua_rawgeti(L, 2, i + 1);
         made->slots[i] = npr_pop_value(call, L);
@@ -105,7 +107,8 @@ static int record(lua_State *L) {
 }
 
 static int push_evaluated(lua_State *L, npr_readings *readings) {
-    npr_frame frame = {.call = npr_policy_of(L)->call, .whole = lua_touserdata(L, 2), .readings = readings};
+    npr_frame frame = npr_frame_of(npr_policy_of(L)->call, lua_touserdata(L, 2));
+    frame.readings = readings;
     return push_value(L, npr_value_of(lua_touserdata(L, 1), &frame));
 }
 
@@ -132,12 +135,24 @@ static int watch(lua_State *L) {
 
 /* serial(): that of the record that it was called about. Handles from any other record may be gone. */
 static int serial(lua_State *L) {
-    return push_value(L, npr_integer_value(npr_policy_of(L)->calling->whole->serial));
+    return push_value(L, npr_integer_value(npr_policy_of(L)->calling->self->serial));
 }
 
 /* fact(record, slot) */
 static int fact(lua_State *L) {
     return push_value(L, npr_read_fact(npr_policy_of(L)->calling, lua_touserdata(L, 1), (size_t)lua_tointeger(L, 2)));
+}
+
+/* outer(record) */
+static int outer(lua_State *L) {
+    return push_value(L, npr_read_outer(npr_policy_of(L)->calling, lua_touserdata(L, 1)));
+}
+
+/* invoke(record, slot, arguments) */
+static int invoke(lua_State *L) {
+    npr_call *call = npr_policy_of(L)->call;
+    const npr_list *arguments = npr_pop_value(call, L).list;
+    return push_value(L, npr_invoke(call, lua_touserdata(L, 1), (size_t)lua_tointeger(L, 2), arguments));
 }
 
 /* item(list, index from 0): nil if there is none. */
@@ -153,5 +168,5 @@ static int length(lua_State *L) {
 }
 
 const luaL_Reg npr_native_evaluation[] = {
-    {"record", record}, {"evaluate", evaluate}, {"watch", watch},   {"serial", serial},
-    {"fact", fact},     {"item", item},         {"length", length}, {NULL, NULL}};
+    {"record", record}, {"evaluate", evaluate}, {"watch", watch}, {"serial", serial}, {"fact", fact},
+    {"item", item},     {"length", length},     {"outer", outer}, {"invoke", invoke}, {NULL, NULL}};

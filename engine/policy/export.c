@@ -36,8 +36,9 @@ static void read_parameters(npr_call *call, lua_State *L, npr_settings *settings
     READ(block_bytes);
     READ(max_printed_constant);
     READ(device_memory);
-    READ(ub);
+    READ(donate_inputs);
 #undef READ
+    settings->ub = npr_optional_of(field(call, L, "ub"));
     settings->lookup_by_port = strcmp(field(call, L, "memcheck_lookup").text, "by_port") == 0;
     settings->symbol_prefix = field(call, L, "symbol_prefix").text;
     settings->parameters = named_values(call, npr_pop_value(call, L).list, &settings->parameter_count);
@@ -65,7 +66,8 @@ static const npr_word *words_of(npr_call *call, const npr_list *list) {
                               .counts = (npr_counted)row[4].integer,
                               .wildcard = (npr_wildcard)row[5].integer,
                               .output = row[6].integer,
-                              .wide_index = row[7].integer};
+                              .wide_index = row[7].integer,
+                              .workspace = row[8].integer};
     }
     return words;
 }
@@ -76,6 +78,7 @@ void npr_read_export(npr_call *call, lua_State *L) {
     call->arena = &call->policy->arena;
     read_parameters(call, L, settings);
     settings->target_name = field(call, L, "name").text;
+    settings->decided = field(call, L, "decided").list;
     settings->dtypes = dtypes_of(call, field(call, L, "dtypes").list, &settings->dtype_count);
     settings->words = words_of(call, field(call, L, "words").list);
     call->arena = own;
@@ -84,6 +87,14 @@ void npr_read_export(npr_call *call, lua_State *L) {
 
 const npr_settings *npr_settings_of(const npr_call *call) {
     return &call->policy->settings;
+}
+
+bool npr_has_rules(const npr_call *call, const char *decision) {
+    const npr_list *decided = npr_settings_of(call)->decided;
+    for (size_t i = 0; i < decided->count; i++)
+        if (strcmp(decided->items[i].text, decision) == 0)
+            return true;
+    return false;
 }
 
 static int compare_to_dtype(const void *name, const void *dtype) {

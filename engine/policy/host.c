@@ -86,9 +86,9 @@ static _Noreturn void fail_run(npr_call *call, int lua_status) {
     char cause[NPR_MESSAGE_SIZE];
     bool in_rule = !located && locate_frame(L, place, sizeof place, &message);
     snprintf(cause, sizeof cause, "%s", message);
-    lua_sethook(L, NULL, 0, 0);
-    lua_resetthread(L);
-    lua_settop(L, 0);
+    policy->worker = NULL; /* after an error inside a hook, even a thread that is reset never runs a hook again */
+    lua_pushboolean(policy->state, false);
+    lua_rawseti(policy->state, LUA_REGISTRYINDEX, NPR_SLOT_WORKER);
     policy->limits.sandboxed = false;
     if (refusal != NPR_REFUSED_NOTHING)
         lua_gc(policy->state, LUA_GCCOLLECT);
@@ -98,11 +98,26 @@ static _Noreturn void fail_run(npr_call *call, int lua_status) {
     npr_fail(call, status, "%s", cause);
 }
 
+static int create_worker(lua_State *L) {
+    lua_State *worker = lua_newthread(L);
+    lua_rawseti(L, LUA_REGISTRYINDEX, NPR_SLOT_WORKER);
+    npr_policy_of(L)->worker = worker;
+    return 0;
+}
+
 void npr_host_enter(npr_call *call, npr_host_body *body, void *data) {
     npr_policy *policy = call->policy;
     if (policy->call) {
+        luaL_checkstack(policy->worker, LUA_MINSTACK, NULL);
         body(call, policy->worker, data);
         return;
+    }
+    if (!policy->worker) {
+        lua_pushcfunction(policy->state, create_worker);
+        lua_pcall(policy->state, 0, 0, 0);
+        lua_settop(policy->state, 0);
+        if (!policy->worker)
+            npr_fail_no_memory(call);
     }
     npr_catcher *outer = call->catcher;
     run current = {{unwind_through_lua}, policy->worker, body, data};
@@ -171,12 +186,6 @@ static void open_libraries(npr_call *call, lua_State *L, void *data) {
     lua_rawseti(L, LUA_REGISTRYINDEX, NPR_SLOT_MAIN);
 }
 
-static int create_worker(lua_State *L) {
-    npr_policy_of(L)->worker = lua_newthread(L);
-    lua_rawseti(L, LUA_REGISTRYINDEX, NPR_SLOT_WORKER);
-    return 0;
-}
-
 void npr_host_open(npr_call *call) {
     npr_policy *policy = call->policy;
     npr_open_small_blocks(call, policy);
@@ -184,9 +193,6 @@ void npr_host_open(npr_call *call) {
     if (!policy->state)
         npr_fail_no_memory(call);
     *(npr_policy **)lua_getextraspace(policy->state) = policy;
-    lua_pushcfunction(policy->state, create_worker);
-    if (lua_pcall(policy->state, 0, 0, 0) != LUA_OK)
-        npr_fail_no_memory(call);
     lua_gc(policy->state, LUA_GCSTOP); /* loading makes little garbage; limits.c sees to rules that make more */
     npr_host_run(call, open_libraries, NULL);
 }

@@ -27,6 +27,11 @@ typedef struct {
     size_t text_bytes;
 } npr_format_cache;
 
+typedef struct {
+    const char *decision;
+    const npr_cell *cells;
+} npr_table;
+
 enum { NPR_SIZE_STEP = 16, NPR_SIZE_CLASSES = 96 };
 
 typedef struct {
@@ -40,8 +45,9 @@ enum { NPR_SLOT_WORKER = LUA_RIDX_LAST + 2, NPR_SLOT_MAIN, NPR_SLOT_BLAME };
 struct npr_policy {
     npr_arena arena; /* holds this struct, the settings and the compiled rules */
     npr_settings settings;
-    const npr_cell *tables[NPR_TABLE_COUNT]; /* NULL until first used */
-    npr_scope scopes[NPR_SCOPE_COUNT];
+    NPR_LIST(npr_table) tables; /* those used so far */
+    const npr_source *const *sources;
+    const npr_scope **scopes; /* in step with `sources` */
     int64_t records_made;
     npr_format_cache formats;
     lua_State *state;
@@ -90,10 +96,7 @@ const char *npr_refusal_text(npr_refusal refusal);
 void npr_open_small_blocks(npr_call *call, npr_policy *policy);
 void *npr_resize_block(npr_policy *policy, void *block, size_t old_size, size_t new_size);
 
-/* ask.c: a record with no facts yet. */
-npr_record *npr_empty_record(npr_call *call, const npr_scope *scope);
-
-/* bridge.c: pops a boolean, an integer, a string or a list of such, and copies it into the call's arena. */
+/* bridge.c: pops a boolean, an integer, a string, a handle or a list of such, and copies it into the call's arena. */
 npr_value npr_pop_value(npr_call *call, lua_State *L);
 
 /* export.c: pops what compiler/export.lua gives, and fills in the settings. */

@@ -57,7 +57,6 @@ void npr_check_linked_bytes(lua_State *L) {
 
 void npr_limits_start(npr_call *call) {
     npr_limits *limits = &call->policy->limits;
-    call->rule_depth = 0;
     call->rule_steps = npr_max(0, call->rule_steps - STEPS_FORGIVEN);
     call->rule_seconds = fmax(0, call->rule_seconds - seconds_forgiven);
     *limits = (npr_limits){
@@ -80,7 +79,7 @@ static bool out_of_time(npr_call *call, npr_limits *limits) {
         limits->seconds += elapsed;
     call->rule_seconds += elapsed;
     /* Only a rule file's own code answers for the time such code took, or an innocent rule would be blamed. */
-    return (limits->sandboxed ? call->rule_seconds : limits->seconds) > max_seconds;
+    return (limits->sandboxed ? call->rule_seconds : limits->seconds) > max_seconds * (double)(1 + call->rule_scale);
 }
 
 /* Gives what is wrong if the rules have now passed a limit, or NULL. */
@@ -90,9 +89,9 @@ static const char *spend(npr_call *call, int64_t steps) {
     if (call->rule_steps < limits->next_check)
         return NULL;
     limits->next_check = call->rule_steps + STEPS_PER_CHECK;
-    if (call->arena->held > limits->arena_bytes + DERIVED_BYTES)
+    if (call->arena->held > limits->arena_bytes + DERIVED_BYTES * (size_t)(1 + call->rule_scale))
         return "the rules make more than 256 MiB of lists and text";
-    if (call->rule_steps > MAX_STEPS || out_of_time(call, limits))
+    if (call->rule_steps > MAX_STEPS * (1 + call->rule_scale) || out_of_time(call, limits))
         return "the rules run too long; the limits are 50 million steps and 0.8 seconds";
     return NULL;
 }

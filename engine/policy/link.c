@@ -1,23 +1,53 @@
 /* Takes the scopes and trees that the engine's Lua has compiled into the policy's arena, for the evaluator. */
 #include "policy/host.h"
 
-static const char *const scope_names[NPR_SCOPE_COUNT + 1] = {
-    "arena",  "block",  "run",  "buffer", "slot",    "argument", "entry", "concat",
-    "tensor", "kernel", "file", "op",     "operand", "storage",  "plan",  "subproblem"};
+#include <string.h>
 
-/* scope(name, names of its facts): a handle. */
+/* The position of the scope's source, or of the NULL after the last if only rules know the scope. */
+static size_t source_number(const npr_policy *policy, const char *scope) {
+    size_t number = 0;
+    while (policy->sources[number] && strcmp(policy->sources[number]->scope, scope) != 0)
+        number++;
+    return number;
+}
+
+/* raw_facts(scope): the names of those that C has, in its order. */
+static int raw_facts(lua_State *L) {
+    const npr_policy *policy = npr_policy_of(L);
+    const npr_source *source = policy->sources[source_number(policy, lua_tostring(L, 1))];
+    lua_newtable(L);
+    for (lua_Integer i = 0; source && source->facts[i].name; i++) {
+        lua_pushstring(L, source->facts[i].name);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+/* scope(name, whether it is a part, names of its facts): a handle. Its raw facts are bound here. */
 static int scope(lua_State *L) {
     npr_policy *policy = npr_policy_of(L);
     npr_call *call = policy->call;
     npr_arena *own = call->arena;
-    int id = luaL_checkoption(L, 1, NULL, scope_names);
-    npr_scope *made = &policy->scopes[id];
     call->arena = &policy->arena;
     const npr_list *names = npr_pop_value(call, L).list;
-    *made = (npr_scope){.name = scope_names[id], .definitions = NPR_NEW(call, const npr_tree *, names->count)};
+    npr_scope *made = NPR_NEW(call, npr_scope, 1);
+    made->is_part = npr_pop_value(call, L).integer;
+    made->name = npr_pop_value(call, L).text;
+    made->definitions = NPR_NEW(call, const npr_tree *, names->count);
     npr_names_reserve(call, &made->slots, names->count);
     for (size_t i = 0; i < names->count; i++)
         npr_names_add(call, &made->slots, npr_key(names->items[i].text));
+    if (!policy->scopes)
+        policy->scopes = NPR_NEW(call, const npr_scope *, source_number(policy, "") + 1);
+    size_t number = source_number(policy, made->name);
+    policy->scopes[number] = made;
+    for (const npr_raw_fact *fact = policy->sources[number] ? policy->sources[number]->facts : NULL; fact && fact->name;
+         fact++) {
+        size_t slot = npr_names_find(&made->slots, npr_key(fact->name));
+        if (slot == NPR_ABSENT)
+            npr_fail(call, NPR_BAD_RULES, "the scope %s does not declare the fact %s", made->name, fact->name);
+        made->definitions[slot] = npr_raw_tree(call, fact);
+    }
     call->arena = own;
     lua_pushlightuserdata(L, made);
     return 1;
@@ -77,5 +107,5 @@ static int define(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg npr_native_linking[] = {
-    {"scope", scope}, {"link", link_tree}, {"operations", operations}, {"define", define}, {NULL, NULL}};
+const luaL_Reg npr_native_linking[] = {{"raw_facts", raw_facts},   {"scope", scope},   {"link", link_tree},
+                                       {"operations", operations}, {"define", define}, {NULL, NULL}};

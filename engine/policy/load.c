@@ -5,6 +5,7 @@
 
 typedef struct {
     const npr_rules *rules;
+    const npr_source *const *sources;
     const char *entry; /* of compiler/main.lua */
     const char *text;  /* what an entry takes or gives */
 } loading;
@@ -95,6 +96,7 @@ static void check(npr_call *call, void *data) {
 static npr_policy *with_new_policy(npr_call *call, void (*body)(npr_call *call, void *data), loading *job) {
     npr_policy *earlier = call->policy;
     npr_policy *policy = call->policy = new_policy(call);
+    policy->sources = job->sources;
     call->listener.trace = NULL; /* tabulating takes decisions, but about no request */
     npr_status status = npr_try(call, body, job);
     call->policy = earlier;
@@ -105,12 +107,12 @@ static npr_policy *with_new_policy(npr_call *call, void (*body)(npr_call *call, 
     return policy;
 }
 
-npr_policy *npr_policy_load(npr_call *call, const npr_rules *rules) {
-    return with_new_policy(call, load, &(loading){.rules = rules, .entry = "load"});
+npr_policy *npr_policy_load(npr_call *call, const npr_rules *rules, const npr_source *const *sources) {
+    return with_new_policy(call, load, &(loading){.rules = rules, .sources = sources, .entry = "load"});
 }
 
-const char *npr_policy_check(npr_call *call, const npr_rules *rules) {
-    loading job = {.rules = rules, .entry = "check"};
+const char *npr_policy_check(npr_call *call, const npr_rules *rules, const npr_source *const *sources) {
+    loading job = {.rules = rules, .sources = sources, .entry = "check"};
     npr_policy_destroy(with_new_policy(call, check, &job));
     return job.text;
 }

@@ -60,8 +60,10 @@ static int suggest(lua_State *L) {
         for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
             npr_charge_lua(L, 100);
             const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
-            if (npr_identifier_length(key) > 0)
-                npr_suggestion_offer(&suggestion, key);
+            size_t length = npr_identifier_length(key);
+            if (length > 0) /* a user's own name has a mark; see compiler/names.lua */
+                npr_suggestion_offer(&suggestion,
+                                     key[length] == '\'' ? npr_copy_string(npr_policy_of(L)->call, key, length) : key);
         }
     }
     lua_pushstring(L, npr_suggestion_text(npr_policy_of(L)->call, &suggestion));

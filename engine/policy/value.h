@@ -27,6 +27,7 @@ typedef struct npr_value {
         const char *text;
         const npr_list *list;
         npr_record *record;
+        const void *handle; /* only in a tree's datum */
     };
 } npr_value;
 
@@ -59,6 +60,10 @@ static inline npr_value npr_record_value(npr_record *record) {
     return (npr_value){NPR_VALUE_RECORD, .record = record};
 }
 
+static inline npr_value npr_optional_value(npr_optional number) {
+    return number.given ? npr_integer_value(number.value) : (npr_value){0};
+}
+
 /* Of an integer or a symbolic value. */
 static inline npr_size npr_size_of(npr_value value) {
     return value.type == NPR_VALUE_SYMBOLIC ? (npr_size){.symbolic = value.symbolic} : npr_constant(value.integer);
@@ -74,4 +79,18 @@ static inline npr_list *npr_new_list(npr_call *call, size_t count) {
     npr_list *list = npr_take(call, count < SIZE_MAX ? count + 1 : count, sizeof(npr_value));
     list->count = count;
     return list;
+}
+
+static inline npr_value npr_integers_value(npr_call *call, const int64_t *integers, size_t count) {
+    npr_list *list = npr_new_list(call, count);
+    for (size_t i = 0; i < count; i++)
+        list->items[i] = npr_integer_value(integers[i]);
+    return npr_list_value(list);
+}
+
+static inline int64_t *npr_integers_of(npr_call *call, const npr_list *list) {
+    int64_t *integers = NPR_NEW_RAW(call, int64_t, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        integers[i] = list->items[i].integer;
+    return integers;
 }

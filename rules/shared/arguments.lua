@@ -1,6 +1,7 @@
 -- The words of an args format, the room that each takes, and what memcheck records for it.
 return {
   params = {
+    default_tiling_size = 64,
     max_workspaces = 16,
     max_rank = 25,
     max_sub_op_index = 32767,
@@ -19,7 +20,7 @@ return {
     o_instance = {
       kind = "output_instance", takes = "slot", counts = "instances", wildcard = "expand", side = "output",
     },
-    ws = { kind = "workspace", takes = "slot" },
+    ws = { kind = "workspace", takes = "slot", workspace = true },
 
     ["hi.hcom"] = { kind = "hidden_input", takes = "index", fields = { type = "hcom" } },
     ["hi.tilefwk"] = { kind = "hidden_input", takes = "index", fields = { type = "tilefwk" } },
@@ -43,7 +44,18 @@ return {
     [""] = { kind = "placeholder", bits = 64 },
     [".32b"] = { kind = "placeholder", bits = 32 },
   },
+  facts = {
+    op = { trailer_bytes = "tiling_alignment + 8 * (#inputs + #outputs + workspaces + min(workspace_bytes, 1) + 1)" },
+  },
   decisions = {
+    op_arguments = {
+      -- The trailer has a word for each operand, and a concat can have thousands.
+      rule "many_operands" {
+        when = "trailer_bytes > max_tiling_size",
+        format = "{i*}{o*}{ws*}{t}", tiling_size = "default_tiling_size", trailer_room = "trailer_bytes",
+      },
+      rule "standard" { format = "{i*}{o*}{ws*}{t}", tiling_size = "default_tiling_size" },
+    },
     arg_fold = {
       rule "starred" { when = "starred", folded = false },
       rule "as_written" { when = "not bound", folded = true },

@@ -1,16 +1,19 @@
--- What `compile` makes of each op, and where its tensors live.
+-- What `compile` makes of each op.
 return {
   params = {
-    concat_alignment = 32,
-    default_tiling_size = 64,
+    concat_alignment = "block_bytes",
     view_ops = {
       "Reshape", "Flatten", "FlattenV2", "Squeeze", "SqueezeV2", "SqueezeV3", "Unsqueeze", "UnsqueezeV2",
-      "UnsqueezeV3", "ExpandDims", "Bitcast", "ReFormat", "Identity", "Dropout",
+      "UnsqueezeV3", "ExpandDims", "Bitcast", "BitCast", "ReFormat", "Identity", "Dropout",
     },
     elementwise_ops = {
-      "Relu", "LeakyRelu", "PRelu", "Sigmoid", "HardSigmoid", "HardSwish", "Tanh", "Gelu", "Erf", "Clip", "Exp", "Log",
-      "Neg", "Abs", "Sqrt", "Reciprocal", "Sin", "Cos", "Add", "Sub", "Mul", "Div", "Pow", "Sum", "Min", "Max", "Not",
-      "And", "Or", "Where", "Cast", "Dropout", "BatchNormalization",
+      "Relu", "LeakyRelu", "PRelu", "Elu", "Selu", "Celu", "ThresholdedRelu", "Sigmoid", "HardSigmoid", "HardSwish",
+      "Swish", "Mish", "Softplus", "Softsign", "Shrink", "Gelu", "FastGelu", "BiasGelu", "QuickGelu", "Erf", "Clip",
+      "Exp", "Log", "Neg", "Abs", "Sign", "Floor", "Ceil", "Round", "Sqrt", "Reciprocal",
+      "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh",
+      "Add", "Sub", "Mul", "Div", "Mod", "Pow", "Sum", "Mean", "Min", "Max", "Not", "And", "Or", "Xor", "Where",
+      "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot", "Cast", "CastLike", "Dropout",
+      "BatchNormalization", "QLinearAdd", "QLinearMul", "QLinearSigmoid", "QLinearLeakyRelu",
     },
   },
   facts = {
@@ -23,8 +26,16 @@ return {
       view_shaped = [[type in view_ops and #inputs > 0 and #outputs > 0 and inputs[0].bytes == outputs[0].bytes
         and count(x for x in outputs if x.read_later) == (1 if outputs[0].read_later else 0)]],
       aliases = "view_shaped or concat and #parts == 1",
-      trailer_bytes = "tiling_alignment + 8 * (#inputs + #outputs + workspaces + 1)",
       source = "parts[0] if concat else inputs[0]",
+    },
+    move = {
+      whole_output = "stretch and elements == outputs[output].elements",
+      whole_input = "stretch and elements == inputs[input].elements",
+      can_be_view = [[whole_output and element_bytes > 0 and multiple(source_offset * element_bytes, concat_alignment)
+        and not outputs[output].grouped and not (inputs[input].constant and outputs[output].graph_output)]],
+      -- Producers store whole blocks, so an input of any other size would spill into its neighbour.
+      can_be_in_place = [[whole_input and multiple(inputs[input].bytes, concat_alignment) and not inputs[input].ragged
+        and not (inputs[input].pinned or inputs[input].graph_output or inputs[input].repeated)]],
     },
   },
   decisions = {
@@ -40,34 +51,25 @@ return {
       },
       rule "view" { when = "view_shaped", action = "view" },
       rule "single_part" { when = "concat and #parts <= 1", action = "in_place" },
-      -- Producers store whole blocks, so an input of any other size would spill into its neighbour.
+      rule "stretches" {
+        when = "family != '' and all(m.can_be_view for m in moves)", action = "view", by_moves = true, or_copy = true,
+      },
       rule "stacked" {
-        when = [[concat and rows == 1
-          and all(multiple(x.bytes, concat_alignment) and not x.ragged for x in parts)
-          and not any(x.pinned or x.graph_output or x.repeated for x in parts)]],
-        action = "in_place",
+        when = [[#moves > 1 and all(m.can_be_in_place for m in moves)
+          and (concat or all(count(m.input == n.input for n in moves) == 1 for m in moves))]],
+        action = "in_place", or_copy = true,
       },
       rule "kernel" { action = "kernel" },
     },
     op_overwrite = {
+      -- It reads all of its input for the statistics, which may be after it has begun to write.
+      rule "training" {
+        when = [[type == 'BatchNormalization'
+          and (any(y.index > 0 and y.bytes > 0 for y in outputs) or has('training_mode', 0) and attr('training_mode', 0) != 0)]],
+        overwrite = false,
+      },
       rule "elementwise" { when = "type in elementwise_ops", overwrite = true },
       rule "other" { overwrite = false },
-    },
-    op_arguments = {
-      -- The trailer has a word for each operand, and a concat can have thousands.
-      rule "many_operands" {
-        when = "trailer_bytes > max_tiling_size",
-        format = "{i*}{o*}{ws*}{t}", tiling_size = "default_tiling_size", trailer_room = "trailer_bytes",
-      },
-      rule "standard" { format = "{i*}{o*}{ws*}{t}", tiling_size = "default_tiling_size" },
-    },
-    storage_region = {
-      rule "atomic" { when = "atomic", region = "atomic" },
-      -- A caller may put its own buffer in place of one in the I/O region, which these two could not bear.
-      rule "fixed" { when = "fixed_addr", region = "fixed" },
-      rule "grouped" { when = "grouped", region = "reuse" },
-      rule "zero_copy" { when = "graph_io", region = "io" },
-      rule "intermediate" { region = "reuse" },
     },
   },
 }

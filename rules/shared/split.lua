@@ -1,4 +1,4 @@
--- Where an arena is cut into segments that a runtime can allocate apart, and which pool buffers are shared.
+-- An arena's regions, where it is cut into segments that can be allocated apart, and which pool buffers are shared.
 return {
   params = {
     split_size_static = 512,
@@ -6,6 +6,16 @@ return {
     pool_dedup_limit = 1 * MiB,
   },
   decisions = {
+    storage_region = {
+      rule "atomic" { when = "atomic", region = "atomic" },
+      -- A caller may put its own buffer in place of one in the I/O region, which these two could not bear.
+      rule "fixed" { when = "fixed_addr", region = "fixed" },
+      rule "grouped" { when = "grouped", region = "reuse" },
+      -- Nor could a caller's buffer serve other tensors, or an output take the bytes of an input.
+      rule "donating" { when = "donated or may_reuse_input", region = "reuse" },
+      rule "zero_copy" { when = "graph_io", region = "io" },
+      rule "intermediate" { region = "reuse" },
+    },
     split_size = {
       -- Under a dynamic parent the segments are allocated on every run, so they should be few.
       rule "dynamic" { when = "dynamic_parent", size = "split_size_dynamic" },

@@ -124,8 +124,9 @@ def test_a_dynamic_parent_gets_parts_of_about_the_split_size():
 
 
 def test_an_arena_that_does_not_fit_is_refused():
-    needed = compile_graph(RECOMMENDER)["arena"]["io_end"]
-    compile_graph(RECOMMENDER, "--capacity", needed)
+    arena = compile_graph(RECOMMENDER)["arena"]
+    compile_graph(RECOMMENDER, "--capacity", arena["io_end"])
+    needed = arena["io_end"] - arena["reuse_end"] + arena["lower_bound"]
     error = npurules("compile", RECOMMENDER, "-o", "none", "--capacity", needed - 1, status=1).stderr
     assert f"at least {needed} bytes are needed, but {needed - 1} are available" in error and not Path("none").exists()
     huge = write("huge.json", graph_of([op("a", "Conv", ["x"])], {"a": [25 * 10**9]}))

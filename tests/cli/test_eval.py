@@ -65,13 +65,18 @@ PORTS = {
     "sub_ops": [{"id": 1, "inputs": [8], "outputs": [8]}],
 }
 FLAGS = dict.fromkeys(["fixed_addr", "last_continuous", "first_continuous", "zero_copy", "child"], False)
+INNER = {"name": "b", "inputs": [], "outputs": ["w"], "dynamic_parent": False, "donated": [], "shares": {},
+         "tensors": [{"name": "x", "dtype": "int8", "shape": [4], "outer": True},
+                     {"name": "w", "dtype": "int8", "shape": [4], "bounded": True}],
+         "ops": [{"name": "f", "type": "F", "inputs": ["x"], "outputs": ["w"]}]}
 GRAPH = {
-    "name": "g", "inputs": ["x"], "outputs": ["z"], "dynamic_parent": False,
-    "tensors": [{"name": "x", "dtype": "int8", "shape": [4], "constant": False},
+    "name": "g", "inputs": ["x"], "outputs": ["z"], "dynamic_parent": False, "donated": ["x"], "shares": {"z": "x"},
+    "tensors": [{"name": "x", "dtype": "int8", "shape": [4], "constant": False, "origin": "anything"},
                 {"name": "y", "dtype": "int8", "shape": [4]}, {"name": "z", "dtype": "int8", "shape": [8]}],
     "ops": [{"name": "f", "type": "F", "inputs": ["x", ""], "outputs": ["y"], "attrs": {"any": [1]}, "format": "{t}",
              "tiling_size": 8, "workspaces": [8], "continuous_inputs": False, "continuous_outputs": False,
-             "atomic_outputs": [0], "fixed_addr": False},
+             "atomic_outputs": [0], "fixed_addr": False, "domain": "mine", "may_overwrite": [[0, 0]], "origin": [1],
+             "bodies": [{"name": "then", "graph": INNER}]},
             {"name": "c", "type": "Concat", "inputs": ["y", "y"], "outputs": ["z"], "attrs": {"axis": 0}}],
 }
 # Valid requests that between them use every key of every record.
@@ -96,7 +101,7 @@ FULL = [
      "ops": [{"name": "f", "inputs": ["x"], "outputs": ["y"], "subgraph": 0},
              {"name": "g", "inputs": ["x"], "outputs": ["z"]}],
      "relink": [{"op": "g", "input": 0, "to": "f", "output": 0}]},
-    {"op": "compile", "graph": GRAPH, "capacity": 1 << 20},
+    {"op": "compile", "graph": GRAPH, "capacity": 1 << 20, "donate_all": False, "reorder": False},
 ]
 STRANGE_KEY = "~" * 24
 DELETED = object()
@@ -125,7 +130,7 @@ def changed(request, path, value):
 
 def test_the_decoder_knows_exactly_the_keys_of_the_schemas_at_every_depth():
     objects = [(request, path, value) for request in FULL for path, value in places(request)
-               if isinstance(value, dict) and "attrs" not in path]
+               if isinstance(value, dict) and not {"attrs", "shares"} & set(path)]
     results = evaluate([changed(request, (*path, STRANGE_KEY), 1) for request, path, _ in objects], status=1)
     used = {}
     for (_, _, value), result in zip(objects, results):

@@ -73,17 +73,22 @@ static const struct {
                 {"repair", npr_repair_skyline},
                 {"first_fit", npr_repair_first_fit}};
 
+typedef struct {
+    int64_t buffers, sections;
+    bool gaps, constrained;
+} subproblem_facts;
+
+NPR_SOURCE(subproblem, NPR_MEMBER(subproblem_facts, buffers), NPR_MEMBER(subproblem_facts, sections),
+           NPR_MEMBER(subproblem_facts, gaps), NPR_MEMBER(subproblem_facts, constrained));
+
 static void improve(planner *pl, npr_search *search) {
     const npr_problem *p = search->problem;
-    npr_fact facts[] = {{"buffers", npr_integer_value(p->item_count)},
-                        {"sections", npr_integer_value(p->section_count)},
-                        {"gaps", npr_boolean_value(p->gaps)},
-                        {"constrained", npr_boolean_value(p->constrained)}};
+    subproblem_facts facts = {p->item_count, p->section_count, p->gaps, p->constrained};
     while (search->priorities_built < search->priorities->count && !finished(pl, search))
         build_by_priority(search);
     if (finished(pl, search))
         return;
-    npr_record *record = npr_new_record(pl->call, NPR_SCOPE_SUBPROBLEM, facts, NPR_COUNT(facts));
+    npr_record *record = npr_new_record(pl->call, &npr_subproblem_source, &facts, NULL);
     int64_t shares[NPR_COUNT(searches)];
     for (size_t i = 0; i < NPR_COUNT(searches); i++)
         shares[i] = npr_ask(pl->call, record, searches[i].name).integer;
@@ -102,13 +107,18 @@ static void improve(planner *pl, npr_search *search) {
     }
 }
 
+typedef struct {
+    size_t buffers;
+    bool fitting, timed, compiling;
+} plan_facts;
+
+NPR_SOURCE(plan, NPR_MEMBER(plan_facts, buffers), NPR_MEMBER(plan_facts, fitting), NPR_MEMBER(plan_facts, timed),
+           NPR_MEMBER(plan_facts, compiling));
+
 static int64_t ask_budget(planner *pl, npr_plan_options options) {
     const npr_plan_request *request = pl->request;
-    npr_fact facts[] = {{"buffers", npr_integer_value((int64_t)request->buffer_count)},
-                        {"fitting", npr_boolean_value(fitting(request))},
-                        {"timed", npr_boolean_value(request->time_limit > 0)},
-                        {"compiling", npr_boolean_value(options.compiling)}};
-    npr_record *record = npr_new_record(pl->call, NPR_SCOPE_PLAN, facts, NPR_COUNT(facts));
+    plan_facts facts = {request->buffer_count, fitting(request), request->time_limit > 0, options.compiling};
+    npr_record *record = npr_new_record(pl->call, &npr_plan_source, &facts, NULL);
     pl->priorities = npr_ask(pl->call, record, "priorities").list;
     if (pl->priorities->count == 0)
         npr_fail(pl->call, NPR_BAD_RULES, "plan_budget must give at least one priority");

@@ -1,75 +1,61 @@
--- Compiles what a rule file defines: formulas, templates, and the rules of decisions.
+-- Compiles what a rule file defines: formulas, fields that may be formulas, and the rules of decisions.
+local contexts = require "contexts"
 local expression = require "expression"
 local faults = require "faults"
 local grammar = require "grammar"
+local merge_rules = require "merge_rules"
 local native = require "native"
 local tables = require "tables"
 local template = require "template"
 local trees = require "trees"
 local types = require "types"
 
-local RULE_KEYS = tables.set { "when", "before", "after", "remove", "refuse" }
-local WHEN = { name = "when", type = "boolean" }
+local fault = expression.fault
 
-local compile = {}
+local compile = { WHEN = { name = "when", type = "boolean" } }
 
----A context in which to compile one expression or template.
----@param scope table
----@param place Place
----@param what string
----@return Context
-function compile.context(scope, place, what)
-  native.blame(place)
-  return {
-    scope = scope.whole or scope,
-    place = place,
-    what = what,
-    params = {},
-    variables = { x = scope.whole and { type = scope.record, level = 0 } },
-    level = 0,
-  }
-end
-
--- The syntax of an expression, or nil after a fault.
-local function parse(context, text)
-  local syntax, problem = grammar.expression(text)
+---The syntax of an expression, or of whatever else `read` reads; or nil after a fault.
+---@param context Context
+---@param text string
+---@param read function?
+---@return table?
+function compile.parse(context, text, read)
+  local syntax, problem = (read or grammar.expression)(text)
   if not syntax then
-    expression.fault(context, "cannot read %s: %s", faults.show(text), problem)
+    fault(context, "cannot read %s: %s", faults.show(text), problem)
   end
   return syntax
 end
 
-local function finished(context, place, tree, t)
-  return trees.at(place, context.broken and trees.broken or tree), context.broken and types.invalid or t
+---What a fact's `build` gives for a tree that was compiled in this context.
+---@param context Context
+---@param tree Tree?
+---@param t Type?
+---@return Tree, Type
+function compile.finished(context, tree, t)
+  return trees.at(context.place, context.broken and trees.broken or tree), context.broken and types.invalid or t
 end
 
 ---@param scope table
 ---@param name string
----@param entry { value: string, place: Place }
+---@param entry { value: string, place: Place, origin: Origin }
 ---@return Tree, Type
 function compile.formula(scope, name, entry)
-  local context = compile.context(scope, entry.place, "fact " .. name)
-  local syntax = parse(context, entry.value)
+  local context = contexts.new(scope, entry, "fact " .. name)
+  local syntax = compile.parse(context, entry.value)
   if not syntax then
-    return finished(context, entry.place)
+    return compile.finished(context)
   end
-  return finished(context, entry.place, expression.compile(context, syntax))
-end
-
----@param scope table
----@param name string
----@param entry { value: string, place: Place }
----@return Tree, Type
-function compile.template(scope, name, entry)
-  local context = compile.context(scope, entry.place, "template " .. name)
-  return finished(context, entry.place, template.compile(context, entry.value), types.word)
+  return compile.finished(context, expression.compile(context, syntax))
 end
 
 -- A call of a rule's own Lua function, whose result must fit `declaration`.
-local function call_of(scope, declaration, user_function)
+local function call_of(context, declaration, user_function)
+  context.from_graph = context.scope.declaration.from_graph and not declaration.choices
+    and (declaration.type == "text" or string.find(declaration.type, "word$") ~= nil)
   return trees.callback("call", function(record)
-    local value = require("views").call(user_function, record, scope)
-    if declaration == WHEN then
+    local value = require("views").call(user_function, record, context)
+    if declaration == compile.WHEN then
       return value ~= nil and value ~= false
     end
     local checked, problem = types.check(declaration, value)
@@ -81,29 +67,51 @@ local function call_of(scope, declaration, user_function)
 end
 
 local function formula(context, declaration, text)
-  local syntax = parse(context, text)
+  local syntax = compile.parse(context, text)
   if not syntax then
     return trees.broken
   elseif declaration.type == "boolean" then
-    return expression.condition(context, syntax, declaration == WHEN and "surely" or nil), syntax
+    return expression.condition(context, syntax, declaration == compile.WHEN and "surely" or nil), syntax
+  elseif declaration.type == "integer" then
+    local least = trees.literal(declaration.min or math.mininteger)
+    return { "at_least", expression.number(context, syntax), least, datum = declaration.name }
   end
-  return { "at_least", expression.number(context, syntax), trees.literal(declaration.min), datum = declaration.name }
+  local tree, t = expression.compile(context, syntax)
+  if not expression.common(t, types.declared(declaration, context.scope.target.known)) or t.item == types.size then
+    return (fault(context, "%s must be a %s, but this is %s", declaration.name, declaration.type,
+      t.item and "another kind of list" or types.describe(t)))
+  end
+  context.from_graph = (t.item or t).from_graph
+  return tree
 end
 
--- The tree of a rule's field, and its syntax if it is a condition.
-local function compile_field(context, declaration, value)
+local function check_among(context, declaration, words)
+  local known = context.scope.target.known[declaration.among]
+  for _, word in ipairs(words) do
+    if not known[word] then
+      fault(context, "%s is not among the target's %s%s", faults.show(word), declaration.among, faults.suggest(word, known))
+    end
+  end
+end
+
+---The tree of a field that is a constant, a formula or a function; and its syntax if it is a condition.
+---@param context Context
+---@param declaration table
+---@param value any
+---@return Tree, table?
+function compile.field(context, declaration, value)
   local kind = declaration.type
-  if type(value) == "function" and kind ~= "template" then
-    return call_of(context.scope, declaration, value)
-  elseif type(value) == "string" and (kind == "integer" or kind == "boolean") then
+  local is_word = kind == "word" or kind == "text" or kind == "template"
+  if type(value) == "function" and kind ~= "template" and not declaration.of_family then
+    return call_of(context, declaration, value)
+  elseif type(value) == "string" and not is_word and not declaration.choices and not declaration.among then
     return formula(context, declaration, value)
   end
   local constant, problem = types.check(declaration, value)
-  local templates = context.scope.templates
   if problem then
-    expression.fault(context, "%s %s", declaration.name, problem)
-  elseif kind == "template" and not templates[value] then
-    expression.fault(context, "unknown template %s%s", faults.show(value), faults.suggest(value, templates))
+    fault(context, "%s %s", declaration.name, problem)
+  elseif declaration.among then
+    check_among(context, declaration, constant)
   elseif kind == "text" and string.find(value, "$", 1, true) then
     return template.compile(context, value)
   end
@@ -111,40 +119,51 @@ local function compile_field(context, declaration, value)
 end
 
 local function compile_results(context, decision, rule)
-  rule.results = {}
+  rule.results, rule.templates = {}, {}
   for i, result in ipairs(decision.results) do
     local value = rule.body[result.name]
     if value ~= nil and rule.refusal then
-      expression.fault(context, "a rule that refuses has no %s", result.name)
+      fault(context, "a rule that refuses has no %s", result.name)
     elseif value == nil and not (rule.refusal or result.optional or result.default ~= nil) then
-      expression.fault(context, "%s is missing", result.name)
+      fault(context, "%s is missing", result.name)
+    elseif value == nil then
+      value, context.origin = result.default, decision.origin
     end
-    rule.results[i] = value ~= nil and compile_field(context, result, value) or trees.literal(result.default)
+    context.from_graph = nil
+    rule.results[i] = value ~= nil and compile.field(context, result, value) or trees.literal(nil)
+    rule.templates[i] = result.type == "template" and type(value) == "string" and value ~= ""
+      and template.find(context, value)
+    decision.from_graph[i], context.origin = decision.from_graph[i] or context.from_graph, rule.origin
   end
+end
+
+-- A shipped family costs nothing until an op meets the first part of its condition.
+local function condition_of(context, rule)
+  local when = rule.body.when
+  local syntax = rule.later and type(when) == "string" and grammar.expression(when)
+  if syntax and syntax.op == "and" then
+    return { "and", expression.condition(context, syntax[1], "surely"), rule.later }, syntax
+  end
+  return compile.field(context, compile.WHEN, when == false and "false" or when)
 end
 
 local function compile_rule(decision, rule, result_names)
   local body = rule.body
-  local context = compile.context(decision.scope, rule.place, "rule " .. faults.show(rule.name))
-  for key in tables.sorted(body) do
-    if not RULE_KEYS[key] and not result_names[key] then
-      expression.fault(
-        context,
-        "unknown key %s in %s%s",
-        faults.show(key),
-        decision.name,
-        faults.suggest(key, RULE_KEYS, result_names)
-      )
+  local context = contexts.new(rule.scope or decision.scope, rule, (rule.scope and "family " or "rule ") .. faults.show(rule.name))
+  for _, key in ipairs(tables.strangers(body, result_names)) do
+    if not merge_rules.KEYS[key] then
+      fault(context, "unknown key %s in %s%s", faults.show(key), decision.name,
+        faults.suggest(key, merge_rules.KEYS, result_names))
     end
   end
   if body.when ~= nil and body.when ~= true then
-    local condition, syntax = compile_field(context, WHEN, body.when == false and "false" or body.when)
+    local condition, syntax = condition_of(context, rule)
     rule.condition, rule.syntax = trees.at(rule.place, condition), syntax
   end
   if body.refuse ~= nil and decision.tabulated then
-    expression.fault(context, "%s is tabulated, so its rules cannot refuse", decision.name)
+    fault(context, "%s is tabulated, so its rules cannot refuse", decision.name)
   elseif body.refuse ~= nil then
-    rule.refusal = compile_field(context, { name = "refuse", type = "text" }, body.refuse)
+    rule.refusal = compile.field(context, { name = "refuse", type = "text" }, body.refuse)
   end
   compile_results(context, decision, rule)
   rule.broken, rule.params = context.broken, context.params
@@ -154,6 +173,7 @@ end
 ---@param decision table
 function compile.decision(decision)
   local result_names, sound = tables.by_name(decision.results), {}
+  decision.from_graph = {}
   for _, rule in ipairs(decision.rules.strays or {}) do
     compile_rule(decision, rule, result_names)
   end

@@ -3,8 +3,11 @@
 --     @decision   the position of that rule, from 0; the number of rules if there is a gap
 --     #decision   its name, file and line. Reading this carries the rule out, which stores its results or refuses.
 --     !decision   why it refused
+--     @checks     takes each decision of the scope that has no results, and so can only refuse
 local faults = require "faults"
+local names = require "names"
 local native = require "native"
+local scopes = require "scopes"
 local trees = require "trees"
 local types = require "types"
 
@@ -35,7 +38,8 @@ local function carry_out(decision, rule)
   if rule.refusal then
     local which = string.format('rule "%s" at %s', rule.name, faults.where(rule.place))
     local reason = decision.reason
-    return { "sequence", store(reason, rule.refusal), trace, { "refuse", reason.stored, datum = which } }
+    local refusal = { "refuse", reason.stored, trees.literal(decision.declaration.bad_input or false), datum = which }
+    return { "sequence", store(reason, rule.refusal), trace, refusal }
   end
   local tree = { "sequence" }
   for i, fact in ipairs(decision.facts) do
@@ -46,72 +50,111 @@ local function carry_out(decision, rule)
   return tree
 end
 
--- A choice among what `outcome(decision, rule)` gives for each rule.
-local function by_winner(decision, outcome)
-  local tree = { "pick", trees.read(decision.winner) }
+local function read(fact)
+  return trees.read(fact, trees.SELF)
+end
+
+---A choice among what `outcome(decision, rule)` gives for each rule.
+---@param decision table
+---@param outcome fun(decision: table, rule: table): Tree
+---@return Tree
+function decisions.by_winner(decision, outcome)
+  local tree = { "pick", read(decision.winner) }
   for _, rule in ipairs(decision.rules) do
     table.insert(tree, trees.at(rule.place, outcome(decision, rule)))
   end
   table.insert(tree, trees.callback("call", function() -- only now, since finding a key's line means reading its file
-    native.fail("no rule of " .. decision.name .. " holds", faults.where(decision.place))
+    decisions.fail_for_gap(decision)
   end))
   return tree
 end
 
--- The text of the template that a rule names.
-local function emit_code(decision, rule)
-  return rule.refusal and trees.broken or trees.read(decision.scope.facts["$" .. rule.body.use])
+---@param decision table
+function decisions.fail_for_gap(decision)
+  local problem = #decision.rules == 0 and "this target has no rules for %s" or "no rule of %s holds"
+  native.fail(string.format(problem, decision.name), faults.where(decision.place))
+end
+
+-- The other facts need the compiled rules, and are no sounder than those.
+local function after_rules(decision, build)
+  return function(asker)
+    local sound = trees.type_of(decision.winner, asker) ~= types.invalid
+    local tree, t = build(asker)
+    return tree, sound and t or types.invalid
+  end
+end
+
+local function add_named(decision, name, urgent, build)
+  local key = names.key(name, decision.origin)
+  return scopes.add_named(decision.scope, key, decision, urgent, after_rules(decision, build))
+end
+
+-- The text of the template that the result at this position names.
+local function add_text(decision, position)
+  local result = decision.results[position]
+  add_named(decision, result.text or result.name .. "_text", decision.changed, function(asker)
+    local sound = true
+    local text = decisions.by_winner(decision, function(_, rule)
+      if not (rule.templates or {})[position] then
+        return trees.literal ""
+      end
+      local tree, t = require("template").call(rule.templates[position], decision.scope, trees.SELF, asker)
+      sound = sound and t ~= types.invalid
+      return tree
+    end)
+    return { "sequence", read(decision.taken), text }, sound and types.word or types.invalid
+  end)
 end
 
 local function add_facts(decision, target)
-  local scope, urgent = decision.scope, target.changed[decision.name]
-  decision.winner = scope.add("@" .. decision.name, urgent, function()
+  local scope = decision.scope
+  decision.winner = scope.add("@" .. decision.key, decision.changed, function()
     require("compile").decision(decision)
-    return choose(decision), decision.broken and types.invalid or types.integer
+    -- Only while the rules load is there anyone to report a fault to.
+    return decision.broken and target.loaded and trees.broken or choose(decision), decision.broken and types.invalid or types.integer
   end)
-  decision.reason = settable(scope.add("!" .. decision.name))
-  -- The other facts need the compiled rules, and are no sounder than those.
-  local function add(name, is_urgent, build)
-    return scope.add(name, is_urgent, function(asker)
-      local sound = scope.type_of(decision.winner.name, asker) ~= types.invalid
-      local tree, t = build()
-      return tree, sound and t or types.invalid
-    end)
-  end
-  local rule = add("#" .. decision.name, urgent, function()
-    return by_winner(decision, carry_out)
-  end)
+  decision.reason = settable(scope.add("!" .. decision.key))
+  decision.taken = scope.add("#" .. decision.key, decision.changed, after_rules(decision, function()
+    return decisions.by_winner(decision, carry_out), types.word
+  end))
   for i, result in ipairs(decision.results) do
     -- An optional result may have no value, so its name is one that only C can ask for.
-    local fact = add((result.optional and "?" or "") .. (result.as or result.name), false, function()
-      local t = result.type == "template" and { name = "word", choices = target.seen.templates }
-      return { "sequence", trees.read(rule), decision.facts[i].stored }, t or types.declared(result)
-    end)
-    decision.facts[i] = settable(fact)
+    decision.facts[i] = settable(add_named(decision, (result.optional and "?" or "") .. (result.as or result.name), false,
+      function()
+        local t = result.type == "template" and { name = "word", choices = target.seen.templates }
+          or types.declared((decision.from_graph or {})[i] and { type = result.type, from_graph = true } or result, target.known)
+        return { "sequence", read(decision.taken), decision.facts[i].stored }, t
+      end))
     if result.type == "template" then
-      add("#code", false, function()
-        return { "sequence", trees.read(rule), by_winner(decision, emit_code) }
-      end)
+      add_text(decision, i)
     end
+  end
+  if #decision.results == 0 then
+    add_named(decision, decision.name, false, function(asker)
+      trees.type_of(decision.taken, asker)
+      return { "sequence", read(decision.taken), trees.literal(true) }, types.boolean
+    end)
+    scope.checks[#scope.checks + 1] = #decision.rules > 0 and read(decision.taken) or nil
   end
 end
 
----Adds each decision to its scope, and gives them in the order of their declarations.
----@param all_scopes table<string, table>
+---Adds each decision to its scope.
 ---@param target table
----@return table[]
-function decisions.create(all_scopes, target)
-  local list = {}
-  for i, declaration in ipairs(require "schemas.decisions") do
-    local scope, merged = all_scopes[declaration.scope], target.decisions[declaration.name]
-    list[i] = {
-      name = declaration.name, results = declaration.results, scope = scope,
-      facts = {}, -- in step with `results`
-      tabulated = scope.declaration.tabulated, rules = merged or {}, place = merged and merged.place or target.place,
-    }
-    add_facts(list[i], target)
+function decisions.create(target)
+  target.seen.templates[""] = true
+  for _, scope in ipairs(target.scopes) do
+    scope.checks = { "sequence", trees.literal(true) }
+    scope.add("@checks", false, function()
+      return scope.checks, types.word
+    end)
   end
-  return list
+  for _, decision in ipairs(target.decisions) do
+    local declaration = decision.declaration
+    decision.name, decision.results, decision.facts = declaration.name, declaration.results, {} -- in step
+    decision.scope, decision.place = target.scopes[declaration.scope], decision.place or target.place
+    decision.tabulated = decision.scope.declaration.tabulated
+    add_facts(decision, target)
+  end
 end
 
 return decisions

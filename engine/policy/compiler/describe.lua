@@ -1,5 +1,6 @@
 -- The rules in force as plain data, each item with the file and line that set it.
 local json = require "json"
+local names = require "names"
 local trace = require "trace"
 
 local function located(place, item)
@@ -9,8 +10,8 @@ end
 
 local function entries(section, wanted)
   local described = {}
-  for name, entry in pairs(section) do
-    if entry.value ~= nil and (not wanted or entry.section == wanted) then
+  for name, entry in pairs(names.listed(section)) do
+    if entry.value ~= nil and entry.place and (not wanted or entry.section == wanted) then
       local is_list = entry.declaration and type(entry.value) == "table"
       described[name] = located(entry.place, { value = is_list and json.list(entry.value) or entry.value })
     end
@@ -26,10 +27,33 @@ local function describe_rule(decision, rule)
   return located(rule.place, { name = rule.name, when = trace.source(rule.body.when), result = result })
 end
 
+local function sources(fields)
+  local texts = {}
+  for name, value in pairs(fields) do
+    texts[name] = trace.source(value)
+  end
+  return texts
+end
+
+-- Their conditions are shown as the rules of op_family.
+local function describe_families(target)
+  local described = {}
+  for name, family in pairs(names.listed(target.families)) do
+    local value = { facts = {}, moves = json.list {} }
+    for fact, entry in pairs(names.listed(family.value.facts)) do
+      value.facts[fact] = trace.source(entry.value)
+    end
+    for i, move in ipairs(family.value.moves) do
+      value.moves[i] = sources(move.fields)
+    end
+    described[name] = located(family.place, { value = value })
+  end
+  return described
+end
+
 ---@param target table
----@param all_decisions table[]
 ---@return string JSON
-return function(target, all_decisions)
+return function(target)
   local description = {
     name = target.name,
     about = target.about,
@@ -43,18 +67,29 @@ return function(target, all_decisions)
     dtypes = entries(target.dtypes),
     arguments = entries(target.arguments),
     templates = entries(target.templates),
+    invariants = entries(target.invariants),
+    spaces = {},
+    outputs = entries(target.outputs),
+    families = describe_families(target),
     facts = {},
     decisions = {},
   }
   for scope, formulas in pairs(target.facts) do
     description.facts[scope] = entries(formulas)
   end
-  for i, decision in ipairs(all_decisions) do
+  for name, space in pairs(target.spaces) do
+    description.spaces[name] = located(space.place, { value = sources(space.value) })
+  end
+  for i, decision in ipairs(target.decisions) do
     local rules = json.list {}
     for j, rule in ipairs(decision.rules) do
       rules[j] = describe_rule(decision, rule)
     end
-    description.decisions[i] = { name = decision.name, tabulated = decision.tabulated or false, rules = rules }
+    local hidden = decision.key == decision.name and target.decisions[names.key(decision.name, {})]
+    description.decisions[i] = {
+      name = decision.name .. (hidden and " (hidden)" or ""), scope = decision.scope.name,
+      tabulated = decision.tabulated or false, rules = rules,
+    }
   end
   return json.encode(description)
 end

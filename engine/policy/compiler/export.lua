@@ -1,5 +1,6 @@
 -- What C keeps of a target so as to work without Lua, as lists in the order in which export.c reads them.
 local json = require "json"
+local names = require "names"
 local tables = require "tables"
 
 local FORMS = { nothing = 0, index = 1, optional_index = 1, slot = 2, value = 3 } -- npr_arg_form
@@ -14,27 +15,30 @@ local function word_of(word, argument)
   return {
     argument.canonical or word, argument.kind, next(fields) and json.encode(fields) or "{}", FORMS[argument.takes],
     COUNTS[argument.counts], WILDCARDS[argument.wildcard], argument.side == "output", argument.wide_index == true,
+    argument.workspace == true,
   }
 end
 
 ---@param target table
 ---@return table
 return function(target)
-  local export = { name = target.name, params = {}, memories = {}, dtypes = {}, words = {} }
-  for name, param in pairs(target.params) do
-    export.params[name] = param.value
-    if math.type(param.value) == "integer" then
+  local export = { name = target.name, params = {}, memories = {}, dtypes = {}, words = {}, decided = {} }
+  for key, param in pairs(target.params) do
+    export.params[key] = param.value -- so the engine never reads a user's own
+  end
+  for name, param in tables.sorted(names.listed(target.params)) do
+    if math.type(param.value) == "integer" and name == param.declaration.name then
       table.insert(export.params, { name, param.value })
+      export.memories[#export.memories + 1] = param.section == "memory" and { name, param.value } or nil
     end
   end
-  for i, name in ipairs(target.memories) do
-    export.memories[i] = { name, target.params[name].value }
+  for _, decision in ipairs(target.decisions) do
+    export.decided[#export.decided + 1] = #decision.rules > 0 and decision.key or nil
   end
   for name, entry in tables.sorted(target.dtypes) do
     table.insert(export.dtypes, { name, entry.value.bits, entry.value.ctype or "" })
   end
   for i, word in ipairs(target.words) do
-    target.arguments[word].number = i - 1
     export.words[i] = word_of(word, target.arguments[word].value)
   end
   return export

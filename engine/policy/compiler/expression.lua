@@ -3,12 +3,16 @@
 -- A comparison of sizes can be undecided. No third value exists at run time: the comparison is compiled for
 -- one reading, "surely" or "possibly", and wherever the reading would be unclear the rule has to state it.
 local faults = require "faults"
+local names = require "names"
 local tables = require "tables"
 local trees = require "trees"
 local types = require "types"
 
 ---@class Context
----@field scope table the facts in sight
+---@field scope table whose facts have bare names
+---@field own table the scope of the record in hand: the same, or that of a part
+---@field sight { [integer]: table, records: table<integer, Tree> } tables of names, the parameters last, and whose each is
+---@field origin Origin
 ---@field place Place
 ---@field what string how messages refer to the expression
 ---@field variables table<string, { type: Type, level: integer }>
@@ -21,7 +25,9 @@ local MAX_DEPTH = 60
 local UNITS = { KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }
 local NUMERIC = { integer = true, size = true }
 
-local expression, forms = {}, {}
+-- For each kind of syntax, what compiles it. functions.lua adds the calls.
+local forms = {}
+local expression = { forms = forms }
 
 ---Reports a fault, and gives a tree and a type to go on with.
 ---@param context Context
@@ -65,6 +71,20 @@ end
 ---@param context Context
 ---@param node table
 ---@return Tree, Type
+function expression.list(context, node)
+  return expect(context, node, { list = true }, "a list")
+end
+
+---@param context Context
+---@param node table
+---@return Tree, Type
+function expression.record(context, node)
+  return expect(context, node, { record = true }, "something with facts of its own")
+end
+
+---@param context Context
+---@param node table
+---@return Tree, Type
 function expression.number(context, node)
   return expect(context, node, NUMERIC, "a number")
 end
@@ -90,7 +110,7 @@ local condition = expression.condition
 ---@return Tree list, Tree filter, fun() leave
 function expression.loop(context, loop)
   local name = loop[1]
-  local list, t = expect(context, loop[2], { list = true }, "a list")
+  local list, t = expression.list(context, loop[2])
   local outer = context.variables[name]
   context.level = context.level + 1
   context.variables[name] = { type = t.item or types.invalid, level = context.level }
@@ -106,16 +126,22 @@ local function wider(a, b)
   return (a.name == "size" or b.name == "size") and types.size or types.integer
 end
 
--- The type that both fit, or nil.
-local function common(a, b)
+---The type that both fit, or nil.
+---@param a Type
+---@param b Type
+---@return Type?
+function expression.common(a, b)
   if a == types.invalid or b == types.invalid or NUMERIC[a.name] and NUMERIC[b.name] then
     return wider(a, b)
   elseif a.name == "list" and b.name == "list" then
-    local item = common(a.item, b.item)
-    return item and types.list(item)
+    local item = a.empty and b.item or b.empty and a.item or expression.common(a.item, b.item)
+    return item and { name = "list", item = item, empty = a.empty and b.empty }
+  elseif a.name == b.name and (a.from_graph or b.from_graph) then
+    return types.graph_text
   end
   return a.name == b.name and a.scope == b.scope and (types[a.name] or a) or nil
 end
+local common = expression.common
 
 function forms.number(context, node)
   local value = tonumber(node[1])
@@ -143,49 +169,76 @@ function forms.list(context, node)
     end
     literals[#literals + 1] = t.literal
   end
-  return tree, { name = "list", item = item, literal = #literals == #node and literals or nil }
+  return tree, { name = "list", item = item or types.integer, empty = not item, literal = #literals == #node and literals or nil }
+end
+
+-- What was most likely meant by a name that means nothing here.
+local function advice(context, name)
+  local near = faults.suggest(name, context.variables, UNITS, table.unpack(context.sight))
+  if context.wants_word then
+    return string.format("; a word needs quotes, as in '%s'", name) .. near
+  end
+  local elsewhere = {}
+  for _, scope in ipairs(context.scope.target.scopes) do
+    local found = names.find(name, context.origin, { scope.facts })
+    if found and scope.whole == context.scope and not scope.declaration.family then
+      return string.format("; it is a fact of each %s, as in inputs[0].%s", scope.name, name)
+    end
+    elsewhere[#elsewhere + 1] = found and scope.name
+  end
+  return #elsewhere == 0 and near
+    or string.format("; it is a fact of the scope %s, and this is the scope %s", table.concat(elsewhere, " and of "),
+      context.scope.name) .. near
+end
+
+local function read(context, fact, record)
+  if fact.takes then
+    return fault(context, "%s is a function, and needs its arguments", fact.key)
+  end
+  context.reads_facts = true
+  return trees.read(fact, record), trees.type_of(fact, context)
 end
 
 function forms.name(context, node)
-  local name, scope = node[1], context.scope
-  local variable, param = context.variables[name], scope.params[name]
+  local name, sight = node[1], context.sight
+  local variable = context.variables[name]
+  local found, position = names.find(name, context.origin, sight)
   if variable then
     return { "variable", datum = context.level - variable.level }, variable.type
-  elseif scope.facts[name] then
-    context.reads_facts = true
-    return trees.read(scope.facts[name]), scope.type_of(name, context)
+  elseif found and position < #sight then
+    return read(context, found, sight.records[position])
   elseif UNITS[name] then
     return trees.literal(UNITS[name]), types.integer
-  elseif not param then
-    return fault(context, "unknown name %s%s", faults.show(name),
-      faults.suggest(name, context.variables, scope.facts, scope.params, UNITS))
-  elseif param.value == nil then
+  elseif not found then
+    return fault(context, "unknown name %s%s", faults.show(name), advice(context, name))
+  elseif found.value == nil then
     return fault(context, "the parameter %s has no value on this target", name)
   end
-  context.params[name] = param.value
-  local t = types.declared(param.declaration)
-  return trees.literal(param.value), t.item and { name = "list", item = t.item, literal = param.value } or t
+  context.params[name] = found.value
+  local t = types.declared(found.declaration)
+  return trees.literal(found.value), t.item and { name = "list", item = t.item, literal = found.value } or t
 end
 
 forms["."] = function(context, node)
-  local tree, t = expect(context, node[1], { record = true }, "something with facts of its own")
+  local tree, t = expression.record(context, node[1])
   local name = node[2]
+  local fact = t.scope and names.find(name, context.origin, { t.scope.facts })
   if t == types.invalid then
     return tree, t
-  elseif not t.scope.facts[name] then
+  elseif not fact then
     return fault(context, "%s has no fact %s%s", types.describe(t), faults.show(name),
       faults.suggest(name, t.scope.facts))
   end
-  return trees.read(t.scope.facts[name], tree), t.scope.type_of(name, context)
+  return read(context, fact, tree)
 end
 
 forms["[]"] = function(context, node)
-  local list, t = expect(context, node[1], { list = true }, "a list")
+  local list, t = expression.list(context, node[1])
   return { "item", list, (number(context, node[2])) }, t.item or types.invalid
 end
 
 forms["#"] = function(context, node)
-  return { "length", (expect(context, node[1], { list = true }, "a list")) }, types.integer
+  return { "length", (expression.list(context, node[1])) }, types.integer
 end
 
 function forms.negate(context, node)
@@ -193,7 +246,18 @@ function forms.negate(context, node)
   return { "subtract", trees.literal(0), tree }, wider(t, t)
 end
 
-for op, name in pairs { ["+"] = "add", ["-"] = "subtract", ["*"] = "multiply", ["/"] = "divide", ["%"] = "modulo" } do
+forms["+"] = function(context, node)
+  local left, left_type = expect(context, node[1], { integer = true, size = true, list = true }, "a number")
+  local right, right_type = (left_type.item and expression.list or left_type == types.invalid and compile or number)(
+    context, node[2])
+  local t = common(left_type, right_type)
+  if not t then
+    return fault(context, "the items of a list must have one type")
+  end
+  return t.item and { "flatten", { "list", left, right } } or { "add", left, right }, t
+end
+
+for op, name in pairs { ["-"] = "subtract", ["*"] = "multiply", ["/"] = "divide", ["%"] = "modulo" } do
   forms[op] = function(context, node)
     local left, left_type = number(context, node[1])
     local right, right_type = number(context, node[2])
@@ -223,13 +287,28 @@ local function surely(comparison, left, right)
   return comparison.swapped and { comparison[1], right, left } or { comparison[1], left, right }
 end
 
+-- Compiles what is compared with a value of the type `other`.
+local function counterpart(context, other, how, node)
+  local outer = context.wants_word
+  context.wants_word = other.name == "word" and (node.op == "name" or node.op == "list")
+  local tree, t = how(context, node)
+  context.wants_word = outer
+  return tree, t
+end
+
+local function is_plain(t)
+  return t.name ~= "list" and t.name ~= "record"
+end
+
 for op, comparison in pairs(COMPARISONS) do
   forms[op] = function(context, node, reading)
     local operand = (op == "==" or op == "!=") and compile or number
     local left, left_type = operand(context, node[1])
-    local right, right_type = operand(context, node[2])
+    local right, right_type = counterpart(context, left_type, operand, node[2])
     local t = common(left_type, right_type)
-    if not t or t.name == "list" or t.name == "record" then
+    if t and t.item and is_plain(t.item) and t.item ~= types.size then
+      return op == "==" and { "same", left, right } or { "not", { "same", left, right } }, types.boolean
+    elseif not t or not is_plain(t) then
       return fault(context, "cannot compare %s with %s", types.describe(left_type), types.describe(right_type))
     elseif t == types.size and not reading then
       return undecided(context)
@@ -244,14 +323,14 @@ end
 
 forms["in"] = function(context, node, reading)
   local item, item_type = compile(context, node[1])
-  local list, list_type = expect(context, node[2], { list = true }, "a list")
-  local t = common(item_type, list_type.item or types.invalid)
-  if not t or t.name == "list" or t.name == "record" then
+  local list, list_type = counterpart(context, item_type, expression.list, node[2])
+  local t = common(item_type, list_type.empty and item_type or list_type.item or types.invalid)
+  if not t or not is_plain(t) then
     return fault(context, "cannot look for %s in this list", types.describe(item_type))
   elseif t == types.size and reading ~= "surely" then
     return fault(context, "whether a size is in a list can be undecided; put it in surely(...)")
   elseif not list_type.literal then
-    return { "contains", list, item }, types.boolean
+    return { "at_most", trees.literal(0), { "position", list, item } }, types.boolean
   end
   for _, literal in ipairs(list_type.literal) do
     check_choice(context, item_type, literal)
@@ -286,10 +365,6 @@ forms["if"] = function(context, node, reading)
     return fault(context, "one branch is %s and the other %s", types.describe(yes_type), types.describe(no_type))
   end
   return { "pick", test, no, yes }, t
-end
-
-function forms.call(context, node, reading)
-  return require("functions").compile(context, node, reading)
 end
 
 return expression

@@ -7,6 +7,13 @@ local types = require "types"
 
 local MAX_FILES, MAX_BYTES = 64, 256 * 1024
 
+-- What a target gains if it was written before rule files had families.
+local UPGRADE = "shared/upgrade"
+
+local function is_path(name)
+  return string.lower(string.sub(name, -4)) == ".lua"
+end
+
 local function folder_of(path)
   return string.match(path, "^(.*/)") or ""
 end
@@ -14,7 +21,7 @@ end
 -- A name that ends in .lua is a path. Any other is looked for beside the file that gives it, then on the search path.
 local function candidates(name, from, folders)
   local beside = from and string.sub(name, 1, 1) ~= "/" and folder_of(from) or ""
-  if string.sub(name, -4) == ".lua" then
+  if is_path(name) then
     return { beside .. name }
   end
   local paths = { from and beside .. name .. ".lua" }
@@ -48,7 +55,7 @@ local function find(loading, name, from, place)
       return report_cycle(loading, identity_or_reason, place)
     elseif text then
       return path, text, identity_or_reason
-    elseif exists or string.sub(name, -4) == ".lua" then
+    elseif exists or is_path(name) then
       reason = "cannot read " .. path .. ": " .. identity_or_reason
       break
     end
@@ -59,7 +66,7 @@ local function find(loading, name, from, place)
   faults.add(place, "%s", reason or "unknown target " .. faults.show(name) .. faults.suggest(name, native.built_in()))
 end
 
-local function run(path, text, trusting)
+local function run(path, text, trusting, generation)
   local top = { file = path, line = 1 }
   native.blame(top)
   if #text > MAX_BYTES then
@@ -67,25 +74,26 @@ local function run(path, text, trusting)
   elseif string.find(text, "^\255\254") or string.find(text, "^\254\255") then
     return faults.add(top, "the file is UTF-16; save it as UTF-8")
   end
-  local shipped = trusting and native.is_shipped(text)
+  local shipped = native.is_shipped(text)
+  local origin = { shipped = shipped, trusted = shipped and trusting, generation = generation }
   text = shipped and text or string.gsub(string.gsub(text, "^\239\187\191", ""), "\r\n?", "\n")
   local chunk, problem = native.compile(text, "@" .. path, sandbox.environment())
   if not chunk then
     local line, message = string.match(problem, ":(%d+): (.*)")
     return faults.add({ file = path, line = tonumber(line) or 1 }, "%s", message or problem)
   end
-  local content = shipped and native.uncounted(chunk) or chunk()
+  local content = origin.trusted and native.uncounted(chunk) or chunk()
   if type(content) ~= "table" or content == sandbox.unknown then
     return faults.add(top, "a rule file must return a table, not %s", faults.show(content))
   end
-  return { path = path, content = content, shipped = shipped, place_of = keys(path, text) }
+  return { path = path, text = text, content = content, origin = origin, place_of = keys(path, text) }
 end
 
 local load_named
 
 -- Loads what the file depends on, and then adds it to the layers. Tells whether all of that worked.
-local function load_text(loading, path, text, identity)
-  local layer = run(path, text, loading.trusting)
+local function load_text(loading, path, text, identity, generation)
+  local layer = run(path, text, loading.trusting, generation)
   if not layer then
     return false
   end
@@ -99,40 +107,49 @@ local function load_text(loading, path, text, identity)
       faults.add(place, "%s %s", declaration.name, problem)
       complete = false
     end
+    local its_generation = declaration.name == "extends" and generation - 1 or generation
     for _, name in ipairs(type(names) == "table" and names or { names }) do
-      complete = loading.count <= MAX_FILES and load_named(loading, name, path, place) and complete
+      complete = loading.count <= MAX_FILES and load_named(loading, name, path, place, its_generation) and complete
       native.blame(place)
     end
   end
   table.remove(loading.stack)
   loading.open[identity], loading.done[identity] = nil, true
   table.insert(loading.layers, layer)
+  loading.has_families = loading.has_families or layer.content.families ~= nil
   return complete
 end
 
-function load_named(loading, name, from, place)
+function load_named(loading, name, from, place, generation)
   loading.count = loading.count + 1
   if loading.count > MAX_FILES then
-    faults.add(place, "a target may be made of at most %d files", MAX_FILES)
+    faults.add(place, "a target may be made of at most %d files besides shipped ones", MAX_FILES)
     return false
   end
   local path, text, identity = find(loading, name, from, place)
-  return path ~= nil and (loading.done[identity] or load_text(loading, path, text, identity))
+  loading.count = loading.count - (path and not loading.done[identity] and native.is_shipped(text) and 1 or 0)
+  return path ~= nil and (loading.done[identity] or load_text(loading, path, text, identity, generation))
 end
 
 ---The files that make up a target, in the order in which they apply, or nil if one is missing or does not run.
 ---@param name string
 ---@param text string? the file itself, if it is not on disk
 ---@param folders string[]
----@param trusting boolean whether to mark unchanged shipped files, which are known to be sound, as `shipped`
----@return { path: string, content: table, shipped: boolean, place_of: function }[]?
+---@param trusting boolean whether unchanged shipped files are taken to be sound
+---@return { path: string, text: string, content: table, origin: Origin, place_of: function }[]?
 return function(name, text, folders, trusting)
   local loading = { folders = folders, trusting = trusting, layers = {}, stack = {}, open = {}, done = {}, count = 0 }
   local complete
   if text then
-    complete = load_text(loading, name, text, "")
+    complete = load_text(loading, name, text, "", 0)
   else
-    complete = load_named(loading, name, nil, { file = name, line = 0 })
+    complete = load_named(loading, name, nil, { file = name, line = 0 }, 0)
+  end
+  if complete and not loading.has_families then
+    local layers = loading.layers
+    loading.layers, loading.folders, loading.count = {}, { "<built-in>" }, 0
+    complete = load_named(loading, UPGRADE, nil, { file = name, line = 0 }, 0)
+    table.move(layers, 1, #layers, #loading.layers + 1, loading.layers)
   end
   return complete and loading.layers or nil
 end

@@ -66,7 +66,7 @@ local function build(progress)
     + node("if", "$if(" * blank * expression * ")")
     + node("else", "$else" * -name_character)
     + node("end", "$end" * -name_character)
-    + node("include", "$include(" * blank * name * ")")
+    + node("include", "$include(" * blank * name * (comma * expression) ^ -1 * ")")
   local line_start = B "\n" * S " \t" ^ 0
 
   local rules = {
@@ -77,17 +77,20 @@ local function build(progress)
     sum = V "product" * (token(C(S "+-")) * V "product") ^ 0 / fold,
     product = V "prefixed" * (token(C(S "*/%")) * V "prefixed") ^ 0 / fold,
     prefixed = node("#", token "#" * V "prefixed") + node("negate", token "-" * V "prefixed")
-      + V "primary" * (token "." * Cc "." * name + token "[" * Cc "[]" * expression * token "]") ^ 0 / fold,
+      + V "primary" * (token "." * (Cc "method" * node("call", V "call") + Cc "." * name)
+        + token "[" * Cc "[]" * expression * token "]") ^ 0 / fold,
     primary = node("number", word(C(R "09" ^ 1)))
       + node("string", token(quoted))
       + node("boolean", word "true" * Cc(true) + word "false" * Cc(false))
-      + node("call", name * open * expression * (node("for", word "for" * V "loop") + (comma * expression) ^ 0) * close)
+      + node("call", V "call")
       + node("name", name * -P "(")
-      + node("list", token "[" * expression * (comma * expression) ^ 0 * token "]")
+      + node("list", token "[" * (expression * (comma * expression) ^ 0) ^ -1 * token "]")
       + open * expression * close,
+    call = name * open * expression * (node("for", word "for" * V "loop") + (comma * expression) ^ 0) * close,
     loop = name * word "in" * V "disjunction" * (word "if" * V "disjunction") ^ -1,
 
     whole_expression = blank * expression * -1,
+    whole_loop = blank * node("for", V "loop") * -1,
     whole_template = Ct((V "piece" * progress) ^ 0) * -1,
     -- A directive that is alone on its line takes the line with it.
     piece = Cp() * (line_start * V "directive" * line_end
@@ -100,13 +103,28 @@ local function build(progress)
     directive = directive,
   }
   -- LPeg compiles a grammar anew for each start rule, so there is one, and the first character chooses.
-  rules[1] = "=" * V "whole_expression" + "\n" * V "whole_template"
+  rules[1] = "=" * V "whole_expression" + "*" * V "whole_loop" + "\n" * V "whole_template"
   return P(rules)
 end
 
 local plain = build(P(true))
 lpeg.match(plain, "") -- compiles it now; see key_scanner.lua
 local farthest, diagnosing
+
+-- Habits from other languages, by what stands where the text stops making sense.
+local HABITS = {
+  { "^.?&", "write `and`" }, { "^.?|", "write `or`" }, { "^.?!", "write `not`" }, { "^.?=[^=]", "write `==`" },
+  { "^//", "write `/`, which rounds down" }, { "^.?%?", "write `a if condition else b`" }, { "^.?{", "a list is in [ ]" },
+}
+
+local function habit_at(text, position)
+  for _, habit in ipairs(HABITS) do
+    if string.find(string.sub(" " .. text, position, position + 2), habit[1]) then
+      return "; " .. habit[2]
+    end
+  end
+  return ""
+end
 
 local function parse(start, text)
   local ran, tree = pcall(lpeg.match, plain, start .. text)
@@ -126,7 +144,8 @@ local function parse(start, text)
   lpeg.match(diagnosing, start .. text)
   local position = farthest - 1
   local rest = string.match(string.sub(text, position, position + 19), "[^\n]*")
-  return nil, position > #text and "it ends too early" or 'it makes no sense from "' .. rest .. '"', position
+  local problem = 'it makes no sense from "' .. rest .. '"' .. habit_at(text, position)
+  return nil, position > #text and "it ends too early" or problem, position
 end
 
 local grammar = {}
@@ -136,6 +155,13 @@ local grammar = {}
 ---@return table?, string?, integer?
 function grammar.expression(text)
   return parse("=", text)
+end
+
+---The same for `NAME in LIST`.
+---@param text string
+---@return table?, string?, integer?
+function grammar.loop(text)
+  return parse("*", text)
 end
 
 ---The pieces of a template, each after its position, or nil, the problem and its position.

@@ -22,7 +22,7 @@ function json.encode(value)
   if type(value) == "string" then
     return '"' .. string.gsub(value, '[\0-\31"\\]', escape) .. '"'
   elseif type(value) ~= "table" then
-    return tostring(value)
+    return tostring(math.type(value) and math.tointeger(value) or value)
   end
   local parts = {}
   if #value > 0 or getmetatable(value) == LIST then

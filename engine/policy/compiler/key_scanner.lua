@@ -1,4 +1,4 @@
--- Finds the keys that a rule file sets, by reading its text.
+-- Reads a rule file's text for what running it does not tell: where it sets its keys, and its numbers.
 local lpeg = require "lpeg"
 
 local P, R, S, C, Cc, Cp = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Cc, lpeg.Cp
@@ -17,39 +17,74 @@ local key = C(name) + "[" * blank * ('"' * C(inside '"') * '"' + "'" * C(inside 
 -- A long string drops a line break that comes first, so its text then starts one line further down.
 local lines_to_text = #(opener * S "\r\n") * Cc(1) + #opener * Cc(0) + Cc(false)
 local assignment = Cp() * key * blank * "=" * -P "=" * blank * lines_to_text
-local skipped = S " \t\r\n," ^ 1
-  + "--" * (long_string + (1 - P "\n") ^ 0)
+local comment_or_string = "--" * (long_string + (1 - P "\n") ^ 0)
   + long_string
   + '"' * inside '"' * '"'
   + "'" * inside "'" * "'"
-  + name
-  + 1
-local scanner = lpeg.Ct((assignment + C(S "{}") + skipped) ^ 0)
+local scanner = lpeg.Ct((assignment + Cp() * C(S "{}" + name) * Cc "token" + S " \t\r\n," ^ 1 + comment_or_string + 1) ^ 0)
+
+local number = R "09" * (R("09", "az", "AZ") + S "._") ^ 0
+local widening = lpeg.Cs((comment_or_string + name + P "." ^ 1 * number ^ -1 + number / function(digits)
+  return math.type(tonumber(digits)) == "integer" and "(" .. digits .. "+0.0)" or digits
+end + 1) ^ 0)
 
 -- LPeg compiles a pattern at its first match, and does not survive running out of memory then. So that happens here,
 -- where a failure discards the module.
 lpeg.match(scanner, "")
+lpeg.match(widening, "")
 
----For each key's name, where it is set: the position, the key of the enclosing table, and `lines_to_text`.
+local OPENS = { ["function"] = true, ["do"] = true, ["if"] = true, ["repeat"] = true }
+local CLOSES = { ["}"] = true, ["end"] = true, ["until"] = true }
+local MAX_PATH = 200
+
+local key_scanner = {}
+
+---For each key, or position of a table in a list, where it is set. `earlier` is where the same table set it before.
 ---@param text string
----@return table<string, { position: integer, within: string?, long: integer|false }[]>
-return function(text)
-  local tokens, found, enclosing, latest = lpeg.match(scanner, text), {}, {}, nil
-  local i = 1
-  while tokens[i] do
-    if tokens[i] == "{" then
-      -- `declare` has a `params` and a `memory` of its own.
-      enclosing[#enclosing + 1], latest =
-        (enclosing[#enclosing] == "declare" and "declare." or "") .. (latest or ""), nil
-    elseif tokens[i] == "}" then
-      enclosing[#enclosing], latest = nil, nil
-    else
-      latest = tokens[i + 1]
-      found[latest] = found[latest] or {}
-      table.insert(found[latest], { position = tokens[i], within = enclosing[#enclosing], long = tokens[i + 2] })
-      i = i + 2
+---@return table<string|integer, { position: integer, within: string, long: integer|false, earlier: integer? }[]>
+function key_scanner.keys(text)
+  local tokens, found, open, latest = lpeg.match(scanner, text), {}, { { path = "", items = 0 } }, nil
+  local function note(set, position, long)
+    local top = open[#open]
+    found[set] = found[set] or {}
+    table.insert(found[set], { position = position, within = top.path, long = long, earlier = top.set and top.set[set] })
+    if top.set then
+      top.set[set] = position
     end
-    i = i + 1
+    return set
+  end
+  for i = 1, #tokens, 3 do
+    local position, word, top = tokens[i], tokens[i + 1], open[#open]
+    if tokens[i + 2] ~= "token" then
+      latest = { key = note(word, position, tokens[i + 2]), position = position }
+    elseif word == "{" then
+      local own = latest and string.find(string.sub(text, latest.position, position), "^[^=]*=%s*{$") and latest.key
+      latest = nil
+      top.items = top.items + (own and 0 or 1)
+      own = own or top.set and note(top.items, position, false) or ""
+      local path = top.path == "" and tostring(own) or string.sub(top.path .. "." .. own, -MAX_PATH)
+      table.insert(open, { path = path, items = 0, set = {} })
+    elseif OPENS[word] then
+      table.insert(open, { path = "", items = 0 })
+    elseif CLOSES[word] and #open > 1 then
+      table.remove(open)
+    end
   end
   return found
 end
+
+---@param text string
+---@param position integer
+---@return integer
+function key_scanner.line_at(text, position)
+  return select(2, string.gsub(string.sub(text, 1, position), "\n", "")) + 1
+end
+
+---The text with a float in place of each integer, so that its arithmetic cannot wrap.
+---@param text string
+---@return string
+function key_scanner.widened(text)
+  return lpeg.match(widening, text)
+end
+
+return key_scanner

@@ -1,24 +1,26 @@
 -- The line on which a rule file sets a key, which Lua itself does not record.
 
-local function count_lines(text, position)
-  return select(2, string.gsub(string.sub(text, 1, position), "\n", "")) + 1
+-- How well the path of a table in the text matches the one that is wanted. A file can build a table apart.
+local function likeness(path, wanted)
+  return path == wanted and 2 or string.match(path, "[^.]*$") == string.match(wanted, "[^.]*$") and 1 or 0
 end
 
----Gives a function from a key, and the key of the table around it, to its place. The place of a long string also has
----`text_line`, the line on which its text starts.
+---Gives a function from a key, and the path of the table around it such as "facts.op", to its place. The place of a
+---long string also has `text_line`, the line on which its text starts.
 ---@param file string
 ---@param text string
 ---@return fun(key: any, within: string?): Place
 return function(file, text)
   local found
   local function locate(place, field) -- Few lines are ever wanted, so they are looked for only then.
-    found = found or require "key_scanner"(text)
-    local candidates = found[place.key] or found[place.within] or {}
-    local best = candidates[1]
-    for i = #candidates, 1, -1 do
-      best = candidates[i].within == place.within and candidates[i] or best
+    found = found or require("key_scanner").keys(text)
+    local best
+    for _, candidate in ipairs(found[place.key] or found[string.match(place.within, "[^.]*$")] or {}) do
+      if not best or likeness(candidate.within, place.within) > likeness(best.within, place.within) then
+        best = candidate
+      end
     end
-    place.line = best and count_lines(text, best.position) or 1
+    place.line = best and require("key_scanner").line_at(text, best.position) or 1
     place.text_line = best and best.long and place.line + best.long or false
     return rawget(place, field)
   end

@@ -1,8 +1,14 @@
--- Faults that do not stop rules from loading: rules that can never fire, and decisions that may have a gap.
+-- Faults that do not stop rules from loading, such as a rule that can never fire or a template that nothing uses.
+local compile = require "compile"
+local contexts = require "contexts"
+local demands = require "demands"
 local faults = require "faults"
+local lint_text = require "lint_text"
+local names = require "names"
 local native = require "native"
+local parse_format = require "format"
+local tables = require "tables"
 local tabulate = require "tabulate"
-local trace = require "trace"
 local trees = require "trees"
 
 local function dead(rule, reason, ...)
@@ -36,73 +42,105 @@ local function prove(decision, target)
   end
 end
 
-local function spelling(conjunct)
-  return conjunct.text and (string.gsub(conjunct.text, "%s", "")) or conjunct
-end
-
--- The conjuncts that depend on facts, as a set, or nil and the one that is always false.
-local function demands_of(decision, rule)
-  local demands = {}
-  for _, conjunct in ipairs(trace.conjuncts(decision, rule)) do
-    if conjunct.reads_facts then
-      demands[spelling(conjunct)] = true
-    elseif not trees.evaluate(conjunct.tree, native.record(decision.scope.handle, {})) then
-      return nil, conjunct.text
+-- A switch among modes is there to be set otherwise, and so are the parameters of shipped rules.
+local function is_switched_off(rule, conjunct)
+  for _, value in pairs(not conjunct.reads_facts and conjunct.params or {}) do
+    if rule.origin.shipped or not math.type(value) then
+      return true
     end
   end
-  return demands
 end
 
-local function includes(set, subset)
-  for key in pairs(subset) do
-    if not set[key] then
-      return false
+local function check_format(target, rule, its_demands)
+  local format = rule.body.format
+  if type(format) ~= "string" or string.find(format, "$", 1, true) then
+    return
+  end
+  local items, problem = parse_format(target, format)
+  if problem then
+    faults.add(rule.place, 'rule "%s": the format %s cannot be read: %s', rule.name, faults.show(format), problem)
+  end
+  for _, item in ipairs(items) do
+    local word, index, is_wildcard = target.words[item[1] + 1], item[4], item[6]
+    if target.arguments[word].value.workspace and not is_wildcard
+      and not demands.allow_above(its_demands, "workspaces", index) then
+      faults.add(rule.place, 'rule "%s": its ops have no workspace {%s%d}; the first is {%s0}, and {%s*} is all of them',
+        rule.name, word, index, word, word)
     end
   end
-  return true
 end
 
-local function only_demand(demands)
-  local key = next(demands)
-  return type(key) == "string" and next(demands, key) == nil and key or nil
-end
-
--- Facts with endless values allow no proof, so this goes by the conditions' text.
-local function inspect(decision)
-  local earlier, lone_demands, complete = {}, {}, false
+-- Facts with endless values allow no proof, so this goes by what the conditions demand.
+local function inspect(decision, target)
+  local earlier, lone_truths, complete = {}, {}, false
   for _, rule in ipairs(decision.rules) do
     native.blame(rule.place)
-    local demands, never = demands_of(decision, rule)
-    if never then
-      dead(rule, "`%s` is always false", never)
-    else
+    local own, impossible = demands.of(decision, rule)
+    if impossible and not is_switched_off(rule, impossible) then
+      dead(rule, impossible.reads_facts and "`%s` contradicts the rest of its condition" or "`%s` is always false",
+        impossible.text)
+    elseif own then
       for _, other in ipairs(earlier) do
-        if includes(demands, other.demands) then
-          dead(rule, "%s holds whenever it does", name_of(other.rule))
+        if demands.hide(other.demands, own) and not other.switched then
+          dead(rule, "%s holds whenever it does; put this one before it", name_of(other.rule))
           break
         end
       end
-      earlier[#earlier + 1] = { rule = rule, demands = demands }
-      lone_demands[only_demand(demands) or ""] = true
-      complete = complete or next(demands) == nil
+      local switched = false
+      for _, conjunct in ipairs(rule.conjuncts or {}) do
+        switched = switched or is_switched_off(rule, conjunct)
+      end
+      earlier[#earlier + 1] = { rule = rule, demands = own, switched = switched }
+      local subject, demand = next(own)
+      local truth = next(subject and not next(own, subject) and demand.only or {})
+      if type(truth) == "boolean" then
+        complete, lone_truths[subject] = complete or lone_truths[subject] == not truth, truth
+      end
+      complete = complete or not subject
+      if decision.key == "op_arguments" then
+        check_format(target, rule, own)
+      end
     end
-  end
-  for demand in pairs(lone_demands) do
-    complete = complete or string.find(demand, "^[%w_]+$") and lone_demands["not" .. demand]
   end
   if not complete and not decision.broken then
     faults.add(decision.place, "%s may have a gap: end it with a rule that has no `when`", decision.name)
   end
 end
 
----@param all_decisions table[]
----@param target table
-return function(all_decisions, target)
-  for _, decision in ipairs(all_decisions) do
-    if decision.tabulated then
-      prove(decision, target)
-    else
-      inspect(decision)
+local function check_invariant(scope, name, entry)
+  local context = contexts.new(scope, entry, "invariant " .. faults.show(name))
+  local tree = compile.field(context, compile.WHEN, entry.value)
+  if context.reads_facts then
+    faults.add(entry.place, "%s can read only parameters", context.what)
+  elseif not context.broken and not trees.evaluate(trees.at(entry.place, tree), native.record(scope.handle, {})) then
+    local values = {}
+    for param, value in tables.sorted(context.params) do
+      table.insert(values, param .. " = " .. faults.show(value))
     end
+    faults.add(entry.place, "%s does not hold: `%s`, with %s", context.what, entry.value, table.concat(values, ", "))
+  end
+end
+
+---@param target table
+return function(target)
+  for _, decision in ipairs(target.decisions) do
+    if #decision.rules > 0 or decision.declaration.required or not decision.origin.shipped then
+      (decision.tabulated and prove or inspect)(decision, target)
+    end
+  end
+  for name, entry in tables.sorted(target.invariants) do
+    check_invariant(target.scopes.graph, name, entry)
+  end
+  for _, entry in ipairs(target.unused_templates) do
+    local name, others = names.plain(entry.key), {}
+    for key, other in pairs(target.templates) do
+      others[key] = other ~= entry or nil
+    end
+    local hint = others[name] and "; to replace the shipped one, write { replace = ... }" or faults.suggest(name, others)
+    faults.add(entry.place, "nothing uses the template %s%s", name,
+      hint ~= "" and hint or "; name it in a rule's `use`, in `files` or in an $include")
+  end
+  for _, layer in ipairs(target.layers) do
+    lint_text(layer)
   end
 end

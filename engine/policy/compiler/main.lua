@@ -1,19 +1,20 @@
 -- The functions that C calls. One Lua state serves one target, from `load` until the state is closed.
 local decisions = require "decisions"
 local export = require "export"
+local families = require "families"
 local faults = require "faults"
 local files = require "files"
 local merge = require "merge"
 local native = require "native"
+local outputs = require "outputs"
 local sandbox = require "sandbox"
 local scopes = require "scopes"
-local tables = require "tables"
 local trees = require "trees"
 
 local MAX_FAULTS_SHOWN = 12
 
 local main = {}
-local target, all_scopes, all_decisions
+local target
 
 local function build(trusting, name, text, search_path, overrides)
   local folders = {}
@@ -27,11 +28,14 @@ local function build(trusting, name, text, search_path, overrides)
     return
   end
   target.search_path = folders
-  all_scopes = scopes.create(target)
-  all_decisions = native.uncounted(decisions.create, all_scopes, target)
-  scopes.compile(all_scopes, target)
-  for _, decision in ipairs(all_decisions) do
-    if decision.tabulated and (target.rewired or target.changed[decision.name]) then
+  native.uncounted(scopes.create, target)
+  families.create(target)
+  native.uncounted(decisions.create, target)
+  outputs.create(target)
+  scopes.compile(target)
+  target.unused_templates = outputs.compile_unused(target)
+  for _, decision in ipairs(target.decisions) do
+    if decision.tabulated and (target.rewired or decision.changed) and #decision.rules > 0 then
       decision.cells = require("tabulate").build(decision, target)
     end
   end
@@ -55,6 +59,7 @@ function main.load(name, text, search_path, overrides)
     end
     native.fail(table.concat(lines, "\n", 1, math.min(#lines, MAX_FAULTS_SHOWN + 1)))
   end
+  target.loaded = true
   return export(target)
 end
 
@@ -63,7 +68,7 @@ end
 function main.check(...)
   native.sandboxed(build, false, ...)
   if target then
-    native.sandboxed(require "lint", all_decisions, target)
+    native.sandboxed(require "lint", target)
   end
 end
 
@@ -81,14 +86,17 @@ end
 
 ---@return string JSON
 function main.describe()
-  return require "describe"(target, all_decisions)
+  return require "describe"(target)
 end
 
 ---A tabulated decision's number of cells, its number of results, and its cells.
 ---@param name string
 ---@return integer, integer, integer[]
 function main.table(name)
-  local decision = tables.by_name(all_decisions)[name]
+  local decision = target.decisions[name]
+  if #decision.rules == 0 then
+    decisions.fail_for_gap(decision)
+  end
   local cells = decision.cells or require("tabulate").build(decision, target)
   return cells.size, #decision.results, cells
 end
@@ -97,7 +105,7 @@ end
 ---@param name string
 ---@param index integer
 function main.replay(name, index)
-  local decision = tables.by_name(all_decisions)[name]
+  local decision = target.decisions[name]
   trees.fact_of(require("tabulate").record_at(decision.scope, target, index), decision.facts[1])
 end
 
@@ -105,7 +113,7 @@ end
 ---@param scope string
 ---@param name string
 function main.compile_fact(scope, name)
-  all_scopes[scope].type_of(name)
+  trees.type_of(target.scopes[scope].facts[name])
 end
 
 ---@param number integer
@@ -113,6 +121,11 @@ end
 ---@return any
 function main.call_back(number, record)
   return trees.callbacks[number](record)
+end
+
+---@param ... any as for trace.veto
+function main.veto(...)
+  require("trace").veto(...)
 end
 
 ---@param text string

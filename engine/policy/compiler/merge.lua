@@ -1,12 +1,19 @@
 -- Lays rule files over each other to give one target.
+local definitions = require "definitions"
+local entries = require "entries"
 local faults = require "faults"
+local names = require "names"
 local native = require "native"
-local sections = require "sections"
-local settings = require "schemas.settings"
+local settings = require "settings"
 local tables = require "tables"
 
 local HEADERS = { about = { type = "word" }, abstract = { type = "boolean" }, extends = { type = "word" } }
-local KEYS = tables.set { "about", "abstract", "extends", "include", table.unpack(sections.NAMES) }
+-- In the order in which they apply.
+local SECTIONS = {
+  "declare", "params", "memory", "invariants", "dtypes", "arguments", "spaces", "facts", "templates", "families",
+  "decisions", "files",
+}
+local KEYS = tables.set { "about", "abstract", "extends", "include", table.unpack(SECTIONS) }
 local MAX_WORDS = 256
 
 local function apply(target, layer)
@@ -14,35 +21,56 @@ local function apply(target, layer)
   target.place = { file = layer.path, line = 1 }
   native.blame(target.place)
   table.insert(target.files, layer.path)
-  target.rewired = target.rewired or not layer.shipped and (content.include ~= nil or content.extends == nil)
+  target.rewired = target.rewired or not layer.origin.trusted and (content.include ~= nil or content.extends == nil)
   for _, key in ipairs(tables.strangers(content, KEYS)) do
     faults.add(layer.place_of(key), "unknown key %s%s", faults.show(key), faults.suggest(key, KEYS))
   end
   for key, declaration in pairs(HEADERS) do -- These describe one file, and are not inherited.
-    target[key] = content[key] ~= nil and sections.checked(layer.place_of(key), key, declaration, content[key]) or nil
+    target[key] = content[key] ~= nil and entries.checked(layer.place_of(key), key, declaration, content[key]) or nil
   end
   -- An abstract file that only extends a target, as default.lua does, is another name for it.
   if not (target.abstract and target.extends) then
-    target.name = string.match(layer.path, "([^/]*)%.lua$") or layer.path
+    target.name = string.match(layer.path, "([^/]*)%.[lL][uU][aA]$") or layer.path
   end
-  sections.apply(target, layer)
+  for _, section in ipairs(SECTIONS) do
+    if content[section] ~= nil then
+      local handle = settings[section] or definitions[section]
+      entries.each(layer, section, content[section], function(name, value, place)
+        handle(target, layer, name, value, place)
+      end)
+    end
+  end
+end
+
+-- A number that was given as the name of another takes that one's final value.
+local function follow(param, visiting)
+  if param.leader and not visiting[param] then
+    visiting[param] = true
+    local value = follow(param.leader, visiting)
+    local what = param.declaration.name .. ", which follows " .. param.leader.declaration.name .. ","
+    param.value, param.leader = entries.checked(param.place, what, param.declaration, value or nil), nil
+  end
+  return param.value
 end
 
 local function require_complete(target)
   local missing = {}
-  for name, param in pairs(target.params) do
-    missing[name] = param.value == nil and (param.declaration.required or param.section == "memory") or nil
+  for _, param in pairs(target.params) do
+    if follow(param, {}) == nil and (param.declaration.required or param.section == "memory") then
+      missing[param.declaration.name] = true
+    end
   end
   if next(missing) then
     faults.add(target.place, "no value is given for %s%s", table.concat(tables.keys(missing), ", "),
-      #target.files == 1 and '; is `extends = "base"` missing?' or "")
+      target.extends and "" or '; is `extends = "base"` missing, or `extends = "core"` for another vendor?')
   end
   target.words = tables.keys(target.arguments)
   if #target.words > MAX_WORDS then
     faults.add(target.place, "there are more than %d argument words, which is the limit", MAX_WORDS)
   end
-  for _, word in ipairs(target.words) do
+  for i, word in ipairs(target.words) do
     local entry = target.arguments[word]
+    entry.number = i - 1
     if entry.value.canonical and not target.arguments[entry.value.canonical] then
       faults.add(entry.place, "the canonical word %s is no argument", faults.show(entry.value.canonical))
     end
@@ -56,19 +84,24 @@ end
 ---@return table?
 return function(layers, overrides)
   local target = {
-    files = {}, params = {}, memories = {}, dtypes = {}, arguments = {}, facts = {}, templates = {}, decisions = {},
-    -- The decisions that a user's file has changed. `rewired` is set if one may have changed what shipped ones mean.
-    changed = {}, rewired = false,
+    layers = layers, files = {}, params = {}, invariants = {}, dtypes = {}, arguments = {}, spaces = {}, facts = {},
+    templates = {}, families = {}, outputs = {},
+    decisions = {}, -- by key, and as a list
+    rewired = false, -- a user's file may have changed what shipped text means
     -- Names that some file has had. A parent's rule may mention one that a child removes.
-    seen = { dtypes = {}, arguments = {}, kinds = {}, templates = {} },
+    seen = {
+      arguments = {}, kinds = {}, templates = {}, dtypes = { [""] = true }, spaces = { [""] = true },
+      families = { [""] = true },
+    },
   }
-  for _, section in ipairs { "params", "memory" } do
-    for _, declaration in ipairs(settings[section]) do
-      sections.declare(target, section, declaration)
-    end
+  for _, declaration in ipairs(require("schemas.settings").params) do
+    definitions.add_param(target, names.BUILT_IN, "params", declaration)
+  end
+  for _, declaration in ipairs(require "schemas.decisions") do
+    definitions.add_decision(target, names.BUILT_IN, declaration)
   end
   for _, layer in ipairs(layers) do
-    if layer.shipped then
+    if layer.origin.trusted then
       native.uncounted(apply, target, layer)
     else
       apply(target, layer)

@@ -1,9 +1,11 @@
 -- Applies one NAME=VALUE, as `--set` gives it.
 local faults = require "faults"
+local names = require "names"
 local types = require "types"
 
 local UNITS = { [""] = 1, KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }
 local PLACE = { file = "--set", line = 0 }
+local USER = { generation = 0 }
 
 -- Text that does not read as the type stays text, for the type check to complain of.
 local function read(type_name, text)
@@ -30,7 +32,7 @@ end
 ---@param setting string
 return function(params, setting)
   local name, text = string.match(setting, "^([^=]*)=(.*)$")
-  local param = params[name]
+  local param = name and names.find(name, USER, { params })
   if not name then
     return faults.add(PLACE, "%s is not of the form NAME=VALUE", faults.show(setting))
   elseif not param then
@@ -40,5 +42,5 @@ return function(params, setting)
   if problem then
     return faults.add(PLACE, "%s %s", name, problem)
   end
-  param.value, param.place = value, PLACE
+  param.value, param.leader, param.place = value, nil, PLACE
 end

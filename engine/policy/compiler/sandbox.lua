@@ -113,11 +113,11 @@ function sandbox.environment()
     },
   }
   local function missing(_, name)
-    local message = faults.show(name) .. " does not exist in rule files" .. faults.suggest(name, globals)
+    local message, near = faults.show(name) .. " does not exist in rule files", faults.suggest(name, globals)
     if not sandbox.loading or WITHHELD[name] or _G[name] then
-      error(message, 0)
+      error(message .. near, 0)
     end
-    faults.add(native.caller(), "%s", message)
+    faults.add(native.caller(), "%s%s", message, near ~= "" and near or "; a word or a formula needs quotes")
     return sandbox.unknown
   end
   return setmetatable(globals, { __index = missing })

@@ -1,126 +1,118 @@
 -- The facts of each scope: raw ones from C, and derived ones, which are worked out when first read.
 --
--- Formulas, templates and the results of decisions are all derived facts. So C has one way to ask the rules anything,
--- and one check finds every circular definition.
+-- Formulas and the results of decisions are all derived facts. So C has one way to ask the rules anything, and one
+-- check finds every circular definition.
 local faults = require "faults"
+local names = require "names"
 local native = require "native"
 local tables = require "tables"
 local trees = require "trees"
 local types = require "types"
 
 ---@class Fact
----@field name string
+---@field key string
+---@field scope table
 ---@field slot integer where a record keeps it, from 0
 ---@field type Type?
 ---@field build (fun(asker: Context?): Tree, Type)? compiles a derived fact; nil once that is done
 ---@field urgent boolean? a user wrote it
+---@field takes table[]? the arguments of a function
 ---@field stored Tree? for what a rule sets: gives it without taking the decision
 
 -- Every record has room for all the facts of its scope, and a request can have thousands of records.
 local MAX_FORMULAS = 2000
 
--- The templates that the engine asks for by name, and their scopes. All others see a concat.
-local KERNEL_TEMPLATES = { kernel_file = "file", kernel_function = "kernel" }
-
 local scopes = {}
 
-local function new_scope(declaration, target)
-  local facts, names = {}, {}
-  local scope = { name = declaration.name, declaration = declaration, facts = facts, names = names, templates = {} }
-  scope.params, scope.record = target.params, { name = "record", scope = scope }
-  function scope.add(name, urgent, build)
-    facts[name] = { name = name, slot = #names, urgent = urgent, build = build }
-    names[#names + 1] = name
-    return facts[name]
+---A scope with no facts yet, which joins the target's.
+---@param target table
+---@param declaration table
+---@return table
+function scopes.add(target, declaration)
+  local facts, keys = {}, {}
+  local scope = { name = declaration.name, declaration = declaration, target = target, facts = facts, keys = keys }
+  scope.record, scope.templates = { name = "record", scope = scope }, {}
+  function scope.add(key, urgent, build)
+    facts[key] = { key = key, scope = scope, slot = #keys, urgent = urgent, build = build }
+    keys[#keys + 1] = key
+    return facts[key]
   end
-  -- Running out of memory can cut a build short, so its mark holds only for one run, and it is repeated until it ends.
-  function scope.type_of(name, asker)
-    local fact = facts[name]
-    if fact.build and fact.building == native.run_number() then
-      return select(2, require("expression").fault(asker, "%s depends on itself", (string.gsub(name, "^[$@]", ""))))
-    elseif fact.build then
-      fact.building = native.run_number()
-      local tree, t = fact.build(asker)
-      native.define(scope.handle, fact.slot, trees.link(tree))
-      fact.type, fact.build = t, nil
-    end
-    return fact.type
-  end
+  target.scopes[scope.name] = scope
+  table.insert(target.scopes, scope)
   return scope
 end
 
-local function add_raw_facts(scope, records, choices)
-  for _, declaration in ipairs(scope.declaration) do
-    local open_choices = choices[declaration.name]
-    scope.add(declaration.name).type = open_choices and { name = "word", choices = open_choices }
-      or types.declared(declaration, records)
+---Adds a fact that a file names, unless the name is taken.
+---@param scope table
+---@param key string
+---@param entry { place: Place, since: integer }
+---@param urgent boolean?
+---@param build function
+---@return Fact
+function scopes.add_named(scope, key, entry, urgent, build)
+  local taken = scope.facts[key] and "fact" or key ~= names.plain(key) and scope.target.params[key] and "parameter"
+  if taken then
+    faults.add(entry.place, "the name %s is taken by a %s", names.plain(key), taken)
   end
+  local fact = scope.add(taken and "!" .. #scope.keys or key, urgent, build)
+  fact.since = entry.since
+  return fact
 end
 
-local function add_formulas(scope, formulas)
-  local count = 0
-  for name, entry in tables.sorted(formulas) do
-    count = count + 1
+---@param scope table
+---@param formulas table<string, table>
+function scopes.add_formulas(scope, formulas)
+  for count, key in ipairs(tables.keys(formulas)) do
+    local entry = formulas[key]
     if count > MAX_FORMULAS then
       return faults.add(entry.place, "the scope %s may have at most %d formulas", scope.name, MAX_FORMULAS)
-    elseif scope.facts[name] or scope.params[name] then
-      faults.add(entry.place, "the name %s is taken by a %s", name, scope.facts[name] and "fact" or "parameter")
-    else
-      scope.add(name, not entry.shipped, function()
-        return require("compile").formula(scope, name, entry)
-      end)
     end
+    scopes.add_named(scope, key, entry, not entry.origin.trusted, function()
+      return require("compile").formula(scope, names.plain(key), entry)
+    end)
   end
 end
 
-local function add_template(scope, name, entry)
-  scope.templates[name] = true
-  scope.add("$" .. name, not entry.shipped, function()
-    return require("compile").template(scope, name, entry)
-  end)
+local function add_raw_facts(scope, known)
+  local bound = tables.set(native.raw_facts(scope.name))
+  for _, declaration in ipairs(scope.declaration) do
+    local fact = scope.add(declaration.name)
+    fact.type, fact.takes = types.declared(declaration, known), declaration.takes
+    assert(bound[declaration.name] or declaration.of_word, declaration.name)
+  end
 end
 
----The scopes by name, with their raw facts and templates.
+---Gives the target its scopes, by name and as a list, with their raw facts.
 ---@param target table as merge.lua gives it
----@return table<string, table>
 function scopes.create(target)
-  local all, records = {}, {}
+  target.scopes, target.known = {}, {}
   for _, declaration in ipairs(require "schemas.facts") do
-    all[declaration.name] = new_scope(declaration, target)
-    records[declaration.name] = all[declaration.name].record
+    target.known[declaration.name] = scopes.add(target, declaration).record
   end
-  local choices = { word = target.seen.arguments, kind = target.seen.kinds, dtype = target.seen.dtypes }
-  for _, scope in pairs(all) do
-    scope.whole = all[scope.declaration.part_of]
-    add_raw_facts(scope, records, choices)
+  for set, members in pairs(target.seen) do
+    target.known[set] = members
   end
-  for name, entry in pairs(target.templates) do
-    add_template(all[KERNEL_TEMPLATES[name] or "concat"], name, entry)
+  for _, scope in ipairs(target.scopes) do
+    scope.whole, scope.outer = target.scopes[scope.declaration.part_of], target.scopes[scope.declaration.inside]
+    add_raw_facts(scope, target.known)
   end
-  for name in tables.sorted(KERNEL_TEMPLATES) do
-    if not target.templates[name] then
-      faults.add(target.place, "the template %s is missing", name)
-    end
-  end
-  return all
 end
 
----Adds the formulas of the rule files, and compiles the derived facts that they define, with all that those read.
+---Adds the formulas of the rule files, and compiles the derived facts that users have defined, with all that those read.
 ---Unchanged shipped text is known to be sound, and unless the target is `rewired` waits until it is first read.
----@param all table<string, table> with their decisions
----@param target table
-function scopes.compile(all, target)
-  for name, scope in pairs(all) do
-    add_formulas(scope, target.facts[name] or {})
-    scope.handle = native.scope(name, scope.names)
+---@param target table with its decisions
+function scopes.compile(target)
+  for _, scope in ipairs(target.scopes) do
+    scopes.add_formulas(scope, target.facts[scope.name] or {})
+    scope.handle = native.scope(scope.name, scope.whole ~= nil, scope.keys)
   end
-  for _, declaration in ipairs(require "schemas.facts") do
-    local scope, urgent = all[declaration.name], {}
-    for name, fact in pairs(scope.facts) do
-      urgent[name] = (target.rewired or fact.urgent) and fact.build or nil
+  for _, scope in ipairs(target.scopes) do
+    local urgent = {}
+    for key, fact in pairs(scope.facts) do
+      urgent[key] = (target.rewired or fact.urgent) and fact.build or nil
     end
-    for name in tables.sorted(urgent) do
-      scope.type_of(name)
+    for key in tables.sorted(urgent) do
+      trees.type_of(scope.facts[key])
     end
   end
 end

@@ -1,19 +1,19 @@
 -- Asks a decision about every combination of its facts, so that C can look the answer up.
 local faults = require "faults"
 local native = require "native"
+local tables = require "tables"
 local trees = require "trees"
 
 local BOOLEANS = { false, true }
 
 local tabulate = {}
 
+-- In the order of the digits of C's index.
 local function dimensions_of(scope, words)
-  local dimensions, size = {}, 1
-  for _, fact in ipairs(scope.declaration) do
-    if not fact.of_word then
-      local values = fact.name == "word" and words or fact.choices or BOOLEANS
-      dimensions[#dimensions + 1], size = { name = fact.name, values = values }, size * #values
-    end
+  local dimensions, size, declared = {}, 1, tables.by_name(scope.declaration)
+  for i, name in ipairs(native.raw_facts(scope.name)) do
+    local values = name == "word" and words or declared[name].choices or BOOLEANS
+    dimensions[i], size = { name = name, values = values }, size * #values
   end
   return dimensions, size
 end
@@ -103,7 +103,7 @@ end
 ---@return { size: integer, [integer]: integer }
 function tabulate.build(decision, target)
   local cells, gap = {}, nil
-  decision.scope.type_of(decision.winner.name)
+  trees.type_of(decision.winner)
   native.blame(decision.place)
   cells.size = tabulate.each(decision.scope, target, function(facts, index)
     local record = native.record(decision.scope.handle, facts)

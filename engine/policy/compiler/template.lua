@@ -1,15 +1,26 @@
 -- Turns a template into a tree that gives its text.
+local contexts = require "contexts"
 local expression = require "expression"
 local faults = require "faults"
 local grammar = require "grammar"
+local names = require "names"
 local trees = require "trees"
 local types = require "types"
+require "functions"
 
 local MAX_NESTING = 16
 local JOINED_BYTES = 1024 -- joining copies the text so far, so it has to stop somewhere
 local PRINTABLE = { integer = true, size = true, word = true, boolean = true, invalid = true }
 
 local fault = expression.fault
+
+local template = {}
+
+-- A tree that prints. What it says of a device routine's fields must fit them.
+local function printing(context, operation)
+  local limited = context.scope.declaration.prints_for_routines
+  return { operation, datum = limited and context.scope.target.params.max_printed_constant.value or 0 }
+end
 
 -- Each takes the context, the blocks that are open, and the piece. A block's `body` is the tree that is being filled.
 local pieces = {}
@@ -33,31 +44,34 @@ function pieces.field(context, open, piece)
   local tree, t = expression.compile(context, piece[1])
   if not PRINTABLE[(t.item or t).name] then
     fault(context, "cannot print %s; choose one of its facts", types.describe(t.item or t))
+  elseif (t.item or t).from_graph and context.is_code then
+    fault(context, "text from a graph could be anything; print it through quoted(...) or identifier(...)")
   end
+  context.from_graph = context.from_graph or (t.item or t).from_graph
   add(open, tree)
 end
 
 function pieces.include(context, open, piece)
-  local scope, key = context.scope, "$" .. piece[1]
-  if not next(scope.templates) then
-    return fault(context, "only text about a concat can include a template")
-  elseif not scope.facts[key] then
-    return fault(context, "unknown template %s%s", faults.show(piece[1]), faults.suggest(piece[1], scope.templates))
-  elseif scope.type_of(key, context) == types.invalid then
-    context.broken = true
+  local record, t = context.own == context.scope and { "whole" } or { "variable", datum = context.level }, context.own.record
+  if piece[2] then
+    record, t = expression.record(context, piece[2])
   end
-  add(open, trees.read(scope.facts[key]))
+  local entry = template.find(context, piece[1])
+  local tree, text = template.call(entry, t.scope, record, context)
+  context.broken = context.broken or text == types.invalid
+  add(open, tree)
 end
 
 pieces["for"] = function(context, open, piece)
   local list, filter, leave = expression.loop(context, piece)
-  local block = { name = "$for", body = { "emit" }, leave = leave, place = context.place }
+  local block = { name = "$for", body = printing(context, "emit"), leave = leave, place = context.place }
   add(open, { "fold", list, filter, block.body, trees.literal(nil) })
   table.insert(open, block)
 end
 
 pieces["if"] = function(context, open, piece)
-  local block = { name = "$if", body = { "emit" }, otherwise = { "emit" }, place = context.place }
+  local block = { name = "$if", place = context.place }
+  block.body, block.otherwise = printing(context, "emit"), printing(context, "emit")
   add(open, { "pick", expression.condition(context, piece[1]), block.otherwise, block.body })
   table.insert(open, block)
 end
@@ -92,8 +106,6 @@ local function locator(place, text)
   end
 end
 
-local template = {}
-
 ---@param context Context
 ---@param text string
 ---@return Tree
@@ -104,7 +116,7 @@ function template.compile(context, text)
     context.place = place_of(position)
     return (fault(context, "%s (write $$ for a dollar sign)", problem))
   end
-  local open = { { body = { "template" } } }
+  local open = { { body = printing(context, "template") } }
   for i = 1, #parsed, 2 do
     local piece = parsed[i + 1]
     if piece.op ~= "text" then
@@ -120,6 +132,41 @@ function template.compile(context, text)
     fault(context, "%s without $end", open[#open].name)
   end
   return open[1].body
+end
+
+---The entry of the template that a name means, or nil after a fault.
+---@param context Context
+---@param name string
+---@return table?
+function template.find(context, name)
+  local all = context.scope.target.templates
+  local entry, _, key = names.find(name, context.origin, { all })
+  if not entry then
+    fault(context, "unknown template %s%s", faults.show(name), faults.suggest(name, all))
+    return nil
+  end
+  entry.key, entry.used = key, true
+  return entry
+end
+
+---A tree that gives a template's text about a record. A template is compiled once for each scope that it is used in.
+---@param entry table?
+---@param scope table?
+---@param record Tree
+---@param asker Context?
+---@return Tree, Type
+function template.call(entry, scope, record, asker)
+  if not entry or not scope then
+    return trees.broken, types.invalid
+  end
+  scope.templates[entry] = scope.templates[entry] or { key = entry.key, build = function()
+    local context = contexts.new(scope, entry, "template " .. names.plain(entry.key))
+    context.is_code = true
+    local tree = template.compile(context, entry.value)
+    return trees.at(entry.place, context.broken and trees.broken or tree), context.broken and types.invalid or types.word
+  end }
+  local t = trees.type_of(scope.templates[entry], asker)
+  return t == types.invalid and trees.broken or { "about", record, datum = scope.templates[entry].linked }, t
 end
 
 return template

@@ -1,9 +1,10 @@
 -- Trace events: which rule won, what it saw, and why each earlier rule did not hold.
 --
 -- The conditions are run a second time to see what they read, so deciding costs nothing extra when nobody listens.
-local compile = require "compile"
+local contexts = require "contexts"
 local expression = require "expression"
 local json = require "json"
+local names = require "names"
 local native = require "native"
 local trees = require "trees"
 
@@ -24,7 +25,7 @@ function trace.source(value)
   return type(value) == "function" and "a Lua function" or type(value) == "string" and tidy(value) or value
 end
 
----The parts of a rule's condition that `and` joins, each with `text`, `tree`, `params` and `reads_facts`.
+---The parts of a rule's condition that `and` joins, each with `text`, `syntax`, `tree`, `params` and `reads_facts`.
 ---@param decision table
 ---@param rule table
 ---@return table[]
@@ -35,10 +36,11 @@ function trace.conjuncts(decision, rule)
   elseif not rule.conjuncts then
     local conjuncts, text = {}, tostring(rule.body.when)
     for i, part in ipairs(syntax.op == "and" and syntax or { syntax }) do
-      local context = compile.context(decision.scope, rule.place, rule.name)
+      local context = contexts.new(rule.scope or decision.scope, rule, rule.name)
       local tree = trees.at(rule.place, (expression.condition(context, part, "surely")))
       conjuncts[i] = {
         text = tidy(syntax.op == "and" and string.sub(text, table.unpack(syntax.spans[i])) or text),
+        syntax = part,
         tree = tree,
         params = context.params,
         reads_facts = context.reads_facts,
@@ -57,8 +59,10 @@ end
 
 -- How an expression would name what stands under `key` in the list or record at `path`.
 local function path_within(path, key)
-  if type(key) == "string" then
-    return path == "" and key or path .. "." .. key
+  if type(key) == "string" and string.sub(key, 1, 1) == "~" then
+    return path
+  elseif type(key) == "string" then
+    return (path == "" and "" or path .. ".") .. names.plain(key)
   end
   return key and string.format("%s[%d]", path, key) or "#" .. path
 end
@@ -82,14 +86,17 @@ local function observe(conjunct, record)
   return holds, seen
 end
 
--- A result is a plain value or a list of them.
-local function plain(value)
+-- A result as JSON has it. Records are left out.
+local function plain(value, type_name)
+  local item = string.match(type_name, "^list of (.*)")
   if type(value) ~= "userdata" then
     return value
+  elseif not item then
+    return "a " .. type_name
   end
-  local list = {}
+  local list = json.list {}
   for i = 1, native.length(value) do
-    list[i] = native.item(value, i - 1)
+    list[i] = plain(native.item(value, i - 1), item)
   end
   return list
 end
@@ -100,7 +107,7 @@ local function results_of(decision, winner, record)
   end
   local results = {}
   for i, result in ipairs(decision.results) do
-    results[result.name] = plain(trees.evaluate(decision.facts[i].stored, record))
+    results[result.name] = plain(trees.evaluate(decision.facts[i].stored, record), result.type)
   end
   return results
 end
@@ -141,6 +148,19 @@ function trace.emit(decision, winner, record)
   end
   add_params(event.facts, winner.params)
   native.trace(decision.name, winner.name, winner.place.file, winner.place.line, json.encode(event))
+end
+
+---An event that says why the engine did not do what a rule allowed.
+---@param decision string
+---@param rule string
+---@param file string
+---@param line integer
+---@param reason string
+function trace.veto(decision, rule, file, line, reason)
+  local event = { decision = decision, rule = rule, file = file, line = line, vetoed = reason }
+  event.facts, event.result, event.skipped = {}, {}, json.list {}
+  event.op, event.subject = native.subject()
+  native.trace(decision, rule, file, line, json.encode(event))
 end
 
 return trace

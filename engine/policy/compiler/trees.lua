@@ -1,6 +1,7 @@
 -- What rules are compiled to: trees of the operations in ../evaluator, which C runs.
 local faults = require "faults"
 local native = require "native"
+local types = require "types"
 
 ---The name of an operation, then its children; and under `datum` the one plain value that it may take.
 ---@alias Tree { [1]: string, [integer]: Tree, datum: any }
@@ -10,6 +11,8 @@ local OPERATIONS = native.operations()
 local trees = {
   ---Stands for what could not be compiled. C trusts a tree's types, so this one gives no value at all.
   broken = { "fail", datum = "this has a fault, which `npurules check` describes" },
+  ---Outside all loops, the record whose fact is being derived.
+  SELF = { "variable", datum = 0 },
   ---The Lua functions that trees call, by number.
   callbacks = {},
 }
@@ -51,6 +54,28 @@ function trees.link(tree)
   return tree.linked
 end
 
+---Compiles a fact or a template unless that is done, and gives its type.
+---@param fact Fact
+---@param asker Context? which is at fault if the fact is being compiled already
+---@return Type
+function trees.type_of(fact, asker)
+  -- Running out of memory can cut a build short, so its mark holds only for one run, and it is repeated until it ends.
+  if fact.build and fact.building == native.run_number() then
+    faults.add(asker.place, "%s: %s depends on itself", asker.what, string.match(fact.key, "[%w_]+"))
+    asker.broken = true
+    return types.invalid
+  elseif fact.build then
+    fact.building = native.run_number()
+    local tree, t = fact.build(asker)
+    fact.linked = trees.link(tree)
+    if fact.slot then
+      native.define(fact.scope.handle, fact.slot, fact.linked)
+    end
+    fact.type, fact.build = t, nil
+  end
+  return fact.type
+end
+
 ---@param tree Tree
 ---@param record lightuserdata
 ---@return any
@@ -62,7 +87,7 @@ end
 ---@param fact Fact
 ---@return any
 function trees.fact_of(record, fact)
-  fact.reader = fact.reader or trees.link(trees.read(fact))
+  fact.reader = fact.reader or trees.link(trees.read(fact, trees.SELF))
   return native.evaluate(fact.reader, record)
 end
 

@@ -7,6 +7,8 @@ local tables = require "tables"
 ---@field item Type? of a list
 ---@field scope table? of a record
 ---@field choices table<string, any>? the only values that a word can have
+---@field from_graph boolean? a word that may be any text from a graph
+---@field empty boolean? the list `[]`, which fits any other
 ---@field literal any? the value of a literal
 
 local types = {
@@ -14,6 +16,7 @@ local types = {
   size = { name = "size" }, -- an integer, or a polynomial in symbols
   boolean = { name = "boolean" },
   word = { name = "word" },
+  graph_text = { name = "word", from_graph = true },
   invalid = { name = "invalid" }, -- of something already reported; it fits everywhere
 }
 
@@ -32,16 +35,20 @@ function types.describe(t)
   return (t.name == "integer" and "an " or "a ") .. (t.scope and t.scope.name or t.name)
 end
 
----The type that a declaration names. `records` gives the types of scopes.
+---The type that a declaration names. `known` gives the types of scopes, and the sets that `among` names.
 ---@param declaration table
----@param records table<string, Type>?
+---@param known table<string, table>?
+---@param name string? a part of the declaration's type
 ---@return Type
-function types.declared(declaration, records)
-  local item = string.match(declaration.type, "^list of (.*)")
-  local name = item or declaration.type
-  local t = declaration.choices and { name = "word", choices = tables.set(declaration.choices) }
-    or records and records[name] or types[name] or types.word
-  return item and types.list(t) or t
+function types.declared(declaration, known, name)
+  name = name or declaration.type
+  local item = string.match(name, "^list of (.*)")
+  if item then
+    return types.list(types.declared(declaration, known, item))
+  elseif declaration.choices or declaration.among then
+    return { name = "word", choices = declaration.among and known[declaration.among] or tables.set(declaration.choices) }
+  end
+  return declaration.from_graph and types.graph_text or known and known[name] or types[name] or types.word
 end
 
 local checks = {}
@@ -95,20 +102,38 @@ function checks.fields(_, value)
   return copy
 end
 
+function checks.table(_, value)
+  if type(value) ~= "table" then
+    return nil, "must be a table, not " .. faults.show(value)
+  end
+  return value
+end
+
+-- What is checked when it is compiled. A list is copied, since a function in the file could change it later.
+function checks.any(_, value)
+  if value == nil then
+    return nil, "is missing"
+  end
+  return type(value) == "table" and tables.is_list(value) and table.move(value, 1, #value, 1, {}) or value
+end
+
 ---A copy of `value` if it fits the declaration, or nil and the problem.
 ---@param declaration table
 ---@param value any
+---@param name string? a part of the declaration's type
 ---@return any, string?
-function types.check(declaration, value)
-  local check = checks[declaration.type]
-  if check then
-    return check(declaration, value)
+function types.check(declaration, value, name)
+  name = name or declaration.type
+  local copy, item = {}, string.match(name, "^list of (.*)")
+  if checks[name] then
+    return checks[name](declaration, value)
+  elseif not item then
+    return nil, "must be a formula, not " .. faults.show(value)
   elseif type(value) ~= "table" or not tables.is_list(value) then
     return nil, "must be a list, not " .. faults.show(value)
   end
-  local copy, check_item = {}, checks[string.match(declaration.type, "^list of (.*)")]
   for i, element in ipairs(value) do
-    local checked, problem = check_item(declaration, element)
+    local checked, problem = types.check(declaration, element, item)
     if problem then
       return nil, "has an item that " .. problem
     end

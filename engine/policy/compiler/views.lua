@@ -1,5 +1,7 @@
 -- Read-only views of facts, for the Lua functions of rule files.
+local contexts = require "contexts"
 local faults = require "faults"
+local names = require "names"
 local native = require "native"
 local types = require "types"
 
@@ -32,57 +34,95 @@ local function view_of_parameter(value)
 end
 
 -- A handle points into a request's memory, and a function could keep its view until a later one.
-local function check_current(serial)
-  if native.serial() ~= serial then
+local function check_current(viewer)
+  if native.serial() ~= viewer.serial then
     error("these facts belong to an earlier request", 0)
   end
 end
 
 local view
 
-local function view_of_list(list, item_type, serial)
+local function view_of_list(list, item_type, viewer)
   return proxy(function(_, key)
-    check_current(serial)
+    check_current(viewer)
     check_index(key)
     local index = math.type(key) and math.tointeger(key)
-    return view(native.item(list, (index or 0) - 1), item_type, serial)
+    return view(native.item(list, (index or 0) - 1), item_type, viewer)
   end, function()
-    check_current(serial)
+    check_current(viewer)
     return native.length(list)
   end)
 end
 
-local function view_of_record(record, scope, serial)
-  return proxy(function(_, key)
-    check_current(serial)
-    local fact = type(key) == "string" and string.find(key, "^[%a_]") and scope.facts[key]
-    local param = not scope.whole and scope.params[key]
-    if fact and fact.type == types.invalid and not fact.stored then
-      return nil -- a formula whose fault is reported already; stopping here would hide the other faults
-    elseif fact then
-      local value = native.fact(record, fact.slot) -- first, since it may compile the fact and so give it its type
-      return view(value, fact.type, serial)
-    elseif param then
-      return view_of_parameter(param.value)
+local SAMPLES = { number = "integer", string = "word", table = "list of integer" }
+
+local function view_of_function(record, fact, viewer)
+  return function(...)
+    check_current(viewer)
+    local arguments, t = { ... }, fact.type
+    for i = 1, math.max(#arguments, fact.takes.least or #fact.takes) do
+      local declaration, problem = fact.takes[i], "is one too many"
+      if declaration and declaration.type == "sample" then
+        declaration = { type = SAMPLES[type(arguments[i])] or "integer" }
+        t = fact.takes.gives_sample and types.declared(declaration) or t
+      end
+      if declaration then
+        arguments[i], problem = types.check(declaration, arguments[i])
+      end
+      if problem then
+        error(string.format("argument %d of %s %s", i, fact.key, problem), 0)
+      end
     end
-    error("unknown fact " .. faults.show(key) .. faults.suggest(key, scope.facts, scope.params), 0)
+    return view(native.invoke(record, fact.slot, arguments), t, viewer)
+  end
+end
+
+-- The record that holds a fact: this one, or one around it. A family's own facts are found from the op's record.
+local function holder_of(record, scope, fact)
+  if fact.scope.way_in then
+    return native.fact(record, fact.scope.way_in.slot)
+  end
+  return scope == fact.scope and record or holder_of(native.outer(record), scope.outer or scope.whole, fact)
+end
+
+local function view_of_record(record, scope, sight, viewer)
+  return proxy(function(_, key)
+    check_current(viewer)
+    local found = type(key) == "string" and string.find(key, "^[%a_][%w_]*$") and names.find(key, viewer.origin, sight)
+    if not found then
+      error("unknown fact " .. faults.show(key) .. faults.suggest(key, table.unpack(sight)), 0)
+    elseif not found.slot then
+      return view_of_parameter(found.value)
+    elseif found.type == types.invalid and not found.stored then
+      return nil -- a formula whose fault is reported already; stopping here would hide the other faults
+    elseif found.takes then
+      return view_of_function(holder_of(record, scope, found), found, viewer)
+    end
+    local value = native.fact(holder_of(record, scope, found), found.slot) -- first, since it may give the fact its type
+    return view(value, found.type, viewer)
   end)
 end
 
-function view(value, t, serial)
+function view(value, t, viewer)
   if type(value) ~= "userdata" then
     return value
+  elseif t.scope then
+    return view_of_record(value, t.scope, t.scope.whole and { t.scope.facts } or contexts.sight(t.scope), viewer)
   end
-  return t.scope and view_of_record(value, t.scope, serial) or view_of_list(value, t.item, serial)
+  return view_of_list(value, t.item, viewer)
 end
 
 ---Calls a rule file's function in the sandbox. It sees a symbolic size as its text.
 ---@param user_function function
 ---@param record lightuserdata
----@param scope table
+---@param context Context where the function was given
 ---@return any
-function views.call(user_function, record, scope)
-  return native.sandboxed(user_function, view_of_record(record, scope, native.serial()))
+function views.call(user_function, record, context)
+  local viewer, sight = { serial = native.serial(), origin = context.origin }, context.sight
+  if context.own ~= context.scope then
+    sight = { context.own.facts, table.unpack(sight) }
+  end
+  return native.sandboxed(user_function, view_of_record(record, context.own, sight, viewer))
 end
 
 return views

@@ -85,6 +85,17 @@ BINARY(differ, npr_boolean_value(both_constant(a, b) && compare(a, b) != 0))
 BINARY(less, npr_boolean_value(both_constant(a, b) && a.integer < b.integer))
 BINARY(at_most, npr_boolean_value(both_constant(a, b) ? a.integer <= b.integer : compare(a, b) == 0))
 
+/* same(list, list): of plain values. */
+static npr_value same(const npr_tree *node, const npr_frame *frame) {
+    const npr_list *a = npr_operand_of(node, 0, frame).list;
+    const npr_list *b = npr_operand_of(node, 1, frame).list;
+    bool equal = npr_read_length(frame, a).integer == npr_read_length(frame, b).integer;
+    npr_charge(frame->call, a->count);
+    for (size_t i = 0; equal && i < a->count; i++)
+        equal = compare(npr_read_item(frame, a, i), npr_read_item(frame, b, i)) == 0;
+    return npr_boolean_value(equal);
+}
+
 /* constant(size) */
 static npr_value constant(const npr_tree *node, const npr_frame *frame) {
     return npr_boolean_value(npr_operand_of(node, 0, frame).type == NPR_VALUE_INTEGER);
@@ -111,33 +122,20 @@ static npr_value among(const npr_tree *node, const npr_frame *frame) {
     return npr_boolean_value(bsearch(&item, list->items, list->count, sizeof item, compare_pointed) != NULL);
 }
 
-/* contains(list, item) */
-static npr_value contains(const npr_tree *node, const npr_frame *frame) {
+/* position(list, item): of the first that is equal, or -1. */
+static npr_value position(const npr_tree *node, const npr_frame *frame) {
     const npr_list *list = npr_operand_of(node, 0, frame).list;
     npr_value item = npr_operand_of(node, 1, frame);
     npr_charge(frame->call, (size_t)npr_read_length(frame, list).integer);
     for (size_t i = 0; i < list->count; i++)
         if (compare(npr_read_item(frame, list, i), item) == 0)
-            return npr_boolean_value(true);
-    return npr_boolean_value(false);
+            return npr_integer_value((int64_t)i);
+    return npr_integer_value(-1);
 }
 
-const npr_named_operation npr_arithmetic_operations[] = {{"add", add},
-                                                         {"subtract", subtract},
-                                                         {"multiply", multiply},
-                                                         {"divide", divide},
-                                                         {"align", align},
-                                                         {"multiple", multiple},
-                                                         {"modulo", modulo},
-                                                         {"gcd", gcd},
-                                                         {"min", min},
-                                                         {"max", max},
-                                                         {"equal", equal},
-                                                         {"differ", differ},
-                                                         {"less", less},
-                                                         {"at_most", at_most},
-                                                         {"constant", constant},
-                                                         {"at_least", at_least},
-                                                         {"among", among},
-                                                         {"contains", contains},
-                                                         {NULL, NULL}};
+const npr_named_operation npr_arithmetic_operations[] = {
+    {"add", add},     {"subtract", subtract}, {"multiply", multiply}, {"divide", divide},
+    {"align", align}, {"multiple", multiple}, {"modulo", modulo},     {"gcd", gcd},
+    {"min", min},     {"max", max},           {"equal", equal},       {"differ", differ},
+    {"less", less},   {"at_most", at_most},   {"constant", constant}, {"at_least", at_least},
+    {"among", among}, {"position", position}, {"same", same},         {NULL, NULL}};

@@ -61,11 +61,12 @@ static npr_value fail(const npr_tree *node, const npr_frame *frame) {
     npr_fail(frame->call, NPR_BAD_RULES, "%s", node->datum.text);
 }
 
-/* refuse[which rule](reason): a fault of the request. */
+/* refuse[which rule](reason, whether the request makes no sense at all): a fault of the request. */
 static npr_value refuse(const npr_tree *node, const npr_frame *frame) {
     const char *reason = npr_operand_of(node, 0, frame).text;
     frame->call->place = NULL;
-    npr_fail(frame->call, NPR_REFUSED, "%s (%s)", reason, node->datum.text);
+    npr_fail(frame->call, npr_operand_of(node, 1, frame).integer ? NPR_BAD_INPUT : NPR_REFUSED, "%s (%s)", reason,
+             node->datum.text);
 }
 
 /* call[number](): what that Lua function gives. */

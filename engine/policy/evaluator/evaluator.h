@@ -19,7 +19,8 @@ typedef NPR_LIST(npr_reading) npr_readings;
 /* What a tree can see. A derived fact starts a new frame, and a loop adds one. */
 typedef struct npr_frame {
     npr_call *call;
-    npr_record *whole;
+    npr_record *self;              /* whose fact is being derived */
+    npr_record *whole;             /* whose facts have bare names: the same, unless that is a part */
     npr_value variable;            /* the loop's item, or the record that a derived fact belongs to */
     npr_value running;             /* the loop's result so far */
     const struct npr_frame *outer; /* holds the variable of the enclosing loop */
@@ -54,24 +55,36 @@ static inline npr_value npr_operand_of(const npr_tree *node, size_t index, const
     return npr_value_of(node->children[index], frame);
 }
 
-/* The facts that records of one kind have. The raw ones come first. */
+/* The facts that records of one kind have. */
 typedef struct npr_scope {
     const char *name;
+    bool is_part;
     npr_names slots;              /* by the facts' names */
-    const npr_tree **definitions; /* by slot; NULL for a raw fact, and until the rules compile it */
+    const npr_tree **definitions; /* by slot; NULL until the rules compile it */
 } npr_scope;
 
 struct npr_record {
     const npr_scope *scope;
-    int64_t serial;    /* tells it from an earlier record at the same address */
-    npr_value slots[]; /* nothing, for a fact that is not yet derived */
+    int64_t serial; /* tells it from an earlier record at the same address */
+    void *subject;
+    npr_record *outer;
+    const char *op, *about;
+    npr_value slots[]; /* nothing, for a fact that is not yet read */
 };
+
+static inline npr_frame npr_frame_of(npr_call *call, npr_record *record) {
+    return (npr_frame){call, record, record->scope->is_part ? record->outer : record,
+                       .variable = npr_record_value(record)};
+}
 
 /* arithmetic.c: fails unless the size is a constant. */
 int64_t npr_constant_of(npr_call *call, npr_value size);
 
 /* facts.c */
 
+const npr_tree *npr_raw_tree(npr_call *call, const npr_raw_fact *fact);
+npr_value npr_invoke(npr_call *call, npr_record *record, size_t slot, const npr_list *arguments);
+npr_value npr_read_outer(const npr_frame *frame, npr_record *record);
 npr_value npr_read_fact(const npr_frame *frame, npr_record *record, size_t slot);
 void npr_keep_reading(const npr_frame *frame, npr_reading reading);
 
@@ -91,8 +104,8 @@ static inline npr_value npr_read_length(const npr_frame *frame, const npr_list *
 
 /* ---- What the evaluator needs from the host ---- */
 
-/* Counts work against the limits on steps, time and memory, and fails past one. */
-void npr_charge(npr_call *call, size_t steps);
+/* A record with no facts yet. */
+npr_record *npr_empty_record(npr_call *call, const npr_scope *scope, npr_record *outer);
 
 /* Has the rules compile a fact that has no definition yet. */
 void npr_compile_fact(npr_call *call, const npr_scope *scope, size_t slot);

@@ -1,20 +1,75 @@
 /* Reading facts. A derived one is worked out when it is first read, and kept in its slot. */
 #include "policy/evaluator/evaluator.h"
 
-/* Trees are walked on the C stack, and this keeps that to a few hundred KiB. */
-enum { MAX_DEPTH = 2000 };
+/* Trees are walked on the C stack, and this keeps that to a few hundred KiB. A getter may ask the rules in turn, so it
+ * counts for a tree too. */
+enum { MAX_DEPTH = 2000, GETTER_DEPTH = 20 };
 
-static npr_value derive(const npr_frame *reader, npr_record *record, size_t slot) {
-    npr_call *call = reader->call;
+static void descend(npr_call *call, size_t height) {
+    call->rule_depth += height;
+    if (call->rule_depth > MAX_DEPTH)
+        npr_fail(call, NPR_BAD_RULES, "more than %d operations are nested in facts that read each other", MAX_DEPTH);
+}
+
+/* Runs a tree about a record, whose labels the call takes meanwhile. */
+static npr_value run(npr_call *call, npr_record *record, const npr_tree *tree) {
+    const char *op = call->op;
+    const char *about = call->subject;
+    call->op = record->op ? record->op : op;
+    call->subject = record->op || record->about ? record->about : about;
+    descend(call, tree->height);
+    npr_frame frame = npr_frame_of(call, record);
+    npr_value value = npr_value_of(tree, &frame);
+    call->rule_depth -= tree->height;
+    call->op = op;
+    call->subject = about;
+    return value;
+}
+
+static npr_value member_of(const npr_raw_fact *fact, const char *subject) {
+    const void *member = subject + fact->offset;
+    switch (fact->member) {
+    case NPR_MEMBER_BOOLEAN:
+        return npr_boolean_value(*(const bool *)member);
+    case NPR_MEMBER_INTEGER:
+        return npr_integer_value(*(const int64_t *)member);
+    case NPR_MEMBER_TEXT:
+        return npr_text_value(*(const char *const *)member);
+    case NPR_MEMBER_SIZE:
+        return npr_size_value(*(const npr_size *)member);
+    default:
+        return *(const npr_value *)member;
+    }
+}
+
+/* The definition of a raw fact, which is its datum. */
+static npr_value raw(const npr_tree *node, const npr_frame *frame) {
+    const npr_raw_fact *fact = node->datum.handle;
+    return fact->get(&(npr_question){.call = frame->call, .record = frame->self, .subject = frame->self->subject});
+}
+
+const npr_tree *npr_raw_tree(npr_call *call, const npr_raw_fact *fact) {
+    npr_tree tree = {fact->get ? raw : NULL, {.handle = fact}, GETTER_DEPTH, 0};
+    return npr_copy(call, &tree, sizeof tree);
+}
+
+npr_value npr_invoke(npr_call *call, npr_record *record, size_t slot, const npr_list *arguments) {
+    const npr_raw_fact *function = record->scope->definitions[slot]->datum.handle;
+    const char *op = call->op;
+    call->op = record->op;
+    descend(call, GETTER_DEPTH);
+    npr_value value = function->get(&(npr_question){call, record, record->subject, arguments->items, arguments->count});
+    call->rule_depth -= GETTER_DEPTH;
+    call->op = op;
+    return value;
+}
+
+static npr_value derive(npr_call *call, npr_record *record, size_t slot) {
     if (!record->scope->definitions[slot])
         npr_compile_fact(call, record->scope, slot);
     const npr_tree *definition = record->scope->definitions[slot];
-    call->rule_depth += definition->height;
-    if (call->rule_depth > MAX_DEPTH)
-        npr_fail(call, NPR_BAD_RULES, "more than %d operations are nested in facts that read each other", MAX_DEPTH);
-    npr_frame frame = {.call = call, .whole = reader->whole, .variable = npr_record_value(record)};
-    npr_value value = npr_value_of(definition, &frame);
-    call->rule_depth -= definition->height;
+    npr_value value =
+        definition->operation ? run(call, record, definition) : member_of(definition->datum.handle, record->subject);
     return record->slots[slot] = value;
 }
 
@@ -24,7 +79,8 @@ void npr_keep_reading(const npr_frame *frame, npr_reading reading) {
 }
 
 npr_value npr_read_fact(const npr_frame *frame, npr_record *record, size_t slot) {
-    npr_value value = record->slots[slot].type == NPR_VALUE_NOTHING ? derive(frame, record, slot) : record->slots[slot];
+    npr_value value =
+        record->slots[slot].type == NPR_VALUE_NOTHING ? derive(frame->call, record, slot) : record->slots[slot];
     if (!frame->readings)
         return value;
     npr_value name = npr_text_value(npr_name_at(&record->scope->slots, slot));
@@ -51,12 +107,12 @@ static npr_value field(const npr_tree *node, const npr_frame *frame) {
 /* store[slot](value): sets a result of a decision. */
 static npr_value store(const npr_tree *node, const npr_frame *frame) {
     npr_value value = npr_operand_of(node, 0, frame);
-    return frame->whole->slots[node->datum.integer] = value;
+    return frame->self->slots[node->datum.integer] = value;
 }
 
 /* stored[slot](): that result, or nothing. */
 static npr_value stored(const npr_tree *node, const npr_frame *frame) {
-    return frame->whole->slots[node->datum.integer];
+    return frame->self->slots[node->datum.integer];
 }
 
 /* variable[frames outward]() */
@@ -66,5 +122,44 @@ static npr_value variable(const npr_tree *node, const npr_frame *frame) {
     return frame->variable;
 }
 
-const npr_named_operation npr_fact_operations[] = {{"fact", fact},     {"field", field},       {"store", store},
-                                                   {"stored", stored}, {"variable", variable}, {NULL, NULL}};
+/* whole() */
+static npr_value whole(const npr_tree *node, const npr_frame *frame) {
+    (void)node;
+    return npr_record_value(frame->whole);
+}
+
+/* To the trace, a name that starts with "~" adds nothing to a path. */
+npr_value npr_read_outer(const npr_frame *frame, npr_record *record) {
+    return npr_note_reading(frame, npr_record_value(record), npr_text_value("~"), npr_record_value(record->outer));
+}
+
+/* outer(record) */
+static npr_value outer(const npr_tree *node, const npr_frame *frame) {
+    return npr_read_outer(frame, npr_operand_of(node, 0, frame).record);
+}
+
+/* part[scope](): a new part of the whole, with no raw facts. */
+static npr_value part(const npr_tree *node, const npr_frame *frame) {
+    return npr_record_value(npr_empty_record(frame->call, node->datum.handle, frame->whole));
+}
+
+/* about[tree](record): that tree's value for the record. */
+static npr_value about(const npr_tree *node, const npr_frame *frame) {
+    npr_charge(frame->call, 1);
+    return run(frame->call, npr_operand_of(node, 0, frame).record, node->datum.handle);
+}
+
+/* invoke[slot](record, list of arguments): a function of the record. */
+static npr_value invoke(const npr_tree *node, const npr_frame *frame) {
+    npr_record *record = npr_operand_of(node, 0, frame).record;
+    return npr_invoke(frame->call, record, (size_t)node->datum.integer, npr_operand_of(node, 1, frame).list);
+}
+
+/* noted[name](value): the value, which the trace shows under that name. */
+static npr_value noted(const npr_tree *node, const npr_frame *frame) {
+    return npr_note_reading(frame, npr_record_value(frame->whole), node->datum, npr_operand_of(node, 0, frame));
+}
+
+const npr_named_operation npr_fact_operations[] = {
+    {"fact", fact},   {"field", field}, {"store", store}, {"stored", stored}, {"variable", variable}, {"whole", whole},
+    {"outer", outer}, {"part", part},   {"about", about}, {"invoke", invoke}, {"noted", noted},       {NULL, NULL}};

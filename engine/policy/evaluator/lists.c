@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { LIST, FILTER, BODY, START };
+enum { MAX_RANGE = 4 * 1024 * 1024 };
 
 typedef struct {
     npr_frame frame; /* in which the filter and the body see the item */
@@ -95,6 +96,32 @@ static npr_value list(const npr_tree *node, const npr_frame *frame) {
     return npr_list_value(made);
 }
 
+/* range(count): 0, 1 and so on. */
+static npr_value range(const npr_tree *node, const npr_frame *frame) {
+    size_t count = (size_t)npr_max(npr_constant_of(frame->call, npr_operand_of(node, 0, frame)), 0);
+    npr_limit(frame->call, count, MAX_RANGE, "items in a range");
+    npr_charge(frame->call, count);
+    npr_list *made = npr_new_list(frame->call, count);
+    for (size_t i = 0; i < count; i++)
+        made->items[i] = npr_integer_value((int64_t)i);
+    return npr_list_value(made);
+}
+
+/* flatten(list of lists): their items. */
+static npr_value flatten(const npr_tree *node, const npr_frame *frame) {
+    const npr_list *lists = npr_operand_of(node, 0, frame).list;
+    size_t count = 0;
+    for (size_t i = 0; i < lists->count; i++) {
+        npr_charge(frame->call, 1 + lists->items[i].list->count);
+        count += lists->items[i].list->count;
+    }
+    npr_limit(frame->call, count, MAX_RANGE, "items in joined lists");
+    npr_list *made = npr_new_list(frame->call, count);
+    for (size_t i = 0, at = 0; i < lists->count; at += lists->items[i++].list->count)
+        memcpy(made->items + at, lists->items[i].list->items, lists->items[i].list->count * sizeof(npr_value));
+    return npr_list_value(made);
+}
+
 /* item(list, index) */
 static npr_value item(const npr_tree *node, const npr_frame *frame) {
     const npr_list *items = npr_operand_of(node, 0, frame).list;
@@ -112,4 +139,5 @@ static npr_value length(const npr_tree *node, const npr_frame *frame) {
 
 const npr_named_operation npr_list_operations[] = {{"until", until},     {"fold", fold},     {"running", running},
                                                    {"collect", collect}, {"starts", starts}, {"list", list},
-                                                   {"item", item},       {"length", length}, {NULL, NULL}};
+                                                   {"item", item},       {"length", length}, {"range", range},
+                                                   {"flatten", flatten}, {NULL, NULL}};

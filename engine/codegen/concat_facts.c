@@ -10,17 +10,24 @@ enum { MAX_NAME_LENGTH = 1024 };
 
 typedef struct {
     const char *name;
+    size_t index, rank;
     npr_size *shape, *strides;
+    npr_size extent, width, room, row_pitch, line_length, line_pitch;
     bool dense, block_padded, repeated;
 } tensor;
 
 typedef struct {
+    npr_concat_request request; /* first, for npr_request_of() */
     npr_call *call;
     npr_algebra *algebra;
     int64_t block_elements;
     size_t rank, axis;
     size_t input_count;
     tensor *tensors; /* the inputs, then the output */
+    npr_size rows;
+    npr_value inputs, output;
+    int64_t element_bytes;
+    const char *dtype_name, *ctype;
 } layout;
 
 static const char *path_of(const layout *l, size_t index) {
@@ -153,41 +160,53 @@ static npr_size pitch_before(const tensor *t, size_t axis) {
     return t->strides[axis - 1];
 }
 
-static npr_value list_of(const layout *l, const npr_size *sizes) {
-    npr_list *list = npr_new_list(l->call, l->rank);
-    for (size_t axis = 0; axis < l->rank; axis++)
+static npr_value list_of(npr_call *call, const npr_size *sizes, size_t count) {
+    npr_list *list = npr_new_list(call, count);
+    for (size_t axis = 0; axis < count; axis++)
         list->items[axis] = npr_size_value(sizes[axis]);
     return npr_list_value(list);
 }
 
-static npr_value tensor_facts(const layout *l, size_t index) {
-    const tensor *t = &l->tensors[index];
-    npr_size output_stride = l->tensors[l->input_count].strides[l->axis];
-    npr_fact facts[] = {
-        {"name", npr_text_value(t->name)},
-        {"index", npr_integer_value((int64_t)index)},
-        {"repeated", npr_boolean_value(t->repeated)},
-        {"shape", list_of(l, t->shape)},
-        {"strides", list_of(l, t->strides)},
-        {"extent", npr_size_value(t->shape[l->axis])},
-        {"width", npr_size_value(product(l, t->shape, l->axis, l->rank))},
-        {"room", npr_size_value(npr_size_multiply(l->call, t->shape[l->axis], output_stride))},
-        {"row_pitch", npr_size_value(pitch_before(t, l->axis))},
-        {"line_length", npr_size_value(t->shape[l->rank - 1])},
-        {"line_pitch", npr_size_value(pitch_before(t, l->rank - 1))},
-        {"dense", npr_boolean_value(t->dense)},
-        {"block_padded", npr_boolean_value(t->block_padded)},
-    };
-    return npr_record_value(npr_new_record(l->call, NPR_SCOPE_TENSOR, facts, NPR_COUNT(facts)));
+static npr_value shape_of(const npr_question *q) {
+    const tensor *t = q->subject;
+    return list_of(q->call, t->shape, t->rank);
 }
 
-bool npr_has_routines(const npr_call *call, const npr_dtype *dtype) {
-    return dtype->ctype && npr_settings_of(call)->block_bytes % (dtype->bits / 8) == 0;
+static npr_value strides_of(const npr_question *q) {
+    const tensor *t = q->subject;
+    return list_of(q->call, t->strides, t->rank);
+}
+
+NPR_SOURCE(tensor, NPR_MEMBER(tensor, name), NPR_MEMBER(tensor, index), NPR_MEMBER(tensor, repeated),
+           NPR_GETTER(shape, shape_of), NPR_GETTER(strides, strides_of), NPR_MEMBER(tensor, extent),
+           NPR_MEMBER(tensor, width), NPR_MEMBER(tensor, room), NPR_MEMBER(tensor, row_pitch),
+           NPR_MEMBER(tensor, line_length), NPR_MEMBER(tensor, line_pitch), NPR_MEMBER(tensor, dense),
+           NPR_MEMBER(tensor, block_padded));
+
+NPR_SOURCE(concat, NPR_MEMBER_AS(dtype, layout, dtype_name), NPR_MEMBER_AS(dtype_ctype, layout, ctype),
+           NPR_MEMBER(layout, element_bytes), NPR_MEMBER(layout, rank), NPR_MEMBER(layout, axis),
+           NPR_MEMBER(layout, rows), NPR_MEMBER(layout, inputs), NPR_MEMBER(layout, output),
+           NPR_MEMBER_AS(contiguous_inputs, layout, request.contiguous_inputs),
+           NPR_MEMBER_AS(small_tail, layout, request.small_tail),
+           NPR_MEMBER_AS(trust_layout, layout, request.trust_layout),
+           NPR_MEMBER_AS(tmp_buffer, layout, request.tmp_buffer));
+
+static npr_value tensor_facts(const layout *l, size_t index, npr_record *whole) {
+    tensor *t = &l->tensors[index];
+    t->index = index;
+    t->rank = l->rank;
+    t->extent = t->shape[l->axis];
+    t->width = product(l, t->shape, l->axis, l->rank);
+    t->room = npr_size_multiply(l->call, t->extent, l->tensors[l->input_count].strides[l->axis]);
+    t->row_pitch = pitch_before(t, l->axis);
+    t->line_length = t->shape[l->rank - 1];
+    t->line_pitch = pitch_before(t, l->rank - 1);
+    return npr_record_value(npr_new_record(l->call, &npr_tensor_source, t, whole));
 }
 
 static const npr_dtype *check_request(npr_call *call, const npr_concat_request *request) {
     const npr_dtype *dtype = npr_find_dtype(call, request->dtype);
-    if (!npr_has_routines(call, dtype))
+    if (!dtype->ctype || npr_settings_of(call)->block_bytes % (dtype->bits / 8) != 0)
         npr_fail(call, NPR_BAD_INPUT, "dtype: no concat routine takes %s, because %s", dtype->name,
                  dtype->ctype ? "its elements do not fill block_bytes exactly" : "the rules give it no ctype");
     if (request->input_count < 2)
@@ -201,40 +220,39 @@ static const npr_dtype *check_request(npr_call *call, const npr_concat_request *
     return dtype;
 }
 
-npr_record *npr_concat_facts(npr_call *call, const npr_concat_request *request) {
+npr_record *npr_concat_facts(npr_call *call, const npr_concat_request *request, const char *op, const char *about) {
     const npr_settings *settings = npr_settings_of(call);
     const npr_dtype *dtype = check_request(call, request);
     size_t count = request->input_count;
-    layout l = {.call = call,
-                .algebra = NPR_NEW(call, npr_algebra, 1),
-                .block_elements = settings->block_bytes / (dtype->bits / 8),
-                .rank = request->output.rank,
-                .input_count = count,
-                .tensors = NPR_NEW_RAW(call, tensor, count + 1)};
-    l.algebra->symbol_prefix = settings->symbol_prefix;
+    layout *l = NPR_NEW_RAW(call, layout, 1);
+    *l = (layout){.request = *request,
+                  .call = call,
+                  .algebra = NPR_NEW(call, npr_algebra, 1),
+                  .block_elements = settings->block_bytes / (dtype->bits / 8),
+                  .rank = request->output.rank,
+                  .input_count = count,
+                  .tensors = NPR_NEW_RAW(call, tensor, count + 1),
+                  .element_bytes = dtype->bits / 8,
+                  .dtype_name = dtype->name,
+                  .ctype = dtype->ctype};
+    l->algebra->symbol_prefix = settings->symbol_prefix;
     for (size_t i = 0; i <= count; i++)
-        l.tensors[i] = read_tensor(&l, i, i < count ? &request->inputs[i] : &request->output);
-    match_names(&l);
-    find_axis(&l);
+        l->tensors[i] = read_tensor(l, i, i < count ? &request->inputs[i] : &request->output);
+    match_names(l);
+    find_axis(l);
 
+    npr_record *record = npr_new_record(call, &npr_concat_source, l, NULL);
+    npr_label_record(record, op, about);
     npr_list *inputs = npr_new_list(call, count);
     for (size_t i = 0; i < count; i++)
-        inputs->items[i] = tensor_facts(&l, i);
-    npr_fact facts[] = {
-        {"dtype", npr_text_value(dtype->name)},
-        {"dtype_ctype", npr_text_value(dtype->ctype)},
-        {"element_bytes", npr_integer_value(dtype->bits / 8)},
-        {"rank", npr_integer_value((int64_t)l.rank)},
-        {"axis", npr_integer_value((int64_t)l.axis)},
-        {"rows", npr_size_value(product(&l, l.tensors[count].shape, 0, l.axis))},
-        {"inputs", npr_list_value(inputs)},
-        {"output", tensor_facts(&l, count)},
-        {"contiguous_inputs", npr_boolean_value(request->contiguous_inputs)},
-        {"small_tail", npr_boolean_value(request->small_tail)},
-        {"trust_layout", npr_boolean_value(request->trust_layout)},
-        {"tmp_buffer", npr_integer_value(request->tmp_buffer)},
-    };
-    npr_record *record = npr_new_record(call, NPR_SCOPE_CONCAT, facts, NPR_COUNT(facts));
-    npr_override(record, "tmp_buffer_size", request->tmp_buffer_size);
+        inputs->items[i] = tensor_facts(l, i, record);
+    l->inputs = npr_list_value(inputs);
+    l->output = tensor_facts(l, count, record);
+    l->rows = product(l, l->tensors[count].shape, 0, l->axis);
+    npr_override(record, "tmp_buffer_size", npr_optional_value(request->tmp_buffer_size));
     return record;
+}
+
+const npr_concat_request *npr_request_of(const npr_record *facts) {
+    return npr_subject_of(facts);
 }

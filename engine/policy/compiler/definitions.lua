@@ -1,0 +1,168 @@
+-- The sections of a rule file that define names. Each function puts one entry into the target.
+local entries = require "entries"
+local faults = require "faults"
+local merge_rules = require "merge_rules"
+local names = require "names"
+local schema = require "schemas.settings"
+local tables = require "tables"
+
+local SCOPES = tables.by_name(require "schemas.facts")
+local TEXT = { type = "word" }
+local MAX_DECISIONS, MAX_RESULTS = 200, 32
+
+local definitions = {}
+
+local function is_scope(place, scope, advice)
+  return SCOPES[scope]
+    or faults.add(place, "%sthere is no scope %s%s", advice, faults.show(scope), faults.suggest(scope, SCOPES))
+end
+
+---Makes a parameter or a memory known, as yet with no value but its default.
+---@param target table
+---@param origin Origin
+---@param section "params"|"memory"
+---@param declaration table
+function definitions.add_param(target, origin, section, declaration)
+  target.params[names.key(declaration.name, origin)] =
+    { declaration = declaration, section = section, since = origin.generation, value = declaration.default }
+end
+
+---Makes a decision known, as yet with no rules.
+---@param target table
+---@param origin Origin
+---@param declaration table
+---@param place Place?
+function definitions.add_decision(target, origin, declaration, place)
+  local key = names.key(declaration.name, origin)
+  target.decisions[key] = {
+    key = key, declaration = declaration, origin = origin, since = origin.generation, place = place, rules = {},
+    changed = not origin.trusted,
+  }
+  table.insert(target.decisions, target.decisions[key])
+end
+
+local function declare_param(target, layer, section, name, fields, place)
+  local declaration = entries.record(layer, place, name, schema.declare, fields)
+  if declaration then
+    declaration.name, declaration.min = name, declaration.min or 0
+    declaration.type = section == "params" and declaration.type or "integer"
+    definitions.add_param(target, layer.origin, section, declaration)
+  end
+end
+
+local function declare_decision(target, layer, _, name, fields, place)
+  local given = entries.record(layer, place, name, schema.decision, fields)
+  if not given or not is_scope(place, given.scope, "") then
+    return
+  end
+  local results = {}
+  for result_name, result_fields in tables.sorted(given.results or {}) do
+    local result = entries.checked(place, "a key of results", TEXT, result_name)
+      and entries.is_identifier(place, result_name)
+      and entries.record(layer, place, result_name, schema.result, result_fields)
+    if result and merge_rules.KEYS[result_name] then
+      faults.add(place, "a result cannot be called %s, which means something else in a rule", result_name)
+    elseif result then
+      result.name, result.type, result.min = result_name, result.type or "integer", result.min or 0
+      table.insert(results, result)
+    end
+  end
+  if #target.decisions >= MAX_DECISIONS or #results > MAX_RESULTS then
+    return faults.add(place, "the limits are %d decisions, each with %d results", MAX_DECISIONS, MAX_RESULTS)
+  end
+  definitions.add_decision(target, layer.origin, { name = name, scope = given.scope, results = results }, place)
+end
+
+function definitions.declare(target, layer, section, declarations, place)
+  if section ~= "params" and section ~= "memory" and section ~= "decisions" then
+    return faults.add(place, "declare has params, memory and decisions, not %s", faults.show(section))
+  end
+  local known, add = target.params, declare_param
+  if section == "decisions" then
+    known, add = target.decisions, declare_decision
+  end
+  entries.each(layer, "declare." .. section, declarations, function(name, fields, name_place)
+    if known[names.key(name, layer.origin)] then
+      faults.add(name_place, "%s is declared already", name)
+    elseif entries.is_identifier(name_place, name) then
+      add(target, layer, section, name, fields, name_place)
+    end
+  end)
+end
+
+-- A formula or a template. It takes the place of a shipped one if it is `replaceable`, or is `{ replace = text }`.
+local function put_text(target, layer, section, name, value, place, replaceable)
+  local origin, replacing = layer.origin, type(value) == "table" and rawget(value, "replace") ~= nil
+  local key = replaceable and name or names.key(name, origin)
+  if replacing or value == false then
+    key = select(3, names.find(name, origin, { section })) or name
+    value = replacing and value.replace
+  end
+  if replacing and not section[key] then
+    return faults.add(place, "there is no %s to replace%s", faults.show(name), faults.suggest(name, section))
+  end
+  target.rewired = target.rewired or not origin.trusted and section[key] ~= nil
+  entries.put(layer, section, key, value, place, function()
+    return origin.trusted and value or entries.is_identifier(place, name) and entries.checked(place, name, TEXT, value)
+  end)
+end
+
+function definitions.facts(target, layer, scope, formulas, place)
+  if is_scope(place, scope, "facts are grouped by scope, and ") then
+    target.facts[scope] = target.facts[scope] or {}
+    entries.each(layer, "facts." .. scope, formulas, function(name, value, name_place)
+      local replaceable = not layer.origin.shipped and names.is_replaceable(name, "facts", scope)
+      put_text(target, layer, target.facts[scope], name, value, name_place, replaceable)
+    end)
+  end
+end
+
+function definitions.templates(target, layer, name, value, place)
+  target.seen.templates[name] = true
+  local replaceable = not layer.origin.shipped and names.is_replaceable(name, "templates")
+  put_text(target, layer, target.templates, name, value, place, replaceable)
+end
+
+function definitions.decisions(target, layer, name, rules, place)
+  local decision = names.find(name, layer.origin, { target.decisions })
+  if not decision then
+    local hint = faults.suggest(name, target.decisions)
+    return faults.add(place, "unknown decision %s%s", faults.show(name),
+      hint ~= "" and hint or "; a new one must be in `declare` first")
+  elseif decision.declaration.by_families then
+    return faults.add(place, "the rules of %s are the entries of `families`", name)
+  end
+  decision.changed, decision.place = decision.changed or not layer.origin.trusted, place
+  decision.rules = merge_rules.apply(name, decision.rules, rules, place, layer.origin)
+end
+
+local function checked_family(target, layer, name, value, place)
+  local path, family = "families." .. name, entries.record(layer, place, name, schema.families, value)
+  if not family then
+    return nil
+  end
+  local checked = { name = name, when = family.when, facts = {}, moves = {}, rank = #target.files }
+  entries.each(layer, path .. ".facts", family.facts or {}, function(fact, text, fact_place)
+    put_text(target, layer, checked.facts, fact, text, fact_place, false)
+  end)
+  if not tables.is_list(family.moves) then
+    return faults.add(place, "%s: moves must be a list, as in moves = { { extents = ... } }", faults.show(name))
+  end
+  for i, move in ipairs(family.moves) do
+    local move_place = layer.place_of(i, path .. ".moves")
+    local fields = entries.record(layer, move_place, name .. ".moves[" .. i .. "]", schema.moves, move)
+    table.insert(checked.moves, fields and { fields = fields, place = move_place } or nil)
+  end
+  return checked
+end
+
+function definitions.families(target, layer, name, value, place)
+  local key = value == false and (select(3, names.find(name, layer.origin, { target.families })) or name)
+    or names.key(name, layer.origin)
+  target.seen.families[name] = true
+  entries.put(layer, target.families, key, value, place, function()
+    return entries.is_identifier(place, name) and checked_family(target, layer, name, value, place)
+  end)
+end
+
+return definitions

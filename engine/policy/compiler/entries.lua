@@ -1,0 +1,95 @@
+-- The entries of a rule file's sections: going through them, and checking them against their declarations.
+local faults = require "faults"
+local sandbox = require "sandbox"
+local tables = require "tables"
+local types = require "types"
+
+local TEXT = { type = "word" }
+
+local entries = {}
+
+---A copy of the value if it fits the declaration; else nil, after a fault.
+---@param place Place
+---@param what string
+---@param declaration table
+---@param value any
+---@return any
+function entries.checked(place, what, declaration, value)
+  local result, problem = types.check(declaration, value)
+  if problem and value ~= sandbox.unknown then
+    faults.add(place, "%s %s", what, problem)
+  end
+  return result
+end
+
+---Calls `visit(name, value, place)` for each entry of the table that stands at a path such as "facts.op".
+---@param layer table
+---@param path string
+---@param given any
+---@param visit fun(name: string, value: any, place: Place)
+function entries.each(layer, path, given, visit)
+  if type(given) ~= "table" then
+    local within, key = string.match(path, "^(.-)%.?([^.]*)$")
+    return faults.add(layer.place_of(key, within), "%s must be a table, not %s", path, faults.show(given))
+  end
+  -- Sorting settles which faults are kept where a file has too many, and a shipped one never has.
+  for name, value in (layer.origin.trusted and pairs or tables.sorted)(given) do
+    local place = layer.place_of(name, path)
+    if layer.origin.trusted or entries.checked(place, "a key of " .. path, TEXT, name) then
+      visit(name, value, place)
+    end
+  end
+end
+
+---A table with declared fields, or nil after a fault.
+---@param layer table
+---@param place Place
+---@param name string
+---@param declarations table[]
+---@param value any
+---@return table?
+function entries.record(layer, place, name, declarations, value)
+  if layer.origin.trusted then
+    return value
+  elseif type(value) ~= "table" then
+    return faults.add(place, "%s must be a table, not %s", faults.show(name), faults.show(value))
+  end
+  local record, known, before = {}, tables.by_name(declarations), faults.count
+  for _, key in ipairs(tables.strangers(value, known)) do
+    faults.add(place, "%s: unknown key %s%s", faults.show(name), faults.show(key), faults.suggest(key, known))
+  end
+  for _, field in ipairs(declarations) do
+    if value[field.name] ~= nil or field.required then
+      record[field.name] = entries.checked(place, name .. "." .. field.name, field, value[field.name])
+    end
+  end
+  return faults.count == before and record or nil
+end
+
+---@param place Place
+---@param name string
+---@return any
+function entries.is_identifier(place, name)
+  return string.find(name, "^[A-Za-z_][A-Za-z0-9_]*$") or faults.add(place, "%s cannot be a name", faults.show(name))
+end
+
+---Sets an entry to what `check()` gives. `false` removes an inherited one.
+---@param layer table
+---@param section table<string, table>
+---@param key string
+---@param value any
+---@param place Place
+---@param check fun(): any
+function entries.put(layer, section, key, value, place, check)
+  local old = section[key]
+  if value == false and not old then
+    faults.add(place, "there is no %s to remove%s", faults.show(key), faults.suggest(key, section))
+  elseif value == false then
+    section[key] = nil
+  else
+    local result, since = check(), old and old.since or layer.origin.generation
+    section[key] = result and { value = result, place = place, origin = layer.origin, since = since } or old
+  end
+end
+
+return entries

@@ -1,0 +1,94 @@
+-- Families of moves. Each is a rule of the decision op_family, and a scope that holds its facts.
+--
+--     ~family   in the scope op: the family's record
+--     @moves    for each entry of the chosen family, its moves; tiling/moves.c reads them
+local decisions = require "decisions"
+local faults = require "faults"
+local names = require "names"
+local schema = require "schemas.settings"
+local scopes = require "scopes"
+local tables = require "tables"
+local trees = require "trees"
+local types = require "types"
+
+local families = {}
+
+-- A list of the entry's moves, each its place and then its fields in the order of their declarations.
+local function compile_move(scope, family, entry)
+  local compile, expression = require "compile", require "expression"
+  local written = { place = entry.place, origin = family.origin }
+  local context = require("contexts").new(scope, written, "family " .. faults.show(family.value.name))
+  local each = entry.fields.each and compile.parse(context, entry.fields.each, require("grammar").loop)
+  local list, filter = trees.literal { 0 }, trees.literal(true)
+  if entry.fields.each and not each then
+    return compile.finished(context)
+  elseif each then
+    list, filter = expression.loop(context, each)
+  end
+  local fields = { "list", trees.literal(faults.where(entry.place)) }
+  for _, declaration in ipairs(schema.moves) do
+    local value = entry.fields[declaration.name]
+    local field = { name = declaration.name, type = declaration.gives, min = declaration.min, of_family = true }
+    if value == nil then
+      value = declaration.default
+    end
+    local tree = declaration.gives and value ~= nil and compile.field(context, field, value) or trees.literal(nil)
+    if declaration.name == "when" then
+      filter = { "and", filter, tree }
+    elseif declaration.gives then
+      table.insert(fields, tree)
+    end
+  end
+  return compile.finished(context, { "collect", list, filter, fields }, types.word)
+end
+
+local function add_family(target, key, family)
+  local op, urgent = target.scopes.op, not family.origin.trusted
+  local scope = scopes.add(target, { name = "family " .. key, family = true })
+  scope.whole = op
+  scope.way_in = op.add("~" .. key, false, function()
+    return { "part", datum = scope.handle }, scope.record
+  end)
+  scopes.add_formulas(scope, family.value.facts)
+  local function read(name, is_urgent, build)
+    return trees.read(scope.add(name, is_urgent, build), trees.read(scope.way_in))
+  end
+  local rule = { name = names.plain(key), place = family.place, origin = family.origin, scope = scope }
+  rule.body = { when = family.value.when, family = rule.name }
+  rule.moves = read("@moves", urgent, function()
+    local tree = { "list" }
+    for i, entry in ipairs(family.value.moves) do
+      tree[i + 1] = compile_move(scope, family, entry)
+    end
+    return tree, types.word
+  end)
+  rule.later = not urgent and not target.rewired and read("@when", false, function()
+    return require("compile").formula(scope, rule.name, { value = rule.body.when, place = rule.place, origin = rule.origin })
+  end)
+  return rule
+end
+
+---Gives op_family its rules: the families of later files first, and those of one file by name.
+---@param target table with its scopes
+function families.create(target)
+  local decision, keys = target.decisions.op_family, tables.keys(target.families)
+  for rank = #target.files, 1, -1 do
+    for _, key in ipairs(keys) do
+      if target.families[key].value.rank == rank then
+        local rule = add_family(target, key, target.families[key])
+        table.insert(decision.rules, rule)
+        decision.changed = decision.changed or not rule.origin.trusted
+      end
+    end
+  end
+  local built_in = { file = "<built-in>", line = 0 }
+  table.insert(decision.rules, { name = "none", place = built_in, origin = names.BUILT_IN, body = { family = "" } })
+  target.scopes.op.add("@moves", false, function(asker)
+    trees.type_of(decision.winner, asker)
+    return decisions.by_winner(decision, function(_, rule)
+      return rule.moves or { "list" }
+    end), types.word
+  end)
+end
+
+return families

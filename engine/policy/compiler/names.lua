@@ -1,0 +1,76 @@
+-- Whose a name is. What users' files define is kept apart from what is built in or shipped, under the name with a mark.
+-- It hides the other kind for the file that defines it and for that file's children, and never for shipped text.
+local replaceable = require "schemas.replaceable"
+
+---@class Origin the file that something was written in
+---@field shipped boolean its text is that of a shipped file
+---@field trusted boolean and so it is not checked again
+---@field generation integer 0 for the target's own file and what that includes, -1 for its parent, and so on
+
+local MARK = "'"
+
+local names = {
+  ---@type Origin
+  BUILT_IN = { shipped = true, trusted = true, generation = math.mininteger },
+}
+
+---The key under which a file's new definition is kept.
+---@param name string
+---@param origin Origin
+---@return string
+function names.key(name, origin)
+  return origin.shipped and name or name .. MARK
+end
+
+---A key as people see it.
+---@param key string
+---@return string
+function names.plain(key)
+  return (string.gsub(key, MARK .. "$", ""))
+end
+
+---What the name means in a file: the entry, the position of the table that has it, and its key. A user's entry holds
+---`since`, the generation that first defined it.
+---@param name string
+---@param origin Origin
+---@param tables table<string, table>[] in order of precedence
+---@return table?, integer?, string?
+function names.find(name, origin, tables)
+  local own, out_of_sight = name .. MARK, nil
+  for i, entries in ipairs(tables) do
+    if entries[own] and not origin.shipped and entries[own].since <= origin.generation then
+      return entries[own], i, own
+    end
+    out_of_sight = out_of_sight or entries[own] and i
+  end
+  for i, entries in ipairs(tables) do
+    if entries[name] then
+      return entries[name], i, name
+    end
+  end
+  -- A parent may leave a name to its children, and shipped text may lie over a user's copy of another shipped file.
+  return out_of_sight and tables[out_of_sight][own], out_of_sight, out_of_sight and own
+end
+
+---Whether a user's file takes over this shipped name just by using it.
+---@param name string
+---@param section "facts"|"templates"|"rules"
+---@param group string? the scope or the decision
+---@return boolean
+function names.is_replaceable(name, section, group)
+  local list = group and (replaceable[section][group] or "") or replaceable[section]
+  return string.find(name, "^[%w_]+$") ~= nil and string.find(list, "%f[%w_]" .. name .. "%f[^%w_]") ~= nil
+end
+
+---The entries by the names under which `show` lists them.
+---@param entries table<string, table>
+---@return table<string, table>
+function names.listed(entries)
+  local listed = {}
+  for key, entry in pairs(entries) do
+    listed[entries[key .. MARK] and key .. " (hidden)" or names.plain(key)] = entry
+  end
+  return listed
+end
+
+return names

@@ -1,0 +1,77 @@
+-- What `compile` is to make: the target's spaces and files, as facts that C reads.
+--
+--     @spaces   in the scope graph: for each, `arena` first, its name, its capacity or nothing, its cost and its place
+--     @files    in the scope file: for each, its name and its text
+local faults = require "faults"
+local tables = require "tables"
+local trees = require "trees"
+local types = require "types"
+
+local MAX_SPACES, MAX_FILES = 64, 64
+
+local outputs = {}
+
+local function compile_space(scope, name, entry)
+  local compile = require "compile"
+  local context = require("contexts").new(scope, entry, "space " .. name)
+  local function number(field, value)
+    return value ~= nil and compile.field(context, { name = field, type = "integer", min = 0 }, value) or trees.literal(nil)
+  end
+  local capacity, cost = number("capacity", entry.value.capacity), number("cost", entry.value.cost or 1)
+  local place = trees.literal { name, entry.place.file, entry.place.line }
+  return (compile.finished(context, { "list", trees.literal(name), capacity, cost, place }))
+end
+
+local function compile_file(scope, name, entry)
+  local template = require "template"
+  local context = require("contexts").new(scope, entry, "file " .. faults.show(name))
+  return { "list", trees.literal(name), (template.call(template.find(context, entry.value), scope, trees.SELF, context)) }
+end
+
+local function add_list(scope, key, section, order, limit, compile_one)
+  local urgent = false
+  for count, name in ipairs(order) do
+    urgent = urgent or not section[name].origin.trusted
+    if count > limit then
+      return faults.add(section[name].place, "a target may have at most %d %s", limit, string.sub(key, 2))
+    end
+  end
+  scope.add(key, urgent, function()
+    local tree = { "list" }
+    for i, name in ipairs(order) do
+      tree[i + 1] = compile_one(scope, name, section[name])
+    end
+    return tree, types.word
+  end)
+end
+
+---@param target table with its scopes
+function outputs.create(target)
+  local spaces, files = { "arena" }, tables.keys(target.outputs)
+  target.spaces.arena = target.spaces.arena or { value = {}, place = target.place, origin = { trusted = true } }
+  target.seen.spaces.arena = true
+  for _, name in ipairs(tables.keys(target.spaces)) do
+    spaces[#spaces + 1] = name ~= "arena" and name or nil
+  end
+  add_list(target.scopes.graph, "@spaces", target.spaces, spaces, MAX_SPACES, compile_space)
+  add_list(target.scopes.file, "@files", target.outputs, files, MAX_FILES, compile_file)
+end
+
+---Compiles the users' templates that nothing has used, and gives them. They can only be meant for a concat, as all once were.
+---@param target table
+---@return table[]
+function outputs.compile_unused(target)
+  local unused = {}
+  for key, entry in tables.sorted(target.templates) do
+    if not entry.used and not entry.origin.shipped and entry.origin.generation == 0 and not target.abstract then
+      entry.key = key
+      table.insert(unused, entry)
+    end
+  end
+  for _, entry in ipairs(#target.decisions.concat_variant.rules > 0 and unused or {}) do
+    require("template").call(entry, target.scopes.concat, trees.SELF)
+  end
+  return unused
+end
+
+return outputs

@@ -1,0 +1,93 @@
+/* How a pass and the rules talk: the pass makes a record about some subject, and reads derived facts from it by name.
+ * The rules read the record's raw facts, each of which is fetched from the subject when it is first needed. */
+#pragma once
+
+#include "policy/value.h"
+
+/* What a raw fact is worked out from. Only a function, such as attr(), has arguments. */
+typedef struct npr_question {
+    npr_call *call;
+    npr_record *record;
+    void *subject;
+    const npr_value *arguments;
+    size_t argument_count;
+} npr_question;
+
+typedef struct npr_raw_fact {
+    const char *name;
+    npr_value (*get)(const npr_question *question); /* or NULL for a member of the subject */
+    enum { NPR_MEMBER_BOOLEAN, NPR_MEMBER_INTEGER, NPR_MEMBER_TEXT, NPR_MEMBER_SIZE, NPR_MEMBER_VALUE } member;
+    size_t offset;
+} npr_raw_fact;
+
+/* clang-format off */
+#define NPR_MEMBER_AS(fact, type, path) {                                                                              \
+    #fact, NULL,                                                                                                       \
+    _Generic(((type *)0)->path, bool: NPR_MEMBER_BOOLEAN, int64_t: NPR_MEMBER_INTEGER, size_t: NPR_MEMBER_INTEGER,     \
+             const char *: NPR_MEMBER_TEXT, npr_size: NPR_MEMBER_SIZE, npr_value: NPR_MEMBER_VALUE),                   \
+    offsetof(type, path)}
+#define NPR_MEMBER(type, member) NPR_MEMBER_AS(member, type, member)
+#define NPR_GETTER(fact, getter) {.name = #fact, .get = (getter)}
+#define NPR_DIGIT(fact) {.name = #fact}
+/* clang-format on */
+
+/* The raw facts of a scope of schemas/facts.lua, to which they are bound by name when rules load. The list ends with a
+ * NULL name. That of a tabulated scope names the digits of a cell's index, the most significant first. */
+typedef struct npr_source {
+    const char *scope;
+    const npr_raw_fact *facts;
+} npr_source;
+
+#define NPR_SOURCE(scope, ...)                                                                                         \
+    const npr_source npr_##scope##_source = {#scope, (const npr_raw_fact[]){__VA_ARGS__, {0}}}
+
+/* It keeps what is derived in the call's arena, so a rewind to any point after its making ends it. `outer` is the
+ * record that it is a part of, or NULL. */
+npr_record *npr_new_record(npr_call *call, const npr_source *source, void *subject, npr_record *outer);
+
+/* What messages and the trace say that the record's facts are about. Its parts inherit this. */
+void npr_label_record(npr_record *record, const char *op, const char *about);
+
+void *npr_subject_of(const npr_record *record);
+npr_record *npr_outer_of(const npr_record *record);
+
+/* Settles a fact that the rules would otherwise decide, unless the value is nothing. */
+void npr_override(npr_record *record, const char *name, npr_value value);
+
+/* A fact, by one of these names. It is never one that a user's file has defined for itself.
+ *
+ *     name        a raw fact, or a result of a decision
+ *     ?name       an optional result, which may be nothing
+ *     #decision   the rule that wins, once it has had its chance to refuse
+ *     @name       what a section of the rule files gives: see compiler/outputs.lua and compiler/families.lua */
+npr_value npr_ask(npr_call *call, npr_record *record, const char *name);
+
+/* The same for a "#decision". */
+npr_rule npr_ask_rule(npr_call *call, npr_record *record, const char *name);
+
+/* Tells whoever listens why the engine did not do what a rule allowed. */
+void npr_trace_veto(npr_call *call, const char *decision, npr_rule rule, const char *reason);
+
+/* Counts work that is done for the rules against their limits on steps, time and memory, and fails past one. */
+void npr_charge(npr_call *call, size_t steps);
+
+/* ---- Tabulated decisions ---- */
+
+enum { NPR_MAX_RESULTS = 3 };
+
+/* A decision's results in the order of schemas/decisions.lua. A boolean is 0 or 1, and a choice is its position. */
+typedef struct npr_cell {
+    int64_t results[NPR_MAX_RESULTS];
+} npr_cell;
+
+/* One cell for each combination of facts. The decision's name must be a literal, since it is known again by address. */
+const npr_cell *npr_cells(npr_call *call, const char *decision);
+
+void npr_trace_cell(npr_call *call, const char *decision, size_t index);
+
+static inline const int64_t *npr_look_up(npr_call *call, const char *decision, size_t index) {
+    const npr_cell *cells = npr_cells(call, decision);
+    if (call->listener.trace)
+        npr_trace_cell(call, decision, index);
+    return cells[index].results;
+}

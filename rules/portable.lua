@@ -1,0 +1,12 @@
+-- Any machine with a C compiler. The caller supplies the kernels, and model.c carries out all moves.
+return {
+  about = "Any machine with a C compiler: writes model.c and model.h",
+  extends = "core",
+  include = { "portable/copies", "portable/model" },
+  spaces = { constants = {} },
+  decisions = {
+    tensor_spaces = {
+      rule "constant" { when = "constant", spaces = { "constants" } },
+    },
+  },
+}

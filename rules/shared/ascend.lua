@@ -1,0 +1,68 @@
+-- What every Ascend chip has besides its figures: its local memories, its fixed addresses, and kernels.h.
+return {
+  declare = {
+    -- Bytes for one core; 0 where a chip has no such memory.
+    memory = {
+      ub = { about = "Unified buffer, the vector unit's working memory." },
+      l1 = { about = "Staging buffer for matrix operands." },
+      l0a = { about = "The matrix unit's left operand." },
+      l0b = { about = "The matrix unit's right operand." },
+      l0c = { about = "The matrix unit's accumulator." },
+      l0a_mx = { about = "Scale factors of a microscaled left operand." },
+      l0b_mx = { about = "Scale factors of a microscaled right operand." },
+      bt = { about = "Bias table." },
+      fix = { about = "Parameters of the fixpipe, which post-processes the accumulator." },
+      fix_quant_pre = { about = "The fixpipe's quantisation parameters." },
+    },
+    params = {
+      ub_reserve = { about = "Bytes of `ub` that the compiler and its library keep for themselves." },
+    },
+  },
+  params = { ub_reserve = 0 },
+  invariants = {
+    ["a tensor inside another starts on a block"] = "multiple(concat_alignment, block_bytes)",
+    ["any other tensor does too"] = "multiple(block_alignment, block_bytes)",
+  },
+  facts = {
+    op = {
+      has_routine = [[#parts >= 2 and #parts <= 4096 and result.ctype != ''
+        and multiple(block_bytes, result.element_bytes)]],
+      whole_concat = "concat_request(rows, rows, false, false, false, false)",
+      distinct_parts = "list(x for x in parts if x.first == x.index)",
+    },
+    tile = {
+      routine = [[concat_request(tile_rows, rows, whole_concat.tiles_padded, whole_concat.tiles_flat,
+        whole_concat.tiles_contiguous, whole_concat.tiles_small_tail)]],
+    },
+  },
+  decisions = {
+    op_workspace_region = {
+      rule "fixed" { first = true, when = "fixed_addr", region = "fixed" },
+    },
+    op_concat = {
+      rule "other" { when = "not concat" },
+      rule "no_routine" { when = "not has_routine", rows = "rows" },
+      rule "copies" { when = "whole_concat.lowering == 'copies'", rows = "rows", whole = "whole_concat" },
+      rule "tiles" { rows = "rows", whole = "whole_concat", tiling = "tiled('concat', 0, [rows, 1])" },
+    },
+    tile_buffers = {
+      -- The output comes last, because two routines read past their inputs.
+      rule "concat" {
+        room = "max(ub - ub_reserve, 0)", alignment = "block_bytes", padded = "whole_concat.tiles_padded",
+        widths = "list(x.bytes / rows for x in distinct_parts + outputs)",
+        spaced = "#distinct_parts if whole_concat.tiles_contiguous else 0",
+        most = "[1 if whole_concat.tiles_flat else max_printed_constant, 1]",
+      },
+    },
+    tile_limits = {
+      rule "concat" {
+        scratch = "routine.tmp_buffer_size if routine.concat_limits else 0", most_rows = "routine.tile_rows",
+        request = "routine",
+      },
+    },
+  },
+  files = { ["kernels.h"] = "kernel_header" },
+  templates = {
+    kernel_header = "$include(kernel_file)$for(k in kernels)$include(kernel_function, k)$end",
+  },
+}

@@ -1,0 +1,37 @@
+-- The ops that only move data, with ONNX's meaning. A family takes an op only if its attributes have the right types and
+-- agree with its shapes; any other stays an ordinary kernel.
+return {
+  include = { "families/concat", "families/selecting", "families/rearranging", "families/padding" },
+  declare = {
+    params = {
+      max_moves = { min = 1, about = "The most moves of a Pad or a Gather; beyond that it is an ordinary kernel." },
+      handle_dtypes = { type = "list of word", about = "Element types that refer to other memory, and are not moved." },
+    },
+  },
+  params = { max_moves = 1024, handle_dtypes = { "string", "string_ref", "resource", "variant" } },
+  facts = {
+    op = {
+      data = "inputs[0]",
+      result = "outputs[0]",
+      axes_of_data = "range(data.rank)",
+      -- All outputs have the elements of the first input, which are whole bytes and are not handles to other memory.
+      keeps_elements = [[#inputs > 0 and #outputs > 0 and data.element_bytes > 0
+        and all(y.dtype == data.dtype for y in outputs) and data.dtype not in handle_dtypes]],
+      plain_move = "#outputs == 1 and keeps_elements",
+    },
+    move = {
+      element_bytes = "outputs[output].element_bytes",
+    },
+  },
+  families = {
+    -- For where the view of such an op has to be a copy.
+    copy = {
+      when = "type in view_ops and #inputs > 0 and #outputs == 1 and data.element_bytes > 0 and copies_all",
+      facts = {
+        copies_all = "data.bytes == result.bytes and data.element_bytes == result.element_bytes and not may_train",
+        may_train = "type == 'Dropout' and #inputs > 2",
+      },
+      moves = { { extents = "[data.elements]" } },
+    },
+  },
+}
