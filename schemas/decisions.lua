@@ -193,10 +193,11 @@ return {
     },
   }),
   decision("plan_search", "subproblem", "How to share the work among the searches, in proportions.", {
-    bytes("repair", "Skyline construction with repaired priorities.", 0),
+    bytes("repair", "The same as `pressure`.", 0),
     bytes("pressure", "Skyline construction that favours the buffers of crowded times.", 0),
-    bytes("first_fit", "First-fit construction with repaired priorities, which fills gaps and holes.", 0),
+    bytes("first_fit", "First fit with eviction, which fills gaps and holes.", 0),
     bytes("valley", "Valley search, which is complete unless there are gaps.", 0),
+    bytes("fusion", "Planning blocks of buffers that have one lifetime, or one size and follow each other.", 0),
     bytes("stacking", "Search over which of two buffers lies higher, which is always complete.", 0),
   }),
 }

@@ -12,17 +12,18 @@ return {
       rule "minimising" { work = 1000 * million, priorities = priorities },
     },
     plan_search = {
-      -- Only first fit and stacking can put one buffer into another's gap.
-      rule "tiny_with_gaps" { when = "gaps and buffers <= 40", first_fit = 1, valley = 1, stacking = 6 },
-      rule "with_gaps" { when = "gaps and buffers <= 2000", first_fit = 2, valley = 1 },
+      -- Only first fit and stacking can put one buffer into any gap of another.
+      rule "tiny_with_gaps" { when = "gaps and buffers <= 40", pressure = 1, first_fit = 3, valley = 1, stacking = 6 },
+      rule "with_gaps" { when = "gaps and buffers <= 2000", pressure = 2, first_fit = 6, valley = 1 },
       rule "large_irregular" {
-        when = "gaps or constrained and buffers > 2000", pressure = 2, repair = 1, first_fit = 1,
+        when = "gaps or constrained and buffers > 3000", pressure = 1, first_fit = 8,
       },
-      rule "constrained" { when = "constrained", repair = 1, first_fit = 1, valley = 6 },
       -- A step of the valley search costs time in proportion to the number of buffers.
-      rule "small" { when = "buffers <= 600", repair = 1, valley = 30 },
-      rule "medium" { when = "buffers <= 3000", pressure = 3, repair = 1, valley = 2 },
-      rule "large" { pressure = 4, repair = 1 },
+      rule "medium_constrained" { when = "constrained and buffers > 600", pressure = 1, first_fit = 8, fusion = 4 },
+      rule "constrained" { when = "constrained", pressure = 1, first_fit = 4, valley = 12, fusion = 4 },
+      rule "small" { when = "buffers <= 600", pressure = 1, first_fit = 1, valley = 30, fusion = 2 },
+      rule "medium" { when = "buffers <= 3000", pressure = 3, first_fit = 3, valley = 1, fusion = 2 },
+      rule "large" { pressure = 4, first_fit = 2, fusion = 1 },
     },
   },
 }

@@ -45,8 +45,9 @@ describe("the planner", function()
   end)
 
   for _, case in ipairs {
-    { "tiny_with_gaps", 30, with_gap }, { "with_gaps", 200, with_gap }, { "large_irregular", 2100, aligned },
-    { "constrained", 100, aligned }, { "small", 100 }, { "medium", 1000 }, { "large", 3100 },
+    { "tiny_with_gaps", 30, with_gap }, { "with_gaps", 200, with_gap }, { "large_irregular", 3100, aligned },
+    { "medium_constrained", 700, aligned }, { "constrained", 100, aligned },
+    { "small", 100 }, { "medium", 1000 }, { "large", 3100 },
   } do
     it("searches " .. case[2] .. " buffers by the rule " .. case[1], function()
       assert.fired(brief:plan { buffers = buffers(case[2], case[3]) }, "plan_search", case[1])

@@ -109,16 +109,20 @@ static void assert_valid(const instance *in, const npr_plan_result *plan) {
 }
 
 /* An engine that starts from a poor plan and has only this search; with "" none, and with NULL the shipped rules. */
-static npr_engine *engine_with(const char *search) {
+static npr_engine *engine_with_work(const char *search, const char *work) {
     char rules[512];
     npr_engine *engine = open_target(NULL, NULL);
     snprintf(rules, sizeof rules,
              "return { extends = 'base', decisions = {"
-             "plan_budget = { replace = true, rule 'r' { work = 1e9, priorities = { 'end' } } },"
+             "plan_budget = { replace = true, rule 'r' { work = %s, priorities = { 'end' } } },"
              "plan_search = { replace = true, rule 'r' { %s%s } } } }",
-             search ? search : "", search && *search ? " = 1" : "");
+             work, search ? search : "", search && *search ? " = 1" : "");
     assert_true(!search || load_text(engine, rules) == NPR_OK);
     return engine;
+}
+
+static npr_engine *engine_with(const char *search) {
+    return engine_with_work(search, "1e9");
 }
 
 static void compare_with_brute_force(const char *search, int features, int rounds) {
@@ -163,6 +167,31 @@ TEST(the_shipped_rules_are_exact_on_small_problems) {
         compare_with_brute_force(NULL, features, 300);
     compare_with_brute_force(NULL, GROUPED | GAPS, 500);
     compare_with_brute_force(NULL, GROUPED | ALIGNED, 500);
+}
+
+/* These prove little, so they use all their work; but what they do claim must be true. */
+TEST(each_incomplete_search_is_sound) {
+    static const char *const searches[] = {"", "first_fit", "pressure", "repair", "fusion"};
+    int missed[NPR_COUNT(searches)] = {0};
+    for (size_t s = 0; s < NPR_COUNT(searches); s++) {
+        npr_engine *engine = engine_with_work(searches[s], "2e5");
+        uint64_t seed = 17;
+        for (int round = 0; round < 1600; round++) {
+            instance in;
+            int64_t offsets[MOST];
+            const npr_plan_result *plan;
+            random_instance(&seed, &in, round % 16 & (round & GROUPED ? ~FIXED : ~0));
+            int64_t best = fixed_ones_clash(&in) ? NO_PLAN : least_peak(&in, 0, offsets, 0, NO_PLAN);
+            assert_int_equal(npr_plan(engine, &in.request, &plan), best == NO_PLAN ? NPR_IMPOSSIBLE : NPR_OK);
+            if (best == NO_PLAN)
+                continue;
+            assert_valid(&in, plan);
+            assert_true(plan->peak == best || !plan->optimal);
+            missed[s] += plan->peak > best;
+        }
+        npr_engine_destroy(engine);
+    }
+    assert_true(4 * missed[1] < missed[0]);
 }
 
 /* Fills a rectangle from the bottom with boxes that leave no hole, so that its height is the optimum. */
@@ -238,6 +267,174 @@ CALL_TEST(pressure_alone_brings_a_peaked_load_to_its_bound) {
     npr_engine_destroy(unaided);
 }
 
+enum { HEIGHT = 1 << 16 };
+
+/* Cuts a rectangle right across, and each half again, into `count` pieces or fewer. Each knows its place. */
+static size_t cut(uint64_t *seed, npr_buffer whole, size_t count, npr_buffer *pieces) {
+    npr_buffer first = *pieces = whole;
+    npr_buffer second = whole;
+    double share = (double)between(seed, 10, 90) / 100;
+    if (between(seed, 0, 1)) {
+        first.upper = second.lower = whole.lower + (int64_t)(share * (double)(whole.upper - whole.lower));
+    } else {
+        first.size = (int64_t)(share * (double)whole.size);
+        second.size -= first.size;
+        second.offset.value += first.size;
+    }
+    if (count == 1 || first.size == 0 || first.upper == first.lower)
+        return 1;
+    size_t made = cut(seed, first, 1 + (size_t)(share * (double)(count - 1)), pieces);
+    return made + cut(seed, second, count - made, pieces + made);
+}
+
+static npr_plan_request cut_rectangle(npr_call *call, uint64_t seed, size_t count, int percent_fixed) {
+    npr_buffer *pieces = NPR_NEW(call, npr_buffer, count);
+    count = cut(&seed, (npr_buffer){.upper = (int64_t)count, .size = HEIGHT}, count, pieces);
+    for (size_t i = 0; i < count; i++)
+        pieces[i].offset.given = between(&seed, 0, 99) < percent_fixed;
+    return (npr_plan_request){.struct_size = sizeof(npr_plan_request), .buffers = pieces, .buffer_count = count};
+}
+
+static int64_t valid_peak(npr_call *call, npr_engine *engine, const npr_plan_request *request) {
+    const npr_plan_result *plan;
+    assert_int_equal(npr_plan(engine, request, &plan), NPR_OK);
+    assert_null(npr_plan_fault(call, request, plan->offsets));
+    return plan->peak;
+}
+
+CALL_TEST(fusion_puts_a_cut_rectangle_together_again) {
+    npr_engine *engine = engine_with(NULL);
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        npr_plan_request request = cut_rectangle(call, seed, 4000, 0);
+        assert_int_equal(valid_peak(call, engine, &request), HEIGHT);
+    }
+    npr_engine_destroy(engine);
+}
+
+/* The definition, in cubic time. Sizes must differ. */
+static int64_t largest_first_peak(npr_call *call, const npr_plan_request *request) {
+    npr_buffer *all = npr_copy(call, request->buffers, request->buffer_count * sizeof *all);
+    npr_buffer *end = all + request->buffer_count;
+    for (int64_t peak = 0;;) {
+        npr_buffer *next = NULL;
+        for (npr_buffer *b = all; b < end; b++) {
+            peak = b->offset.given ? npr_max(peak, b->offset.value + b->size) : peak;
+            next = !b->offset.given && (!next || b->size > next->size) ? b : next;
+        }
+        if (!next)
+            return peak;
+        int64_t at = 0;
+        for (npr_buffer *b = all; b < end;) {
+            bool collides = b->offset.given && b->lower < next->upper && next->lower < b->upper &&
+                            b->offset.value < at + next->size && at < b->offset.value + b->size;
+            at = collides ? b->offset.value + b->size : at;
+            b = collides ? all : b + 1;
+        }
+        next->offset = npr_given(at);
+    }
+}
+
+CALL_TEST(no_plan_loses_to_first_fit_and_eviction_beats_it) {
+    npr_engine *unaided = engine_with("");
+    npr_engine *evicting = engine_with_work("first_fit", "5e7");
+    for (uint64_t seed = 0; seed < 6; seed++) {
+        npr_plan_request request = cut_rectangle(call, seed, 500, 5);
+        for (size_t i = 0; i < request.buffer_count; i++) {
+            npr_buffer *piece = (npr_buffer *)&request.buffers[i];
+            piece->size = 1000 * piece->size - (int64_t)i;
+            piece->offset.value *= 1000;
+        }
+        int64_t baseline = largest_first_peak(call, &request);
+        assert_true(valid_peak(call, unaided, &request) <= baseline);
+        assert_true(valid_peak(call, evicting, &request) - 1000 * HEIGHT <= (baseline - 1000 * HEIGHT) * 2 / 3);
+    }
+    npr_engine_destroy(unaided);
+    npr_engine_destroy(evicting);
+}
+
+CALL_TEST(easy_stretches_leave_the_budget_to_the_one_that_sets_the_peak) {
+    enum { STRETCHES = 1000, EACH = 12, HARD = 300 };
+    npr_engine *engine = engine_with_work("valley", "3e8");
+    npr_buffer *buffers = NPR_NEW(call, npr_buffer, HARD + STRETCHES * EACH);
+    uint64_t seed = 2;
+    size_t count = cut(&seed, (npr_buffer){.lower = -HARD, .size = HEIGHT}, HARD, buffers);
+    for (int64_t i = 0; i < STRETCHES; i++)
+        count +=
+            cut(&seed, (npr_buffer){.lower = 50 * i, .upper = 50 * i + 50, .size = HEIGHT - 1}, EACH, buffers + count);
+    npr_plan_request request = {.struct_size = sizeof request, .buffers = buffers, .buffer_count = count};
+    assert_int_equal(valid_peak(call, engine, &request), HEIGHT);
+    npr_engine_destroy(engine);
+}
+
+/* Groups of `width` buffers in a row. */
+static npr_plan_request in_groups(npr_call *call, npr_buffer *buffers, size_t count, size_t width, size_t group_count,
+                                  bool reversed) {
+    size_t *members = NPR_NEW(call, size_t, count);
+    npr_indices *groups = NPR_NEW(call, npr_indices, group_count);
+    for (size_t i = 0; i < width * group_count; i++) {
+        members[i] = reversed ? width * group_count - 1 - i : i;
+        groups[i / width] = (npr_indices){members + i - i % width, width};
+    }
+    return (npr_plan_request){.struct_size = sizeof(npr_plan_request),
+                              .buffers = buffers,
+                              .buffer_count = count,
+                              .groups = groups,
+                              .group_count = group_count};
+}
+
+CALL_TEST(thousands_of_stepped_groups_interlock_either_way_up) {
+    enum { PAIRS = 10000, COUNT = 2 * PAIRS, LARGE = 1 << 20 };
+    npr_engine *engine = engine_with(NULL);
+    npr_buffer *tails = NPR_NEW(call, npr_buffer, COUNT);
+    npr_buffer *training = NPR_NEW(call, npr_buffer, COUNT); /* gradients take the place of activations */
+    for (int64_t i = 0; i < PAIRS; i++) {
+        tails[2 * i] = (npr_buffer){.lower = 4 * i, .upper = 4 * PAIRS + 1, .size = 16};
+        tails[2 * i + 1] = (npr_buffer){.lower = 4 * i + 1, .upper = 4 * i + 4, .size = LARGE};
+        training[i] = (npr_buffer){.lower = PAIRS + i, .upper = COUNT + 1, .size = LARGE};
+        training[PAIRS + i] = (npr_buffer){.lower = i, .upper = COUNT - i, .size = LARGE};
+    }
+    for (int reversed = 0; reversed < 2; reversed++) {
+        npr_plan_request request = in_groups(call, tails, COUNT, 2, PAIRS, reversed);
+        assert_int_equal(valid_peak(call, engine, &request), 16 * PAIRS + LARGE);
+        request = in_groups(call, training, COUNT, PAIRS, 1, reversed);
+        assert_int_equal(valid_peak(call, engine, &request), (PAIRS + 1) * (int64_t)LARGE);
+    }
+    npr_engine_destroy(engine);
+}
+
+CALL_TEST(steps_never_cost_more_than_whole_groups) {
+    enum { GROUPS = 40 };
+    npr_engine *engine = engine_with_work("pressure", "1e5");
+    uint64_t seed = 9;
+    for (int round = 0; round < 100; round++) {
+        npr_buffer whole[GROUPS];
+        npr_buffer members[2 * GROUPS];
+        for (size_t i = 0; i < GROUPS; i++) {
+            whole[i] = (npr_buffer){.lower = between(&seed, 0, 99), .size = between(&seed, 2, 999)};
+            whole[i].upper = whole[i].lower + between(&seed, 2, 30);
+            members[2 * i] = members[2 * i + 1] = whole[i];
+            members[2 * i].size -= members[2 * i + 1].size = between(&seed, 1, whole[i].size - 1);
+            members[2 * i + i % 2].lower++;
+        }
+        npr_plan_request stepped = in_groups(call, members, 2 * GROUPS, 2, GROUPS, false);
+        npr_plan_request reserved = in_groups(call, whole, GROUPS, 1, GROUPS, false);
+        assert_true(valid_peak(call, engine, &stepped) <= valid_peak(call, engine, &reserved));
+    }
+    npr_engine_destroy(engine);
+}
+
+CALL_TEST(fixed_groups_may_interlock_where_whole_ones_could_not) {
+    npr_buffer buffers[] = {{.upper = 9, .size = 1, .offset = npr_given(0)},
+                            {.upper = 2, .size = 4},
+                            {.lower = 3, .upper = 9, .size = 1, .offset = npr_given(1)},
+                            {.lower = 4, .upper = 6, .size = 4},
+                            {.upper = 9, .size = 20, .alignment = npr_given(16)}};
+    npr_engine *engine = engine_with("");
+    npr_plan_request request = in_groups(call, buffers, 5, 2, 2, false);
+    assert_int_equal(valid_peak(call, engine, &request), 36);
+    npr_engine_destroy(engine);
+}
+
 CALL_TEST(the_validator_names_each_kind_of_fault) {
     npr_buffer buffers[] = {{.id = "a", .upper = 4, .size = 4, .gaps = &(npr_gap){2, 4, 0, 1, true}, .gap_count = 1},
                             {.id = "b", .lower = 2, .upper = 4, .size = 2, .alignment = npr_given(2)},
@@ -259,6 +456,13 @@ int main(void) {
                                        cmocka_unit_test(the_shipped_rules_are_exact_on_small_problems),
                                        cmocka_unit_test(perfect_tilings_are_found_again),
                                        cmocka_unit_test(pressure_alone_brings_a_peaked_load_to_its_bound),
+                                       cmocka_unit_test(each_incomplete_search_is_sound),
+                                       cmocka_unit_test(fusion_puts_a_cut_rectangle_together_again),
+                                       cmocka_unit_test(no_plan_loses_to_first_fit_and_eviction_beats_it),
+                                       cmocka_unit_test(easy_stretches_leave_the_budget_to_the_one_that_sets_the_peak),
+                                       cmocka_unit_test(thousands_of_stepped_groups_interlock_either_way_up),
+                                       cmocka_unit_test(steps_never_cost_more_than_whole_groups),
+                                       cmocka_unit_test(fixed_groups_may_interlock_where_whole_ones_could_not),
                                        cmocka_unit_test(the_validator_names_each_kind_of_fault)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

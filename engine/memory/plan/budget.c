@@ -19,6 +19,6 @@ bool npr_spend(npr_budget *budget, int64_t work) {
 }
 
 double npr_share_left(const npr_budget *budget) {
-    double time_used = budget->time_limit > 0 ? budget->progress.seconds / budget->time_limit : 0;
-    return 1 - fmax((double)budget->spent / ((double)budget->limit + 1), time_used);
+    double time_left = budget->time_limit > 0 ? 1 - budget->progress.seconds / budget->time_limit : 1;
+    return fmin((double)(budget->limit - budget->spent) / ((double)budget->work + 1), time_left);
 }

@@ -2,14 +2,15 @@
 #include "core/checked.h"
 #include "core/clock.h"
 #include "core/sort.h"
-#include "memory/plan/search.h"
+#include "memory/plan/layout.h"
 
 #include <string.h>
 
-typedef struct {
+typedef struct npr_planner {
     npr_call *call;
     const npr_plan_request *request;
-    npr_budget budget;
+    npr_budget *budget;
+    bool nested;
     const npr_list *priorities;
     int64_t least_peak; /* of the whole */
     int64_t rival_peak; /* the highest among the problems that are not in hand */
@@ -22,7 +23,7 @@ int64_t npr_offer(npr_search *search, const int64_t *offsets) {
     for (int32_t i = 0; i < p->item_count; i++)
         peak = npr_max(peak, npr_saturating_add(offsets[i], p->items[i].size));
     if (peak < search->peak || search->offsets[0] == NPR_UNPLACED) {
-        search->peak = search->budget->progress.peak = peak;
+        search->peak = peak;
         memcpy(search->offsets, offsets, (size_t)p->item_count * sizeof *offsets);
     }
     return peak;
@@ -42,6 +43,8 @@ static int64_t goal_of(const planner *pl) {
 
 /* The problem in hand gives way to a higher one, but only after a turn that is worth the cost of starting. */
 static bool finished(const planner *pl, npr_search *search) {
+    if (!pl->nested)
+        pl->budget->progress.peak = npr_max(search->peak, pl->rival_peak);
     return search->peak <= npr_max(search->goal, search->bound) || hopeless(pl, search->bound) ||
            !npr_spend(search->budget, 0) ||
            (search->peak < pl->rival_peak && npr_share_left(search->budget) < pl->turn_ends);
@@ -52,7 +55,7 @@ static void build_by_priority(npr_search *search) {
     const npr_problem *p = search->problem;
     int32_t *order = NPR_NEW_RAW(search->call, int32_t, (size_t)p->item_count);
     int64_t *offsets = NPR_NEW_RAW(search->call, int64_t, (size_t)p->item_count);
-    npr_order_by(search, search->priorities->items[search->priorities_built++].text, order);
+    npr_order_by(search, search->priorities->items[search->built].text, order);
     npr_build_skyline(search, order, offsets);
     npr_offer(search, offsets);
     if (!p->gaps || p->constrained || search->peak <= search->goal)
@@ -63,15 +66,22 @@ static void build_by_priority(npr_search *search) {
     search->upside_down ^= npr_offer(search, offsets) >= best;
 }
 
+/* What most tools do, so that no plan is worse than theirs. */
+static void build_largest_first(npr_search *search) {
+    npr_arena before = *search->call->arena;
+    npr_layout *layout = npr_new_layout(search);
+    if (npr_fill_first_fit(layout, "size", search->peak))
+        npr_offer(search, layout->offsets);
+    npr_arena_rewind(search->call->arena, before);
+}
+
 /* By the names that the decision plan_search gives them. */
 static const struct {
     const char *name;
-    void (*step)(npr_search *search, void **state);
-} searches[] = {{"pressure", npr_press_skyline},
-                {"valley", npr_search_valleys},
-                {"stacking", npr_search_stackings},
-                {"repair", npr_repair_skyline},
-                {"first_fit", npr_repair_first_fit}};
+    npr_step *step;
+} searches[] = {{"pressure", npr_press_skyline},    {"valley", npr_search_valleys},
+                {"stacking", npr_search_stackings}, {"fusion", npr_fuse},
+                {"repair", npr_press_skyline},      {"first_fit", npr_evict}};
 
 typedef struct {
     int64_t buffers, sections;
@@ -84,8 +94,8 @@ NPR_SOURCE(subproblem, NPR_MEMBER(subproblem_facts, buffers), NPR_MEMBER(subprob
 static void improve(planner *pl, npr_search *search) {
     const npr_problem *p = search->problem;
     subproblem_facts facts = {p->item_count, p->section_count, p->gaps, p->constrained};
-    while (search->priorities_built < search->priorities->count && !finished(pl, search))
-        build_by_priority(search);
+    for (size_t count = search->priorities->count; search->built <= count && !finished(pl, search); search->built++)
+        (search->built < count ? build_by_priority : build_largest_first)(search);
     if (finished(pl, search))
         return;
     npr_record *record = npr_new_record(pl->call, &npr_subproblem_source, &facts, NULL);
@@ -101,9 +111,10 @@ static void improve(planner *pl, npr_search *search) {
                 next = i;
         if (next == NPR_ABSENT)
             return;
-        int64_t spent_before = pl->budget.spent;
-        searches[next].step(search, &states[next]);
-        turns[next] += (double)(pl->budget.spent - spent_before) / (double)shares[next];
+        int64_t spent_before = pl->budget->spent;
+        bool more = searches[next].step(search, &states[next]);
+        turns[next] += (double)(pl->budget->spent - spent_before) / (double)shares[next];
+        shares[next] *= more;
     }
 }
 
@@ -138,13 +149,15 @@ static void sink(npr_keyed *heap, size_t count) {
 }
 
 /* Gives every problem a first plan, and then improves whichever is highest, for as long as it can be lowered. */
-static void solve(planner *pl, const npr_problems *all, int64_t *offsets) {
+static void solve(planner *pl, const npr_problems *all, int64_t work, int64_t *offsets) {
     npr_call *call = pl->call;
     NPR_LIST(npr_search) open = {0};
     for (const npr_problem *p = all->list; p < all->list + all->count; p++) {
         npr_search search = {.call = call,
                              .problem = p,
-                             .budget = &pl->budget,
+                             .planner = pl,
+                             .nested = pl->nested,
+                             .budget = pl->budget,
                              .priorities = pl->priorities,
                              .offsets = offsets + (p->items - all->list[0].items),
                              .peak = INT64_MAX,
@@ -154,6 +167,7 @@ static void solve(planner *pl, const npr_problems *all, int64_t *offsets) {
         npr_arena before = *call->arena;
         search.offsets[0] = NPR_UNPLACED;
         build_by_priority(&search);
+        search.built++;
         npr_arena_rewind(call->arena, before);
         if (search.peak > search.goal)
             *NPR_PUSH(call, open) = search;
@@ -163,17 +177,17 @@ static void solve(planner *pl, const npr_problems *all, int64_t *offsets) {
         highest[i] = (npr_keyed){-open.items[i].peak, i};
     npr_sort(call, highest, open.count);
 
-    pl->budget.limit = npr_saturating_add(pl->budget.spent, pl->budget.limit);
+    pl->budget->work = work;
+    pl->budget->limit = npr_saturating_add(pl->budget->spent, work);
     while (open.count > 0 && -highest->key > goal_of(pl) && !hopeless(pl, pl->least_peak)) {
         npr_search *search = &open.items[highest->index];
         npr_arena before = *call->arena;
         search->goal = goal_of(pl);
         search->indexes = (npr_indexes){0};
-        pl->budget.progress.peak = search->peak;
         /* When fitting, every problem must reach the goal, so none gives way. */
         pl->rival_peak =
             open.count == 1 || search->fitting ? 0 : -npr_min(highest[1].key, highest[open.count > 2 ? 2 : 1].key);
-        pl->turn_ends = npr_share_left(&pl->budget) * (1 - 0.5 / (double)open.count);
+        pl->turn_ends = npr_share_left(pl->budget) * (1 - 0.5 / (double)open.count);
         improve(pl, search);
         npr_arena_rewind(call->arena, before);
         pl->least_peak = npr_max(pl->least_peak, search->bound);
@@ -182,6 +196,22 @@ static void solve(planner *pl, const npr_problems *all, int64_t *offsets) {
         highest->key = -search->peak;
         sink(highest, open.count);
     }
+}
+
+int64_t *npr_plan_within(npr_search *search, const npr_plan_request *request, int64_t work) {
+    planner inner = *search->planner;
+    inner.nested = true;
+    inner.least_peak = npr_max(inner.least_peak, search->bound);
+    npr_budget outer = *inner.budget;
+    int64_t *offsets = NPR_NEW_RAW(inner.call, int64_t, request->buffer_count);
+    npr_problems all = npr_form_problems(inner.call, request, 0);
+    int64_t *item_offsets = NPR_NEW_RAW(inner.call, int64_t, all.item_count);
+    solve(&inner, &all, npr_max(npr_min(work, outer.limit - outer.spent), 0), item_offsets);
+    inner.budget->work = outer.work;
+    inner.budget->limit = outer.limit;
+    for (size_t i = 0; i < request->buffer_count; i++)
+        offsets[i] = item_offsets[all.item_of[i]];
+    return offsets;
 }
 
 /* The searches take it for granted that fixed buffers leave each other alone. */
@@ -199,8 +229,8 @@ static void require_fixed_apart(npr_call *call, const npr_plan_request *request,
 static npr_plan_outcome plan_as_given(npr_call *call, const npr_plan_request *request, npr_plan_options options) {
     int64_t *offsets = NPR_NEW_RAW(call, int64_t, request->buffer_count);
     npr_arena before = *call->arena;
-    planner pl = {.call = call, .request = request};
-    pl.budget = (npr_budget){.call = call, .started = npr_seconds(CLOCK_MONOTONIC), .time_limit = request->time_limit};
+    npr_budget budget = {.call = call, .started = npr_seconds(CLOCK_MONOTONIC), .time_limit = request->time_limit};
+    planner pl = {.call = call, .request = request, .budget = &budget};
     npr_problems all = npr_form_problems(call, request, options.part_size);
     require_fixed_apart(call, request, &all, offsets);
     for (size_t i = 0; i < all.count; i++)
@@ -208,12 +238,11 @@ static npr_plan_outcome plan_as_given(npr_call *call, const npr_plan_request *re
     for (size_t i = 0; i < request->buffer_count; i++)
         if (all.item_of[i] == NPR_ABSENT)
             pl.least_peak = npr_max(pl.least_peak, all.shift_of[i] + request->buffers[i].size);
-    pl.budget.progress = (npr_progress){.peak = -1, .lower_bound = all.most_bytes};
+    budget.progress = (npr_progress){.peak = -1, .lower_bound = all.most_bytes};
 
     int64_t *item_offsets = NPR_NEW_RAW(call, int64_t, all.item_count);
-    pl.budget.limit = ask_budget(&pl, options);
-    solve(&pl, &all, item_offsets);
-    npr_plan_result result = {.offsets = offsets, .lower_bound = all.most_bytes, .cancelled = pl.budget.cancelled};
+    solve(&pl, &all, ask_budget(&pl, options), item_offsets);
+    npr_plan_result result = {.offsets = offsets, .lower_bound = all.most_bytes, .cancelled = budget.cancelled};
     for (size_t i = 0; i < request->buffer_count; i++) {
         offsets[i] = npr_add(call, all.item_of[i] == NPR_ABSENT ? 0 : item_offsets[all.item_of[i]], all.shift_of[i]);
         result.peak = npr_max(result.peak, npr_add(call, offsets[i], request->buffers[i].size));

@@ -7,13 +7,15 @@
 #include "memory/plan/search.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { PLANS_PER_START = 30 /* by then a few sections drown out the rest */ };
 
 typedef struct {
     double *pressures;
     double *sums; /* of the pressures before each section */
-    int32_t *order, *troubled;
+    int32_t *order;
+    int32_t *overflow_steps; /* by section: how the number of items above the target changes there */
     int64_t *offsets;
     int64_t plans;
 } pressing;
@@ -26,7 +28,7 @@ static pressing *new_pressing(npr_search *search) {
     *state = (pressing){.pressures = NPR_NEW_RAW(call, double, edges),
                         .sums = NPR_NEW(call, double, edges),
                         .order = NPR_NEW_RAW(call, int32_t, items),
-                        .troubled = NPR_NEW_RAW(call, int32_t, edges),
+                        .overflow_steps = NPR_NEW_RAW(call, int32_t, edges),
                         .offsets = NPR_NEW_RAW(call, int64_t, items)};
     return state;
 }
@@ -59,7 +61,23 @@ static void order_by_pressure(npr_search *search, pressing *state) {
     npr_spend(search->budget, 60 * (int64_t)p->item_count + 200);
 }
 
-void npr_press_skyline(npr_search *search, void **kept) {
+static void press_overflows(npr_search *search, pressing *state, int64_t target) {
+    const npr_problem *p = search->problem;
+    memset(state->overflow_steps, 0, ((size_t)p->section_count + 1) * sizeof *state->overflow_steps);
+    for (int32_t i = 0; i < p->item_count; i++) {
+        if (state->offsets[i] > target - p->items[i].size) {
+            state->overflow_steps[p->items[i].first]++;
+            state->overflow_steps[p->items[i].last]--;
+        }
+    }
+    double growth = 1 + 3 * npr_random_fraction(&search->random);
+    for (int32_t s = 0, overflowing = 0; s < p->section_count; s++) {
+        overflowing += state->overflow_steps[s];
+        state->pressures[s] *= overflowing > 0 ? growth : 1;
+    }
+}
+
+bool npr_press_skyline(npr_search *search, void **kept) {
     const npr_problem *p = search->problem;
     pressing *state = *kept = *kept ? *kept : new_pressing(search);
     int64_t target = npr_max(search->bound, search->goal);
@@ -68,8 +86,6 @@ void npr_press_skyline(npr_search *search, void **kept) {
     order_by_pressure(search, state);
     npr_build_skyline(search, state->order, state->offsets);
     npr_offer(search, state->offsets);
-    npr_count_troubled(p, state->offsets, target, state->troubled);
-    double growth = 1 + 3 * npr_random_fraction(&search->random);
-    for (int32_t s = 0; s < p->section_count; s++)
-        state->pressures[s] *= state->troubled[s + 1] > state->troubled[s] ? growth : 1;
+    press_overflows(search, state, target);
+    return true;
 }

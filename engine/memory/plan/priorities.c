@@ -61,10 +61,14 @@ void npr_order_by(npr_search *search, const char *priority, int32_t *order) {
     npr_sort(call, keyed, count);
     const int64_t *loads = is(priority, "load") ? load_tree(search) : NULL;
     bool by_start = is(priority, "start");
-    if (loads || by_start || is(priority, "end")) {
+    bool by_size = is(priority, "size"); /* exactly, which a merit is not */
+    if (loads || by_start || by_size || is(priority, "end")) {
         for (size_t i = 0; i < count; i++) {
             const npr_item *item = &p->items[keyed[i].index];
-            keyed[i].key = loads ? -highest_load(loads, p->section_count, item) : by_start ? item->first : -item->last;
+            keyed[i].key = loads      ? -highest_load(loads, p->section_count, item)
+                           : by_start ? item->first
+                           : by_size  ? -item->size
+                                      : -item->last;
         }
         npr_sort(call, keyed, count);
     }

@@ -35,7 +35,8 @@ typedef struct npr_problem {
     int64_t fixed_top;   /* the highest end of a fixed item */
     int64_t unit;        /* some best plan has only multiples of this for offsets and peak */
     bool gaps;           /* some item does not fill its hull */
-    bool constrained;    /* some item cannot rest on just any other */
+    bool aligning;       /* alignment or parts may keep an item from resting on another */
+    bool constrained;    /* that, or some item is fixed */
 } npr_problem;
 
 /* A request as independent problems. */

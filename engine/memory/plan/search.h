@@ -9,6 +9,7 @@
 typedef struct npr_budget {
     npr_call *call;
     int64_t spent, limit;
+    int64_t work;               /* that there was to spend */
     double started, time_limit; /* the limit is 0 if there is none */
     npr_progress progress;
     int64_t next_poll;
@@ -25,13 +26,14 @@ double npr_share_left(const npr_budget *budget);
 
 /* Each is made when it is first needed, and lasts for one turn. */
 typedef struct npr_indexes {
-    struct npr_obstacles *fixed, *everything;
+    struct npr_layout *fixed;
     struct npr_skyline *skyline;
 } npr_indexes;
 
 typedef struct npr_search {
     npr_call *call;
     const npr_problem *problem;
+    const struct npr_planner *planner;
     npr_budget *budget;
     const npr_list *priorities; /* names */
     uint64_t random;
@@ -40,13 +42,17 @@ typedef struct npr_search {
     int64_t bound;    /* no plan is lower */
     int64_t goal;     /* a lower peak than this would be of no use */
     bool fitting;     /* and so would a higher one */
+    bool nested;      /* in npr_plan_within() */
     bool upside_down; /* skylines hang from the peak, which suits items that are widest at the top */
-    size_t priorities_built;
+    size_t built;     /* plans so far, out of one for each priority and then one by first fit */
     npr_indexes indexes;
 } npr_search;
 
 /* Keeps the plan if it is the best so far. Gives its peak. */
 int64_t npr_offer(npr_search *search, const int64_t *offsets);
+
+/* Offsets for another form of the search's problem, from at most `work` of its budget. That proves nothing. */
+int64_t *npr_plan_within(npr_search *search, const npr_plan_request *request, int64_t work);
 
 typedef enum { NPR_FOUND, NPR_EXHAUSTED, NPR_GAVE_UP } npr_attempt;
 
@@ -61,38 +67,29 @@ double npr_merit(const npr_item *item, const char *priority);
 /* A key that sorts merits, which are not negative, from large to small. */
 int64_t npr_descending(double merit);
 
-/* ---- fit.c ---- */
+/* ---- layout.c ---- */
 
 /* The least offset from `floor` up that alignment and parts allow. It saturates. */
 int64_t npr_lowest_legal(const npr_problem *problem, const npr_item *item, int64_t floor);
 
-/* The same, and clear of every fixed item. For a free item. */
-int64_t npr_lowest_clear(npr_search *search, int32_t item, int64_t floor);
+/* The same, and clear of every fixed item. For a free item. `work_ends` is as for npr_lowest_fit(). */
+int64_t npr_lowest_clear(npr_search *search, int32_t item, int64_t floor, int64_t work_ends);
 
-/* ---- Constructions: an order of the items becomes a plan. False if the budget ended first. ---- */
+/* ---- skyline.c ---- */
 
-typedef bool npr_construction(npr_search *search, const int32_t *order, int64_t *offsets);
+/* An order of the items becomes a plan, whatever is left of the budget. */
+void npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offsets);
 
-npr_construction npr_build_skyline;   /* skyline.c; it always finishes */
-npr_construction npr_build_first_fit; /* fit.c */
+/* ---- Searches. Each takes one short step at a call, and tells whether it has more to try. It keeps its state in
+ * `*state`, which is NULL at first. ---- */
 
-/* ---- Searches. Each keeps its state in `*state`, NULL at first, and takes one short step at a call. ---- */
+typedef bool npr_step(npr_search *search, void **state);
 
-/* repair.c */
-void npr_repair_skyline(npr_search *search, void **state);
-void npr_repair_first_fit(npr_search *search, void **state);
-
-/* Gives for each section, and for the end, how many sections before it have an item that rises above `target`. */
-void npr_count_troubled(const npr_problem *problem, const int64_t *offsets, int64_t target, int32_t *troubled);
-
-/* pressure.c */
-void npr_press_skyline(npr_search *search, void **state);
-
-/* targets.c, over valley.c */
-void npr_search_valleys(npr_search *search, void **state);
-
-/* stacking.c */
-void npr_search_stackings(npr_search *search, void **state);
+npr_step npr_press_skyline;    /* pressure.c */
+npr_step npr_evict;            /* evict.c */
+npr_step npr_search_valleys;   /* targets.c, over valley.c */
+npr_step npr_search_stackings; /* stacking.c */
+npr_step npr_fuse;             /* fuse.c */
 
 /* ---- valley.c ---- */
 

@@ -112,7 +112,6 @@ static size_t order_items(npr_call *call, const timeline *t, npr_item *items, np
 static void characterise(npr_problem *p) {
     int64_t common_alignment = 0;
     p->unit = p->part_size;
-    p->constrained = p->part_size > 0;
     for (int32_t s = 0; s < p->section_count; s++)
         p->lower_bound = npr_max(p->lower_bound, p->loads[s]);
     for (int32_t i = 0; i < p->item_count; i++) {
@@ -133,7 +132,8 @@ static void characterise(npr_problem *p) {
     bool aligning = false;
     for (int32_t i = 0; i < p->item_count; i++)
         aligning |= p->unit % p->items[i].alignment != 0;
-    p->constrained |= aligning;
+    p->aligning = aligning || p->part_size > 0;
+    p->constrained |= p->aligning;
     p->unit = aligning ? npr_gcd(p->unit, common_alignment) : p->unit;
 }
 

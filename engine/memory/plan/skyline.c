@@ -141,7 +141,7 @@ static void uproot(skyline *s, int32_t item) {
         at /= 2;
 }
 
-bool npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offsets) {
+void npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offsets) {
     const npr_problem *p = search->problem;
     if (!search->indexes.skyline)
         search->indexes.skyline = new_skyline(search->call, p);
@@ -151,8 +151,6 @@ bool npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offset
     plant(s, p, order, offsets);
     run *left = s->left; /* each points past the top of its stack */
     run *right = s->right;
-    /* Among thousands of fixed items, finding the holes takes quadratic time. Past this, the rest goes above them all.
-     */
     int64_t dodging_ends = search->budget->spent + DODGING_WORK + DODGING_WORK_PER_ITEM * (int64_t)p->item_count;
     run here = {0, p->section_count, 0};
     while (s->tree[1].rank != NO_RANK) {
@@ -174,8 +172,7 @@ bool npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offset
                 continue;
             }
             const npr_item *item = &p->items[order[rank]];
-            int64_t floor = search->budget->spent < dodging_ends ? here.floor : npr_max(here.floor, p->fixed_top);
-            int64_t offset = offsets[order[rank]] = npr_lowest_clear(search, order[rank], floor);
+            int64_t offset = offsets[order[rank]] = npr_lowest_clear(search, order[rank], here.floor, dodging_ends);
             uproot(s, order[rank]);
             peak = npr_max(peak, npr_saturating_add(offset, item->size));
             for (int32_t k = item->first_piece; k < item->first_piece + item->piece_count; k++) {
@@ -190,5 +187,4 @@ bool npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offset
     for (int32_t i = 0; search->upside_down && peak < INT64_MAX && i < p->item_count; i++)
         offsets[i] = peak - p->items[i].size - offsets[i];
     npr_spend(search->budget, s->work);
-    return true;
 }

@@ -122,12 +122,10 @@ static npr_attempt explore(stacking *s, size_t depth) {
     return outcome;
 }
 
-void npr_search_stackings(npr_search *search, void **state) {
+bool npr_search_stackings(npr_search *search, void **state) {
     const npr_problem *p = search->problem;
-    if (p->piece_count > MAX_PIECES) {
-        npr_spend(search->budget, FIRST_WORK);
-        return;
-    }
+    if (p->piece_count > MAX_PIECES)
+        return false;
     stacking *s = *state = *state ? *state : new_stacking(search);
     /* Where any plan within the goal will do, only the goal matters. Otherwise any gain does. */
     s->capacity = search->fitting ? search->goal : search->peak - 1;
@@ -139,4 +137,5 @@ void npr_search_stackings(npr_search *search, void **state) {
         search->bound = s->capacity + 1;
     else if (outcome == NPR_GAVE_UP)
         s->work_per_attempt = npr_saturating_add(s->work_per_attempt, s->work_per_attempt);
+    return true;
 }

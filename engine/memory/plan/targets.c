@@ -27,15 +27,13 @@ static int64_t luby(int64_t run) {
     }
 }
 
-void npr_search_valleys(npr_search *search, void **state) {
+bool npr_search_valleys(npr_search *search, void **state) {
     const npr_problem *p = search->problem;
     targets *t = *state = *state ? *state : NPR_NEW(search->call, targets, 1);
     int64_t least = npr_max(npr_max(search->goal, search->bound), t->hull_bound);
     int64_t highest = search->peak - 1;
-    if (least > highest) {
-        npr_spend(search->budget, 1000 * (int64_t)p->item_count);
-        return;
-    }
+    if (least > highest)
+        return false;
     /* A goal that has long resisted is likely out of reach, so its share of the work falls. */
     double goal_work = (double)t->at_goal.work;
     bool at_goal = search->fitting || goal_work * (1 + goal_work / 1e8) <= (double)t->under_best.work;
@@ -58,4 +56,5 @@ void npr_search_valleys(npr_search *search, void **state) {
         t->hull_bound = npr_max(t->hull_bound, npr_saturating_add(capacity, p->unit));
     if (!p->gaps)
         search->bound = npr_max(search->bound, t->hull_bound);
+    return true;
 }

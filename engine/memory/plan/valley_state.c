@@ -144,7 +144,7 @@ static int64_t start_above(const npr_valley_state *v, int32_t index, int64_t flo
     const npr_item *item = &v->problem->items[index];
     if (!v->problem->constrained)
         return floor;
-    int64_t start = item->fixed != NPR_UNPLACED ? item->fixed : npr_lowest_clear(v->search, index, floor);
+    int64_t start = item->fixed != NPR_UNPLACED ? item->fixed : npr_lowest_clear(v->search, index, floor, INT64_MAX);
     return start < floor || start > v->capacity - item->size ? INT64_MAX : start;
 }
 
