@@ -78,20 +78,20 @@ static void find_edges(eviction *e, int64_t highest) {
     e->edges.count = 0;
     for (size_t i = 0; i < e->layout->cursors.count && npr_spend(search->budget, 0); i++) {
         npr_cursor c = e->layout->cursors.items[i];
-        int64_t strip_start = (c.strip - e->layout->strips) * e->layout->strip_width;
+        int64_t slice_start = (c.slice - e->layout->slices) * e->layout->slice_width;
         size_t count_before = e->edges.count;
-        for (const npr_piece *other = c.next; other < c.next + c.strip->count && other->low - c.piece->high < highest;
+        for (const npr_piece *other = c.next; other < c.next + c.slice->count && other->low - c.piece->high < highest;
              other++) {
-            int64_t meeting = npr_max(other->first, c.piece->first); /* only the strip that has it counts the pair */
+            int64_t meeting = npr_max(other->first, c.piece->first); /* only the slice that has it counts the pair */
             int64_t start = npr_max(other->low - c.piece->high + search->problem->unit, 0);
             int64_t end = other->high - c.piece->low;
-            if ((meeting < strip_start) | (meeting >= other->last) | (meeting >= c.piece->last) | (end <= 0))
+            if ((meeting < slice_start) | (meeting >= other->last) | (meeting >= c.piece->last) | (end <= 0))
                 continue;
             *NPR_PUSH(search->call, e->edges) = (npr_keyed){start, 2 * (size_t)other->item};
             if (end <= highest)
                 *NPR_PUSH(search->call, e->edges) = (npr_keyed){end, 2 * (size_t)other->item + 1};
         }
-        search->budget->spent += (int64_t)(4 * c.strip->count + 18 * (e->edges.count - count_before));
+        search->budget->spent += (int64_t)(4 * c.slice->count + 18 * (e->edges.count - count_before));
     }
     npr_sort(search->call, e->edges.items, e->edges.count);
     *NPR_PUSH(search->call, e->edges) = (npr_keyed){highest + 1, 0};

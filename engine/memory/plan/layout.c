@@ -5,16 +5,16 @@
 
 #include <string.h>
 
-static npr_strip *strip_of(const npr_layout *layout, int32_t section) {
-    return &layout->strips[section / layout->strip_width];
+static npr_slice *slice_of(const npr_layout *layout, int32_t section) {
+    return &layout->slices[section / layout->slice_width];
 }
 
-/* How many of the strip's pieces start at or below `low`. */
-static size_t rank_in(const npr_strip *strip, int64_t low) {
+/* How many of the slice's pieces start at or below `low`. */
+static size_t rank_in(const npr_slice *slice, int64_t low) {
     size_t from = 0;
-    for (size_t to = strip->count; from < to;) {
+    for (size_t to = slice->count; from < to;) {
         size_t middle = (from + to) / 2;
-        if (strip->pieces[middle].low <= low)
+        if (slice->pieces[middle].low <= low)
             from = middle + 1;
         else
             to = middle;
@@ -26,12 +26,12 @@ static void put_piece(npr_layout *layout, npr_piece piece) {
     piece.low = npr_saturating_add(piece.low, layout->offsets[piece.item]);
     piece.high = npr_saturating_add(piece.high, layout->offsets[piece.item]);
     layout->top = npr_max(layout->top, piece.high);
-    for (npr_strip *strip = strip_of(layout, piece.first), *last = strip_of(layout, piece.last - 1); strip <= last;
-         strip++) {
-        size_t at = rank_in(strip, piece.low);
-        memmove(strip->pieces + at + 1, strip->pieces + at, (strip->count++ - at) * sizeof piece);
-        strip->pieces[at] = piece;
-        layout->search->budget->spent += 40 + (int64_t)(strip->count - at) / 2;
+    for (npr_slice *slice = slice_of(layout, piece.first), *last = slice_of(layout, piece.last - 1); slice <= last;
+         slice++) {
+        size_t at = rank_in(slice, piece.low);
+        memmove(slice->pieces + at + 1, slice->pieces + at, (slice->count++ - at) * sizeof piece);
+        slice->pieces[at] = piece;
+        layout->search->budget->spent += 40 + (int64_t)(slice->count - at) / 2;
     }
 }
 
@@ -45,12 +45,12 @@ void npr_put_in(npr_layout *layout, int32_t index, int64_t offset) {
 void npr_take_out(npr_layout *layout, int32_t index) {
     npr_open_cursors(layout, index);
     for (const npr_cursor *c = layout->cursors.items; c < layout->cursors.items + layout->cursors.count; c++) {
-        npr_strip *strip = c->strip;
-        size_t at = rank_in(strip, npr_saturating_add(layout->offsets[index], c->piece->low)) - 1;
-        while (strip->pieces[at].item != index)
+        npr_slice *slice = c->slice;
+        size_t at = rank_in(slice, npr_saturating_add(layout->offsets[index], c->piece->low)) - 1;
+        while (slice->pieces[at].item != index)
             at--;
-        memmove(strip->pieces + at, strip->pieces + at + 1, (--strip->count - at) * sizeof *strip->pieces);
-        layout->search->budget->spent += 40 + (int64_t)(strip->count - at) / 2;
+        memmove(slice->pieces + at, slice->pieces + at + 1, (--slice->count - at) * sizeof *slice->pieces);
+        layout->search->budget->spent += 40 + (int64_t)(slice->count - at) / 2;
     }
     layout->offsets[index] = NPR_UNPLACED;
 }
@@ -69,15 +69,15 @@ void npr_reset_layout(npr_layout *layout, const int64_t *offsets) {
             rising[count++] = (npr_keyed){npr_saturating_add(offset, p->pieces[i].low), (size_t)i};
     }
     npr_sort(search->call, rising, count);
-    for (npr_strip *strip = layout->strips; strip <= strip_of(layout, p->section_count); strip++)
-        strip->count = 0;
+    for (npr_slice *slice = layout->slices; slice <= slice_of(layout, p->section_count); slice++)
+        slice->count = 0;
     layout->top = 0;
     for (size_t i = 0; i < count; i++)
         put_piece(layout, p->pieces[rising[i].index]);
     npr_arena_rewind(search->call->arena, before);
 }
 
-/* A strip is half as wide as the mean piece. So a piece is in about three, and a strip holds little more than what is
+/* A slice is half as wide as the mean piece. So a piece is in about three, and a slice holds little more than what is
  * live at one time. */
 npr_layout *npr_new_layout(npr_search *search) {
     const npr_problem *p = search->problem;
@@ -87,13 +87,13 @@ npr_layout *npr_new_layout(npr_search *search) {
     npr_layout *layout = NPR_NEW(search->call, npr_layout, 1);
     layout->search = search;
     layout->offsets = NPR_NEW_RAW(search->call, int64_t, (size_t)p->item_count);
-    layout->strip_width = (int32_t)(lengths / p->piece_count / 2 + 1);
-    layout->strips = NPR_NEW(search->call, npr_strip, (size_t)(p->section_count / layout->strip_width) + 1);
+    layout->slice_width = (int32_t)(lengths / p->piece_count / 2 + 1);
+    layout->slices = NPR_NEW(search->call, npr_slice, (size_t)(p->section_count / layout->slice_width) + 1);
     for (const npr_piece *piece = p->pieces; piece < p->pieces + p->piece_count; piece++)
-        for (npr_strip *strip = strip_of(layout, piece->first); strip <= strip_of(layout, piece->last - 1); strip++)
-            strip->count++;
-    for (npr_strip *strip = layout->strips; strip <= strip_of(layout, p->section_count); strip++)
-        strip->pieces = NPR_NEW_RAW(search->call, npr_piece, strip->count);
+        for (npr_slice *slice = slice_of(layout, piece->first); slice <= slice_of(layout, piece->last - 1); slice++)
+            slice->count++;
+    for (npr_slice *slice = layout->slices; slice <= slice_of(layout, p->section_count); slice++)
+        slice->pieces = NPR_NEW_RAW(search->call, npr_piece, slice->count);
     npr_reset_layout(layout, NULL);
     return layout;
 }
@@ -103,9 +103,9 @@ void npr_open_cursors(npr_layout *layout, int32_t index) {
     const npr_piece *pieces = p->pieces + p->items[index].first_piece;
     layout->cursors.count = 0;
     for (const npr_piece *piece = pieces; piece < pieces + p->items[index].piece_count; piece++)
-        for (npr_strip *strip = strip_of(layout, piece->first), *last = strip_of(layout, piece->last - 1);
-             strip <= last; strip++)
-            *NPR_PUSH(layout->search->call, layout->cursors) = (npr_cursor){piece, strip->pieces, strip};
+        for (npr_slice *slice = slice_of(layout, piece->first), *last = slice_of(layout, piece->last - 1);
+             slice <= last; slice++)
+            *NPR_PUSH(layout->search->call, layout->cursors) = (npr_cursor){piece, slice->pieces, slice};
 }
 
 int64_t npr_lowest_legal(const npr_problem *problem, const npr_item *item, int64_t floor) {
@@ -127,7 +127,7 @@ int64_t npr_lowest_fit(npr_layout *layout, int32_t index, int64_t floor, int64_t
         npr_cursor *cursor = &layout->cursors.items[at];
         npr_piece piece = *cursor->piece;
         const npr_piece *other = cursor->next;
-        const npr_piece *end = cursor->strip->pieces + cursor->strip->count;
+        const npr_piece *end = cursor->slice->pieces + cursor->slice->count;
         int64_t clear = offset;
         for (; other < end && other->low - piece.high < clear; other++) {
             bool shares_time = (other->first < piece.last) & (piece.first < other->last);

@@ -4,22 +4,22 @@
 #include "memory/plan/search.h"
 
 /* The placed pieces that touch a stretch of sections, at their addresses, from the lowest up. */
-typedef struct npr_strip {
+typedef struct npr_slice {
     npr_piece *pieces;
     size_t count;
-} npr_strip;
+} npr_slice;
 
-/* What one piece of the item in hand has still to pass in one strip. */
+/* What one piece of the item in hand has still to pass in one slice. */
 typedef struct npr_cursor {
     const npr_piece *piece, *next;
-    npr_strip *strip;
+    npr_slice *slice;
 } npr_cursor;
 
 typedef struct npr_layout {
     npr_search *search;
     int64_t *offsets; /* by item, or NPR_UNPLACED */
-    npr_strip *strips;
-    int32_t strip_width;
+    npr_slice *slices;
+    int32_t slice_width;
     int64_t top; /* nothing lies higher */
     NPR_LIST(npr_cursor) cursors;
 } npr_layout;
