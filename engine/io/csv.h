@@ -9,7 +9,7 @@ typedef struct npr_csv_problem {
     const npr_buffer *buffers;
     const int64_t *hints; /* negative for none */
     size_t count;
-    const char *warning; /* about a column that was ignored but looks like a known one, or NULL */
+    const char *warning; /* about a column that looks misspelt or a row that looks like a total, or NULL */
 } npr_csv_problem;
 
 /* Messages start with `file` and the line. */

@@ -39,6 +39,8 @@ typedef struct {
     NPR_LIST(npr_buffer) buffers;
     NPR_LIST(int64_t) hints;
     npr_names ids;
+    uint64_t sizes, uppers;         /* of the rows so far, as a spreadsheet would add them up; they may wrap */
+    size_t named_total, last_total; /* lines, or 0 */
 } reading;
 
 /* Spreadsheets and web pages pad with no-break spaces too. */
@@ -158,6 +160,20 @@ static npr_optional optional_integer(npr_call *call, const char *const *fields, 
     return (npr_optional){given, given ? integer(call, fields[which], which) : 0};
 }
 
+/* A row of totals is known by its name or, in any language, by being the last and adding up the others. */
+static void notice_total(reading *r, const npr_buffer *buffer) {
+    static const char *const names[] = {"total", "totals", "sum", "subtotal", "grand total"};
+    const char *id = trimmed(r->call, buffer->id);
+    for (size_t i = 0; i < NPR_COUNT(names) && !r->named_total; i++)
+        if (strncasecmp(id, names[i], strlen(names[i])) == 0 && strcspn(id, ":") == strlen(names[i]))
+            r->named_total = r->rows->line;
+    uint64_t upper = (uint64_t)buffer->upper - r->header.inclusive_end;
+    r->last_total =
+        r->buffers.count > 2 && (uint64_t)buffer->size == r->sizes && upper == r->uppers ? r->rows->line : 0;
+    r->sizes += (uint64_t)buffer->size;
+    r->uppers += upper;
+}
+
 static void read_row(reading *r) {
     npr_call *call = r->call;
     const header *h = &r->header;
@@ -184,6 +200,7 @@ static void read_row(reading *r) {
     npr_check_buffer(call, &buffer);
     if (!npr_names_add_new(call, &r->ids, npr_key(buffer.id)))
         npr_fail(call, NPR_BAD_INPUT, "id: \"%.200s\" is used twice", buffer.id);
+    notice_total(r, &buffer);
     *NPR_PUSH(call, r->buffers) = buffer;
     *NPR_PUSH(call, r->hints) = npr_value_or(optional_integer(call, fields, HINT), -1);
 }
@@ -203,13 +220,19 @@ npr_csv_problem npr_read_csv(npr_call *call, const char *file, npr_bytes text) {
     for (int which = 0; which < REQUIRED; which++)
         if (!r.header.positions[which])
             npr_fail(call, NPR_BAD_INPUT,
-                     "%s:%zu: the column \"%s\" is missing; the header must name id, lower, upper and size", file,
-                     r.header.line, known_columns[which].name);
+                     "%s:%zu: the column \"%s\" is missing; the header must name id, lower, upper and size, and lie "
+                     "within the first %d rows and %d bytes",
+                     file, r.header.line, known_columns[which].name, MAX_TITLE_ROWS, MAX_TITLE_BYTES);
     if (r.header.repeated)
         npr_fail(call, NPR_BAD_INPUT, "%s:%zu: the column \"%s\" is there twice, perhaps under another name", file,
                  r.header.line, r.header.repeated);
     r.rows = npr_open_csv(call, r.header.body, r.header.separator, r.header.next_line);
     if (npr_try(call, read_rows, &r) != NPR_OK)
         npr_fail(call, call->status, "%s:%zu: %s", file, r.rows->line, call->message);
-    return (npr_csv_problem){r.buffers.items, r.hints.items, r.buffers.count, r.header.warning};
+    const char *warning = r.header.warning;
+    if (r.named_total || r.last_total)
+        warning =
+            npr_format(call, "%s%sthe row on line %zu looks like a spreadsheet's Total, but is planned as a buffer",
+                       warning ? warning : "", warning ? "; " : "", r.last_total ? r.last_total : r.named_total);
+    return (npr_csv_problem){r.buffers.items, r.hints.items, r.buffers.count, warning};
 }

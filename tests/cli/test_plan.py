@@ -80,6 +80,31 @@ def test_headers_that_cannot_be_trusted():
     assert 'did you mean "alignment"' in npurules("plan", write("in.csv", CLEAN.replace("nme", "mne"))).stderr
 
 
+@pytest.mark.parametrize(
+    "row, warns",
+    [
+        ("Total,0,6,12,1", True),
+        (" GRAND TOTAL:,0,6,99,1", True),
+        ("合计,4,13,12,10", True),
+        ("total_loss,0,6,7,1", False),
+        ("concat,5,7,12,1", False),
+    ],
+)
+def test_a_row_of_totals_is_pointed_out(row, warns):
+    done = npurules("plan", write("in.csv", f"{CLEAN}\n{row}\n"))
+    assert ("line 6 looks like a spreadsheet's Total" in done.stderr) == warns and "4 buffers" in done.stdout
+
+
+def test_too_many_title_rows_are_refused_with_the_limit():
+    assert planned("title\n" * 31 + CLEAN) == PLANNED
+    assert "within the first 32 rows" in npurules("plan", write("in.csv", "title\n" * 32 + CLEAN), status=1).stderr
+
+
+def test_two_windows_may_swap_which_is_higher():
+    swapping = "id,lower,upper,size,gaps\na,0,2,2,0-1@0:1 1-2@1:2\nb,0,2,2,0-1@1:2 1-2@0:1\n"
+    assert [row[-2:] for row in planned(swapping).splitlines()[1:]] == [",0", ",0"]
+
+
 def test_end_is_inclusive_and_gaps_hints_and_offsets_carry_through():
     assert planned(
         "buffer_id,begin,end,size,gaps,hint,offset\na,0,9,4,2-3 5-6@1:2,7,\nb,9,9,4,,-5,4\nc,2,3,5,,,-1\n"
