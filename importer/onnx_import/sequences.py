@@ -56,8 +56,8 @@ def _part_sizes(call: Call, total: int) -> list[int]:
     split = call.input(1).value if call.optional(1) else np.array(1)
     if split is None or split.ndim == 0 and is_bound(total):
         raise Refusal("makes a sequence whose parts are known only at run time")
-    if split.ndim == 0 and split <= 0:
-        raise Impossible(f"parts cannot have the size {split}")
+    if split.dtype.kind != "i" or split.ndim > 1 or split.ndim == 0 and split <= 0:
+        raise Impossible("`split` must be a positive integer or a list of integers")
     if (split.size if split.ndim else -(-total // int(split))) > MAX_LENGTH:
         raise Refusal(f"makes a sequence of more than {MAX_LENGTH} tensors, which is the limit")
     return list(map(int, split)) if split.ndim else [min(int(split), total - at) for at in range(0, total, int(split))]
@@ -88,6 +88,8 @@ def _joined(site: Site, parts: Sequence[Tensor], target: Target, axis: int, new_
 def _at(site: Site) -> Value:
     elements, position = _sequence(site), site.call.input(1)
     if scalar(position) is None and elements:
+        if len({x.dtype for x in elements}) > 1:
+            raise Impossible("the elements of the sequence differ in type")
         call = Call("SequenceAt", "", site.call.version, [*elements, position], [True], {})
         return site.emit(call, [site.target(0)], [one_of(elements)._replace(value=None)])[0]
     return _emit(site, "Identity", [elements[_position(site, 1, 0, len(elements) - 1)]], [site.target(0)])[0]

@@ -166,7 +166,15 @@ def concat(call: Call) -> list[Partial]:
     fault = f"the inputs may differ only along axis {axis}"
     if len({(x.dtype, len(x.shape)) for x in parts}) > 1:
         raise Impossible(fault)
-    return reshaped(call, [sum(sizes) if index == axis else same(sizes, fault)
+    filled = [lowest(x.count) > 0 for x in parts]
+
+    def common(sizes: Sequence[int]) -> int:
+        """ONNX Runtime lets an empty input have any shape, so only one that is never empty can settle a Bound."""
+        same(sizes, fault)
+        certain = [size for size, is_filled in zip(sizes, filled) if is_filled]
+        return same(certain, fault) if certain else functools.reduce(either, sizes)
+
+    return reshaped(call, [sum(sizes) if index == axis else common(sizes)
                            for index, sizes in enumerate(zip(*(x.shape for x in parts)))])
 
 

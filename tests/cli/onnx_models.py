@@ -86,12 +86,12 @@ def check_wiring(graph, around=None):
     assert len(tensors) == len(graph["tensors"]) and len({op["name"] for op in graph["ops"]}) == len(graph["ops"])
     outer = {name for name, x in tensors.items() if x.get("outer")}
     constants = {name for name, x in tensors.items() if x.get("constant")}
-    assert around is None or constants <= outer
+    assert all("origin" in tensors[name] for name in constants - outer) and (around is None or constants <= outer)
     for name in outer:
         assert all(tensors[name].get(key) == around[name].get(key) for key in ("dtype", "shape", "bounded"))
     ready = {"", *graph["inputs"], *outer, *constants}
     for op in graph["ops"]:
-        assert ready.issuperset(op["inputs"]) and not ready.intersection(filter(None, op["outputs"]))
+        assert ready.issuperset(op["inputs"]) and not ready.intersection(filter(None, op["outputs"])) and op["origin"]
         ready.update(op["outputs"])
         for inner in op.get("bodies", ()):
             check_wiring(inner["graph"], {name: tensors[name] for name in op["inputs"] if name})

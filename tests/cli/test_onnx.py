@@ -5,68 +5,21 @@ import os
 import subprocess
 import sys
 
+import onnx_models
 import pytest
 from conftest import ROOT, compile_graph, npurules, write
-
-onnx = pytest.importorskip("onnx")
-helper = onnx.helper
-FLOAT, INT64, BOOL = 1, 7, 9
-SHARED = ROOT.parent / "shared"
-MODELS = SHARED / "data" / "models"
-real = pytest.mark.skipif(not MODELS.is_dir(), reason="the real models are absent")
+from onnx_models import (BOOL, FLOAT, INT64, MODELS, STRING, UINT8, array, body, branching, external, function, helper,
+                         info, ints, node, np, onnx, real, save, scalar)
 
 
-def node(op, inputs, outputs, **attributes):
-    """Operands are separated by spaces, and "-" is an absent one."""
-    return helper.make_node(op, *([x.strip("-") for x in names.split()] for names in (inputs, outputs)), **attributes)
+class Imported(onnx_models.Imported):
+    def run(self, path, *options):
+        done = npurules("import", path, *options)
+        return done.stdout, done.stderr
 
 
-def info(name, shape=None, dtype=FLOAT):
-    return helper.make_tensor_value_info(name, dtype, shape)
-
-
-def ints(name, *values):
-    return helper.make_tensor(name, INT64, [len(values)], values)
-
-
-def scalar(name, value, dtype=INT64):
-    return helper.make_tensor(name, dtype, [], [value])
-
-
-def external(name, shape, dtype=FLOAT):
-    tensor = onnx.TensorProto(name=name, dims=shape, data_type=dtype, data_location=onnx.TensorProto.EXTERNAL)
-    tensor.external_data.add(key="location", value="weights.bin")
-    return tensor
-
-
-def body(nodes, inputs, outputs, constants=(), **more):
-    """An operand given by name alone has no declared type."""
-    inputs, outputs = ([onnx.ValueInfoProto(name=x) if isinstance(x, str) else x for x in xs]
-                       for xs in (inputs, outputs))
-    return helper.make_graph(nodes, "g", inputs, outputs, constants, **more)
-
-
-def save(nodes, inputs, outputs=("y",), constants=(), opset=17, functions=(), **more):
-    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("acme", 1), helper.make_opsetid("com.microsoft", 1)]
-    model = helper.make_model(body(nodes, inputs, outputs, constants, **more), opset_imports=opsets)
-    model.functions.extend(functions)
-    return write("model.onnx", model.SerializeToString())
-
-
-class Imported:
-    def __init__(self, path, *arguments):
-        done = npurules("import", path, *arguments)
-        self.warnings, self.graph = done.stderr, json.loads(done.stdout)
-        self.ops = self.graph["ops"]
-        self.types = [op["type"] for op in self.ops]
-        self.tensors = {tensor["name"]: tensor for tensor in self.graph["tensors"]}
-
-    def shapes(self, names):
-        return [self.tensors[name]["shape"] for name in names.split()]
-
-
-def refusal(path, *arguments, status=1):
-    done = npurules("import", path, *arguments, status=status)
+def refusal(path, *options, status=1):
+    done = npurules("import", path, *options, status=status)
     assert done.stdout == "" and "Traceback" not in done.stderr and done.stderr.count("\n") <= 2
     return done.stderr
 
@@ -141,12 +94,6 @@ def test_wrong_declaration_warns():
                                "used, but the model declares float32 [6]\n")
 
 
-def test_shape_that_depends_on_data():
-    path = save([node("NonZero", "x", "y", name="find")], [info("x", [4, 4])], [info("y", [2, "hits"], INT64)])
-    assert Imported(path).shapes("y") == [[2, 16]]
-    assert Imported(path, "--dim", "hits=9").shapes("y") == [[2, 9]]
-
-
 def test_other_domains():
     nodes = [node("Concat", "x x", "c", domain="acme"), node("Reshape", "c", "r", domain="acme"),
              node("Counter", "", "n", domain="acme"), node("QuantizeLinear", "r scale", "q"),
@@ -157,7 +104,17 @@ def test_other_domains():
     result = Imported(path, "--dim", "b=3", "--shape", "r=1x2x3x4")
     assert result.types == ["acme.Concat", "acme.Reshape", "Counter", "QuantizeLinear", "QLinearGlobalAveragePool"]
     assert result.shapes("c y") == [[6, 4], [1, 1, 1, 4]] and result.tensors["y"]["dtype"] == "uint8"
+    assert [op.get("domain") for op in result.ops] == ["acme", "acme", "acme", None, "com.microsoft"]
     assert {op["action"] for op in compile_graph(result.graph)["ops"]} == {"kernel"}
+
+
+def test_a_foreign_op_never_has_a_name_that_the_shipped_rules_know():
+    foreign = ["ExpandDims", "ReFormat", "Bitcast", "BitCast", "Relu", "Transpose", "Gelu"]
+    nodes = [node(op, "x", op, domain="acme") for op in [*foreign, "Roll"]] + [
+        node("FastGelu", "x", "fast", domain="com.microsoft"), node("Gelu", "x", "y", domain="com.microsoft")]
+    result = Imported(save(nodes, [info("x", [8])], value_info=[info(op, [8]) for op in [*foreign, "Roll"]]))
+    assert result.types == [*(f"acme.{op}" for op in foreign), "Roll", "FastGelu", "com.microsoft.Gelu"]
+    assert not any(result.attrs)
 
 
 def test_random_ops_are_neither_folded_nor_views():
@@ -167,6 +124,12 @@ def test_random_ops_are_neither_folded_nor_views():
     result = Imported(save(nodes, [info("training", [], BOOL)], ["y", "d"], constants))
     assert result.types == ["RandomNormal", "TrainingDropout", "Dropout", "TrainingDropout"]
     assert result.ops[1]["outputs"] == ["d", ""] and result.tensors["mask"]["dtype"] == "bool"
+
+
+def test_no_shape_is_taken_from_a_random_value():
+    nodes = [node("Dropout", "w half yes", "d"), node("Cast", "d", "n", to=INT64), node("ConstantOfShape", "n", "y")]
+    constants = [array("w", [4]), scalar("half", 0.5, FLOAT), scalar("yes", 1, BOOL)]
+    assert "known only at run time" in refusal(save(nodes, [], constants=constants))
 
 
 def test_names_order_and_odd_outputs():
@@ -182,73 +145,97 @@ def test_names_order_and_odd_outputs():
 def test_functions_are_inlined():
     joined = node("Concat", "t a", "out")
     joined.attribute.add(name="axis", ref_attr_name="along", type=onnx.AttributeProto.INT)
-    function = helper.make_function("acme", "Twice", ["a", "low"], ["out"], [node("Clip", "a low", "t"), joined],
-                                    [helper.make_opsetid("", 17)])
+    twice = function("Twice", "a low", "out", [node("Clip", "a low", "t"), joined])
     default = helper.make_attribute("along", 1).SerializeToString()
-    function.MergeFromString(bytes([11 << 3 | 2, len(default)]) + default)  # attribute_proto, which 1.12 cannot name
+    twice.MergeFromString(bytes([11 << 3 | 2, len(default)]) + default)  # attribute_proto, which 1.12 cannot name
     nodes = [node("Twice", "x", "f/t", domain="acme", name="f", along=0), node("Twice", "f/t", "y", domain="acme")]
-    result = Imported(save(nodes, [info("x", [2, 3])], functions=[function]))
+    result = Imported(save(nodes, [info("x", [2, 3])], functions=[twice]))
     assert [op["name"] for op in result.ops] == ["f/n0", "f/n1", "n1/n0", "n1/n1"]
     assert result.ops[0]["inputs"] == ["x", ""] and result.shapes("y") == [[4, 6]] and len(result.tensors) == 5
-    function.node[0].CopyFrom(node("Twice", "a", "t", domain="acme"))
-    assert "from within itself" in refusal(save(nodes, [info("x", [2, 3])], functions=[function]))
+    twice.node[0].CopyFrom(node("Twice", "a", "t", domain="acme"))
+    assert "from within itself" in refusal(save(nodes, [info("x", [2, 3])], functions=[twice]))
 
 
-def branching(then_nodes, else_nodes, condition="c", outputs="y", **more):
-    return node("If", condition, outputs, then_branch=body(then_nodes, [], then_nodes[-1].output),
-                else_branch=body(else_nodes, [], else_nodes[-1].output), **more)
+def test_functions_that_multiply_are_refused_at_once():
+    functions = [function(f"F{i}", "a", "c", [node(f"F{i + 1}", *pair, domain="acme") for pair in ("ab", "bc")])
+                 for i in range(40)]
+    path = save([node("F0", "x", "y", domain="acme")], [info("x", [1])], functions=functions)
+    assert "more than 4000000 nodes" in refusal(path)
 
 
-def test_if_keeps_what_its_bodies_read_alive():
-    inner = branching([node("Neg", "early", "p")], [node("Neg", "x", "q")], outputs="e")
-    chain = [node("Exp", "x", "t0"), *(node("Exp", f"t{i}", f"t{i + 1}") for i in range(9))]
-    nodes = [node("Relu", "x", "early"), node("Exp", "x", "later"), branching(chain, [inner], outputs="chosen"),
-             node("Add", "chosen later", "y")]
-    result = Imported(save(nodes, [info("x", [1000]), info("c", [], BOOL)]))
-    assert result.types == ["Relu", "Exp", "If", "Add"] and sorted(result.ops[2]["inputs"]) == ["c", "early", "x"]
-    assert result.ops[2]["workspaces"] == [4096 + 4608]  # "e" and the inner If's padded workspace; the chain needs less
-    plan = compile_graph(result.graph)
-    spans = sorted([(x["offset"], x["size"]) for x in plan["tensors"] if x["name"] in ("early", "later", "chosen")]
-                   + [(plan["ops"][2]["workspaces"][0], 4096 + 4608)])
-    assert len(spans) == 4 and all(a + size <= b for (a, size), (b, _) in zip(spans, spans[1:]))
+def test_an_initializer_that_is_an_output_keeps_its_name():
+    result = Imported(save([node("Add", "x w", "y")], [info("x", [2])], ["w", "y"], [array("w", [1, 2])]))
+    assert result.tensors["w"]["constant"] and result.ops[0]["inputs"] == ["x", "w"]
+    assert result.graph["outputs"] == ["w/output", "y"] and result.ops[1]["origin"] == {"output": "w"}
 
 
-def test_if_with_branches_of_different_shapes():
-    def model(condition, size):
-        nodes = [branching([node("Squeeze", "x zero", "a")], [node("Relu", "x", "b")], condition, name="pick")]
-        return save(nodes, [info("x", [size, 3]), info("c", [], BOOL)], ["y"], [ints("zero", 0), scalar("k", 1, BOOL)])
-
-    assert Imported(model("k", 1)).shapes("y") == [[3]]
-    assert 'node "pick" (If)' in (message := refusal(model("c", 1))) and "different shapes" in message
-    assert "writes 12 bytes" in refusal(model("c", 1), "--shape", "y=2")
-    result = Imported(model("c", 2))
-    assert result.shapes("y") == [[2, 3]] and "then_branch would fail" in result.warnings
+def test_an_output_is_written_where_the_model_writes_it():
+    nodes = [node("Neg", "w", "folded"), node("Pass", "x", "same", domain="acme"), node("Add", "same folded", "y")]
+    result = Imported(save(nodes, [info("x", [2])], ["y", "folded", "same"], [array("w", [1, 2])],
+                           functions=[function("Pass", "a", "a", [])]))
+    assert [op["outputs"] for op in result.ops] == [["folded"], ["same"], ["y"]]
 
 
-def test_loop():
-    def model(step, limit="five", condition="Identity"):
-        graph = body([node(condition, "go", "again"), step, node("Neg", "next", "each")], ["i", "go", "state"],
-                     ["again", "next", "each"])
-        return save([node("Loop", f"{limit} yes x", "y all", body=graph, name="loop")],
-                    [info("x", [2]), info("outer", [2]), info("n", [], INT64)], ["y", "all"],
-                    [scalar("five", 5), scalar("yes", 1, BOOL)])
-
-    add = node("Add", "state outer", "next")
-    result = Imported(model(add))
-    assert result.shapes("y all") == [[2], [5, 2]] and not result.warnings
-    assert result.ops[0]["inputs"] == ["five", "yes", "x", "outer"] and result.ops[0]["workspaces"] == [6 * 512]
-    assert "may stop early" in Imported(model(add, condition="Not")).warnings
-    assert "--shape all=Nx2" in refusal(model(add, limit="n"))
-    assert "from float32 [2] to float32 [4]" in refusal(model(node("Concat", "state outer", "next", axis=0)))
+def test_invented_names_avoid_even_what_is_folded_away():
+    twice = function("Twice", "a", "b", [node("Neg", "a", "t", name="first"), node("Neg", "t", "b")])
+    nodes = [node("Twice", "x", "y", domain="acme", name="f"), node("Shape", "x", "f/t", name="f/first"),
+             node("Neg", "w", "w/output")]
+    result = Imported(save(nodes, [info("x", [2])], ["y", "w"], [array("w", [1])], functions=[twice]))
+    assert set(result.tensors) == {"x", "f/t#2", "y", "w", "w/output#2"} and result.ops[0]["name"] == "f/first#2"
 
 
-def test_scan():
-    graph = body([node("Add", "sum item", "next"), node("Mul", "next outer", "each")], ["sum", "item"],
-                 ["next", "each"])
-    scan = node("Scan", "zero x", "y all", body=graph, num_scan_inputs=1, scan_input_axes=[1], scan_output_axes=[-1])
-    result = Imported(save([scan], [info("zero", [3]), info("x", [3, 7]), info("outer", [2, 1])], ["y", "all"]))
-    assert result.shapes("y all") == [[3], [2, 3, 7]]
-    assert result.ops[0]["inputs"] == ["zero", "x", "outer"] and result.ops[0]["workspaces"] == [4 * 512]
+@pytest.mark.parametrize("later, constants, outputs", [
+    ([node("Relu", "a", "y")], [], [info("y", [1, 32])]),
+    ([node("Transpose", "a", "t"), node("Pass", "t", "y", domain="acme")], [], [info("y", [32, 1])]),
+    ([node("Add", "a w", "s"), node("ArgMax", "s", "y")], [array("w", [1])], ["y"]),
+    ([node("Concat", "w a", "y", axis=0)], [array("w", np.zeros((1, 32)))], ["y"]),
+])
+def test_a_guess_never_beats_a_declaration(later, constants, outputs):
+    path = save([node("Mystery", "x", "a", domain="acme"), *later], [info("x", [1, 32], UINT8)], outputs, constants,
+                functions=[function("Pass", "p", "q", [node("Neg", "p", "q")])])
+    result = Imported(path, "--shape", "a=1x32")
+    assert result.tensors["a"]["dtype"] == "float32" and not result.warnings
+
+
+def test_a_guess_stands_where_nothing_contradicts_it():
+    nodes = [node("Mystery", "x", "a", domain="acme"), node("Cast", "a", "y", to=FLOAT)]
+    result = Imported(save(nodes, [info("x", [4], UINT8)], [info("y", [4])]), "--shape", "a=4")
+    assert result.tensors["a"]["dtype"] == "uint8" and "that of its first input, uint8" in result.warnings
+
+
+def reshaped_by(location, **entries):
+    write("model/data/shape.bin", b"1234" + np.array([3, 2], "<i8").tobytes())
+    write("outside.bin", np.array([3, 2], "<i8").tobytes())
+    os.symlink("../outside.bin", "model/link.bin")
+    target = external("target", [2], INT64, location.replace("HERE", os.getcwd()), **entries)
+    os.rename(save([node("Reshape", "x target", "y")], [info("x", [6])], constants=[target]), "model/m.onnx")
+    return "model/m.onnx"
+
+
+def test_small_external_constants_are_read():
+    assert Imported(reshaped_by("data/shape.bin", offset=4, length=16)).shapes("y") == [[3, 2]]
+
+
+@pytest.mark.parametrize("location, entries", [
+    ("../outside.bin", {}), ("HERE/outside.bin", {}), ("link.bin", {}), ("data", {}), ("", {}), ("x" * 5000, {}),
+    ("data/shape.bin", {"offset": 5}), ("data/shape.bin", {"offset": -16}), ("data/shape.bin", {"length": 8}),
+], ids=lambda value: str(value)[:20])
+def test_external_data_comes_only_from_the_models_folder(location, entries):
+    assert '"target", which is not in the file' in onnx_models.refusal(reshaped_by(location, **entries))
+
+
+def test_warnings_about_inputs():
+    def warnings(inputs, *arguments, **more):
+        return onnx_models.Imported(save([node("Identity", "x", "y")], inputs, **more), *arguments).warnings
+
+    assert 'input "x" has the shape [0,3], so it is empty' in warnings([info("x", [0, 3])])
+    assert 'input "x" has the shape [0,3]' in warnings([info("x", ["batch", 3])], "--dim=batch=0")
+    assert not warnings([info("x", [1, "past"])], "--dim=past=0")
+    assert not warnings([info("x", [0, 3])], "--shape=x=2x3")
+    assert 'without room for their text: "x", "y"' in warnings([info("x", [2], STRING)])
+    inputs, default = [info("x", [2]), info("gain", [1])], [array("gain", [1])]
+    assert 'cannot override them: "gain"' in warnings(inputs, constants=default)
+    assert not warnings(inputs, constants=default, ir_version=3)
 
 
 @pytest.mark.parametrize("nodes, words", [
@@ -260,6 +247,8 @@ def test_scan():
     ([node("Reshape", "x five", "y")], "6 elements do not fill the shape [5]"),
     ([node("Reshape", "x absent", "y")], '"absent", which is not in the file'),
     ([node("Optional", "x", "y")], 'node "n0" (Optional) has an output of optional type'),
+    ([branching([node("Neg", "x", "a")], [node("Neg", "ghost", "b")], "x")], 'in the else_branch of node "n0"'),
+    ([node("If", "x", "y", then_branch=body([], [], ["ghost"]))], 'a body whose output "ghost" is not written'),
     ([node("ConvTranspose", "x five", "y", strides=[0])], 'node "n0" (ConvTranspose)'),
 ])
 def test_malformed_graphs(nodes, words):
@@ -294,22 +283,9 @@ def test_long_chain_in_reverse_order():
 def test_real_models_give_their_json(name):
     dims = ["--dim=batch=1", "--dim=cache+seq=1", "--dim=cache_length=1023"] if name == "phi35_decoder" else []
     result = Imported(MODELS / f"{name}.onnx", *dims)
-    for op in result.ops:
-        if op["type"] != "Concat":
-            op.pop("attrs", None)
-        op.pop("workspaces", None)
-    assert result.graph == json.loads((MODELS / f"{name}.json").read_text())
+    expected = json.loads((MODELS / f"{name}.json").read_text())
+    assert [{key: x[key] for key in x if key != "origin"} for x in result.graph["tensors"]] == expected["tensors"]
+    assert [result.graph[key] for key in ("inputs", "outputs")] == [expected["inputs"], expected["outputs"]]
+    assert [{key: op[key] for key in stored} for op, stored in zip(result.ops, expected["ops"], strict=True)] == (
+        expected["ops"])
     assert result.warnings.count("warning:") == {"albert": 2, "ultraface": 1}.get(name, 0)
-
-
-@real
-@pytest.mark.parametrize("name, arguments, shapes", [
-    ("qlstm_scan", ["--shape=input=5x3"], [[5, 3]]),
-    ("silero_vad", ["--shape=input=1x576", "--shape=state=2x1x128"], [[1, 1], [2, 1, 128]]),
-])
-def test_real_models_with_bodies_compile(name, arguments, shapes):
-    result = Imported(MODELS / f"{name}.onnx", *arguments)
-    assert result.shapes(" ".join(result.graph["outputs"])) == shapes
-    compile_graph(MODELS / f"{name}.onnx", *arguments)
-    judge = [sys.executable, SHARED / "conformance" / "check_compile.py", write("graph.json", result.graph), "out"]
-    assert subprocess.run(judge).returncode == 0

@@ -3,7 +3,8 @@
 import math
 
 import pytest
-from onnx_models import FLOAT, INT32, INT64, Imported, array, external, info, ints, node, np, onnx, save, scalar
+from onnx_models import (BOOL, FLOAT, INT32, INT64, MODELS, Imported, array, branching, external, function, helper,
+                         info, ints, node, np, onnx, real, save, scalar)
 
 CONSTANTS = [ints("zero", 0), ints("one", 1), ints("two", 2), ints("end", 2**63 - 1), ints("none"), ints("pair", 1, 2),
              ints("four", 0, 1, 2, 0), ints("parts", 1, 3), scalar("third", 2), scalar("fill", 7, FLOAT),
@@ -77,3 +78,49 @@ def test_how_many_indices_are_kept(count, kept):
     result = Imported(save(nodes, [info("x", [2000])], constants=constants))
     assert result.attrs[0].get("indices") == (list(range(count)) if kept else None)
     assert result.ops[0]["inputs"] == ["x", "all"]
+
+
+def test_origins_lead_through_functions_and_branches():
+    inner = function("Inner", "a", "b", [node("Constant", "", "yes", value=scalar("", 1, BOOL)), branching(
+        [node("Abs", "a", "p"), node("Neg", "p", "q", name="flip")], [node("Exp", "a", "r")], "yes", "b", name="pick")])
+    outer = function("Outer", "a", "b", [node("Inner", "a", "b", domain="acme")])
+    outer.opset_import.append(helper.make_opsetid("acme", 1))
+    nodes = [node("Outer", "t", "y", domain="acme", name="call"), node("Relu", "x", "t", name="act")]
+    result = Imported(save(nodes, [info("x", [2])], functions=[inner, outer]))
+    path = [{"index": 0, "node": "call", "function": "acme.Outer"}, {"index": 0, "function": "acme.Inner"},
+            {"index": 1, "node": "pick", "body": "then_branch"}]
+    assert [op["origin"] for op in result.ops] == [
+        {"index": 1, "node": "act", "opset": 17}, {"index": 0, "opset": 17, "within": path},
+        {"index": 1, "node": "flip", "opset": 17, "within": path}]
+
+
+def test_origins_of_constants():
+    nodes = [node("Constant", "", "axes", value=ints("", 0)), node("Unsqueeze", "w axes", "u", name="lift"),
+             node("Mul", "u gain", "scaled"), node("Sum", "x scaled w", "y")]
+    tensors = Imported(save(nodes, [info("x", [1, 8])], constants=[external("w", [8]), array("gain", 2)])).tensors
+    assert tensors["w"]["origin"] == {"initializer": "w"}
+    assert tensors["scaled"]["origin"] == {"initializers": ["w", "gain"], "nodes": [
+        {"index": 0, "type": "Constant", "opset": 17}, {"index": 1, "node": "lift", "type": "Unsqueeze", "opset": 17},
+        {"index": 2, "type": "Mul", "opset": 17}]}
+
+
+def test_a_long_chain_is_traced_in_part():
+    nodes = [*(node("Neg", f"c{i}", f"c{i + 1}") for i in range(3000)), node("Add", "x c3000", "y")]
+    origin = Imported(save(nodes, [info("x", [1])], constants=[array("c0", 1)])).tensors["c3000"]["origin"]
+    assert origin["truncated"] and [x["index"] for x in origin["nodes"]] == list(range(2743, 3000))
+
+
+@real
+def test_every_constant_of_densenet_leads_to_what_writes_it():
+    graph = onnx.load(MODELS / "densenet121.onnx").graph
+    constants = [x for x in Imported(MODELS / "densenet121.onnx").tensors.values() if x.get("constant")]
+    initializers = {x.name for x in graph.initializer}
+    assert len(constants) == 848
+    for constant in constants:
+        origin = constant["origin"]
+        if "initializer" in origin:
+            assert origin["initializer"] == constant["name"] in initializers
+        else:
+            nodes = [graph.node[x["index"]] for x in origin["nodes"]]
+            read, written = ({name for x in nodes for name in getattr(x, key)} for key in ("input", "output"))
+            assert written - read == {constant["name"]} and read - written == set(origin["initializers"])

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from conftest import write
-from onnx_models import (BOOL, FLOAT, FLOAT16, INT64, STRING, array, external, helper,
+from onnx_models import (BOOL, FLOAT, FLOAT16, INT64, STRING, Imported, array, branching, external, helper,
                          import_here, info, ints, messages, node, np, onnx, save)
 
 W = np.random.default_rng(1).normal(size=(30, 20)).astype("float32")  # too large to be read while importing
@@ -78,6 +78,18 @@ def test_sparse_constants():
     sparse = helper.make_sparse_tensor(array("c", [1, 2]), array("at", [[0, 1], [99, 2]], "int64"), [100, 3])
     values = image(using([], [], sparse_initializer=[sparse]), {"c": 0}, 1200).view("float32")
     assert {int(at): values[at] for at in np.flatnonzero(values)} == {1: 1, 299: 2}
+
+
+def test_constants_go_by_their_names_in_the_graph():
+    odd = "k 1\n$(x)" + "é" * 100000
+
+    def branch(value):
+        return [helper.make_node("Constant", [], [odd], value=array("", value)),
+                helper.make_node("Add", ["x", odd], ["t"])]
+
+    path = save([branching(branch(1), branch(2))], [info("x", [2]), info("c", [], BOOL)])
+    names = [graph["ops"][0]["inputs"][1] for graph in Imported(path).bodies(0).values()]
+    assert list(image(path, dict(zip(names, (8, 0))), 12).view("float32")) == [2, 0, 1]
 
 
 def test_external_data_in_a_large_image():

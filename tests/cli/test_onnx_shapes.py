@@ -1,7 +1,7 @@
 """Shapes of single ops. Where ONNX Runtime is installed, it runs the same cases."""
 
 import pytest
-from onnx_models import Imported, array, info, node, np, save
+from onnx_models import INT32, Imported, array, helper, info, node, np, save
 
 # Inputs are "TYPE:SHAPE" with float32 as the default, "-" for an absent one, or an array for a constant.
 # Outputs are the same, with "<" before a bounded one.
@@ -130,7 +130,8 @@ def cases(*tables):
 def test_shapes(case):
     path, _, expected = build(*case)
     tensors = Imported(path).tensors
-    assert all((tensors[name]["dtype"], tensors[name]["shape"]) == x[:2] for name, x in expected.items())
+    assert {name: (tensors[name]["dtype"], tensors[name]["shape"], "bounded" in tensors[name])
+            for name in expected} == expected
 
 
 @cases(STANDARD, MICROSOFT)
@@ -140,3 +141,12 @@ def test_onnx_runtime_agrees(case):
     for result, (dtype, shape, bounded) in zip(runtime.InferenceSession(path).run(None, feed), expected.values()):
         assert result.dtype == dtype and result.ndim == len(shape)
         assert all(real <= planned if bounded else real == planned for real, planned in zip(result.shape, shape))
+
+
+def test_a_cache_that_is_declared_as_long_as_the_old_one_stays_exact():
+    inputs = [info("q", [1, 1, 128]), info("k", [1, 2, "room", 16]), info("v", [1, 2, "room", 16]),
+              info("lengths", [1], INT32), info("total", [], INT32)]
+    one = helper.make_node("GroupQueryAttention", ["q", "", "", "k", "v", "lengths", "total"], ["y", "nk", "nv"],
+                           domain="com.microsoft", **GROUPS)
+    result = Imported(save([one], inputs, ["y", info("nk", [1, 2, "room", 16]), "nv"]), "--dim=room=64")
+    assert result.shapes("nk nv") == [[1, 2, 64, 16], [1, 2, 65, 16]] and result.bounded == {"nv"}
