@@ -1,5 +1,6 @@
 #include "compile/compile.h"
 #include "cli/cli.h"
+#include "cli/import.h"
 #include "core/names.h"
 #include "core/suggest.h"
 #include "io/eval.h"
@@ -15,7 +16,7 @@ typedef struct {
     double time_limit;
     const char *title;
     npr_compile_request graph;
-    npr_compile_result result;
+    const npr_compile_result *result;
     size_t events;
 } compiling;
 
@@ -114,18 +115,18 @@ static void compile_graph(npr_call *call, void *data) {
 }
 
 static void print_warnings(const compiling *job) {
-    for (size_t i = 0; i < job->result.warning_count; i++)
-        fprintf(stderr, "npurules: warning: %s\n", job->result.warnings[i]);
+    for (size_t i = 0; i < job->result->warning_count; i++)
+        fprintf(stderr, "npurules: warning: %s\n", job->result->warnings[i]);
     size_t mismatches = 0;
     for (size_t i = 0; i < job->graph.op_count; i++)
-        mismatches += job->result.ops[i].lookup_mismatch;
+        mismatches += job->result->ops[i].lookup_mismatch;
     if (mismatches > 0)
         fprintf(stderr,
                 "npurules: warning: for %zu ops, sequential and by-port memcheck lookup differ; see \"warnings\" in "
                 "plan.json\n",
                 mismatches);
-    for (const npr_kernel *kernel = job->result.kernels;
-         kernel && kernel < job->result.kernels + job->result.kernel_count; kernel++) {
+    for (const npr_kernel *kernel = job->result->kernels;
+         kernel && kernel < job->result->kernels + job->result->kernel_count; kernel++) {
         if (kernel->result->caution) {
             fprintf(stderr, "npurules: warning: %s, and perhaps later kernels: %s\n", kernel->name,
                     kernel->result->caution);
@@ -136,6 +137,37 @@ static void print_warnings(const compiling *job) {
 
 typedef NPR_LIST(npr_file) file_list;
 
+/* An image of each space that holds constants. */
+static void add_images(npr_call *call, const compiling *job, const char *path, file_list *files) {
+    const npr_compile_result *result = job->result;
+    const char **names = NPR_NEW_RAW(call, const char *, job->graph.tensor_count);
+    int64_t *offsets = NPR_NEW_RAW(call, int64_t, job->graph.tensor_count);
+    size_t files_before = files->count;
+    bool any = false;
+    for (size_t s = 0; s < result->space_count; s++) {
+        size_t count = 0;
+        for (size_t t = 0; t < job->graph.tensor_count; t++) {
+            const npr_tensor_detail *detail = &result->tensor_details[t];
+            any |= job->graph.tensors[t].constant && result->tensors[t].size > 0;
+            if (!job->graph.tensors[t].constant || detail->space != s)
+                continue;
+            if (strcmp(detail->layout, "dense") != 0)
+                npr_fail(call, NPR_BAD_INPUT,
+                         "--constants: \"%.200s\" has the layout %s, whose order of bytes only its runtime knows",
+                         job->graph.tensors[t].name, detail->layout);
+            names[count] = job->graph.tensors[t].name;
+            offsets[count++] = result->tensors[t].offset;
+        }
+        if (count == 0)
+            continue;
+        npr_bytes image = cli_constant_image(call, job->run, path, names, offsets, count, result->spaces[s].size);
+        *NPR_PUSH(call, *files) = (npr_file){npr_format(call, "%s.bin", result->spaces[s].name), image};
+    }
+    if (any && files->count == files_before)
+        npr_fail(call, NPR_MISUSE,
+                 "--constants: the target places no constant; its rules' tensor_spaces could give them a space");
+}
+
 static void compile(npr_call *call, void *data) {
     compiling *job = data;
     cli_run *run = job->run;
@@ -144,13 +176,17 @@ static void compile(npr_call *call, void *data) {
     if (npr_try(call, compile_graph, job) != NPR_OK)
         npr_fail(call, call->status, "%s: %s", path, call->message);
 
-    const npr_compile_result *result = &job->result;
+    const npr_compile_result *result = job->result;
     const char *folder = cli_value(run, OPT_OUTPUT);
     file_list files = {0};
     for (size_t i = 0; i < result->file_count; i++)
         *NPR_PUSH(call, files) = result->files[i];
     if (result->pool.size > 0)
         *NPR_PUSH(call, files) = (npr_file){"pool.bin", result->pool};
+    if (cli_is_onnx(path))
+        *NPR_PUSH(call, files) = (npr_file){"graph.json", job->text};
+    if (cli_value(run, OPT_CONSTANTS))
+        add_images(call, job, path, &files);
     npr_text report = npr_compile_report(call, job->title, npr_settings_of(call)->target_name, &job->graph, result);
     *NPR_PUSH(call, files) = (npr_file){"report.html", npr_text_bytes(report)};
     cli_write_folder(call, folder, files.items, files.count, path, &job->graph, result);
@@ -173,6 +209,8 @@ int cli_compile(cli_run *run) {
     const char *folder = cli_value(run, OPT_OUTPUT);
     if (!folder || !*folder)
         npr_fail(run->setup, NPR_MISUSE, "compile needs a folder to write to: -o DIR");
+    if (cli_value(run, OPT_CONSTANTS) && !cli_is_onnx(run->operands.items[0]))
+        npr_fail(run->setup, NPR_MISUSE, "--constants needs an ONNX model, since a graph in JSON holds no weights");
     compiling job = {
         .run = run, .capacity = cli_bytes(run, OPT_CAPACITY), .time_limit = cli_seconds(run, OPT_TIME_LIMIT)};
     return cli_call(run, compile, &job);

@@ -40,7 +40,7 @@ static void plan(npr_call *call, void *compilation) {
     npr_give_addresses(c);
 }
 
-npr_compile_result npr_run_compile(npr_call *call, const npr_compile_request *request) {
+const npr_compile_result *npr_run_compile(npr_call *call, const npr_compile_request *request) {
     npr_compilation *c = NPR_NEW(call, npr_compilation, 1);
     *c = (npr_compilation){call, request, .lasting = call->arena, .scratch = NPR_NEW(call, npr_arena, 1)};
     c->deadline = request->time_limit > 0 ? npr_seconds(CLOCK_MONOTONIC) + request->time_limit : 0;
@@ -56,5 +56,5 @@ npr_compile_result npr_run_compile(npr_call *call, const npr_compile_request *re
     npr_render_files(c);
     c->result.warnings = c->warnings.items;
     c->result.warning_count = c->warnings.count;
-    return c->result;
+    return &c->result;
 }

@@ -3,4 +3,5 @@
 
 #include "policy/policy.h"
 
-npr_compile_result npr_run_compile(npr_call *call, const npr_compile_request *request);
+/* The result is a member of the compilation, which lasts as long. */
+const npr_compile_result *npr_run_compile(npr_call *call, const npr_compile_request *request);

@@ -478,7 +478,7 @@ NPR_RECORD(compile_result, plan_row) = {
     {0}};
 
 static void run_compile(npr_node node, void *request, void *result) {
-    npr_compile_result compiled = npr_run_compile(node.call, request);
+    npr_compile_result compiled = *npr_run_compile(node.call, request);
     const char **names = NPR_NEW_RAW(node.call, const char *, compiled.file_count + 1);
     for (size_t i = 0; i < compiled.file_count; i++)
         names[i] = compiled.files[i].name;

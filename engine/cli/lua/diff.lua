@@ -7,25 +7,15 @@ local MAX_EXAMPLES = 3
 
 local engines = { common.open(cli.operands[1]), common.open(cli.operands[2]) }
 
--- Events by what they are about. Within an op, a decision's events pair up in turn: tiles differ between targets.
-local function index_events(trace)
-  local keys, events, counts = {}, {}, {}
-  for i, event in ipairs(trace) do
-    local about = event.decision .. "\0" .. (event.op or event.subject or "")
-    counts[about] = (counts[about] or 0) + 1
-    keys[i] = about .. "\0" .. counts[about]
-    events[keys[i]] = event
-  end
-  return keys, events
-end
-
 local function outcome_of(event)
-  return event and { rule = event.rule, file = event.file, line = event.line, result = event.result }
+  return event and { rule = event.rule, file = event.file, line = event.line, result = event.result, vetoed = event.vetoed }
 end
 
 local function outcome_text(outcome)
   if not outcome then
     return "not taken"
+  elseif outcome.vetoed then
+    return string.format('"%s" is vetoed', outcome.rule)
   end
   return string.format(
     '"%s"%s',
@@ -34,15 +24,60 @@ local function outcome_text(outcome)
   )
 end
 
+-- Pairs the events of two traces that differ. Those with the same subject and outcome cancel out. What is left of an op's
+-- decision pairs up by subject and then in turn, since tiles differ between targets.
+local function pair_events(old_trace, new_trace)
+  local paired, partner_of = {}, {}
+  local function topic(event)
+    return event.decision .. (event.vetoed and "!" or "") .. "\0" .. (event.op or event.subject or "")
+  end
+  local function subject(event)
+    return topic(event) .. "\0" .. (event.subject or "")
+  end
+  for _, key_of in ipairs {
+    function(event) return subject(event) .. outcome_text(outcome_of(event)) end,
+    subject,
+    function(event) return topic(event) .. outcome_text(outcome_of(event)) end,
+    topic,
+  } do
+    local waiting = {}
+    for i = #new_trace, 1, -1 do
+      if not partner_of[new_trace[i]] then
+        local key = key_of(new_trace[i])
+        waiting[key] = waiting[key] or {}
+        table.insert(waiting[key], new_trace[i])
+      end
+    end
+    for _, event in ipairs(old_trace) do
+      local partner = not partner_of[event] and table.remove(waiting[key_of(event)] or {})
+      if partner then
+        partner_of[event], partner_of[partner] = partner, event
+      end
+    end
+  end
+  -- One more event that comes out as others of its op do, such as for a shorter last tile, is no change either.
+  local function unmatched(trace, others, side)
+    local seen = {}
+    for _, event in ipairs(others) do
+      seen[topic(event) .. outcome_text(outcome_of(event))] = event.op ~= nil
+    end
+    for _, event in ipairs(trace) do
+      if partner_of[event] and side == "old" then
+        table.insert(paired, { old = event, new = partner_of[event] })
+      elseif not partner_of[event] and not seen[topic(event) .. outcome_text(outcome_of(event))] then
+        table.insert(paired, { [side] = event })
+      end
+    end
+  end
+  unmatched(old_trace, new_trace, "old")
+  unmatched(new_trace, old_trace, "new")
+  return paired
+end
+
 -- Adds the decisions that came out differently to `changes`, grouping those that changed alike.
 local function compare_traces(changes, label, old_trace, new_trace)
-  local old_keys, old = index_events(old_trace)
-  local new_keys, new = index_events(new_trace)
-  for _, key in ipairs(new_keys) do
-    old_keys[#old_keys + 1] = not old[key] and key or nil
-  end
-  for _, key in ipairs(old_keys) do
-    local event, from, to = old[key] or new[key], outcome_of(old[key]), outcome_of(new[key])
+  for _, pair in ipairs(pair_events(old_trace, new_trace)) do
+    local event, from, to = pair.old or pair.new, outcome_of(pair.old), outcome_of(pair.new)
     if outcome_text(from) ~= outcome_text(to) then
       local kind = event.decision .. outcome_text(from) .. outcome_text(to)
       if not changes.by_kind[kind] then
@@ -62,6 +97,10 @@ local function compile_effect(result)
   end
   local effect = result.plan.arena
   effect.segments, effect.kernels = #result.plan.segments, #result.plan.kernels
+  effect.spaces = {}
+  for _, space in ipairs(result.plan.spaces or {}) do
+    effect.spaces[space.name] = space.name ~= "arena" and space.size or nil
+  end
   return effect
 end
 
@@ -112,10 +151,14 @@ local function print_arena(from, to)
     return common.say("  %s refuses the graph: %s", cli.operands[from.error and 1 or 2], from.error or to.error)
   end
   local rows = {}
-  for i, key in ipairs { "reuse_end", "atomic_end", "io_end", "lower_bound", "segments", "kernels" } do
-    local change = to[key] - from[key]
-    rows[i] =
-      { key, tostring(from[key]), "->", tostring(to[key]), change == 0 and "same" or string.format("%+d", change) }
+  local function add_row(name, old, new)
+    table.insert(rows, { name, tostring(old), "->", tostring(new), old == new and "same" or string.format("%+d", new - old) })
+  end
+  for _, key in ipairs { "reuse_end", "atomic_end", "io_end", "lower_bound", "segments", "kernels" } do
+    add_row(key, from[key], to[key])
+  end
+  for _, name in ipairs(common.keys(from.spaces, to.spaces)) do
+    add_row("space " .. name, from.spaces[name] or 0, to.spaces[name] or 0)
   end
   common.print_columns("  ", rows)
 end

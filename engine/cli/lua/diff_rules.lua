@@ -35,14 +35,20 @@ function diff_rules.changes(a, b)
   for _, section in ipairs(wording.SECTIONS) do
     compare(changes, section, wording.entries(a, section), wording.entries(b, section))
   end
-  for i, decision in ipairs(a.decisions) do
-    local old, new = decision.rules, b.decisions[i].rules
+  local of_a, of_b, names = common.by_name(a.decisions), common.by_name(b.decisions), {}
+  for _, list in ipairs { a.decisions, b.decisions } do
+    for _, decision in ipairs(list) do
+      names[#names + 1] = (list == a.decisions or not of_a[decision.name]) and decision.name or nil
+    end
+  end
+  for _, name in ipairs(names) do
+    local old, new = (of_a[name] or { rules = {} }).rules, (of_b[name] or { rules = {} }).rules
     for position, rule in ipairs(new) do
       rule.before = new[position + 1] and new[position + 1].name
     end
-    compare(changes, "decisions", common.by_name(old), common.by_name(new), decision.name)
-    compare(changes, "order", { [decision.name] = shared_order(old, common.by_name(new)) },
-      { [decision.name] = shared_order(new, common.by_name(old)) })
+    compare(changes, "decisions", common.by_name(old), common.by_name(new), name)
+    compare(changes, "order", { [name] = shared_order(old, common.by_name(new)) },
+      { [name] = shared_order(new, common.by_name(old)) })
   end
   return changes
 end

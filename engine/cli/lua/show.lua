@@ -49,7 +49,7 @@ for _, section in ipairs(wording.SECTIONS) do
   show_section(section)
 end
 for _, decision in ipairs(description.decisions) do
-  if wanted(decision.name, "decisions") then
+  if wanted(decision.name, "decisions") and (#decision.rules > 0 or #names > 0) then
     show_decision(decision)
   end
 end

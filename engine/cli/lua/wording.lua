@@ -5,7 +5,9 @@ local npurules = require "npurules"
 local wording = {}
 
 ---The sections that map names to values, in the order in which they are shown.
-wording.SECTIONS = { "memory", "params", "dtypes", "arguments", "facts", "templates" }
+wording.SECTIONS = {
+  "memory", "params", "invariants", "dtypes", "arguments", "spaces", "facts", "families", "templates", "files",
+}
 
 ---A section's entries by name. Facts are called `scope.name`.
 ---@param description table
@@ -13,7 +15,7 @@ wording.SECTIONS = { "memory", "params", "dtypes", "arguments", "facts", "templa
 ---@return table<string, { value: any, file: string, line: integer }>
 function wording.entries(description, section)
   if section ~= "facts" then
-    return description[section]
+    return description[section == "files" and "outputs" or section] -- there, `files` are the rule files
   end
   local flat = {}
   for scope, formulas in pairs(description.facts) do
@@ -35,7 +37,7 @@ function wording.fields(fields)
   return table.concat(parts, ", ")
 end
 
----An entry's value on one line.
+---An entry's value, on one line unless it is a family.
 ---@param section string
 ---@param value any
 ---@return string
@@ -44,7 +46,16 @@ function wording.value(section, value)
     return string.format("(%d bytes of text)", #value)
   elseif section == "facts" then
     return (string.gsub(value, "%s+", " "))
-  elseif section == "dtypes" or section == "arguments" then
+  elseif section == "families" then
+    local lines = {}
+    for _, name in ipairs(common.keys(value.facts)) do
+      table.insert(lines, "\n      " .. name .. " = " .. value.facts[name])
+    end
+    for _, move in ipairs(value.moves) do
+      table.insert(lines, "\n      move: " .. wording.fields(move))
+    end
+    return table.concat(lines)
+  elseif section == "dtypes" or section == "arguments" or section == "spaces" then
     return wording.fields(value)
   elseif math.type(value) == "integer" and value >= 1024 and value % 1024 == 0 then
     return string.format("%d (%s)", value, cli.human_bytes(value))

@@ -1,0 +1,321 @@
+"""What a rule file can add with no C: names of its own, decisions, families, spaces and files. And its mistakes."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import RECOMMENDER, compile_graph, evaluate, npurules, write
+from test_compile import graph_of, op
+from test_rule_files import PAIR, emitted, rules
+
+
+def faults(body, *arguments, parent="ascend950"):
+    return npurules("check", rules(body, parent=parent), *arguments, status=2).stderr
+
+
+def refusal(graph, body, parent="ascend950", status=1):
+    return npurules("compile", write("g.json", graph), "-o", "no", "-t", rules(body, parent=parent), status=status).stderr
+
+
+def trace_of(graph, target):
+    return evaluate({"op": "compile", "graph": graph}, "--explain", "--json", "-t", target)["trace"]
+
+
+HEAD = """families = { head = { when = "type == 'Head'",
+  moves = { { extents = "[outputs[0].elements]", source_offset = "attr('skip', 0)" } } } }"""
+
+
+def test_a_decision_that_reads_an_attribute_steers_a_shipped_one_and_a_family_comes_out_as_a_view():
+    target = rules(
+        HEAD + """, declare = { decisions = { op_unit = { scope = "op", results = { unit = { type = "word" } } } } },
+        decisions = {
+          op_unit = { rule "cube" { when = "attr('group', 1) > 1", unit = "cube" }, rule "rest" { unit = "vector" } },
+          op_overwrite = { rule "cube" { first = true, when = "unit == 'cube'", overwrite = true } } }"""
+    )
+    assert npurules("check", target).stderr == ""
+    ops = [op("a", "Conv", ["x"]), op("b", "Conv", ["a"], attrs={"group": 2}), op("c", "Conv", ["b"]),
+           op("d", "Head", ["c"], attrs={"skip": 64}), op("e", "Head", ["d"], attrs={"skip": 3}), op("y", "Exp", ["e"])]
+    graph = graph_of(ops, {**dict.fromkeys("xabc", [128]), "d": [64], "e": [32], "y": [32]})
+    plan = compile_graph(graph, "-t", target)
+    at = {tensor["name"]: tensor["offset"] for tensor in plan["tensors"]}
+    assert [each.get("overwrites") for each in plan["ops"][:3]] == [None, "a", None]
+    assert plan["ops"][3]["action"] == "view" and at["d"] == at["c"] + 64
+    assert plan["ops"][4]["action"] == "kernel" and plan["ops"][4]["moves"][0]["source_offset"] == 3
+    taken = [(e["op"], e["rule"], e["facts"]) for e in trace_of(graph, target) if e["decision"] == "op_unit"]
+    assert ("b", "cube", {"attr('group')": 2}) in taken and len({name for name, _, _ in taken}) == len(taken)
+    assert "op_unit" in npurules("diff", "ascend950", target).stdout
+    assert "source_offset" in npurules("show", target, "head").stdout
+
+
+def test_a_family_is_in_place_with_no_further_rule():
+    target = rules("""families = { swap = { when = "type == 'Swap'", moves = {
+      { input = 1, extents = "[inputs[1].elements]" },
+      { extents = "[inputs[0].elements]", offset = "inputs[1].elements" } } } }""")
+    ops = [op("a", "Conv", ["x"]), op("b", "Conv", ["x"]), op("c", "Swap", ["a", "b"]), op("y", "Conv", ["c"])]
+    plan = compile_graph(graph_of(ops, {"c": [64]}), "-t", target)
+    at = {tensor["name"]: tensor["offset"] for tensor in plan["tensors"]}
+    assert plan["ops"][2]["action"] == "in_place" and (at["b"], at["a"]) == (at["c"], at["c"] + 32)
+
+
+@pytest.mark.parametrize(
+    "move, message",
+    [
+        ('extents = "[32]", source_offset = 1', "leaves its input, which has 32 elements: it reaches element 32"),
+        ('extents = "[32]", source_strides = "[-1]"', "reaches element -31"),
+        ('extents = "[32]", strides = "[4611686018427387904]"', "beyond 64 bits"),
+        ('extents = "[31]"', "its moves write 31 elements of output 0, which has 32"),
+        ('extents = "[2, 16]", strides = "[0, 1]"', "more than once"),
+        ('extents = "[32]", strides = "[1, 1]"', "has 1 extents, but 2 strides"),
+        ('extents = "[32]", input = 1', "names input 1, but the op has 1"),
+        ('extents = "[-32]"', "has the extent -32"),
+    ],
+)
+def test_wrong_moves_are_refused_with_the_family_its_line_and_the_op(move, message):
+    found = refusal(graph_of([op("y", "Odd", ["x"])]), 'families = { odd = { when = true,\nmoves = { { %s } } } }' % move)
+    assert 'op "y": chip.lua:2: family "odd": ' in found and message in found
+    assert "the move at chip.lua:3" in found or "its moves" in found
+
+
+def test_moves_are_simplified():
+    target = rules("""families = { f = { when = true, moves = { { extents = "[0, 5]" },
+      { extents = "[4, 1, 2, 4]", offset = 24, strides = "[-8, 9, 4, 1]", source_strides = "[1, 7, 16, 4]" } } } }""")
+    assert compile_graph(graph_of([op("y", "F", ["x"])]), "-t", target)["ops"][0]["moves"] == [
+        {"input": 0, "output": 0, "extents": [4, 8], "source_offset": 3, "source_strides": [-1, 4], "offset": 0,
+         "strides": [8, 1]}]
+
+
+def test_attributes_have_types():
+    attrs = {"n": 3, "whole": 2.0, "f": 0.5, "w": "edge", "l": [1, 2], "none": [], "words": ["a"], "null": None}
+    graph = graph_of([op("y", "F", ["x"], attrs=attrs)])
+
+    def said(text):
+        return refusal(graph, 'decisions = { op_check = { rule "say" { first = true, refuse = [==[%s]==] } } }' % text)
+
+    assert "3 2 edge 1, 2 0 7" in said("$(attr('n', 0)) $(attr('whole', 0)) $(attr('w', '')) $(attr('l', [0])) "
+                                       "$(#attr('none', [5])) $(attr('absent', 7))")
+    assert "true, true, false, false, true, false" in said(
+        "$([has('f'), has('null'), has('f', 0), has('words', [0]), has('l', [0]), has('absent')])")
+    assert 'op "y": chip.lua:2: the attribute "f" is read as an integer, which it is not' in said("$(attr('f', 0))")
+    function = 'decisions = { op_workspace = { rule "none" { bytes = function(f) return f.attr("l", {})[2] end } } }'
+    assert compile_graph(graph, "-t", rules(function))["ops"][0]["workspace_sizes"] == [2]
+
+
+def test_lists():
+    text = "$(range(3) + [7]) $(product(k + 1 for k in range(4))) $(product([])) $(flatten([k, k] for k in [1, 2]))"
+    assert emitted(text + " $(position([4, 5], 5)) $([1] == [1]) $(#range(-1))") == "0, 1, 2, 7 24 1 1, 1, 2, 2 1 true 0"
+
+
+def test_a_list_can_be_appended_to_and_a_number_can_follow_another():
+    target = rules('params = { view_ops = { append = { "Alias" } }, gather_max_bytes = "vector_bytes" }')
+    ops = [op("a", "Alias", ["x"]), op("y", "Reshape", ["a"])]
+    assert [each["action"] for each in compile_graph(graph_of(ops), "-t", target)["ops"]] == ["view", "view"]
+    shown = json.loads(npurules("show", target, "--json", "--set", "vector_bytes=64").stdout)
+    assert shown["params"]["gather_max_bytes"]["value"] == 64
+    assert "max_rows, which follows l2, must be at least 1" in faults('params = { max_rows = "l2", l2 = 0 }')
+
+
+def test_wider_blocks_keep_concats_in_place_safe():
+    ops = [op("a", "Conv", ["x"]), op("b", "Conv", ["x"]), op("c", "Concat", ["a", "b"], attrs={"axis": 1})]
+    graph = graph_of(ops, {"c": [1, 64]})
+    assert compile_graph(graph)["ops"][2]["action"] == "in_place"
+    assert compile_graph(graph, "--set", "block_bytes=64")["ops"][2]["action"] == "kernel"
+    assert "block_bytes = 64, concat_alignment = 32" in faults("params = { concat_alignment = 32, block_bytes = 64 }")
+
+
+# ---- Names ----
+
+# Each of these is a name of this release that a file written for d8a5d3b was free to use.
+OLD_FILE = """declare = { params = { rank = {}, moves = {}, max_moves = {}, ub_reserve = {}, family = { type = "word" } },
+    memory = { layout = {} } },
+  params = { rank = 7, moves = 2, max_moves = 0, ub_reserve = 1000000, family = "mine" }, memory = { layout = 5 },
+  facts = { op = { data = "3", result = "#outputs", name = "'n'", effects = "11" }, operand = { shape = "x.bytes" },
+    concat = { code = "rank + moves + layout + max_moves" } },
+  templates = { kernel_header = "$code", scatter = "$include(kernel_header) $family $(#inputs)" },
+  decisions = {
+    op_arguments = { rule "standard" { format = "{i*}{o*}{t}", tiling_size = "data + result + effects + inputs[0].shape" } },
+    op_action = { rule "stretches" { after = "view", when = "name == 'never' and type == 'A'", action = "kernel" } },
+    op_overwrite = { rule "training" { before = "other", when = "type == 'Odd'", overwrite = true } } }"""
+
+
+def test_no_release_takes_a_users_name():
+    target = rules(OLD_FILE)
+    assert npurules("check", target).stderr == ""
+    assert evaluate(PAIR, "-t", target)["code"] == "14 mine 2"
+    assert evaluate(PAIR, "-t", target, "--set", "max_moves=100")["code"] == "114 mine 2"
+    ops = [op("a", "Conv", ["x"]), op("b", "Transpose", ["a"], attrs={"perm": [1, 0]}), op("c", "Odd", ["b"]),
+           op("d", "BatchNormalization", ["c"], attrs={"training_mode": 1}),
+           op("y", "Concat", ["d", "d"], attrs={"axis": 1})]
+    plan = compile_graph(graph_of(ops, {**dict.fromkeys("bcd", [32, 1]), "y": [32, 2]}), "-t", target)
+    assert plan["ops"][0]["tiling_size"] == 3 + 1 + 11 + 32 and plan["ops"][1]["action"] == "view"
+    assert [each.get("overwrites") for each in plan["ops"][2:4]] == ["b", None] and plan["ops"][4]["concat"]["tiles"]
+    assert Path("out/kernels.h").read_text().startswith("// Concat kernels")
+    shown = json.loads(npurules("show", target, "--json").stdout)["params"]
+    assert (shown["max_moves"]["value"], shown["max_moves (hidden)"]["value"]) == (0, 1024)
+
+
+def test_a_name_is_hidden_for_children_and_included_files_but_not_for_parents():
+    rules('decisions = { op_workspace = { rule "none" { bytes = "outputs[0].rank" } } }', "parent.lua")
+    write("part.lua", 'return { facts = { op = { doubled = "2 * outputs[0].rank" } } }')
+    rules('include = { "part" }, facts = { operand = { rank = "50" } }', "middle.lua", "parent")
+    body = 'decisions = { op_arguments = { rule "standard" { format = "", tiling_size = "doubled + inputs[0].rank" } } }'
+    planned = compile_graph(graph_of([op("y", "F", ["x"])]), "-t", rules(body, parent="middle"))["ops"][0]
+    assert (planned["workspace_sizes"], planned["tiling_size"]) == ([2], 150)
+
+
+def test_a_users_decision_hides_a_shipped_one():
+    target = rules("""declare = { decisions = { op_workspace = { scope = "op", results = { workspace_bytes = {} } } } },
+      decisions = { op_workspace = { rule "mine" { workspace_bytes = 24 } },
+        op_arguments = { rule "standard" { format = "", tiling_size = "workspace_bytes" } } }""")
+    planned = compile_graph(graph_of([op("y", "F", ["x"])]), "-t", target)["ops"][0]
+    assert planned["tiling_size"] == 24 and "workspaces" not in planned
+
+
+def test_a_later_formula_or_template_is_replaced_only_by_saying_so():
+    assert "write { replace = ... }" in faults('templates = { kernel_header = "mine" }')
+    compile_graph(RECOMMENDER, "-t", rules('templates = { kernel_header = { replace = "mine" } }'))
+    assert Path("out/kernels.h").read_text() == "mine"
+    assert compile_graph(RECOMMENDER, "-t", rules('facts = { op = { has_routine = "false" } }'))["kernels"]
+    assert not compile_graph(RECOMMENDER, "-t", rules('facts = { op = { has_routine = { replace = "false" } } }'))["kernels"]
+    assert 'no "has_rutine" to replace; did you mean' in faults('facts = { op = { has_rutine = { replace = "false" } } }')
+
+
+# ---- Mistakes ----
+
+
+def action(*conditions):
+    written = [f'rule "r{i}" {{ before = "kernel", when = "{when}", action = "kernel" }},' for i, when in enumerate(conditions)]
+    return "decisions = { op_action = { " + "\n".join(written) + " } }"
+
+
+def arguments(fields):
+    return 'decisions = { op_arguments = { rule "r" { first = true, tiling_size = 0, %s } } }' % fields
+
+
+@pytest.mark.parametrize(
+    "body, line, message",
+    [
+        ("params = { l2 = 1 },\nparams = { max_rows = 9 }", 3, '"params" is given twice in one table, so what line 2'),
+        ('params = { l2 = 1,\n["l2"] = 2 }', 3, '"l2" is given twice'),
+        ('templates = { kernel_fucntion = "x" }', 2, 'did you mean "kernel_function"?'),
+        (arguments('when = "type == \'A\'", format = "{i*}{oo}"'), 2, 'column 5: unknown word "oo"'),
+        (arguments('when = "workspaces == 1", format = "{ws7}"'), 2, "no workspace {ws7}"),
+        (action("rows > 10", "rows > 100"), 3, 'rule "r1" can never fire: rule "r0" at chip.lua:2'),
+        (action("rows >= max_rows / 2", "type == 'A' and 64 * KiB < rows"), 3, "can never fire"),
+        (action("type in ['A', 'B']", "type == 'B' and rows > 1"), 3, "can never fire"),
+        (action("rows != 3", "rows < 3"), 3, "can never fire"),
+        (action("rows > 100 and rows < 10"), 2, "`rows < 10` contradicts"),
+        ("memory = { l1 = (1 << 62) * 4 }", 2, "does not fit 64 bits and has become 0"),
+    ],
+)
+def test_check_finds_what_still_loads(body, line, message):
+    found = faults(body)
+    assert found.startswith(f"chip.lua:{line}: ") and message in found and found.count("\n") == 1
+    assert "bytes" in evaluate({"op": "tensor_size", "dtype": "int8"}, "-t", "chip.lua")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        action("rows > 100", "rows > 10", "rows != 3", "rows == 3 and type != 'A'", "#inputs == 2", "#outputs == 2"),
+        "about = (function() local a, b = 1, 2 a, b = b, a if a then b = 1 end return 'x' end)(), params = { l2 = 1 }",
+        'memory = { l1 = 1 << 62, bt = #("l1 = 2, l1 = 3") } --[[ memory = {} ]]',
+    ],
+)
+def test_check_passes_what_only_looks_wrong(body):
+    assert npurules("check", rules(body)).stderr == ""
+
+
+@pytest.mark.parametrize(
+    "body, message",
+    [
+        (action("run_full"), "it is a fact of the scope run, and this is the scope op"),
+        (action("bytes > 3"), "it is a fact of each operand, as in inputs[0].bytes"),
+        (action("type == Conv"), "a word needs quotes, as in 'Conv'"),
+        (action("type in ['A', Conv]"), "a word needs quotes, as in 'Conv'"),
+        (action("concat && rows > 1"), "write `and`"),
+        (action("concat || rows > 1"), "write `or`"),
+        (action("!concat"), "write `not`"),
+        (action("rows = 1"), "write `==`"),
+        (action("rows // 2 > 1"), "write `/`, which rounds down"),
+        (action("family == 'transpos'"), 'did you mean "transpose"?'),
+        ('decisions = { op_action = { rule "kernel" { action = kernel } } }', "a word or a formula needs quotes"),
+        ('decisions = { tensor_spaces = { rule "arena" { spaces = { "arna" } } } }', 'did you mean "arena"?'),
+        ('families = { f = { when = true, moves = { { extent = "[1]" } } } }', 'did you mean "extents"?'),
+        ('families = { f = { when = true, moves = { { extents = "1" } } } }', "must be a list of integer"),
+        ('declare = { decisions = { d = { scope = "opp" } } }', 'did you mean "op"?'),
+        ('files = { f = "f" }, templates = { f = "$for(o in ops)$(o.name)$end" }', "through quoted(...) or identifier"),
+        ('files = { f = "f" }, templates = { f = "$for(o in ops)$(o.attr(\'a\', \'\') if true else \'\')$end" }', "quoted"),
+        ('files = { f = "f" }, templates = { f = "$for(o in ops)$(o.format)$end" }, ' + arguments('format = "$type"'), "quoted"),
+        *[('files = { ["%s"] = "kernel_header" }' % name, "cannot name a file") for name in
+          ("../up", "/abs", "a/../../b", "", "plan.json", ".hidden", "a//b")],
+    ],
+)
+def test_a_mistake_comes_with_its_line_and_the_likely_fix(body, message):
+    done = npurules("eval", "-t", rules(body), stdin="", status=2)
+    assert done.stderr.startswith("chip.lua:2: ") and message in done.stderr
+
+
+def test_a_format_that_names_a_missing_workspace_is_warned_of():
+    graph = write("g.json", graph_of([op("y", "A", ["x"], workspaces=[8])]))
+    done = npurules("compile", graph, "-o", "out", "-t", rules(arguments('when = "type == \'A\'", format = "{ws0}{ws7}"')))
+    assert 'warning: chip.lua:2: rule "r": op "y" has 1 workspace, but its format names {ws7}' in done.stderr
+
+
+def test_contiguous_inputs_are_counted_as_they_are_laid_out():
+    target = rules('decisions = { concat_lowering = { rule "dense" { lower = "tiles", contiguous_inputs = true } } }')
+    shapes = {"x": [4096, 3], "a": [4096, 5], "b": [4096, 301], "y": [4096, 309]}
+    ops = [op("a", "Conv", ["x"]), op("b", "Conv", ["x"]), op("y", "Concat", ["x", "a", "b"], attrs={"axis": 1})]
+    plan = compile_graph(graph_of(ops, shapes), "-t", target)
+    kernel, rows = plan["kernels"][0], plan["ops"][2]["concat"]["tiles"][0]["rows"]
+    distance = -(-301 * rows // 32) * 32
+    assert kernel["input_offsets"] == [0, distance, 2 * distance] and kernel["output_offset"] == 3 * distance
+    assert kernel["scratch_offset"] + kernel["tmp_buffer_size"] == kernel["ub_bytes"] <= plan["ub"]
+    npurules("verify", "out")
+
+
+def test_explain_says_why_the_engine_vetoed_a_rule():
+    ops = [op("a", "Relu", ["x"]), op("b", "Relu", ["a"]), op("c", "Conv", ["a", "b"]),
+           op("y", "Concat", ["c", "c"], attrs={"axis": 1})]
+    graph = graph_of(ops, {"c": [2, 200_000], "y": [2, 400_000]})
+    vetoes = {event["op"]: event["vetoed"] for event in trace_of(graph, "ascend950") if "vetoed" in event}
+    assert "is not donated" in vetoes["a"] and '"a" is read later' in vetoes["b"] and "no row fits" in vetoes["y"]
+    assert "is vetoed, so it overwrites nothing" in npurules("compile", write("g.json", graph), "-o", "o", "--op", "b").stdout
+
+
+def test_diff_is_not_misled_by_one_more_event():
+    target = rules('arguments = { t = { kind = "tiling" } }, ' + arguments('format = "{t}{i*}{o*}{ws*}{t}"').replace("= 0", "= 64"))
+    changes = json.loads(npurules("diff", "ascend950", target, RECOMMENDER, "--json").stdout)["decisions"]
+    assert {change["decision"] for change in changes} == {"op_arguments"}
+
+
+# ---- Files ----
+
+NAMES = ["a b", "a_b", "aZ20b", "int", "9", '"\\', "*/ /*", "??/", "\n#error", "\u202e\u009b", "张量"]
+
+
+def test_text_from_a_graph_stays_text_in_a_file():
+    template = """$for(t in tensors)const char $(identifier(t.name))[] = $(quoted(t.name)); /* $(quoted(t.name)) */
+$end int puts(const char *); int main(void) { $for(t in tensors)puts($(identifier(t.name)));$end }"""
+    target = rules('files = { ["src/names.c"] = "names" }, templates = { names = [==[%s]==] }' % template, parent="core")
+    compile_graph(graph_of([op(name, "F", ["x"]) for name in NAMES]), "-t", target)
+    subprocess.run(["cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "out/src/names.c"], check=True)
+    assert subprocess.check_output("./a.out").decode() == "\n".join(["x", *NAMES, ""])
+
+
+def test_no_file_of_an_earlier_plan_is_left():
+    def listing():
+        return sorted(path.name for path in Path("out").iterdir())
+
+    compile_graph(RECOMMENDER, "-t", rules('files = { ["extra.txt"] = "kernel_file" }'))
+    write("out/notes.txt", "mine")
+    assert {"extra.txt", "kernels.h", "pool.bin"} < set(listing())
+    assert compile_graph(RECOMMENDER, "-t", rules('files = { ["model.h"] = false }', parent="portable"))["version"] == 2
+    assert listing() == ["model.c", "notes.txt", "plan.json", "report.html"]
+    write("out/plan.json", '{"version":1,\n"files":["../g.json","notes.txt/../../g.json"]}')
+    compile_graph(write("g.json", RECOMMENDER.read_text()), "-t", "core")
+    assert Path("g.json").exists()
+    write("out/plan.json", '{"version":1,\n"target":"ascend950"}')
+    write("out/pool.bin", "of a plan with no list")
+    compile_graph(RECOMMENDER, "-t", "core")
+    assert "pool.bin" not in listing()
