@@ -22,24 +22,26 @@ static void destroy_engine(void *engine) {
     npr_engine_destroy(engine);
 }
 
-/* The words in the lists of the shipped rules, such as their views: types that an op of another domain must not pass
- * for. A user's rules are not asked, since they may well list their own ops. */
+/* The op types that the shipped rules let share bytes, which an op of another domain must not pass for. A user's rules
+ * are not asked, since they may well list their own ops. */
 static const char *reserved_types(npr_call *call) {
     npr_engine *engine = npr_engine_create(NULL);
     if (!engine)
         npr_fail_no_memory(call);
     npr_defer(call, destroy_engine, engine);
-    const char *description = "", *name;
+    const char *description = "";
     npr_status status = npr_engine_load(engine, &(npr_rules){.struct_size = sizeof(npr_rules)});
     if (status != NPR_OK || (status = npr_engine_describe(engine, &description)) != NPR_OK)
         npr_fail(call, status, "%s", npr_engine_message(engine));
-    json_t *rules = npr_own_json(call, json_loads(description, 0, NULL)), *parameter, *word;
+    json_t *parameters = json_object_get(npr_own_json(call, json_loads(description, 0, NULL)), "params");
+    static const char *const lists[] = {"view_ops", "elementwise_ops"};
     npr_text option = {0};
     npr_text_add_string(call, &option, "--reserved=");
-    size_t i;
-    json_object_foreach(json_object_get(rules, "params"), name, parameter)
-        json_array_foreach(json_object_get(parameter, "value"), i, word) if (json_is_string(word))
-            npr_text_format(call, &option, "%s,", json_string_value(word));
+    for (size_t list = 0; list < NPR_COUNT(lists); list++) {
+        json_t *types = json_object_get(json_object_get(parameters, lists[list]), "value");
+        for (size_t i = 0; i < json_array_size(types); i++)
+            npr_text_format(call, &option, "%s,", json_string_value(json_array_get(types, i)));
+    }
     return npr_text_string(call, &option);
 }
 

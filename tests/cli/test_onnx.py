@@ -109,11 +109,12 @@ def test_other_domains():
 
 
 def test_a_foreign_op_never_has_a_name_that_the_shipped_rules_know():
-    foreign = ["ExpandDims", "ReFormat", "Bitcast", "BitCast", "Relu", "Transpose", "Gelu"]
-    nodes = [node(op, "x", op, domain="acme") for op in [*foreign, "Roll"]] + [
-        node("FastGelu", "x", "fast", domain="com.microsoft"), node("Gelu", "x", "y", domain="com.microsoft")]
-    result = Imported(save(nodes, [info("x", [8])], value_info=[info(op, [8]) for op in [*foreign, "Roll"]]))
-    assert result.types == [*(f"acme.{op}" for op in foreign), "Roll", "FastGelu", "com.microsoft.Gelu"]
+    foreign = ["ExpandDims", "ReFormat", "Bitcast", "BitCast", "Relu", "Transpose", "Gelu", "QuickGelu"]
+    kept = {"Roll": "acme", "FastGelu": "com.microsoft", "AllReduce": "com.microsoft"}
+    domains = dict.fromkeys(foreign, "acme") | kept
+    nodes = [node(op, "x", op, domain=domain) for op, domain in domains.items()]
+    result = Imported(save(nodes, [info("x", [8])], [info(op, [8]) for op in domains]))
+    assert result.types == [*(f"acme.{op}" for op in foreign), *kept]
     assert not any(result.attrs)
 
 
