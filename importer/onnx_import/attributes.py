@@ -97,6 +97,10 @@ def _standard(call: Call, attrs: Json, exact: bool) -> None:
             attrs.setdefault("axis", axis)
     if call.op == "Split" and call.optional(1) and call.input(1).value is None:
         del attrs["axis"]  # with it, the outputs' shapes would be taken to say where the cuts are
+    if call.op == "Gather" and "indices" in attrs and call.optional(1):
+        size = call.input(0).shape[attrs["axis"]]
+        if not all(index in range(-size, size) for index in call.integers("indices", 1)):
+            del attrs["indices"]  # what lies outside the input is the kernel's to refuse
     if call.op == "Transpose" and not attrs.get("perm"):
         attrs["perm"] = list(reversed(range(len(call.input(0).shape))))
     if call.op == "Pad" and call.version < 2:

@@ -8,8 +8,8 @@ import sys
 import onnx_models
 import pytest
 from conftest import ROOT, compile_graph, npurules, write
-from onnx_models import (BOOL, FLOAT, INT64, MODELS, STRING, UINT8, array, body, branching, external, function, helper,
-                         info, ints, node, np, onnx, real, save, scalar)
+from onnx_models import (BOOL, FLOAT, INT64, MODELS, SHARED, STRING, UINT8, array, body, branching, external, function,
+                         helper, info, ints, node, np, onnx, real, save, scalar)
 
 
 class Imported(onnx_models.Imported):
@@ -290,3 +290,11 @@ def test_real_models_give_their_json(name):
     assert [{key: op[key] for key in stored} for op, stored in zip(result.ops, expected["ops"], strict=True)] == (
         expected["ops"])
     assert result.warnings.count("warning:") == {"albert": 2, "ultraface": 1}.get(name, 0)
+
+
+@real
+def test_the_judge_runs_an_imported_decoder():
+    graph = Imported(MODELS / "phi35_decoder.onnx", "--dim=batch=1", "--dim=cache+seq=1", "--dim=cache_length=7").graph
+    compile_graph(graph)
+    judge = [sys.executable, "-B", SHARED / "conformance" / "check_run.py", "graph.json", "out"]
+    assert subprocess.run(judge).returncode == 0

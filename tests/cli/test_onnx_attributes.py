@@ -46,6 +46,7 @@ def test_every_kind_of_attribute_is_valid_json():
     (1, node("Tile", "x twice along", "y"), {"repeats": [1, 2]}),
     (18, node("Gather", "x grid", "y"), {"indices": [0, -1, 2, 1], "axis": 0}),
     (18, node("Gather", "x third", "y", axis=-1), {"indices": [2], "axis": -1}),
+    (18, node("Gather", "x end", "y"), {"axis": 0}),
     (18, node("Gather", "x i", "y"), {"axis": 0}),
     (18, node("Split", "x parts", "y z"), {"split": [1, 3], "axis": 0}),
     (11, node("Split", "x", "y z", axis=1), {"axis": 1}),
