@@ -1,9 +1,10 @@
 """The bytes of constants, as the importer writes them into an image."""
 
 import os
+from pathlib import Path
 
 import pytest
-from conftest import write
+from conftest import compile_graph, npurules, write
 from onnx_models import (BOOL, FLOAT, FLOAT16, INT64, STRING, Imported, array, branching, external, helper,
                          import_here, info, ints, messages, node, np, onnx, save)
 
@@ -92,10 +93,25 @@ def test_constants_go_by_their_names_in_the_graph():
     assert list(image(path, dict(zip(names, (8, 0))), 12).view("float32")) == [2, 0, 1]
 
 
-def test_external_data_in_a_large_image():
+def test_compile_writes_an_image_larger_than_any_json():
     write("weights.bin", b"skip" + W.tobytes())
-    path = using([node("Transpose", "w", "c")], [external("w", W.shape, offset=4)])
-    assert bytes(image(path, {"c": 300 << 20}, 301 << 20)[300 << 20:][:W.nbytes]) == W.T.tobytes()
+    nodes = [node("Shape", "x", "s"), node("ConstantOfShape", "s", "big", value=array("", [3], "uint8")),
+             node("Transpose", "w", "t"), node("Use", "big t", "y", domain="acme")]
+    path = save(nodes, [info("x", ["n"], BOOL)], [info("y", [1])], [external("w", W.shape, offset=4)])
+    plan = compile_graph(path, "--target=portable", "--constants", f"--dim=n={257 << 20}")
+    data = np.memmap("out/constants.bin", "uint8", "r")
+    placed = {x["name"]: data[x["offset"]:][:x["size"]] for x in plan["tensors"] if x.get("space") == "constants"}
+    assert bytes(placed["t"]) == W.T.tobytes() and placed["big"].size == 257 << 20
+    assert placed["big"].min() == placed["big"].max() == 3
+    os.remove("out/constants.bin")
+
+
+def test_compile_writes_nothing_without_the_bytes():
+    path = using([node("Transpose", "w", "c")], [external("w", W.shape)])
+    done = npurules("compile", path, "--target=portable", "--constants", "-o", "out", status=1)
+    assert done.stderr == ('npurules: model.onnx: constant "c" is made from "w", which is stored in "weights.bin", '
+                           "which is absent\n")
+    assert not list(Path().glob("out/*"))
 
 
 @pytest.mark.parametrize("nodes, tensor, words", [
