@@ -65,7 +65,7 @@ static eviction *new_eviction(npr_search *search) {
                 pow((double)(piece->high - piece->low), 0.8) * pow(piece->last - piece->first, 1.2);
     search->budget->spent += 40 * (int64_t)p->piece_count;
     /* A poor plan is not worth mending. With the long items at the bottom, few have to move. */
-    bool poor = (double)search->peak > 1.15 * (double)npr_max(search->goal, search->bound);
+    bool poor = npr_is_poor(search);
     if (!poor || !npr_fill_first_fit(e->layout, "slim", INT64_MAX))
         npr_reset_layout(e->layout, search->offsets);
     e->ambition = poor ? FIRST_AMBITION : AMBITION;

@@ -154,12 +154,14 @@ int64_t npr_lowest_clear(npr_search *search, int32_t item, int64_t floor, int64_
 bool npr_fill_first_fit(npr_layout *layout, const char *priority, int64_t too_high) {
     npr_search *search = layout->search;
     int64_t work_ends = search->budget->spent + (search->budget->limit - search->budget->spent) / 2;
+    double seconds_end = (search->budget->progress.seconds + search->budget->time_limit) / 2;
     int32_t *order = NPR_NEW_RAW(search->call, int32_t, (size_t)search->problem->item_count);
     npr_order_by(search, priority, order);
     for (int32_t i = 0; i < search->problem->item_count; i++) {
         if (layout->offsets[order[i]] == NPR_UNPLACED)
             npr_put_in(layout, order[i], npr_lowest_fit(layout, order[i], 0, work_ends));
-        if (layout->top >= too_high || !npr_spend(search->budget, 30) || search->budget->spent >= work_ends)
+        bool late = search->budget->time_limit > 0 && search->budget->progress.seconds > seconds_end;
+        if (layout->top >= too_high || !npr_spend(search->budget, 30) || search->budget->spent >= work_ends || late)
             return false;
     }
     return true;

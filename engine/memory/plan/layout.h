@@ -40,6 +40,6 @@ void npr_open_cursors(npr_layout *layout, int32_t index);
  * together this takes long, so once the budget has counted `work_ends` it goes above them all. */
 int64_t npr_lowest_fit(npr_layout *layout, int32_t index, int64_t floor, int64_t work_ends);
 
-/* Gives each item in turn the lowest hole. False if the plan gets `too_high`, or takes half of the work that is left.
+/* Gives each item in turn the lowest hole. False if the plan gets `too_high`, or takes half of the budget that is left.
  */
 bool npr_fill_first_fit(npr_layout *layout, const char *priority, int64_t too_high);

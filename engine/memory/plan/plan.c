@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { RESERVE_BUDGETS = 8 };
+
 typedef struct npr_planner {
     npr_call *call;
     const npr_plan_request *request;
@@ -14,6 +16,7 @@ typedef struct npr_planner {
     const npr_list *priorities;
     int64_t least_peak; /* of the whole */
     int64_t rival_peak; /* the highest among the problems that are not in hand */
+    int64_t reserve;    /* of work */
     double turn_ends;   /* when this share of the budget is left */
 } planner;
 
@@ -27,6 +30,10 @@ int64_t npr_offer(npr_search *search, const int64_t *offsets) {
         memcpy(search->offsets, offsets, (size_t)p->item_count * sizeof *offsets);
     }
     return peak;
+}
+
+bool npr_is_poor(const npr_search *search) {
+    return (double)search->peak > 1.15 * (double)npr_max(search->goal, search->bound);
 }
 
 static bool fitting(const npr_plan_request *request) {
@@ -66,13 +73,19 @@ static void build_by_priority(npr_search *search) {
     search->upside_down ^= npr_offer(search, offsets) >= best;
 }
 
-/* What most tools do, so that no plan is worse than theirs. */
-static void build_largest_first(npr_search *search) {
-    npr_arena before = *search->call->arena;
+/* What most tools do, so that no plan is worse than theirs. Where the skyline is weak it may draw on a reserve. */
+static void build_largest_first(planner *pl, npr_search *search) {
+    npr_budget before = *pl->budget;
+    npr_arena arena = *pl->call->arena;
+    int64_t reserve = npr_is_poor(search) || search->problem->constrained ? pl->reserve : 0;
+    pl->budget->limit = npr_saturating_add(before.limit, reserve);
     npr_layout *layout = npr_new_layout(search);
     if (npr_fill_first_fit(layout, "size", search->peak))
         npr_offer(search, layout->offsets);
-    npr_arena_rewind(search->call->arena, before);
+    int64_t drawn = npr_min(reserve, pl->budget->spent - before.spent);
+    pl->reserve -= drawn;
+    pl->budget->limit = npr_saturating_add(before.limit, drawn);
+    npr_arena_rewind(pl->call->arena, arena);
 }
 
 /* By the names that the decision plan_search gives them. */
@@ -95,7 +108,10 @@ static void improve(planner *pl, npr_search *search) {
     const npr_problem *p = search->problem;
     subproblem_facts facts = {p->item_count, p->section_count, p->gaps, p->constrained};
     for (size_t count = search->priorities->count; search->built <= count && !finished(pl, search); search->built++)
-        (search->built < count ? build_by_priority : build_largest_first)(search);
+        if (search->built < count)
+            build_by_priority(search);
+        else
+            build_largest_first(pl, search);
     if (finished(pl, search))
         return;
     npr_record *record = npr_new_record(pl->call, &npr_subproblem_source, &facts, NULL);
@@ -177,6 +193,7 @@ static void solve(planner *pl, const npr_problems *all, int64_t work, int64_t *o
         highest[i] = (npr_keyed){-open.items[i].peak, i};
     npr_sort(call, highest, open.count);
 
+    pl->reserve = pl->nested ? 0 : RESERVE_BUDGETS * npr_min(work, INT64_MAX / RESERVE_BUDGETS);
     pl->budget->work = work;
     pl->budget->limit = npr_saturating_add(pl->budget->spent, work);
     while (open.count > 0 && -highest->key > goal_of(pl) && !hopeless(pl, pl->least_peak)) {

@@ -51,6 +51,9 @@ typedef struct npr_search {
 /* Keeps the plan if it is the best so far. Gives its peak. */
 int64_t npr_offer(npr_search *search, const int64_t *offsets);
 
+/* Whether the best plan is far above what is wanted. */
+bool npr_is_poor(const npr_search *search);
+
 /* Offsets for another form of the search's problem, from at most `work` of its budget. That proves nothing. */
 int64_t *npr_plan_within(npr_search *search, const npr_plan_request *request, int64_t work);
 
