@@ -80,6 +80,21 @@ static npr_value attr(const npr_question *q) {
                                             : npr_integer_value(found->integer);
 }
 
+static npr_value attr_text(const npr_question *q) {
+    const npr_attribute *found = attribute_named(q);
+    bool has_text = found && found->word && (found->type == NPR_ATTRIBUTE_WORD || found->type == NPR_ATTRIBUTE_OTHER);
+    return npr_text_value(has_text ? found->word : "");
+}
+
+static npr_value attribute_names(const npr_question *q) {
+    const op_facts *op = q->subject;
+    const npr_op_extras *extras = npr_extras_of(op->c, op->index);
+    npr_list *names = npr_new_list(q->call, extras->attribute_count);
+    for (size_t i = 0; i < names->count; i++)
+        names->items[i] = npr_text_value(extras->attributes[i].name);
+    return npr_list_value(names);
+}
+
 /* ---- Moves ---- */
 
 /* NULL unless all are dense and of known shapes. */
@@ -175,9 +190,10 @@ NPR_SOURCE(op, NPR_MEMBER(op_facts, index), NPR_MEMBER(op_facts, name), NPR_MEMB
            NPR_MEMBER(op_facts, domain), NPR_GETTER(inputs, inputs_of), NPR_GETTER(outputs, outputs_of),
            NPR_MEMBER(op_facts, workspaces), NPR_MEMBER(op_facts, bodies), NPR_MEMBER(op_facts, continuous),
            NPR_MEMBER(op_facts, fixed_addr), NPR_GETTER(given_axis, given_axis_of), NPR_GETTER(has, has),
-           NPR_GETTER(attr, attr), NPR_GETTER(family, family_of), NPR_GETTER(moves, moves_of),
-           NPR_GETTER(tiled, npr_tile_box), NPR_GETTER(concat_request, concat_request),
-           NPR_GETTER(placed_workspaces, scratch_of), NPR_GETTER(function, function_of));
+           NPR_GETTER(attr, attr), NPR_GETTER(attr_text, attr_text), NPR_GETTER(attribute_names, attribute_names),
+           NPR_GETTER(family, family_of), NPR_GETTER(moves, moves_of), NPR_GETTER(tiled, npr_tile_box),
+           NPR_GETTER(concat_request, concat_request), NPR_GETTER(placed_workspaces, scratch_of),
+           NPR_GETTER(function, function_of));
 
 npr_record *npr_op_facts(npr_compilation *c, size_t index) {
     static const char *const actions[] = {"kernel", "view", "in_place"};

@@ -92,7 +92,8 @@ static size_t choose_overwrite(const npr_lowering *l, size_t output) {
 
 void npr_place_outputs(const npr_lowering *l) {
     npr_compilation *c = l->c;
-    find_reuses(l);
+    if (c->details[l->index].move_count == 0) /* moves would destroy what they have yet to read */
+        find_reuses(l);
     npr_pair *overwrites = NPR_NEW_RAW(c->call, npr_pair, l->op->outputs.count);
     size_t count = 0;
     for (size_t i = 0; i < l->op->outputs.count; i++) {

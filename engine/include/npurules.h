@@ -487,7 +487,7 @@ typedef struct npr_op {
 } npr_op;
 
 typedef enum npr_attribute_type {
-    NPR_ATTRIBUTE_OTHER, /* rules can only tell that it is there */
+    NPR_ATTRIBUTE_OTHER, /* `word` may hold it as text, which is all that rules can read of it */
     NPR_ATTRIBUTE_INTEGER,
     NPR_ATTRIBUTE_WORD,
     NPR_ATTRIBUTE_INTEGERS

@@ -40,6 +40,11 @@ static npr_attribute read_attribute(npr_node node) {
     } else if (json_is_string(node.json) && strlen(json_string_value(node.json)) == json_string_length(node.json)) {
         attribute.type = NPR_ATTRIBUTE_WORD;
         npr_read(node, &npr_string_json, (void *)&attribute.word);
+    } else {
+        size_t size = json_dumpb(node.json, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY);
+        char *text = NPR_NEW(node.call, char, size + 1);
+        json_dumpb(node.json, text, size, JSON_COMPACT | JSON_ENCODE_ANY);
+        attribute.word = text;
     }
     return attribute;
 }

@@ -11,6 +11,9 @@ return {
     scatter_ops = { "Scatter", "ScatterElements", "ScatterND", "TensorScatter" },
     effect_ops = {
       "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial",
+      "TrainingDropout", "BiasDropout", "BitmaskDropout", "BitmaskBiasDropout", "Sampling", "ShardedMoE",
+      "DistributedMatMul", "DistributedSlice", "DistributedReshape", "DistributedExpand", "DistributedSqueeze",
+      "DistributedUnsqueeze", "DistributedReduceSum", "DistributedReduceMax", "DistributedReduceMean",
       "AllReduce", "AllGather", "AllToAll", "ReduceScatter", "Broadcast", "Send", "Recv", "Receive", "Barrier",
       "HcomAllReduce", "HcomAllGather", "HcomAllToAll", "HcomReduceScatter", "HcomBroadcast", "HcomSend", "HcomReceive",
     },
@@ -39,7 +42,9 @@ return {
         may_overwrite = "list([0, x.index] for x in inputs if x.shape == outputs[0].shape)",
       },
       rule "scatter" { when = "type in scatter_ops", may_overwrite = "[[0, 0]]" },
-      rule "attention_cache" { when = "type == 'GroupQueryAttention'", may_overwrite = "[[1, 3], [2, 4]]" },
+      rule "attention_cache" {
+        when = "type == 'GroupQueryAttention' and domain in pure_domains", may_overwrite = "[[1, 3], [2, 4]]",
+      },
       rule "none" { may_overwrite = "[]" },
     },
     op_effects = {

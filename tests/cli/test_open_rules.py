@@ -319,3 +319,18 @@ def test_no_file_of_an_earlier_plan_is_left():
     write("out/pool.bin", "of a plan with no list")
     compile_graph(RECOMMENDER, "-t", "core")
     assert "pool.bin" not in listing()
+
+
+def test_any_attribute_can_be_written_to_a_file():
+    target = rules("""files = { ["attrs.txt"] = "attrs" }, templates = { attrs = [[
+$for(o in ops)$for(n in o.attribute_names)$(quoted(n)) $(quoted(o.attr_text(n)));$end$end]] }""", parent="core")
+    attrs = {"alpha": 0.25, "mode": "a\"b", "axis": 1, "scales": [1, 1.5]}
+    compile_graph(graph_of([op("y", "Odd", ["x"], attrs=attrs)], {"x": [8], "y": [8]}), "-t", target)
+    assert Path("out/attrs.txt").read_text() == r'"alpha" "0.25";"mode" "a\"b";"axis" "";"scales" "[1,1.5]";'
+
+
+def test_moves_never_overwrite_what_they_read():
+    turn = op("y", "Transpose", ["a"], attrs={"perm": [1, 0]}, may_overwrite=[[0, 0]])
+    plan = compile_graph(graph_of([op("a", "Odd", ["x"]), turn], dict.fromkeys("xay", [8, 8])), "-t", "portable")
+    assert plan["ops"][1]["family"] == "transpose"
+    assert len({t["offset"] for t in plan["tensors"] if t["name"] in "ay"}) == 2
