@@ -100,6 +100,17 @@ int cli_call(cli_run *run, void (*body)(npr_call *call, void *data), void *data)
 
 void cli_print_help(FILE *to, const cli_command *command); /* NULL for the overview */
 
+/* ---- streams.c ---- */
+
+/* Puts a filter before stdout and stderr that escapes control characters. False for lack of memory. */
+bool cli_open_streams(void);
+
+/* Flushes stdout, and gives NULL or why something was lost. If more is `needed`, also why that would be lost. */
+const char *cli_stdout_fault(bool needed);
+
+/* As it is, except to a terminal. False with errno set. */
+bool cli_write_all(int file, npr_bytes content);
+
 /* ---- files.c ---- */
 
 /* A whole file, or standard input for "-". */
@@ -113,6 +124,10 @@ typedef struct {
 
 /* Replaces all of the files or, if one cannot be written, none. */
 void cli_write_files(npr_call *call, const cli_file *files, size_t count);
+bool cli_replaced_files(void);
+
+/* Fails early for paths that cli_write_files() would refuse, such as two for one file. Tells whether one is stdout. */
+bool cli_check_outputs(npr_call *call, const cli_file *files, size_t count);
 void cli_make_folders(npr_call *call, const char *path);
 
 /* ---- folder.c ---- */
@@ -140,6 +155,9 @@ bool cli_next_request(cli_requests *requests, npr_bytes *text, size_t *lines_bef
 /* Runs a program, found on the PATH, with no shell. Gives its exit status, 128 plus a signal, or -1 if it did not
  * start. */
 int cli_spawn(npr_call *call, const char *const *argv, bool capture_errors, npr_bytes *output);
+
+/* A new folder, or NULL. It is removed when the program ends, by a signal too. */
+const char *cli_temporary_folder(npr_call *call);
 
 /* ---- terminal.c ---- */
 

@@ -48,7 +48,7 @@ const cli_command cli_commands[] = {
     {"plan", "IN.csv [-o OUT.csv]", "find offsets for buffers with lifetimes",
      "The files are in MiniMalloc's CSV dialect. It minimises the peak, or with --capacity stops at the first plan "
      "that "
-     "fits. Ctrl-C keeps the best plan so far.",
+     "fits. Ctrl-C keeps the best plan so far. MiniMalloc's options for its own search are ignored.",
      "npurules plan buffers.csv -o plan.csv --capacity 1MiB --report plan.html", 0, 1,
      RULES | HAS(OUTPUT) | HAS(CAPACITY) | HAS(TIME_LIMIT) | HAS(REPORT) | HAS(INPUT) | HAS(TIMEOUT) | HAS(MINIMIZE) |
          HAS(VALIDATE),

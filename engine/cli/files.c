@@ -3,12 +3,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 static _Noreturn void fail_io(npr_call *call, const char *verb, const char *path) {
@@ -63,13 +64,72 @@ void cli_make_folders(npr_call *call, const char *path) {
     }
 }
 
-/* A file's new content, before it has the file's name. */
+/* Where a path leads, and a file's new content before it has that name. */
 typedef struct {
+    const char *path;   /* with links followed, dangling ones too */
+    const char *folder; /* ends in "." */
+    struct stat status; /* of the file, or of its folder if it does not exist */
+    bool exists;
+    bool is_open; /* the path stands for a file that some process has open, as /dev/stdout does */
     int file;
-    const char *path;      /* with links followed */
-    const char *temporary; /* NULL for a device or a pipe, which is written directly */
+    const char *temporary; /* NULL for what is open, a device or a pipe, which are written directly */
     bool named;            /* `temporary` exists */
 } draft;
+
+static bool replaced_any;
+
+static bool is_same_inode(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool is_open_as(const draft *d, int file) {
+    struct stat status;
+    return d->is_open && fstat(file, &status) == 0 && is_same_inode(&status, &d->status);
+}
+
+static draft locate(npr_call *call, const char *path) {
+    draft d = {.path = path, .file = -1, .is_open = strcmp(path, "-") == 0};
+    d.exists = (d.is_open ? fstat(STDOUT_FILENO, &d.status) : stat(path, &d.status)) == 0;
+    if (!d.exists && errno != ENOENT) /* such as a loop of links, or one that the kernel forbids us to follow */
+        fail_io(call, "write", path);
+    while (!d.is_open) {
+        char target[PATH_MAX];
+        struct statfs system;
+        d.folder = npr_format(call, "%.*s.", (int)(strlen(d.path) - strlen(basename(d.path))), d.path);
+        ssize_t size = readlink(d.path, target, sizeof target);
+        if (size < 0)
+            break;
+        d.is_open = statfs(d.folder, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+        if (!d.is_open)
+            d.path = npr_format(call, "%.*s%.*s", target[0] == '/' ? 0 : (int)strlen(d.folder) - 1, d.folder, (int)size,
+                                target);
+    }
+    if (!d.exists && stat(d.folder, &d.status) != 0)
+        fail_io(call, "write", path);
+    return d;
+}
+
+static draft *locate_all(npr_call *call, const cli_file *files, size_t count) {
+    draft *drafts = NPR_NEW(call, draft, count);
+    for (size_t i = 0; i < count; i++) {
+        const draft *d = &drafts[i];
+        drafts[i] = locate(call, files[i].path);
+        for (const draft *other = drafts; other < d && !S_ISCHR(d->status.st_mode); other++)
+            if (d->exists == other->exists && is_same_inode(&d->status, &other->status) &&
+                (d->exists || strcmp(basename(d->path), basename(other->path)) == 0))
+                npr_fail(call, NPR_MISUSE, "two outputs are the same file: %s and %s", files[other - drafts].path,
+                         files[i].path);
+    }
+    return drafts;
+}
+
+bool cli_check_outputs(npr_call *call, const cli_file *files, size_t count) {
+    const draft *drafts = locate_all(call, files, count);
+    bool on_stdout = false;
+    for (size_t i = 0; i < count; i++)
+        on_stdout |= is_open_as(&drafts[i], STDOUT_FILENO);
+    return on_stdout;
+}
 
 static void discard(void *data) {
     const draft *d = data;
@@ -79,37 +139,32 @@ static void discard(void *data) {
         close(d->file);
 }
 
-/* A file without a name vanishes however the program ends. Network file systems have no such files. */
-static void open_draft(npr_call *call, draft *d, const char *path) {
-    struct stat status;
-    char real[PATH_MAX];
-    bool exists = stat(path, &status) == 0;
-    *d = (draft){.file = -1, .path = npr_format(call, "%s", exists && realpath(path, real) ? real : path)};
-    npr_defer(call, discard, d);
-    if (strcmp(path, "-") == 0) {
-        d->file = dup(STDOUT_FILENO);
-    } else if (exists && !S_ISREG(status.st_mode)) {
-        d->file = open(path, O_WRONLY | O_CLOEXEC);
-    } else {
-        const char *folder = dirname(npr_format(call, "%s", d->path));
-        d->temporary = npr_format(call, "%s/.npurules-%d-%p", folder, getpid(), (void *)d);
-        d->file = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-        if (d->file < 0 && errno == EOPNOTSUPP)
-            d->named = (d->file = open(d->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)) >= 0;
-        if (d->file >= 0 && exists)
-            fchmod(d->file, status.st_mode & 0777);
-    }
-    if (d->file < 0)
-        fail_io(call, "write", path);
+static bool is_direct(const draft *d) {
+    return d->is_open || (d->exists && !S_ISREG(d->status.st_mode));
 }
 
-static void write_all(npr_call *call, int file, const cli_file *output) {
-    for (size_t done = 0; done < output->content.size;) {
-        ssize_t size = write(file, (const char *)output->content.data + done, output->content.size - done);
-        if (size < 0 && errno != EINTR)
-            fail_io(call, "write", output->path);
-        done += size > 0 ? (size_t)size : 0;
+/* A file without a name vanishes however the program ends. Network file systems have no such files. */
+static int open_draft(npr_call *call, draft *d) {
+    if (is_direct(d)) {
+        /* Our own descriptor keeps its position, and it may be a socket, which cannot be opened again. */
+        int own = strcmp(d->path, "-") == 0 ? STDOUT_FILENO : (int)strtol(basename(d->path), NULL, 10);
+        return is_open_as(d, own) ? dup(own) : open(d->path, O_WRONLY | O_CLOEXEC | (d->is_open ? O_APPEND : 0));
     }
+    d->temporary = npr_format(call, "%snpurules-%d-%p", d->folder, getpid(), (void *)d);
+    int file = open(d->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (file < 0 && errno == EOPNOTSUPP)
+        d->named = (file = open(d->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666)) >= 0;
+    if (file >= 0 && d->exists)
+        fchmod(file, d->status.st_mode & 0777);
+    return file;
+}
+
+static void write_draft(npr_call *call, draft *d, const cli_file *output) {
+    npr_defer(call, discard, d);
+    if ((d->file = open_draft(call, d)) < 0)
+        fail_io(call, "write", output->path);
+    if (!cli_write_all(d->file, output->content) || (d->temporary && fsync(d->file) != 0 && errno != EINVAL))
+        fail_io(call, "write", output->path);
 }
 
 static void restore_signals(void *mask) {
@@ -123,14 +178,16 @@ typedef struct {
 
 static void write_files(npr_call *call, void *data) {
     const writing *job = data;
-    draft *drafts = NPR_NEW(call, draft, job->count);
+    draft *drafts = locate_all(call, job->files, job->count);
     sigset_t *mask = NPR_NEW(call, sigset_t, 1);
     sigprocmask(SIG_BLOCK, NULL, mask);
     npr_defer(call, restore_signals, mask); /* first, so that it runs after the drafts are gone */
-    for (size_t i = 0; i < job->count; i++) {
-        open_draft(call, &drafts[i], job->files[i].path);
-        write_all(call, drafts[i].file, &job->files[i]);
-    }
+    if (cli_stdout_fault(false))
+        npr_fail(call, NPR_IO, "%s", cli_stdout_fault(false));
+    for (int direct = 0; direct <= 1; direct++) /* what cannot be taken back comes last */
+        for (size_t i = 0; i < job->count; i++)
+            if (is_direct(&drafts[i]) == direct)
+                write_draft(call, &drafts[i], &job->files[i]);
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
@@ -147,6 +204,7 @@ static void write_files(npr_call *call, void *data) {
     for (draft *d = drafts; d < drafts + job->count; d++) {
         if (d->named && rename(d->temporary, d->path) != 0)
             fail_io(call, "write", d->path);
+        replaced_any |= d->named;
         d->named = false;
     }
 }
@@ -154,4 +212,8 @@ static void write_files(npr_call *call, void *data) {
 void cli_write_files(npr_call *call, const cli_file *files, size_t count) {
     if (npr_try(call, write_files, &(writing){files, count}) != NPR_OK)
         npr_fail(call, call->status, "%s", call->message);
+}
+
+bool cli_replaced_files(void) {
+    return replaced_any;
 }

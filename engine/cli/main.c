@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +33,8 @@ static int report(const cli_run *run, npr_status status, const char *message) {
 
 int cli_call(cli_run *run, void (*body)(npr_call *call, void *data), void *data) {
     cli_load_rules(run);
+    if (cli_stdout_fault(true))
+        return report(run, NPR_IO, cli_stdout_fault(true));
     npr_status status = npr_engine_run(run->engine, body, data);
     cli_end_search();
     const char *message = npr_engine_message(run->engine);
@@ -64,6 +65,9 @@ int main(int argc, char **argv) {
     /* A closed pipe or a full quota should be an error that is reported, after which nothing is left half done. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* if our parent ignores it, no child's status could be had */
+    if (!cli_open_streams())
+        return EXIT_REFUSED;
     if (argc < 2) {
         cli_print_help(stderr, NULL);
         return EXIT_USAGE;
@@ -80,9 +84,11 @@ int main(int argc, char **argv) {
     } else if (setup.status != NPR_OK) {
         p.status = report(&p.run, setup.status, message);
     }
-    if ((fflush(stdout) != 0 || ferror(stdout)) && p.status == EXIT_SUCCESS)
-        p.status =
-            report(&p.run, NPR_IO, errno == EPIPE ? "standard output was closed" : "cannot write standard output");
+    const char *loss = cli_stdout_fault(false);
+    if (loss && cli_replaced_files()) /* a failure would say that the earlier files are still there */
+        fprintf(stderr, "npurules: warning: the files are written, but the summary is lost: %s\n", loss);
+    else if (loss && p.status == EXIT_SUCCESS)
+        p.status = report(&p.run, NPR_IO, loss);
     npr_engine_destroy(p.run.engine);
     npr_arena_free(&arena);
     return p.status;

@@ -35,16 +35,45 @@ static _Noreturn void refuse_option(const cli_run *run, const char *word) {
              npr_suggestion_text(call, &suggestion));
 }
 
+/* Whether the first `length` bytes of `word` are in a list that has a space before and after each word. */
+static bool is_among(const cli_run *run, const char *word, size_t length, const char *list) {
+    return !memchr(word, ' ', length) && strcasestr(list, npr_format(run->setup, " %.*s ", (int)length, word));
+}
+
 /* MiniMalloc's switches may be written --validate=true. */
 static void record(cli_run *run, int option, const char *value) {
     cli_words *words = &run->options[option];
-    if (!cli_options[option].value && value && strcmp(value, "true") != 0) {
-        if (strcmp(value, "false") != 0)
+    if (!cli_options[option].value && value && !is_among(run, value, strlen(value), " true t yes y 1 ")) {
+        if (!is_among(run, value, strlen(value), " false f no n 0 "))
             npr_fail(run->setup, NPR_MISUSE, "--%s takes no value", cli_options[option].name);
         words->count = 0;
     } else {
         words->items[words->count++] = value ? value : "";
     }
+}
+
+/* The rest of MiniMalloc's command line: --noSWITCH, and what steers its own search. Tells whether that was the option.
+ */
+static bool take_minimalloc_option(cli_run *run, int argc, char **argv) {
+    static const char switches[] =
+        " print_solution canonical_only section_inference dynamic_ordering check_dominance "
+        "unallocated_floor static_preordering dynamic_decomposition monotonic_floor hatless_pruning ";
+    const char *word = argv[optind - 1] + strlen("--");
+    size_t negation = strncmp(word, "no", 2) == 0 ? 2 : 0;
+    size_t length = strcspn(word, "=");
+    for (int option = OPT_MINIMIZE; option <= OPT_VALIDATE && negation; option++) {
+        if (strcmp(word + negation, cli_options[option].name) == 0) {
+            record(run, option, "false");
+            return true;
+        }
+    }
+    bool takes_value = is_among(run, word, length, " preordering_heuristics ");
+    if (!takes_value && !is_among(run, word + negation, length - negation, switches))
+        return false;
+    if (takes_value && !word[length] && optind++ == argc)
+        npr_fail(run->setup, NPR_MISUSE, "--%s needs a value", word);
+    fprintf(stderr, "npurules: note: MiniMalloc's option --%.*s is ignored\n", (int)length, word);
+    return true;
 }
 
 static void read_options(cli_run *run, int argc, char **argv) {
@@ -66,6 +95,8 @@ static void read_options(cli_run *run, int argc, char **argv) {
             run->operands.items[run->operands.count++] = optarg;
         else if (code == ':')
             npr_fail(run->setup, NPR_MISUSE, "%s needs a value", argv[optind - 1]);
+        else if (option < 0 && !optopt && accepts(run, OPT_INPUT) && take_minimalloc_option(run, argc, argv))
+            continue;
         else if (option < 0 || !accepts(run, option))
             refuse_option(run, option < 0 && !optopt ? argv[optind - 1]
                                                      : npr_format(run->setup, "-%c", option < 0 ? optopt : code));

@@ -37,6 +37,11 @@ static void search(npr_call *call, void *data) {
 static void plan(npr_call *call, void *data) {
     planning *job = data;
     const cli_run *run = job->run;
+    const char *output = cli_value(run, OPT_OUTPUT);
+    const char *report = cli_value(run, OPT_REPORT);
+    cli_file files[] = {{.path = output ? output : report}, {.path = report}};
+    size_t count = (output ? 1 : 0) + (report ? 1 : 0);
+    bool stdout_is_taken = cli_check_outputs(call, files, count);
     npr_csv_problem problem = npr_read_csv(call, job->input, cli_read_file(call, job->input, NPR_MAX_CSV_BYTES));
     if (problem.warning)
         fprintf(stderr, "npurules: %s: warning: %s\n", job->input, problem.warning);
@@ -51,22 +56,17 @@ static void plan(npr_call *call, void *data) {
     if (fault)
         npr_fail(call, NPR_NOT_FOUND, "the planner made an invalid plan, which is a bug: %s", fault);
 
-    cli_file files[2];
-    size_t count = 0;
-    const char *output = cli_value(run, OPT_OUTPUT);
     if (output)
-        files[count++] = (cli_file){output, npr_text_bytes(npr_write_csv(call, &problem, result->offsets))};
-    if (cli_value(run, OPT_REPORT))
-        files[count++] = (cli_file){cli_value(run, OPT_REPORT),
-                                    npr_text_bytes(npr_plan_report(call, basename(job->input), &job->request, result))};
+        files[0].content = npr_text_bytes(npr_write_csv(call, &problem, result->offsets));
+    if (report)
+        files[count - 1].content = npr_text_bytes(npr_plan_report(call, basename(job->input), &job->request, result));
     cli_write_files(call, files, count);
-    bool plan_on_stdout = output && (strcmp(output, "-") == 0 || strcmp(output, "/dev/stdout") == 0);
-    if (cli_value(run, OPT_JSON) && !plan_on_stdout)
+    if (cli_value(run, OPT_JSON) && !stdout_is_taken)
         cli_print_json(call, json_pack("{sssIsIsb}", "status", result->optimal ? "optimal" : "feasible", "peak",
                                        (json_int_t)result->peak, "lower_bound", (json_int_t)result->lower_bound,
                                        "stopped", result->cancelled));
     else
-        print_summary(call, plan_on_stdout ? stderr : stdout, &job->request, result);
+        print_summary(call, stdout_is_taken ? stderr : stdout, &job->request, result);
 }
 
 int cli_plan(cli_run *run) {

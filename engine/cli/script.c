@@ -92,9 +92,7 @@ static int real_path(lua_State *L) {
 }
 
 static int temporary_folder(lua_State *L) {
-    const char *parent = getenv("TMPDIR");
-    lua_pushstring(L,
-                   mkdtemp(npr_format(run_of(L)->setup, "%s/npurules-XXXXXX", parent && *parent ? parent : P_tmpdir)));
+    lua_pushstring(L, cli_temporary_folder(run_of(L)->setup));
     return 1;
 }
 

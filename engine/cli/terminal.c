@@ -29,7 +29,7 @@ static bool show_progress(void *user, const npr_progress *progress) {
     (void)user;
     if (progress->seconds >= next_progress_line && progress->peak >= 0 && isatty(STDERR_FILENO)) {
         double excess = 100 * (double)(progress->peak - progress->lower_bound) / (double)progress->lower_bound;
-        fprintf(stderr,
+        dprintf(STDERR_FILENO, /* not stderr, which would escape it */
                 "\r\033[Ksearching for %.1f s: %" PRId64 " bytes, %.2f%% above the lower bound; Ctrl-C keeps it",
                 progress->seconds, progress->peak, excess > 0 ? excess : 0);
         progress_shown = true;
@@ -48,7 +48,7 @@ void cli_begin_search(npr_call *call) {
 
 void cli_end_search(void) {
     if (progress_shown)
-        fputs("\r\033[K", stderr);
+        dprintf(STDERR_FILENO, "\r\033[K");
     progress_shown = false;
 }
 

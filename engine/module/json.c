@@ -2,6 +2,7 @@
 #include "module/module.h"
 
 #include <lauxlib.h>
+#include <string.h>
 
 enum { MAX_DEPTH = 64 };
 
@@ -74,6 +75,8 @@ static void fill(lua_State *L, json_t *json, int depth) {
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
         if (lua_type(L, -2) != LUA_TSTRING)
             luaL_error(L, "a table must be a list without holes, or have only strings for keys");
+        if (strlen(lua_tostring(L, -2)) != lua_rawlen(L, -2))
+            luaL_error(L, "a key must not hold NUL, as the one that starts with \"%s\" does", lua_tostring(L, -2));
         json_t *member = shell_of(L);
         if (json_object_set_new(json, lua_tostring(L, -2), member) != 0)
             luaL_error(L, "keys must be UTF-8");

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <lauxlib.h>
+#include <string.h>
 
 extern const npr_embedded npr_module_files[];
 
@@ -33,16 +34,25 @@ static int destroy(lua_State *L) {
     return 0;
 }
 
+/* An argument that C will read up to its first NUL, or NULL for nil. */
+static const char *whole_string(lua_State *L, int position, const char *what) {
+    size_t size;
+    const char *string = luaL_optlstring(L, position, NULL, &size);
+    if (string && strlen(string) != size)
+        luaL_error(L, "%s must not hold NUL", what);
+    return string;
+}
+
 /* From the arguments: engine, target, text, search path, setting... */
 static npr_rules rules_from(lua_State *L) {
     enum { FIRST_SETTING = 5 };
-    npr_rules rules = {.struct_size = sizeof rules, .target = luaL_optstring(L, 2, NULL)};
+    npr_rules rules = {.struct_size = sizeof rules, .target = whole_string(L, 2, "the target")};
     rules.text = luaL_optlstring(L, 3, NULL, &rules.text_size);
-    rules.search_path = luaL_checkstring(L, 4);
+    rules.search_path = whole_string(L, 4, "rules_path");
     rules.setting_count = (size_t)lua_gettop(L) - (FIRST_SETTING - 1);
     const char **settings = (const char **)lua_newuserdatauv(L, rules.setting_count * sizeof(char *), 0);
     for (size_t i = 0; i < rules.setting_count; i++)
-        settings[i] = luaL_checkstring(L, FIRST_SETTING + (int)i);
+        settings[i] = whole_string(L, FIRST_SETTING + (int)i, "a setting");
     rules.settings = settings;
     return rules;
 }

@@ -1,44 +1,96 @@
-"""Rule files that run away or reach outside the sandbox."""
+"""Rule files that run away or reach outside the sandbox. After each, the engine must be as good as new.
+
+A row of hostile.tsv holds parts of messages, one of which is expected; whether the case takes most of a second; and its
+code. tests/unit/embedding_test.c runs them through the C API. NPURULES_ROUNDS sets how often the slow ones run.
+"""
+
+import json
+import os
+import subprocess
+from pathlib import Path
 
 import pytest
-from conftest import evaluate, npurules
-from test_rule_files import BLOCKS, PAIR, rules
+from conftest import BUILD, RECOMMENDER, evaluate, npurules, write
 
-HOSTILE = {
-    "while true do end": "too long",
-    "local function f() return f() end f()": "too long",
-    "local function f() return 1 + f() end f()": "stack overflow|memory|too long",
-    "local t = {} while true do t[#t + 1] = {} end": "memory limit|too long",
-    "local t, s = {}, ('x'):rep(99999) while true do t[#t + 1] = s .. #t end": "memory limit",
-    "local s = 'x' while true do s = s .. s end": "1 MiB",
-    "local s = ('x'):rep(1 << 30)": "memory limit",
-    "local s = (''):rep(1 << 62) error 'fine'": "fine",
-    "local a, b = ('\\0'):rep(1000000), ('\\0'):rep(1000000) while a <= b do end": "too long",
-    "local t = {} for i = 62, 0, -1 do t[1 << i] = 1 end while true do table.insert(t, 1, 1) end": "too long|memory",
-    "local t = {} for i = 1, 500000 do t[i] = '' end while true do table.concat(t) end": "too long",
-    "local t = {} for i = 1, 300000 do t['k' .. i] = 1 end while true do pairs(t) end": "too long",
-    "('a'):rep(99):find(('a*'):rep(99) .. 'b')": "find",
-    "while true do pcall(function() while true do end end) end": '"pcall" does not exist',
-    "io.open('secret')": '"io" does not exist',
-    "os.execute('true')": '"os" does not exist',
-    "load('return 1')": '"load" does not exist',
-    "require 'lpeg'": '"require" does not exist',
-    "getmetatable('').__index = nil": '"getmetatable" does not exist',
-    "math.random()": "random",
-    "error(tostring({}))": "cannot turn a table",
-    "error(('%p'):format('x'))": "%p",
-    "error(('%s'):format(type))": "cannot turn a function",
-    "pairs({ [{}] = 1, [{}] = 2 })": "keys must be",
-}
+CASES = [line.split("\t") for line in Path(__file__).with_name("hostile.tsv").read_text().splitlines()]
+PAIR = {"op": "concat", "dtype": "int8", "inputs": [{"shape": [4, 3]}] * 2, "output": {"shape": [4, 6]}}
+GRAPH = {"op": "compile", "graph": json.loads(RECOMMENDER.read_text())}
 
 
-@pytest.mark.parametrize("code", HOSTILE)
-def test_hostile_code_ends_in_an_error_with_its_line(code):
-    def check(message):
-        assert message.startswith("chip.lua:2: ") and any(part in message for part in HOSTILE[code].split("|"))
+def hostile_rules():
+    """A request's tmp_buffer is the line of the case that it runs. With 1, it needs most of the memory allowed."""
+    return write(
+        "chip.lua",
+        "local cases = {\n"
+        + "".join(f"function() {code} end,\n" for _, _, code in CASES)
+        + """}
+        return { extends = "ascend950", decisions = { concat_scratch = { rule "indices" { bytes = function(f)
+          if f.tmp_buffer > 1 then cases[f.tmp_buffer - 1]() end
+          local held = {}
+          for i = 1, f.tmp_buffer * 40 do held[i] = ("x"):rep(1000000) end
+          return 64 + #held end } } } }""",
+    )
 
-    check(npurules("eval", "--target", rules(f"about = (function() {code} end)()"), stdin="", status=2).stderr)
-    target = rules(f'decisions = {{ concat_scratch = {{ rule "indices" {{ bytes = function() {code} end }} }} }}')
-    refused, after = evaluate([PAIR, BLOCKS], "--target", target, status=1)
-    check(refused["error"]["message"])
-    assert len(after["segments"]) == 2
+
+def schedule(slow_rounds):
+    """The lines of the cases, each as often as it runs."""
+    slow_rounds = int(os.environ.get("NPURULES_ROUNDS", slow_rounds))
+    return [line for line, case in enumerate(CASES, 2) for _ in range(slow_rounds if case[1] == "slow" else 3)]
+
+
+def requests_of(lines):
+    return [{**PAIR, "tmp_buffer": n} for line in lines for n in (line, 0)] + [{**PAIR, "tmp_buffer": 1}, GRAPH]
+
+
+def check_message(message, line):
+    assert message.startswith(f"chip.lua:{line}: ") and any(part in message for part in CASES[line - 2][0].split("|"))
+
+
+def check_results(results, lines):
+    fresh = [evaluate(request, "-t", "chip.lua") for request in requests_of(lines[:1])[1:]]
+    assert results[1:-2:2] == [fresh[0]] * len(lines) and results[-2:] == fresh[1:]
+    for result, line in zip(results[::2], lines):
+        assert result["error"]["code"] == "bad_rules"
+        check_message(result["error"]["message"], line)
+
+
+def run_lua(code, lines):
+    """What a program prints for each line, given an engine with the hostile rules."""
+    program = f"""local engine = npurules.open "{hostile_rules()}"
+      for line in io.lines() do print(npurules.encode({code})) end"""
+    output = subprocess.run(
+        ["lua5.4", "-l", "npurules", "-e", program],
+        input="".join(json.dumps(line) + "\n" for line in lines),
+        env={**os.environ, "LUA_CPATH": f"{BUILD}/lua/?.so"},
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+        timeout=300,
+    ).stdout
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def loading(line):
+    return "\n" * (line - 1) + f"return (function() {CASES[line - 2][2]} end)()"
+
+
+def test_through_eval():
+    lines = schedule(2)
+    check_results(evaluate(requests_of(lines), "-t", hostile_rules(), status=1), lines)
+
+
+@pytest.mark.unsanitized
+def test_through_the_lua_module():
+    lines = schedule(1)
+    check_results(run_lua("engine:eval(line)", requests_of(lines)), lines)
+
+
+@pytest.mark.unsanitized
+def test_while_loading():
+    lines = schedule(0)
+    reload = 'select(2, engine:reload("chip.lua", { text = npurules.decode(line) }))'
+    results = run_lua(f"{{ {reload}, engine:eval [=[{json.dumps(PAIR)}]=] }}", map(loading, lines))
+    assert [after for _, after in results] == [evaluate(PAIR, "-t", "chip.lua")] * len(lines)
+    for (message, _), line in zip(results, lines):
+        check_message(message, line)
+    check_message(npurules("check", write("chip.lua", loading(2)), status=2).stderr, 2)

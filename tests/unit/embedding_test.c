@@ -175,6 +175,45 @@ TEST(memory_stays_flat) {
     assert_int_equal(l.bytes, 0);
 }
 
+/* See tests/cli/test_hostile.py. The rules run the code for every other request, starting with the first. */
+TEST(hostile_code_leaves_the_engine_as_good_as_new) {
+    ledger l = {0};
+    npr_engine *engine = open_target(&(npr_allocator){ledger_resize, &l}, "ascend950");
+    FILE *cases = fopen(SOURCE_DIR "/tests/cli/hostile.tsv", "r");
+    assert_non_null(cases);
+    const char *slow_rounds = getenv("NPURULES_ROUNDS");
+    char speed[8];
+    char code[256];
+    int count = 0;
+    int64_t fresh;
+    assert_int_equal(load_text(engine, "return { extends = 'ascend950', params = { split_size_static = 512 } }"),
+                     NPR_OK);
+    assert_int_equal(run_split(engine, &fresh), NPR_OK);
+    for (; fscanf(cases, " %*[^\t] %7s %255[^\n]", speed, code) == 2; count++) {
+        char rules[1024];
+        snprintf(
+            rules, sizeof rules,
+            "local n = 0 return { extends = 'ascend950', decisions = { split_size = { rule 'mine' { first = true,\n"
+            "size = function() n = n + 1 if n %% 2 == 1 then %s end return 512 end } } } }",
+            code);
+        assert_int_equal(load_text(engine, rules), NPR_OK);
+        long rounds = strcmp(speed, "slow") != 0 ? 3 : slow_rounds ? strtol(slow_rounds, NULL, 10) : 1;
+        for (long round = 0; round < rounds; round++) {
+            int64_t answer;
+            assert_int_equal(run_split(engine, &answer), NPR_BAD_RULES);
+            assert_contains(npr_engine_message(engine), "test.lua:2: ");
+            assert_int_equal(run_split(engine, &answer), NPR_OK);
+            assert_int_equal(answer, fresh);
+            assert_string_equal(npr_engine_message(engine), "");
+        }
+        assert_true(l.bytes < 72 * 1024 * 1024); /* the garbage of one run, not of all */
+    }
+    assert_true(count > 0 && feof(cases));
+    fclose(cases);
+    npr_engine_destroy(engine);
+    assert_int_equal(l.bytes, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_bad_file_leaves_the_old_rules_in_force),
                                        cmocka_unit_test(requests_from_older_and_newer_callers_work),
@@ -182,6 +221,7 @@ int main(void) {
                                        cmocka_unit_test(a_pool_finds_buffers_by_id),
                                        cmocka_unit_test(a_listener_sees_decisions_and_can_cancel),
                                        cmocka_unit_test(the_hosts_lua_and_jansson_are_left_alone),
-                                       cmocka_unit_test(memory_stays_flat)};
+                                       cmocka_unit_test(memory_stays_flat),
+                                       cmocka_unit_test(hostile_code_leaves_the_engine_as_good_as_new)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
