@@ -78,7 +78,8 @@ return {
   }),
 
   decision("concat_variant", "concat", "The routine that joins the inputs.", {
-    as("variant", { name = "use", type = "template", text = "code", about = "The template to emit; it names the variant." }),
+    as("variant", { name = "use", type = "template", text = "code",
+      about = "The template to emit; it names the variant." }),
   }),
   decision("concat_limits", "concat", "Refuses what the routine cannot do.", {}),
   decision("concat_layout", "concat", "Refuses layouts that the routine would misread.", {}),
@@ -107,7 +108,7 @@ return {
     bytes("stored", "Its bytes in that layout.", "bytes"),
     positive("alignment", "What its offset must be a multiple of, besides `block_alignment`.", 1),
   }),
-  decision("tensor_spaces", "placement", "Where a tensor may live. The engine chooses for the least traffic times cost.", {
+  decision("tensor_spaces", "placement", "Where a tensor may live. The engine minimises traffic times cost.", {
     { name = "spaces", type = "list of word", among = "spaces", about = "None leaves a constant unplaced." },
   }),
 

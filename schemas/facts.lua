@@ -35,7 +35,8 @@ local function of_word(name, type, about)
   return { name = name, type = type, about = about, of_word = true }
 end
 
-local WORD, INTEGER, BOOLEAN, SAMPLE = { type = "word" }, { type = "integer" }, { type = "boolean" }, { type = "sample" }
+local WORD, INTEGER, BOOLEAN = { type = "word" }, { type = "integer" }, { type = "boolean" }
+local SAMPLE = { type = "sample" }
 
 -- Adds what operands and placements have in common.
 local function with_tensor_facts(scope)
@@ -230,7 +231,7 @@ return {
     takes({ WORD, SAMPLE, least = 1 },
       flag("has", "`has('name')`: it has that attribute. `has('name', sample)`: and with the sample's type.")),
     takes({ WORD, SAMPLE, gives_sample = true }, fact("attr", "sample",
-      "`attr('name', default)`: that attribute, which must have the default's type: integer, word or list of integer.")),
+      "`attr('name', default)`: that attribute. It must have the default's type: integer, word or list of integer.")),
     takes({ WORD }, graph_text("attr_text",
       "`attr_text('name')`: a word, or the JSON of an attribute that `attr` cannot read, such as a float; else `''`.")),
     graph_text("attribute_names", "The names of its attributes.", "list of word"),
@@ -263,7 +264,7 @@ return {
   },
   {
     name = "move",
-    about = "A move of an op, with no axis of 1 unless it is the only one, and its axes fused and in the output's order.",
+    about = "A move of an op. Its axes are fused and in the output's order, and none is 1 unless it is the only one.",
     inside = "op",
     from_graph = true,
     number("number", "Its position among the op's moves."),

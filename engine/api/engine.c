@@ -4,9 +4,10 @@
 /* Each pass defines the raw facts of its scopes beside the code that has them. */
 #define SCOPES(EACH)                                                                                                   \
     EACH(concat)                                                                                                       \
-    EACH(tensor) EACH(op) EACH(operand) EACH(placement) EACH(move) EACH(tiling) EACH(tile) EACH(kernel) EACH(graph)    \
-        EACH(file) EACH(space) EACH(arena) EACH(block) EACH(run) EACH(buffer) EACH(slot) EACH(argument) EACH(entry)    \
-            EACH(storage) EACH(plan) EACH(subproblem)
+    EACH(tensor)                                                                                                       \
+    EACH(op) EACH(operand) EACH(placement) EACH(move) EACH(tiling) EACH(tile) EACH(kernel) EACH(graph) EACH(file)      \
+        EACH(space) EACH(arena) EACH(block) EACH(run) EACH(buffer) EACH(slot) EACH(argument) EACH(entry) EACH(storage) \
+            EACH(plan) EACH(subproblem)
 #define DECLARE(scope) extern const npr_source npr_##scope##_source;
 #define LIST(scope) &npr_##scope##_source,
 SCOPES(DECLARE)

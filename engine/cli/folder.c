@@ -11,7 +11,8 @@
 
 enum { HEAD_BYTES = 64 * 1024 }; /* of plan.json, which holds the list */
 
-/* The list of the plan that is in the folder now, or NULL. One of d8a5d3b has no list, and always had the same files. */
+/* The list of the plan that is in the folder now, or NULL. One of d8a5d3b has no list, and always had the same files.
+ */
 static json_t *earlier_files(npr_call *call, const char *path) {
     static const char key[] = "\n\"files\":";
     char *head = npr_take_zeroed(call, HEAD_BYTES + 1, 1);
@@ -22,7 +23,9 @@ static json_t *earlier_files(npr_call *call, const char *path) {
     bool is_plan = read(file, head, HEAD_BYTES) > 0 && strncmp(head, "{\"version\":", strlen("{\"version\":")) == 0;
     close(file);
     const char *list = strstr(head, key);
-    json_t *names = is_plan ? json_loads(list ? list + strlen(key) : "[\"kernels.h\",\"pool.bin\"]", JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    json_t *names =
+        is_plan ? json_loads(list ? list + strlen(key) : "[\"kernels.h\",\"pool.bin\"]", JSON_DISABLE_EOF_CHECK, NULL)
+                : NULL;
     return names ? npr_own_json(call, names) : NULL;
 }
 
@@ -60,5 +63,6 @@ void cli_write_folder(npr_call *call, const char *folder, const npr_file *files,
     cli_write_files(call, outputs, count + 1);
     for (size_t i = 0; i < stale.count; i++)
         if (unlink(stale.items[i]) != 0 && errno != ENOENT)
-            fprintf(stderr, "npurules: warning: %s is from an earlier plan, but cannot be removed: %s\n", stale.items[i], strerror(errno));
+            fprintf(stderr, "npurules: warning: %s is from an earlier plan, but cannot be removed: %s\n",
+                    stale.items[i], strerror(errno));
 }

@@ -28,7 +28,8 @@ static void print_concats(npr_call *call, const npr_compile_request *graph, cons
 }
 
 static void print_excess(npr_call *call, const npr_compile_result *r) {
-    static const char *const causes[][2] = {{"fixed_addresses", "fixed addresses"}, {"parts", "parts"}, {"gaps", "gaps"}};
+    static const char *const causes[][2] = {
+        {"fixed_addresses", "fixed addresses"}, {"parts", "parts"}, {"gaps", "gaps"}};
     if (r->reuse_end == r->lower_bound) {
         printf(", the lower bound for %s order\n", r->order ? "this" : "the graph's");
         return;
@@ -36,7 +37,8 @@ static void print_excess(npr_call *call, const npr_compile_result *r) {
     printf(", %.2f%% above the lower bound%s", 100 * (double)(r->reuse_end - r->lower_bound) / (double)r->lower_bound,
            r->cancelled ? " when the search was stopped" : "");
     const char *separator = ":";
-    for (const npr_cause *cause = r->spaces[0].causes; cause < r->spaces[0].causes + r->spaces[0].cause_count; cause++) {
+    for (const npr_cause *cause = r->spaces[0].causes; cause < r->spaces[0].causes + r->spaces[0].cause_count;
+         cause++) {
         for (size_t i = 0; i < NPR_COUNT(causes); i++) {
             if (cause->bytes > 0 && strcmp(cause->name, causes[i][0]) == 0) {
                 printf("%s %s for %s", separator, cli_human_bytes(call, cause->bytes), causes[i][1]);
@@ -77,14 +79,17 @@ static void print_code(const npr_compile_request *graph, const npr_compile_resul
     printf("  kernels    %zu generated, %zu left to the caller\n", generated, kernels - generated);
 }
 
-void cli_print_summary(npr_call *call, const char *title, const npr_compile_request *graph, const npr_compile_result *r) {
+void cli_print_summary(npr_call *call, const char *title, const npr_compile_request *graph,
+                       const npr_compile_result *r) {
     npr_savings saved = npr_savings_of(graph, r);
     npr_text quoted = {0};
     npr_text_add_quoted(call, &quoted, npr_format(call, "%.60s", title));
-    printf("%s on %s: %zu ops, %zu tensors\n", npr_text_string(call, &quoted), npr_settings_of(call)->target_name, graph->op_count, graph->tensor_count);
+    printf("%s on %s: %zu ops, %zu tensors\n", npr_text_string(call, &quoted), npr_settings_of(call)->target_name,
+           graph->op_count, graph->tensor_count);
     print_spaces(call, r);
     if (graph->reorder)
-        printf("  order      %s\n", r->order ? "changed, as plan.json lists it" : "the graph's; none was found that needs less");
+        printf("  order      %s\n",
+               r->order ? "changed, as plan.json lists it" : "the graph's; none was found that needs less");
     else if (r->reordering_saves > r->io_end / MUCH_SAVING)
         printf("  order      --reorder would save about %s\n", cli_human_bytes(call, r->reordering_saves));
     printf("  no copy    %" PRId64 " views (%s), %" PRId64 " in-place concats (%s), %" PRId64 " overwrites (%s)\n",

@@ -64,8 +64,8 @@ return {
     op_overwrite = {
       -- It reads all of its input for the statistics, which may be after it has begun to write.
       rule "training" {
-        when = [[type == 'BatchNormalization'
-          and (any(y.index > 0 and y.bytes > 0 for y in outputs) or has('training_mode', 0) and attr('training_mode', 0) != 0)]],
+        when = [[type == 'BatchNormalization' and (any(y.index > 0 and y.bytes > 0 for y in outputs)
+          or has('training_mode', 0) and attr('training_mode', 0) != 0)]],
         overwrite = false,
       },
       rule "elementwise" { when = "type in elementwise_ops", overwrite = true },

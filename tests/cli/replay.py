@@ -8,7 +8,8 @@ CELL = 16
 def replay(graph, plan):
     placed = {tensor["name"]: tensor for tensor in plan["tensors"] if tensor["size"]}
     tensors = {tensor["name"]: tensor for tensor in graph["tensors"]}
-    sizes = {space["name"]: space["size"] for space in plan.get("spaces", [{"name": "arena", "size": plan["arena"]["io_end"]}])}
+    spaces = plan.get("spaces", [{"name": "arena", "size": plan["arena"]["io_end"]}])
+    sizes = {space["name"]: space["size"] for space in spaces}
     cuts = [segment["offset"] for segment in plan["segments"]]
     memory, values = {}, {}
 

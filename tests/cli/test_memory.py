@@ -20,7 +20,8 @@ TWO_SPACES = """declare = { params = { fast_bytes = {} } }, params = { fast_byte
     op_workspace = { rule "own" { first = true, when = "type == 'Conv' and index % 3 == 0", bytes = 200 } },
     tensor_layout = { rule "wide" { first = true, when = "producer == 'Conv' and index % 5 == 0 and not workspace",
       layout = "wide", stored = "2 * bytes", alignment = 128 } },
-    tensor_spaces = { rule "either" { first = true, when = "not graph_io and index % 7 > 0", spaces = { "fast", "arena" } } } }"""
+    tensor_spaces = { rule "either" { first = true, when = "not graph_io and index % 7 > 0",
+      spaces = { "fast", "arena" } } } }"""
 
 
 def random_graph(seed):
@@ -76,7 +77,8 @@ def test_random_graphs_keep_every_value(target, reorder):
         replay(graph, plan)
         assert all(space["size"] <= 2048 for space in plan.get("spaces", []) if space["name"] == "fast")
         assert all(tensor["offset"] % 128 == 0 for tensor in plan["tensors"] if "layout" in tensor)
-        unusual = "order" in plan or any({"space", "layout"} & set(each) for each in plan["tensors"] + plan["allocations"])
+        placed = plan["tensors"] + plan["allocations"]
+        unusual = "order" in plan or any({"space", "layout"} & set(each) for each in placed)
         assert plan["version"] == 1 + unusual
         assert {t["name"] for t in plan["tensors"] + plan.get("unplaced", [])} == {t["name"] for t in graph["tensors"]}
     assert any("strips" in allocation for plan in plans for allocation in plan["allocations"])
@@ -96,8 +98,9 @@ def test_the_shared_runner_accepts_random_graphs(target, monkeypatch):
 
 def test_sharing_and_reordering_never_cost_bytes():
     graphs = [random_graph(seed) for seed in range(200)]
-    copying = rules('decisions = { op_action = { rule "stretches" { remove = true }, rule "stacked" { remove = true } } }',
-                    parent="core")
+    copying = rules(
+        'decisions = { op_action = { rule "stretches" { remove = true }, rule "stacked" { remove = true } } }',
+        parent="core")
     copied, shared, reordered = ([plan["arena"]["io_end"] for plan in plans] for plans in (
         plans_of(graphs, "-t", copying), plans_of(graphs, "-t", "core"), plans_of(graphs, "-t", "core", reorder=True)))
     assert all(a >= b >= c for a, b, c in zip(copied, shared, reordered))
@@ -109,7 +112,8 @@ def test_each_member_of_a_concat_or_a_group_has_its_own_lifetime():
     for i in range(8):
         source = f"next{i - 1}" if i else "x"
         ops += [op(f"small{i}", "Conv", [source]), op(f"large{i}", "Conv", [source]),
-                op(f"both{i}", "Concat", [f"small{i}", f"large{i}"], attrs={"axis": 1}), op(f"next{i}", "Conv", [f"both{i}"])]
+                op(f"both{i}", "Concat", [f"small{i}", f"large{i}"], attrs={"axis": 1}),
+                op(f"next{i}", "Conv", [f"both{i}"])]
         shapes.update({f"large{i}": [1, MiB], f"both{i}": [1, MiB + 32]})
     graph = graph_of(ops + [op("y", "Conv", [f"small{i}" for i in range(8)])], shapes)
     plan = compile_graph(graph, "--capacity", "1100KiB")
@@ -126,7 +130,8 @@ def test_each_member_of_a_concat_or_a_group_has_its_own_lifetime():
 
 
 def test_other_tensors_use_the_idle_bytes_of_fixed_segments():
-    ops = [op("a", "Conv", ["x"]), op("b", "Conv", ["a"]), op("c", "Conv", ["b"]), op("d", "Send", ["c"], fixed_addr=True),
+    ops = [op("a", "Conv", ["x"]), op("b", "Conv", ["a"]), op("c", "Conv", ["b"]),
+           op("d", "Send", ["c"], fixed_addr=True),
            op("y", "Conv", ["d"])]
     graph = graph_of(ops, {"a": [MiB - 32], "d": [MiB - 32]})
     plan = compile_graph(graph)
@@ -144,7 +149,8 @@ def test_a_plan_above_its_bound_says_what_each_cause_costs():
 
 
 def test_an_atomic_output_keeps_its_fixed_address():
-    plan = compile_graph(graph_of([op("a", "Conv", ["x"], fixed_addr=True, atomic_outputs=[0]), op("y", "Conv", ["a"])]))
+    both = op("a", "Conv", ["x"], fixed_addr=True, atomic_outputs=[0])
+    plan = compile_graph(graph_of([both, op("y", "Conv", ["a"])]))
     offset = next(tensor["offset"] for tensor in plan["tensors"] if tensor["name"] == "a")
     assert [s["fixed_addr"] for s in plan["segments"] if s["offset"] <= offset < s["offset"] + s["size"]] == [True]
 
@@ -239,7 +245,8 @@ def test_what_cannot_be_shared_is_refused(arguments, status, message):
 def test_a_cache_that_grows_takes_the_bytes_of_donated_ones():
     ops = [op(f"now{i}", "Concat", [f"past{i}", "x"], attrs={"axis": 1}) for i in range(4)]
     shapes = {"x": [2, 32], **{f"past{i}": [2, MiB] for i in range(4)}, **{f"now{i}": [2, MiB + 32] for i in range(4)}}
-    graph = {**graph_of(ops, shapes), "inputs": ["x"] + [f"past{i}" for i in range(4)], "outputs": [o["name"] for o in ops]}
+    graph = {**graph_of(ops, shapes), "inputs": ["x"] + [f"past{i}" for i in range(4)],
+             "outputs": [o["name"] for o in ops]}
     assert compile_graph(graph)["arena"]["io_end"] // MiB == 16
     assert compile_graph(graph, "--donate-all")["arena"]["io_end"] // MiB == 10
 
@@ -306,7 +313,8 @@ def test_bodies_are_planned_under_the_targets_rules_inside_their_ops_bytes():
     inner = body("loop", [op("i", "Conv", ["x"])], {"i": [3000]})
     first = body("then", [op("v", "Reshape", ["x"]), op("a", "Conv", ["v"]), op("b", "Relu", ["a"]),
                           op("c", "Loop", ["b", "x"], bodies=[inner])])
-    graph = graph_of([op("kept", "Conv", ["x"]), op("z", "If", ["x"], bodies=[first, body("else", [op("e", "Conv", ["x"])])]),
+    second = body("else", [op("e", "Conv", ["x"])])
+    graph = graph_of([op("kept", "Conv", ["x"]), op("z", "If", ["x"], bodies=[first, second]),
                       op("y", "Add", ["kept", "z"])])
     for target, size in ("ascend950", 512 + 512 + 3072), ("core", 32 + 32 + 3008):
         plan = compile_graph(graph, "-t", target)
@@ -317,7 +325,7 @@ def test_bodies_are_planned_under_the_targets_rules_inside_their_ops_bytes():
         own = then["tensors"] + then["ops"][3]["bodies"][0]["tensors"]
         assert all(then["offset"] <= t["offset"] <= then["offset"] + size - t["size"] for t in own)
         assert len({t["offset"] for t in own}) == 3
-        assert not any(then["offset"] <= t["offset"] < then["offset"] + size for t in plan["tensors"] if t["name"] != "y")
+        assert not any(0 <= t["offset"] - then["offset"] < size for t in plan["tensors"] if t["name"] != "y")
     first["graph"]["ops"][1]["inputs"] = ["b"]
     assert 'op "z": body "then": op "a": reads "b" before' in npurules(
         "compile", write("g.json", graph), "-o", "no", status=1).stderr

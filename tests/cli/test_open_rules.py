@@ -15,7 +15,8 @@ def faults(body, *arguments, parent="ascend950"):
 
 
 def refusal(graph, body, parent="ascend950", status=1):
-    return npurules("compile", write("g.json", graph), "-o", "no", "-t", rules(body, parent=parent), status=status).stderr
+    target = rules(body, parent=parent)
+    return npurules("compile", write("g.json", graph), "-o", "no", "-t", target, status=status).stderr
 
 
 def trace_of(graph, target):
@@ -72,7 +73,8 @@ def test_a_family_is_in_place_with_no_further_rule():
     ],
 )
 def test_wrong_moves_are_refused_with_the_family_its_line_and_the_op(move, message):
-    found = refusal(graph_of([op("y", "Odd", ["x"])]), 'families = { odd = { when = true,\nmoves = { { %s } } } }' % move)
+    family = 'families = { odd = { when = true,\nmoves = { { %s } } } }' % move
+    found = refusal(graph_of([op("y", "Odd", ["x"])]), family)
     assert 'op "y": chip.lua:2: family "odd": ' in found and message in found
     assert "the move at chip.lua:3" in found or "its moves" in found
 
@@ -103,7 +105,8 @@ def test_attributes_have_types():
 
 def test_lists():
     text = "$(range(3) + [7]) $(product(k + 1 for k in range(4))) $(product([])) $(flatten([k, k] for k in [1, 2]))"
-    assert emitted(text + " $(position([4, 5], 5)) $([1] == [1]) $(#range(-1))") == "0, 1, 2, 7 24 1 1, 1, 2, 2 1 true 0"
+    text += " $(position([4, 5], 5)) $([1] == [1]) $(#range(-1))"
+    assert emitted(text) == "0, 1, 2, 7 24 1 1, 1, 2, 2 1 true 0"
 
 
 def test_a_list_can_be_appended_to_and_a_number_can_follow_another():
@@ -126,14 +129,16 @@ def test_wider_blocks_keep_concats_in_place_safe():
 # ---- Names ----
 
 # Each of these is a name of this release that a file written for d8a5d3b was free to use.
-OLD_FILE = """declare = { params = { rank = {}, moves = {}, max_moves = {}, ub_reserve = {}, family = { type = "word" } },
+OLD_FILE = """declare = {
+    params = { rank = {}, moves = {}, max_moves = {}, ub_reserve = {}, family = { type = "word" } },
     memory = { layout = {} } },
   params = { rank = 7, moves = 2, max_moves = 0, ub_reserve = 1000000, family = "mine" }, memory = { layout = 5 },
   facts = { op = { data = "3", result = "#outputs", name = "'n'", effects = "11" }, operand = { shape = "x.bytes" },
     concat = { code = "rank + moves + layout + max_moves" } },
   templates = { kernel_header = "$code", scatter = "$include(kernel_header) $family $(#inputs)" },
   decisions = {
-    op_arguments = { rule "standard" { format = "{i*}{o*}{t}", tiling_size = "data + result + effects + inputs[0].shape" } },
+    op_arguments = { rule "standard" { format = "{i*}{o*}{t}",
+      tiling_size = "data + result + effects + inputs[0].shape" } },
     op_action = { rule "stretches" { after = "view", when = "name == 'never' and type == 'A'", action = "kernel" } },
     op_overwrite = { rule "training" { before = "other", when = "type == 'Odd'", overwrite = true } } }"""
 
@@ -158,7 +163,8 @@ def test_a_name_is_hidden_for_children_and_included_files_but_not_for_parents():
     rules('decisions = { op_workspace = { rule "none" { bytes = "outputs[0].rank" } } }', "parent.lua")
     write("part.lua", 'return { facts = { op = { doubled = "2 * outputs[0].rank" } } }')
     rules('include = { "part" }, facts = { operand = { rank = "50" } }', "middle.lua", "parent")
-    body = 'decisions = { op_arguments = { rule "standard" { format = "", tiling_size = "doubled + inputs[0].rank" } } }'
+    body = """decisions = { op_arguments = {
+        rule "standard" { format = "", tiling_size = "doubled + inputs[0].rank" } } }"""
     planned = compile_graph(graph_of([op("y", "F", ["x"])]), "-t", rules(body, parent="middle"))["ops"][0]
     assert (planned["workspace_sizes"], planned["tiling_size"]) == ([2], 150)
 
@@ -176,15 +182,17 @@ def test_a_later_formula_or_template_is_replaced_only_by_saying_so():
     compile_graph(RECOMMENDER, "-t", rules('templates = { kernel_header = { replace = "mine" } }'))
     assert Path("out/kernels.h").read_text() == "mine"
     assert compile_graph(RECOMMENDER, "-t", rules('facts = { op = { has_routine = "false" } }'))["kernels"]
-    assert not compile_graph(RECOMMENDER, "-t", rules('facts = { op = { has_routine = { replace = "false" } } }'))["kernels"]
-    assert 'no "has_rutine" to replace; did you mean' in faults('facts = { op = { has_rutine = { replace = "false" } } }')
+    replacing = 'facts = { op = { has_routine = { replace = "false" } } }'
+    assert not compile_graph(RECOMMENDER, "-t", rules(replacing))["kernels"]
+    assert 'no "has_rutine" to replace; did you mean' in faults(replacing.replace("routine", "rutine"))
 
 
 # ---- Mistakes ----
 
 
 def action(*conditions):
-    written = [f'rule "r{i}" {{ before = "kernel", when = "{when}", action = "kernel" }},' for i, when in enumerate(conditions)]
+    written = [f'rule "r{i}" {{ before = "kernel", when = "{when}", action = "kernel" }},'
+               for i, when in enumerate(conditions)]
     return "decisions = { op_action = { " + "\n".join(written) + " } }"
 
 
@@ -245,8 +253,10 @@ def test_check_passes_what_only_looks_wrong(body):
         ('families = { f = { when = true, moves = { { extents = "1" } } } }', "must be a list of integer"),
         ('declare = { decisions = { d = { scope = "opp" } } }', 'did you mean "op"?'),
         ('files = { f = "f" }, templates = { f = "$for(o in ops)$(o.name)$end" }', "through quoted(...) or identifier"),
-        ('files = { f = "f" }, templates = { f = "$for(o in ops)$(o.attr(\'a\', \'\') if true else \'\')$end" }', "quoted"),
-        ('files = { f = "f" }, templates = { f = "$for(o in ops)$(o.format)$end" }, ' + arguments('format = "$type"'), "quoted"),
+        ('files = { f = "f" }, templates = { f = "$for(o in ops)$(o.attr(\'a\', \'\') if true else \'\')$end" }',
+         "quoted"),
+        ('files = { f = "f" }, templates = { f = "$for(o in ops)$(o.format)$end" }, ' + arguments('format = "$type"'),
+         "quoted"),
         *[('files = { ["%s"] = "kernel_header" }' % name, "cannot name a file") for name in
           ("../up", "/abs", "a/../../b", "", "plan.json", ".hidden", "a//b")],
     ],
@@ -258,7 +268,8 @@ def test_a_mistake_comes_with_its_line_and_the_likely_fix(body, message):
 
 def test_a_format_that_names_a_missing_workspace_is_warned_of():
     graph = write("g.json", graph_of([op("y", "A", ["x"], workspaces=[8])]))
-    done = npurules("compile", graph, "-o", "out", "-t", rules(arguments('when = "type == \'A\'", format = "{ws0}{ws7}"')))
+    target = rules(arguments('when = "type == \'A\'", format = "{ws0}{ws7}"'))
+    done = npurules("compile", graph, "-o", "out", "-t", target)
     assert 'warning: chip.lua:2: rule "r": op "y" has 1 workspace, but its format names {ws7}' in done.stderr
 
 
@@ -280,11 +291,13 @@ def test_explain_says_why_the_engine_vetoed_a_rule():
     graph = graph_of(ops, {"c": [2, 200_000], "y": [2, 400_000]})
     vetoes = {event["op"]: event["vetoed"] for event in trace_of(graph, "ascend950") if "vetoed" in event}
     assert "is not donated" in vetoes["a"] and '"a" is read later' in vetoes["b"] and "no row fits" in vetoes["y"]
-    assert "is vetoed, so it overwrites nothing" in npurules("compile", write("g.json", graph), "-o", "o", "--op", "b").stdout
+    explained = npurules("compile", write("g.json", graph), "-o", "o", "--op", "b").stdout
+    assert "is vetoed, so it overwrites nothing" in explained
 
 
 def test_diff_is_not_misled_by_one_more_event():
-    target = rules('arguments = { t = { kind = "tiling" } }, ' + arguments('format = "{t}{i*}{o*}{ws*}{t}"').replace("= 0", "= 64"))
+    longer = arguments('format = "{t}{i*}{o*}{ws*}{t}"').replace("= 0", "= 64")
+    target = rules('arguments = { t = { kind = "tiling" } }, ' + longer)
     changes = json.loads(npurules("diff", "ascend950", target, RECOMMENDER, "--json").stdout)["decisions"]
     assert {change["decision"] for change in changes} == {"op_arguments"}
 
@@ -297,7 +310,8 @@ NAMES = ["a b", "a_b", "aZ20b", "int", "9", '"\\', "*/ /*", "??/", "\n#error", "
 def test_text_from_a_graph_stays_text_in_a_file():
     template = """$for(t in tensors)const char $(identifier(t.name))[] = $(quoted(t.name)); /* $(quoted(t.name)) */
 $end int puts(const char *); int main(void) { $for(t in tensors)puts($(identifier(t.name)));$end }"""
-    target = rules('files = { ["src/names.c"] = "names" }, templates = { names = [==[%s]==] }' % template, parent="core")
+    body = 'files = { ["src/names.c"] = "names" }, templates = { names = [==[%s]==] }' % template
+    target = rules(body, parent="core")
     compile_graph(graph_of([op(name, "F", ["x"]) for name in NAMES]), "-t", target)
     subprocess.run(["cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "out/src/names.c"], check=True)
     assert subprocess.check_output("./a.out").decode() == "\n".join(["x", *NAMES, ""])

@@ -1,8 +1,8 @@
 local npurules = require "npurules"
 local ascend, core = npurules.open "ascend950", npurules.open "core"
 
--- Each op is { type, inputs, outputs, fields }. What no op writes is an input, and the last op's outputs are the graph's.
--- Tensors are int8 [2, 32], unless `tensors` has their fields.
+-- Each op is { type, inputs, outputs, fields }. What no op writes is an input, and the last op's outputs are the
+-- graph's. Tensors are int8 [2, 32], unless `tensors` has their fields.
 local function compile(engine, ops, tensors, request)
   local graph, known = { tensors = {}, ops = {}, inputs = {}, outputs = ops[#ops][3] }, {}
   for i, op in ipairs(ops) do
@@ -69,7 +69,8 @@ describe("overwriting", function()
     } do
       assert.is_nil(compile(core, { op }, nil, donating()).plan.ops[1].overwrites)
     end
-    assert.equal("x", compile(core, { { "BatchNormalization", { "x" }, { "y" } } }, nil, donating()).plan.ops[1].overwrites)
+    local inference = compile(core, { { "BatchNormalization", { "x" }, { "y" } } }, nil, donating())
+    assert.equal("x", inference.plan.ops[1].overwrites)
   end)
 
   it("updates the data of a scatter, and never its updates", function()

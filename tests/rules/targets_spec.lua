@@ -3,7 +3,10 @@ local npurules = require "npurules"
 local function wide_concat(engine)
   return engine:compile { graph = {
     inputs = { "x" }, outputs = { "y" },
-    tensors = { { name = "x", dtype = "int8", shape = { 100000, 96 } }, { name = "y", dtype = "int8", shape = { 100000, 192 } } },
+    tensors = {
+      { name = "x", dtype = "int8", shape = { 100000, 96 } },
+      { name = "y", dtype = "int8", shape = { 100000, 192 } },
+    },
     ops = { { name = "join", type = "Concat", inputs = { "x", "x" }, outputs = { "y" }, attrs = { axis = 1 } } },
   } }
 end

@@ -8,7 +8,8 @@ local MAX_EXAMPLES = 3
 local engines = { common.open(cli.operands[1]), common.open(cli.operands[2]) }
 
 local function outcome_of(event)
-  return event and { rule = event.rule, file = event.file, line = event.line, result = event.result, vetoed = event.vetoed }
+  return event
+    and { rule = event.rule, file = event.file, line = event.line, result = event.result, vetoed = event.vetoed }
 end
 
 local function outcome_text(outcome)
@@ -24,8 +25,8 @@ local function outcome_text(outcome)
   )
 end
 
--- Pairs the events of two traces that differ. Those with the same subject and outcome cancel out. What is left of an op's
--- decision pairs up by subject and then in turn, since tiles differ between targets.
+-- Pairs the events of two traces that differ. Those with the same subject and outcome cancel out. What is left of an
+-- op's decision pairs up by subject and then in turn, since tiles differ between targets.
 local function pair_events(old_trace, new_trace)
   local paired, partner_of = {}, {}
   local function topic(event)
@@ -152,7 +153,8 @@ local function print_arena(from, to)
   end
   local rows = {}
   local function add_row(name, old, new)
-    table.insert(rows, { name, tostring(old), "->", tostring(new), old == new and "same" or string.format("%+d", new - old) })
+    local change = old == new and "same" or string.format("%+d", new - old)
+    table.insert(rows, { name, tostring(old), "->", tostring(new), change })
   end
   for _, key in ipairs { "reuse_end", "atomic_end", "io_end", "lower_bound", "segments", "kernels" } do
     add_row(key, from[key], to[key])

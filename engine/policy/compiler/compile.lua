@@ -89,7 +89,8 @@ local function check_among(context, declaration, words)
   local known = context.scope.target.known[declaration.among]
   for _, word in ipairs(words) do
     if not known[word] then
-      fault(context, "%s is not among the target's %s%s", faults.show(word), declaration.among, faults.suggest(word, known))
+      local hint = faults.suggest(word, known)
+      fault(context, "%s is not among the target's %s%s", faults.show(word), declaration.among, hint)
     end
   end
 end
@@ -149,7 +150,8 @@ end
 
 local function compile_rule(decision, rule, result_names)
   local body = rule.body
-  local context = contexts.new(rule.scope or decision.scope, rule, (rule.scope and "family " or "rule ") .. faults.show(rule.name))
+  local label = (rule.scope and "family " or "rule ") .. faults.show(rule.name)
+  local context = contexts.new(rule.scope or decision.scope, rule, label)
   for _, key in ipairs(tables.strangers(body, result_names)) do
     if not merge_rules.KEYS[key] then
       fault(context, "unknown key %s in %s%s", faults.show(key), decision.name,

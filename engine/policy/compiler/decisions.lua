@@ -111,7 +111,8 @@ local function add_facts(decision, target)
   decision.winner = scope.add("@" .. decision.key, decision.changed, function()
     require("compile").decision(decision)
     -- Only while the rules load is there anyone to report a fault to.
-    return decision.broken and target.loaded and trees.broken or choose(decision), decision.broken and types.invalid or types.integer
+    local tree = decision.broken and target.loaded and trees.broken or choose(decision)
+    return tree, decision.broken and types.invalid or types.integer
   end)
   decision.reason = settable(scope.add("!" .. decision.key))
   decision.taken = scope.add("#" .. decision.key, decision.changed, after_rules(decision, function()
@@ -119,12 +120,13 @@ local function add_facts(decision, target)
   end))
   for i, result in ipairs(decision.results) do
     -- An optional result may have no value, so its name is one that only C can ask for.
-    decision.facts[i] = settable(add_named(decision, (result.optional and "?" or "") .. (result.as or result.name), false,
-      function()
-        local t = result.type == "template" and { name = "word", choices = target.seen.templates }
-          or types.declared((decision.from_graph or {})[i] and { type = result.type, from_graph = true } or result, target.known)
-        return { "sequence", read(decision.taken), decision.facts[i].stored }, t
-      end))
+    local name = (result.optional and "?" or "") .. (result.as or result.name)
+    decision.facts[i] = settable(add_named(decision, name, false, function()
+      local declared = (decision.from_graph or {})[i] and { type = result.type, from_graph = true } or result
+      local t = result.type == "template" and { name = "word", choices = target.seen.templates }
+        or types.declared(declared, target.known)
+      return { "sequence", read(decision.taken), decision.facts[i].stored }, t
+    end))
     if result.type == "template" then
       add_text(decision, i)
     end

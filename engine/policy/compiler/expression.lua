@@ -11,7 +11,7 @@ local types = require "types"
 ---@class Context
 ---@field scope table whose facts have bare names
 ---@field own table the scope of the record in hand: the same, or that of a part
----@field sight { [integer]: table, records: table<integer, Tree> } tables of names, the parameters last, and whose each is
+---@field sight { [integer]: table, records: table<integer, Tree> } tables of names, and whose each is
 ---@field origin Origin
 ---@field place Place
 ---@field what string how messages refer to the expression
@@ -169,7 +169,8 @@ function forms.list(context, node)
     end
     literals[#literals + 1] = t.literal
   end
-  return tree, { name = "list", item = item or types.integer, empty = not item, literal = #literals == #node and literals or nil }
+  local literal = #literals == #node and literals or nil
+  return tree, { name = "list", item = item or types.integer, empty = not item, literal = literal }
 end
 
 -- What was most likely meant by a name that means nothing here.

@@ -63,7 +63,8 @@ local function add_family(target, key, family)
     return tree, types.word
   end)
   rule.later = not urgent and not target.rewired and read("@when", false, function()
-    return require("compile").formula(scope, rule.name, { value = rule.body.when, place = rule.place, origin = rule.origin })
+    local entry = { value = rule.body.when, place = rule.place, origin = rule.origin }
+    return require("compile").formula(scope, rule.name, entry)
   end)
   return rule
 end

@@ -124,7 +124,10 @@ local function invoke(context, fact, record, node)
   end
   context.reads_facts = true
   local tree = { "invoke", record or { "whole" }, arguments, datum = fact.slot }
-  return node[2].op == "string" and { "noted", tree, datum = string.format("%s('%s')", fact.key, node[2][1]) } or tree, t
+  if node[2].op == "string" then
+    tree = { "noted", tree, datum = string.format("%s('%s')", fact.key, node[2][1]) }
+  end
+  return tree, t
 end
 
 function expression.forms.method(context, node)
@@ -133,8 +136,10 @@ function expression.forms.method(context, node)
   local fact = t.scope and t.scope.facts[name]
   if fact and fact.takes then
     return invoke(context, fact, record, node[2])
+  elseif t.scope then
+    return fault(context, "%s has no function %s", types.describe(t), faults.show(name))
   end
-  return t.scope and fault(context, "%s has no function %s", types.describe(t), faults.show(name)) or record, types.invalid
+  return record, types.invalid
 end
 
 function expression.forms.call(context, node, reading)
@@ -165,6 +170,7 @@ function expression.forms.call(context, node, reading)
     end
   end
   local of_op = context.scope.target.scopes.op.facts[name]
-  return fault(context, "unknown function %s%s", faults.show(name), of_op and of_op.takes
-    and "; only the scope op has it" or faults.suggest(name, REDUCERS, FUNCTIONS, READINGS, { attr = true, has = true }))
+  local hint = of_op and of_op.takes and "; only the scope op has it"
+    or faults.suggest(name, REDUCERS, FUNCTIONS, READINGS, { attr = true, has = true })
+  return fault(context, "unknown function %s%s", faults.show(name), hint)
 end

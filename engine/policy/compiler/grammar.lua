@@ -114,7 +114,8 @@ local farthest, diagnosing
 -- Habits from other languages, by what stands where the text stops making sense.
 local HABITS = {
   { "^.?&", "write `and`" }, { "^.?|", "write `or`" }, { "^.?!", "write `not`" }, { "^.?=[^=]", "write `==`" },
-  { "^//", "write `/`, which rounds down" }, { "^.?%?", "write `a if condition else b`" }, { "^.?{", "a list is in [ ]" },
+  { "^//", "write `/`, which rounds down" }, { "^.?%?", "write `a if condition else b`" },
+  { "^.?{", "a list is in [ ]" },
 }
 
 local function habit_at(text, position)

@@ -21,7 +21,8 @@ local comment_or_string = "--" * (long_string + (1 - P "\n") ^ 0)
   + long_string
   + '"' * inside '"' * '"'
   + "'" * inside "'" * "'"
-local scanner = lpeg.Ct((assignment + Cp() * C(S "{}" + name) * Cc "token" + S " \t\r\n," ^ 1 + comment_or_string + 1) ^ 0)
+local token = Cp() * C(S "{}" + name) * Cc "token"
+local scanner = lpeg.Ct((assignment + token + S " \t\r\n," ^ 1 + comment_or_string + 1) ^ 0)
 
 local number = R "09" * (R("09", "az", "AZ") + S "._") ^ 0
 local widening = lpeg.Cs((comment_or_string + name + P "." ^ 1 * number ^ -1 + number / function(digits)
@@ -47,7 +48,8 @@ function key_scanner.keys(text)
   local function note(set, position, long)
     local top = open[#open]
     found[set] = found[set] or {}
-    table.insert(found[set], { position = position, within = top.path, long = long, earlier = top.set and top.set[set] })
+    local earlier = top.set and top.set[set]
+    table.insert(found[set], { position = position, within = top.path, long = long, earlier = earlier })
     if top.set then
       top.set[set] = position
     end

@@ -64,7 +64,8 @@ local function check_format(target, rule, its_demands)
     local word, index, is_wildcard = target.words[item[1] + 1], item[4], item[6]
     if target.arguments[word].value.workspace and not is_wildcard
       and not demands.allow_above(its_demands, "workspaces", index) then
-      faults.add(rule.place, 'rule "%s": its ops have no workspace {%s%d}; the first is {%s0}, and {%s*} is all of them',
+      faults.add(rule.place,
+        'rule "%s": its ops have no workspace {%s%d}; the first is {%s0}, and {%s*} is all of them',
         rule.name, word, index, word, word)
     end
   end
@@ -136,7 +137,8 @@ return function(target)
     for key, other in pairs(target.templates) do
       others[key] = other ~= entry or nil
     end
-    local hint = others[name] and "; to replace the shipped one, write { replace = ... }" or faults.suggest(name, others)
+    local hint = others[name] and "; to replace the shipped one, write { replace = ... }"
+      or faults.suggest(name, others)
     faults.add(entry.place, "nothing uses the template %s%s", name,
       hint ~= "" and hint or "; name it in a rule's `use`, in `files` or in an $include")
   end

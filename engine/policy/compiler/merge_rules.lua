@@ -39,8 +39,8 @@ local function change(decision, rules, rule, inherited)
   local body, existing = rule.body, position_of(rules, rule.name, rule.origin)
   local anchor = body.before or body.after
   -- A rule that says where it goes moves one of its name, unless that is a shipped one which it may not know of.
-  local moves = existing
-    and (rule.origin.shipped or not rules[existing].origin.shipped or names.is_replaceable(rule.name, "rules", decision))
+  local moves = existing and (rule.origin.shipped or not rules[existing].origin.shipped
+    or names.is_replaceable(rule.name, "rules", decision))
   local function fault(format, ...)
     faults.add(rule.place, "rule %s: %s", faults.show(rule.name), string.format(format, ...))
   end

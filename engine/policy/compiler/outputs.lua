@@ -15,7 +15,8 @@ local function compile_space(scope, name, entry)
   local compile = require "compile"
   local context = require("contexts").new(scope, entry, "space " .. name)
   local function number(field, value)
-    return value ~= nil and compile.field(context, { name = field, type = "integer", min = 0 }, value) or trees.literal(nil)
+    local declaration = { name = field, type = "integer", min = 0 }
+    return value ~= nil and compile.field(context, declaration, value) or trees.literal(nil)
   end
   local capacity, cost = number("capacity", entry.value.capacity), number("cost", entry.value.cost or 1)
   local place = trees.literal { name, entry.place.file, entry.place.line }
@@ -25,7 +26,8 @@ end
 local function compile_file(scope, name, entry)
   local template = require "template"
   local context = require("contexts").new(scope, entry, "file " .. faults.show(name))
-  return { "list", trees.literal(name), (template.call(template.find(context, entry.value), scope, trees.SELF, context)) }
+  local text = template.call(template.find(context, entry.value), scope, trees.SELF, context)
+  return { "list", trees.literal(name), text }
 end
 
 local function add_list(scope, key, section, order, limit, compile_one)
@@ -57,7 +59,7 @@ function outputs.create(target)
   add_list(target.scopes.file, "@files", target.outputs, files, MAX_FILES, compile_file)
 end
 
----Compiles the users' templates that nothing has used, and gives them. They can only be meant for a concat, as all once were.
+---Compiles the users' templates that nothing has used, and gives them. They are taken to be about a concat.
 ---@param target table
 ---@return table[]
 function outputs.compile_unused(target)

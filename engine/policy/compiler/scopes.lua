@@ -98,7 +98,7 @@ function scopes.create(target)
   end
 end
 
----Adds the formulas of the rule files, and compiles the derived facts that users have defined, with all that those read.
+---Adds the formulas of the rule files, and compiles the derived facts of users, with all that those read.
 ---Unchanged shipped text is known to be sound, and unless the target is `rewired` waits until it is first read.
 ---@param target table with its decisions
 function scopes.compile(target)

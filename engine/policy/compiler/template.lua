@@ -52,7 +52,8 @@ function pieces.field(context, open, piece)
 end
 
 function pieces.include(context, open, piece)
-  local record, t = context.own == context.scope and { "whole" } or { "variable", datum = context.level }, context.own.record
+  local record = context.own == context.scope and { "whole" } or { "variable", datum = context.level }
+  local t = context.own.record
   if piece[2] then
     record, t = expression.record(context, piece[2])
   end
@@ -163,7 +164,10 @@ function template.call(entry, scope, record, asker)
     local context = contexts.new(scope, entry, "template " .. names.plain(entry.key))
     context.is_code = true
     local tree = template.compile(context, entry.value)
-    return trees.at(entry.place, context.broken and trees.broken or tree), context.broken and types.invalid or types.word
+    if context.broken then
+      return trees.at(entry.place, trees.broken), types.invalid
+    end
+    return trees.at(entry.place, tree), types.word
   end }
   local t = trees.type_of(scope.templates[entry], asker)
   return t == types.invalid and trees.broken or { "about", record, datum = scope.templates[entry].linked }, t

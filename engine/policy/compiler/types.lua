@@ -46,7 +46,8 @@ function types.declared(declaration, known, name)
   if item then
     return types.list(types.declared(declaration, known, item))
   elseif declaration.choices or declaration.among then
-    return { name = "word", choices = declaration.among and known[declaration.among] or tables.set(declaration.choices) }
+    local choices = declaration.among and known[declaration.among] or tables.set(declaration.choices)
+    return { name = "word", choices = choices }
   end
   return declaration.from_graph and types.graph_text or known and known[name] or types[name] or types.word
 end

@@ -1,4 +1,4 @@
--- Concat. It is the one family whose ops are refused if they make no sense, since a graph has always had to get it right.
+-- Concat. It is the one family whose ops are refused if they make no sense, where others stay ordinary kernels.
 return {
   facts = {
     op = {
@@ -33,7 +33,9 @@ return {
   decisions = {
     op_check = {
       rule "no_concat" { when = "not concat" },
-      rule "concat_outputs" { when = "#outputs != 1 or outputs[0].dtype == ''", refuse = "a concat has exactly one output" },
+      rule "concat_outputs" {
+        when = "#outputs != 1 or outputs[0].dtype == ''", refuse = "a concat has exactly one output",
+      },
       rule "concat_axis" {
         when = "joined_axis < 0 or joined_axis >= outputs[0].rank",
         refuse = "the axis is $written_axis, but the output has $(outputs[0].rank) axes",

@@ -1,0 +1,36 @@
+"""The engine's layout shows its design: nothing depends on itself in a circle, and policy stays out of C."""
+
+import graphlib
+import json
+import re
+
+from conftest import ROOT, npurules
+
+ENGINE = ROOT / "engine"
+
+
+def assert_no_circle(needs):
+    assert any(needs.values())
+    graphlib.TopologicalSorter({name: others - {name} for name, others in needs.items()}).prepare()
+
+
+def test_no_folders_include_each_other():
+    needs = {}
+    for source in ENGINE.rglob("*.[ch]"):
+        folder = source.relative_to(ENGINE).parts[0]
+        needs.setdefault(folder, set()).update(re.findall(r'#include "(\w+)/', source.read_text()))
+    assert_no_circle(needs)
+
+
+def test_no_lua_modules_require_each_other():
+    modules = (ENGINE / "policy/compiler").glob("*.lua")
+    assert_no_circle({each.stem: set(re.findall(r'require[ (]"(\w+)"', each.read_text())) for each in modules})
+
+
+def test_no_op_type_or_chip_is_named_in_c():
+    params = json.loads(npurules("show", "ascend950", "--json").stdout)["params"]
+    types = {"Concat", "Transpose", "Slice", *params["view_ops"]["value"], *params["elementwise_ops"]["value"]}
+    for source in ENGINE.rglob("*.[ch]"):
+        strings = set(re.findall(r'"((?:[^"\\\n]|\\.)*)"', source.read_text()))
+        assert not strings & types, source
+        assert not [text for text in strings if re.search("ascend|ethos|LocalTensor", text, re.IGNORECASE)], source
