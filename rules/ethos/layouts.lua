@@ -12,10 +12,10 @@ return {
   },
   facts = {
     op = {
-      -- These are read only of ops on the NPU, which have a first input and a first output.
+      -- These are read only of ops on the NPU, which have the operands that they name.
       joins_inside_brick = [[type == 'Concat' and any(x.channels != result.channels for x in parts)
         and not all(multiple(at, 16) for at in starts(x.channels for x in parts))]],
-      splits_inside_brick = [[type == 'Split' and result.channels != data.channels
+      splits_inside_brick = [[type == 'Split' and any(y.channels != data.channels for y in outputs)
         and not all(multiple(at, 16) for at in starts(y.channels for y in outputs))]],
       slice_starts = "attr('starts', []) if has('starts', [0]) else []",
       slice_axes = "attr('axes', []) if has('axes', [0]) else range(#slice_starts)",
@@ -41,7 +41,8 @@ return {
       summed_linearly = "'ReduceSum' in consumers and dtype == 'int32'",
       reshapes = "list(o for o in readers if o.type in view_ops)",
       -- A reshape's input has to know this of the output, so as to have the layout that the output will have.
-      may_end_reshape = "npu_only and not (cut_inside_brick or seen_in_other_shape or summed_linearly) and #reshapes == 0",
+      may_end_reshape = [[npu_only and #reshapes == 0
+        and not (cut_inside_brick or seen_in_other_shape or summed_linearly)]],
     },
   },
   decisions = {
@@ -59,8 +60,8 @@ return {
       rule "after_reshape" { when = "producer in view_ops and writers[0].data.layout == 'dense'" },
       -- In bricks it would be larger than that input, and could not overwrite it.
       rule "like_input" {
-        when = [[producer in elementwise_ops and not multiple(channels, 16)
-          and any(x.layout == 'dense' and x.nhwc == writers[0].result.nhwc and x.dtype == dtype for x in writers[0].inputs)]],
+        when = [[producer in elementwise_ops and not multiple(channels, 16) and any(
+          x.layout == 'dense' and x.nhwc == writers[0].result.nhwc and x.dtype == dtype for x in writers[0].inputs)]],
       },
       rule "bricks" { layout = "nhcwb16", stored = "bytes / channels * align(channels, 16)" },
     },

@@ -6,7 +6,7 @@ return {
       memory_mode = {
         type = "word", choices = { "sram_only", "shared_sram", "dedicated_sram" }, about = "Vela's memory mode.",
       },
-      external_memory = { type = "word", choices = { "flash", "dram" }, about = "Where constants lie in `shared_sram`." },
+      external_memory = { type = "word", choices = { "flash", "dram" }, about = "For constants, in `shared_sram`." },
       sram = { min = -1, about = "Bytes of SRAM for feature maps; -1 for the mode's default." },
       address_range = { min = 1, about = "Bytes that the NPU can address." },
       sram_bandwidth = { min = 1, max = 1000000, about = "MB/s to and from SRAM." },

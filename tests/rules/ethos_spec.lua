@@ -77,7 +77,8 @@ describe("NHCWB16", function()
       { "b", "MaxPool", "a", shape = { 1, 1, 4, 4, 8 } },
       { "b", "MaxPool", "a", shape = { 1, 1, 65536, 8 } },
       { "b", "Pad", "a", shape = channels(9) },
-      { "b", "Slice", "a", shape = { 1, 2, 4, 8 }, attrs = { starts = { 0 }, ends = { 4 }, axes = { 1 }, steps = { 2 } } },
+      { "b", "Slice", "a", shape = { 1, 2, 4, 8 },
+        attrs = { starts = { 0 }, ends = { 4 }, axes = { 1 }, steps = { 2 } } },
     } do
       assert.equal("seen_by_cpu seen_by_cpu", around(op))
     end
@@ -90,15 +91,25 @@ describe("NHCWB16", function()
     assert.equal("bricks inside_brick", around { "b", "Concat", "aa", shape = channels(16), attrs = last })
     assert.equal("bricks bricks", around({ "b", "Concat", "ax", shape = channels(40), attrs = last }, wide))
     assert.equal("bricks bricks", around { "b", "Concat", "aa", shape = { 1, 8, 4, 8 }, attrs = { axis = 1 } })
-    assert.equal("inside_brick bricks", around({ "bc", "Split", "a", shapes = { MAP, channels(24) }, attrs = last }, wide))
+    assert.equal("inside_brick bricks",
+      around({ "bc", "Split", "a", shapes = { MAP, channels(24) }, attrs = last }, wide))
     assert.equal("bricks bricks", around({ "bc", "Split", "a", shape = channels(16), attrs = last }, wide))
     assert.equal("bricks bricks", around { "bc", "Split", "a", shape = { 1, 2, 4, 8 }, attrs = { axis = 1 } })
-    for start, expected in pairs { [0] = "bricks", [8] = "inside_brick", [16] = "bricks", [-16] = "bricks", [-8] = "inside_brick" } do
+    for start, expected in pairs {
+      [0] = "bricks", [8] = "inside_brick", [16] = "bricks", [-16] = "bricks", [-8] = "inside_brick",
+    } do
       local attrs = { starts = { 0, start }, ends = { 4, start % 32 + 8 }, axes = { 1, 3 } }
       assert.equal(expected .. " bricks", around({ "b", "Slice", "a", attrs = attrs }, wide))
     end
     assert.equal("inside_brick bricks", around({ "b", "Slice", "a" }, wide))
     assert.equal("inside_brick bricks", around({ "b", "Slice", "a", attrs = { starts = "none", axes = 3 } }, wide))
+  end)
+
+  it("is not for an empty tensor", function()
+    local result = compile(u55, { { "a", "Conv", "xw" },
+      { "bc", "Split", "a", shapes = { MAP, channels(0) }, attrs = { axis = 3 } }, { "y", "Conv", "bw" } })
+    assert.equal("bricks", reason(result, "b"))
+    assert.is_nil(result.c)
   end)
 
   it("needs every op to see the tensor's own shape", function()
