@@ -1,35 +1,153 @@
--- model.h and model.c.
+-- model.c. The run is a table too: a function with a call for each op would take a C compiler more than linear time.
+
+local function is_c_name(text)
+  for i = 1, #text do
+    local c = string.sub(text, i, i)
+    if not (c >= "a" and c <= "z" or c >= "A" and c <= "Z" or c == "_" or i > 1 and c >= "0" and c <= "9") then
+      return false
+    end
+  end
+  return #text > 0
+end
+
+-- The entries of a table of tensors, which are operands or placements.
+local function tensors(list, indent)
+  return "$for(x in " .. list .. ")\n" .. indent
+    .. "{$(quoted(x.name)), $(quoted(x.dtype)), $(quoted(x.layout)), $(x.space_index), $(x.offset), $(x.size), "
+    .. "$(x.rank), $if(x.rank > 0)(const int64_t[]){$(x.shape)}$else$()NULL$end},\n$end\n"
+end
+
+local function op_tensors(field, list)
+  return "$if(#" .. list .. " > 0)\n"
+    .. "        ." .. field .. "_count = $(#" .. list .. "), ." .. field .. "s = (const $(prefix)_tensor[]){\n"
+    .. tensors(list, "            ") .. "        },\n$end\n"
+end
+
 return {
   declare = {
-    params = { prefix = { type = "word", about = "What the names in model.h start with." } },
+    params = {
+      prefix = { type = "word", about = "What the names in model.h and model.c start with." },
+      tabled_attributes = { type = "list of word", about = "The attributes that model.c lists for kernels." },
+    },
+    decisions = {
+      prefix_check = { scope = "graph", about = "Refuses a prefix that C cannot take." },
+    },
   },
-  params = { prefix = "model" },
+  params = {
+    prefix = "model",
+    tabled_attributes = {
+      "alpha", "auto_pad", "axes", "axis", "beta", "ceil_mode", "count_include_pad", "dilations", "epsilon", "group",
+      "keepdims", "kernel_shape", "mode", "output_padding", "pads", "strides", "transA", "transB",
+    },
+  },
   files = { ["model.h"] = "model_header", ["model.c"] = "model_source" },
+  facts = {
+    op = {
+      -- A family's op with empty outputs has no moves, and so nothing to do.
+      calls_kernel = "action == 'kernel' and function < 0 and (family == '' or #moves > 0)",
+      kernel_attributes = "list(a for a in tabled_attributes if has(a))",
+    },
+  },
+  decisions = {
+    prefix_check = {
+      rule "c_name" { when = function(f) return is_c_name(f.prefix) end },
+      rule "other" { refuse = "the prefix $(quoted(prefix)) is not a C name" },
+    },
+  },
   templates = {
-    model_header = [[
-#pragma once
-void $(prefix)_run(void *const spaces[], void (*kernel)(void *user, int op), void *user);
+    model_op = [[
+    [$index] = {
+        .name = $(quoted(name)), .type = $(quoted(type)), .domain = $(quoted(domain)), $\
+.calls_kernel = $(1 if calls_kernel else 0),
+]] .. op_tensors("input", "inputs") .. op_tensors("output", "outputs") .. op_tensors("workspace", "placed_workspaces")
+      .. [[
+$if(calls_kernel and #kernel_attributes > 0)
+        .attribute_count = $(#kernel_attributes), .attributes = (const $(prefix)_attribute[]){
+$for(a in kernel_attributes)$for(numbers in [ [attr(a, 0)] if has(a, 0) else attr(a, [0]) if has(a, [0]) else [] ])$\
+            {$(quoted(a)), $if(has(a, ''))$(quoted(attr(a, '')))$else$()NULL$end, $\
+$(#numbers if has(a, 0) or has(a, [0]) or has(a, '') else -1), $if(#numbers == 0)NULL$else(const int64_t[]){$\
+$for(n in numbers)$if(n < -9223372036854775807)INT64_MIN$else$n$end,$end}$end},
+$end$end$\
+        },
+$end
+    },
 ]],
     model_source = [[
+/* Written by npurules. */
 #include "model.h"
 
-#include <stddef.h>
 #include <string.h>
+
+#if $(max(s.size for s in spaces)) > PTRDIFF_MAX
+#error "a space is too large for this machine"
+#endif
+
+#ifdef __GNUC__
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Woverlength-strings" /* a graph's names have any length */
+#endif
+
+const $(prefix)_space $(prefix)_spaces[] = {
+$for(s in spaces)
+    {$(quoted(s.name)), $(s.size), $(s.alignment)},
+$end
+    {0},
+};
+
+const $(prefix)_tensor $(prefix)_inputs[] = {
+]] .. tensors("inputs", "    ") .. [[
+    {0},
+};
+
+const $(prefix)_tensor $(prefix)_outputs[] = {
+]] .. tensors("outputs", "    ") .. [[
+    {0},
+};
+
+const $(prefix)_tensor $(prefix)_constants[] = {
+]] .. tensors("tensors if x.constant", "    ") .. [[
+    {0},
+};
+
+const $(prefix)_op $(prefix)_ops[] = {
+$for(o in ops)
+$include(model_op, o)
+$end
+    [$(#ops)] = {0},
+};
+
+#ifdef __GNUC__
+#pragma GCC diagnostic pop
+#endif
+
+void *$(prefix)_address(void *const spaces[], const $(prefix)_tensor *tensor) {
+    return tensor->space < 0 ? NULL : (unsigned char *)spaces[tensor->space] + tensor->offset;
+}
+$if(#functions > 0)
+
+$include(copy_macros)
+$end
 $for(o in functions)
 
-static void move_$(o.function)$(o.code)
+static void $(prefix)_move_$(o.function)$(o.code)$\
 $end
 
 void $(prefix)_run(void *const spaces[], void (*kernel)(void *user, int op), void *user) {
-    (void)spaces, (void)kernel, (void)user;
-$for(o in ops if o.action == 'kernel')
-$if(o.function < 0)
-    kernel(user, $(o.index));
-$else
-    move_$(o.function)($for(x in o.written_outputs + o.read_inputs)$if(x.name != o.written_outputs[0].name), $end$\
-(unsigned char *)spaces[$(x.space_index)] + $(x.offset)$end);
+    static const struct step {
+        int op;
+        void (*move)(void *const spaces[], const $(prefix)_op *op);
+    } steps[] = {
+$for(o in ops if o.calls_kernel or o.function >= 0)
+        {$(o.index), $if(o.calls_kernel)NULL$else$(prefix)_move_$(o.function)$end},
 $end
-$end
+        {-1, NULL},
+    };
+    for (const struct step *step = steps; step->op >= 0; step++) {
+        if (step->move)
+            step->move(spaces, &$(prefix)_ops[step->op]);
+        else
+            kernel(user, step->op);
+    }
 }
 ]],
   },

@@ -1,0 +1,91 @@
+-- model.h: all that a runtime needs to know of the plan. It is C++ too.
+return {
+  templates = {
+    model_header = [[
+/* Written by npurules. */
+#ifndef $(prefix)_h_included
+#define $(prefix)_h_included
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define $(prefix)_space_count $(#spaces)
+#define $(prefix)_input_count $(#inputs)
+#define $(prefix)_output_count $(#outputs)
+#define $(prefix)_op_count $(#ops)
+$for(s in spaces)
+
+#define $(prefix)_$(s.name)_space $(s.index)
+#define $(prefix)_$(s.name)_size $(s.size)
+#define $(prefix)_$(s.name)_alignment $(s.alignment)
+$end
+$for(k in range(#inputs))
+
+/* $(quoted(inputs[k].name)): $(inputs[k].dtype) [$(inputs[k].shape)] */
+#define $(prefix)_space_of_input_$k ($(inputs[k].space_index))
+#define $(prefix)_offset_of_input_$k $(inputs[k].offset)
+#define $(prefix)_size_of_input_$k $(inputs[k].size)
+$end
+$for(k in range(#outputs))
+
+/* $(quoted(outputs[k].name)): $(outputs[k].dtype) [$(outputs[k].shape)] */
+#define $(prefix)_space_of_output_$k ($(outputs[k].space_index))
+#define $(prefix)_offset_of_output_$k $(outputs[k].offset)
+#define $(prefix)_size_of_output_$k $(outputs[k].size)
+$end
+
+typedef struct $(prefix)_space {
+    const char *name;
+    size_t size, alignment; /* in bytes; its base address must be a multiple of the alignment */
+} $(prefix)_space;
+
+/* A tensor or a workspace. An absent operand has the name "", and neither it nor a workspace has a dtype. */
+typedef struct $(prefix)_tensor {
+    const char *name, *dtype, *layout;
+    int space;           /* -1 if it has no address: it is absent, empty, or a constant that the rules do not place */
+    size_t offset, size; /* in bytes; the size is that of the dense layout */
+    int rank;
+    const int64_t *shape;
+} $(prefix)_tensor;
+
+/* An integer is a list of one. If the attribute is neither integers nor a word, the count is -1. */
+typedef struct $(prefix)_attribute {
+    const char *name, *word;
+    int count;
+    const int64_t *integers;
+} $(prefix)_attribute;
+
+typedef struct $(prefix)_op {
+    const char *name, *type, *domain;
+    int calls_kernel; /* 0 if the op needs no work, or $(prefix)_run does it */
+    int input_count, output_count, workspace_count, attribute_count;
+    const $(prefix)_tensor *inputs, *outputs, *workspaces;
+    const $(prefix)_attribute *attributes;
+} $(prefix)_op;
+
+/* After its last entry, each table has one with a null name. Ops are in the graph's order. */
+extern const $(prefix)_space $(prefix)_spaces[$(prefix)_space_count + 1];
+extern const $(prefix)_tensor $(prefix)_inputs[$(prefix)_input_count + 1];
+extern const $(prefix)_tensor $(prefix)_outputs[$(prefix)_output_count + 1];
+extern const $(prefix)_tensor $(prefix)_constants[];
+extern const $(prefix)_op $(prefix)_ops[$(prefix)_op_count + 1];
+
+/* The tensor's first byte, or NULL if it has no address. */
+void *$(prefix)_address(void *const spaces[], const $(prefix)_tensor *tensor);
+
+/* Runs the graph in the spaces with these base addresses. It carries out the ops that only move data, and has `kernel`
+ * carry out $(prefix)_ops[op] for each of the others. It keeps no state, and zeroes nothing beforehand. */
+void $(prefix)_run(void *const spaces[], void (*kernel)(void *user, int op), void *user);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
+]],
+  },
+}
