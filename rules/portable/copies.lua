@@ -39,7 +39,7 @@ return {
       read_by_move = "list(-1 if m.zeros else m.input for m in moves)",
       written_by_move = "list(m.output for m in moves)",
       same_loops = "all(m.loop_extents == moves[0].loop_extents for m in moves)",
-      same_runs = "all(m.run_bytes == moves[0].run_bytes for m in moves)",
+      shortest_run = "min(m.run_bytes for m in moves)",
       most_loops = "max(#m.loop_axes for m in moves)",
       band_rows = "(moves[0].extents[0] - 1) / ((moves[0].extents[0] - 1) / 32 + 1) + 1",
     },

@@ -19,8 +19,10 @@ return {
 #define $(prefix)_shuffles 0
 #endif
 
-/* A short loop that must be unrolled for its arrays to stay in registers. Clang needs no telling. */
-#if $(prefix)_shuffles && !defined __clang__
+/* A short loop that must be unrolled for its arrays to stay in registers. */
+#if $(prefix)_shuffles && defined __clang__
+#define $(prefix)_unrolled(i, count) _Pragma("unroll") for (ptrdiff_t i = 0; i < (count); i++)
+#elif $(prefix)_shuffles
 #define $(prefix)_unrolled(i, count) _Pragma("GCC unroll 128") for (ptrdiff_t i = 0; i < (count); i++)
 #else
 #define $(prefix)_unrolled(i, count) for (ptrdiff_t i = 0; i < (count); i++)
@@ -87,12 +89,13 @@ $end
 $end
         {
             unsigned char *to = out + (move.offset$for(a in range(most_loops)) + i$a * move.axes[$a].pitch$end);
-            const ptrdiff_t from = move.source_offset$for(a in range(most_loops)) + i$a * move.axes[$a].source_pitch$end;
-            const size_t bytes = $if(same_runs)$(moves[0].run_bytes)$else(size_t)move.bytes$end;
+            ptrdiff_t from = move.source_offset$for(a in range(most_loops)) + i$a * move.axes[$a].source_pitch$end;
             if (move.input < 0)
-                memset(to, 0, bytes);
+                memset(to, 0, (size_t)move.bytes);
+            else if (move.bytes == $shortest_run) /* a copy of a fixed size needs no call */
+                memcpy(to, in + from, $shortest_run);
             else
-                memcpy(to, in + from, bytes);
+                memcpy(to, in + from, (size_t)move.bytes);
         }
     }
 }

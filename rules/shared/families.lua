@@ -1,5 +1,6 @@
--- The ops that only move data, with ONNX's meaning. A family takes an op only if its attributes have the right types and
--- agree with its shapes; any other stays an ordinary kernel.
+-- The ops that only move data, with ONNX's meaning. A family takes an op only if its attributes have the right types
+-- and agree with its shapes; any other stays an ordinary kernel. Attributes, and the extents of an empty tensor, can be
+-- any 64-bit numbers, so a `when` bounds them before it adds or multiplies. Moves are read only for outputs with bytes.
 return {
   include = { "families/concat", "families/selecting", "families/rearranging", "families/padding" },
   declare = {
@@ -14,8 +15,8 @@ return {
       data = "inputs[0]",
       result = "outputs[0]",
       axes_of_data = "range(data.rank)",
-      -- All outputs have the elements of the first input, which are whole bytes and are not handles to other memory.
-      keeps_elements = [[#inputs > 0 and #outputs > 0 and data.element_bytes > 0
+      -- It is ONNX's op, and all outputs have the elements of the first input: whole bytes, and not handles.
+      keeps_elements = [[domain in ['', 'ai.onnx'] and #inputs > 0 and #outputs > 0 and data.element_bytes > 0
         and all(y.dtype == data.dtype for y in outputs) and data.dtype not in handle_dtypes]],
       plain_move = "#outputs == 1 and keeps_elements",
     },

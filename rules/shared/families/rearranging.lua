@@ -3,8 +3,9 @@ return {
   facts = {
     op = {
       -- For DepthToSpace and SpaceToDepth.
-      has_blocks = [[plain_move and data.rank == 4 and result.rank == 4
-        and has('blocksize', 0) and attr('blocksize', 0) > 0]],
+      block_order = "attr('mode', 'DCR')",
+      has_blocks = [[plain_move and data.rank == 4 and result.rank == 4 and has('blocksize', 0)
+        and attr('blocksize', 0) > 0 and (not has('mode') or has('mode', '') and block_order in ['DCR', 'CRD'])]],
     },
   },
   families = {
@@ -35,26 +36,31 @@ return {
       },
     },
 
-    -- Its shapes say all there is to say.
+    -- Its shapes say all there is to say, so it needs no attribute.
     expand = {
-      when = "type == 'Expand' and plain_move and agrees",
+      when = "type == 'Expand' and plain_move and agrees and (not has('shape') or has('shape', [0]) and as_asked)",
       facts = {
         added = "result.rank - data.rank",
         agrees = "added >= 0 and all(data.shape[a] in [1, result.shape[a + added]] for a in axes_of_data)",
+        -- These have the result's rank.
+        given = "list(1 for a in range(added)) + data.shape",
+        asked = "list(1 for a in range(result.rank - #attr('shape', []))) + attr('shape', [])",
+        as_asked = [[#asked == result.rank
+          and all(asked[a] == result.shape[a] or asked[a] == 1 and given[a] == result.shape[a]
+            for a in range(result.rank))]],
       },
       moves = {
         {
           extents = "result.shape",
-          source_strides = "list(0 if a < added or data.shape[a - added] == 1 else data.strides[a - added] for a in range(result.rank))",
+          source_strides = "list(0 if given[a] == 1 else data.strides[a - added] for a in range(result.rank))",
         },
       },
     },
 
     -- The output is [n, c, h, block row, w, block column].
     depth_to_space = {
-      when = "type == 'DepthToSpace' and has_blocks and (not has('mode') or has('mode', '') and mode in ['DCR', 'CRD']) and agrees",
+      when = "type == 'DepthToSpace' and has_blocks and agrees",
       facts = {
-        mode = "attr('mode', 'DCR')",
         b = "attr('blocksize', 0)",
         s = "data.strides",
         channels = "result.shape[1]",
@@ -66,7 +72,7 @@ return {
       moves = {
         {
           extents = "[data.shape[0], channels, data.shape[2], b, data.shape[3], b]",
-          source_strides = [[ [s[0], s[1], s[2], b * channels * s[1], 1, channels * s[1] ] if mode == 'DCR'
+          source_strides = [[ [s[0], s[1], s[2], b * channels * s[1], 1, channels * s[1] ] if block_order == 'DCR'
             else [s[0], b * b * s[1], s[2], b * s[1], 1, s[1] ] ]],
         },
       },
@@ -74,7 +80,7 @@ return {
 
     -- The output is [n, block row, block column, c, h, w].
     space_to_depth = {
-      when = "type == 'SpaceToDepth' and has_blocks and (not has('mode') or has('mode', '') and attr('mode', '') == 'DCR') and agrees",
+      when = "type == 'SpaceToDepth' and has_blocks and block_order == 'DCR' and agrees",
       facts = {
         b = "attr('blocksize', 0)",
         s = "data.strides",
