@@ -52,9 +52,10 @@ typedef struct $(prefix)_tensor {
     const int64_t *shape;
 } $(prefix)_tensor;
 
-/* An integer is a list of one. If the attribute is neither integers nor a word, the count is -1. */
+/* An attribute is a list of integers, which may be of one; or else it has a text: a word as it is, and the rest as
+ * JSON, so that strtod reads a float. */
 typedef struct $(prefix)_attribute {
-    const char *name, *word;
+    const char *name, *text;
     int count;
     const int64_t *integers;
 } $(prefix)_attribute;

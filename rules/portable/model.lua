@@ -27,25 +27,17 @@ return {
   declare = {
     params = {
       prefix = { type = "word", about = "What the names in model.h and model.c start with." },
-      tabled_attributes = { type = "list of word", about = "The attributes that model.c lists for kernels." },
     },
     decisions = {
       prefix_check = { scope = "graph", about = "Refuses a prefix that C cannot take." },
     },
   },
-  params = {
-    prefix = "model",
-    tabled_attributes = {
-      "alpha", "auto_pad", "axes", "axis", "beta", "ceil_mode", "count_include_pad", "dilations", "epsilon", "group",
-      "keepdims", "kernel_shape", "mode", "output_padding", "pads", "strides", "transA", "transB",
-    },
-  },
+  params = { prefix = "model" },
   files = { ["model.h"] = "model_header", ["model.c"] = "model_source" },
   facts = {
     op = {
       -- A family's op with empty outputs has no moves, and so nothing to do.
       calls_kernel = "action == 'kernel' and function < 0 and (family == '' or #moves > 0)",
-      kernel_attributes = "list(a for a in tabled_attributes if has(a))",
     },
   },
   decisions = {
@@ -61,13 +53,18 @@ return {
 .calls_kernel = $(1 if calls_kernel else 0),
 ]] .. op_tensors("input", "inputs") .. op_tensors("output", "outputs") .. op_tensors("workspace", "placed_workspaces")
       .. [[
-$if(calls_kernel and #kernel_attributes > 0)
-        .attribute_count = $(#kernel_attributes), .attributes = (const $(prefix)_attribute[]){
-$for(a in kernel_attributes)$for(numbers in [ [attr(a, 0)] if has(a, 0) else attr(a, [0]) if has(a, [0]) else [] ])$\
-            {$(quoted(a)), $if(has(a, ''))$(quoted(attr(a, '')))$else$()NULL$end, $\
-$(#numbers if has(a, 0) or has(a, [0]) or has(a, '') else -1), $if(#numbers == 0)NULL$else(const int64_t[]){$\
+$if(calls_kernel and #attribute_names > 0)
+        .attribute_count = $(#attribute_names), .attributes = (const $(prefix)_attribute[]){
+$for(a in attribute_names)
+$if(has(a, 0) or has(a, [0]))
+$for(numbers in [ [attr(a, 0)] if has(a, 0) else attr(a, [0]) ])
+            {$(quoted(a)), NULL, $(#numbers), $if(#numbers == 0)NULL$else(const int64_t[]){$\
 $for(n in numbers)$if(n < -9223372036854775807)INT64_MIN$else$n$end,$end}$end},
-$end$end$\
+$end
+$else
+            {$(quoted(a)), $(quoted(attr_text(a))), 0, NULL},
+$end
+$end
         },
 $end
     },

@@ -132,7 +132,7 @@ class Graph:
         outputs = [self.tensor(np.asarray(value), self.dtypes[inputs[0]]) for value in values]
         if kind == "Gather":
             attrs["indices"] = np.array(attrs["indices"], int).ravel().tolist()
-        self.json["ops"].append({"name": outputs[0], "type": kind, "inputs": inputs, "outputs": outputs, "attrs": attrs})
+        self.json["ops"].append(dict(name=outputs[0], type=kind, inputs=inputs, outputs=outputs, attrs=attrs))
         self.json["outputs"] += outputs if output else []
         return outputs
 

@@ -64,7 +64,7 @@ def damaged(draw, graph):
     by_name = {tensor["name"]: tensor for tensor in graph["tensors"]}
     result = {"inputs": [], "outputs": [], "tensors": [], "ops": []}
     for op in copy.deepcopy([op for op in graph["ops"] if op["type"] in MOVING - {"Concat"}]):
-        operands = {side: [name and copy.deepcopy(by_name[name]) for name in op[side]] for side in ("inputs", "outputs")}
+        operands = {side: [copy.deepcopy(by_name.get(name, "")) for name in op[side]] for side in ("inputs", "outputs")}
         tensors = [tensor for side in operands.values() for tensor in side if tensor]
         lists = [value for value in op["attrs"].values() if isinstance(value, list)]
         for harm in draw.choices(range(8), k=draw.choice([1, 1, 2, 3])):
@@ -148,7 +148,8 @@ def test_real_models_leave_no_move_to_the_caller(name):
     pytest.importorskip("onnx")
     if not MODELS.exists():
         pytest.skip("needs the shared models")
-    bindings = ["batch=1", "cache+seq=1", "cache_length=1023"] if name == "phi35_decoder" else []
+    # The decoder's exporter gave its mask the same dimension as its tokens, so it is sound only with an empty cache.
+    bindings = ["batch=1", "cache+seq=16", "cache_length=0"] if name == "phi35_decoder" else []
     graph = json.loads(npurules("import", MODELS / f"{name}.onnx", *(f"--dim={b}" for b in bindings)).stdout)
     compile_graph(graph, "--target", "portable")
     left = [graph["ops"][index] for index in kernel_calls()]

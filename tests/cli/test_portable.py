@@ -2,7 +2,7 @@
 
 import ast
 import itertools
-import json
+import os
 import random
 import re
 import subprocess
@@ -43,7 +43,8 @@ int main(void) {
         tensors(o->workspaces, o->workspace_count), printf("{");
         for (int k = 0; k < o->attribute_count; k++) {
             const model_attribute *a = &o->attributes[k];
-            printf("'%s':[", a->name), text(a->word), printf("%d,", a->count), list(a->integers, a->count), printf("],");
+            printf("'%s':[", a->name), text(a->text), printf("%d,", a->count);
+            list(a->integers, a->count), printf("],");
         }
         printf("}],");
     }
@@ -101,7 +102,7 @@ def test_the_tables_say_what_the_plan_says():
     assert [workspace[2:5] for workspace in ops[0][5]] == [
         [0, offset, size] for offset, size in zip(plan["ops"][0]["workspaces"], [100, 7])]
     assert ops[0][6] == {"axis": ["", 1, [-1]], "pads": ["", 2, [LEAST, 2]], "axes": ["", 0, []],
-                         "mode": [a.encode().hex(), 0, []], "alpha": ["", -1, []]}
+                         "mode": [a.encode().hex(), 0, []], "alpha": [b"0.5".hex(), 0, []]}
     assert kernel_calls() == [index for index in plan["order"] if index != 3] != [0, 1, 2, 4]
     header = Path("out/model.h").read_text()
     for line in (f"arena_size {spaces[0][1]}", "constants_space 1", f"offset_of_output_1 {places[g]['offset']}",
@@ -232,3 +233,14 @@ def test_the_open_chip_runs():
     verdict = subprocess.check_output([sys.executable, "-B", CONFORMANCE / "check_run.py",
                                        CONFORMANCE / "open_chip.json", "out"], text=True)
     assert verdict == "valid: 3 of 4 ops left to the caller, 0 of which only move data\n"
+
+
+def test_the_example_runtime_agrees_with_its_reference():
+    pytest.importorskip("onnx")
+    environment = {**os.environ, "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}", "PYTHON": sys.executable,
+                   "CC": " ".join(["gcc", *STRICT, *SANITIZED])}
+    said = subprocess.check_output([ROOT / "examples/runtime/run", "out"], env=environment, text=True)
+    assert said.endswith('5 of 12 ops ran as kernels, and "scores" agrees with the reference\n')
+    write("out/input.bin", Path("out/input.bin").read_bytes()[::-1])
+    done = subprocess.run(["./runtime", "constants.bin", "input.bin", "expected.bin"], cwd="out", capture_output=True)
+    assert (done.returncode, done.stderr) == (1, b"runtime: scores: it differs from the reference\n")
