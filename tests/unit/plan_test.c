@@ -399,6 +399,15 @@ CALL_TEST(thousands_of_stepped_groups_interlock_either_way_up) {
         request = in_groups(call, training, COUNT, PAIRS, 1, reversed);
         assert_int_equal(valid_peak(call, engine, &request), (PAIRS + 1) * (int64_t)LARGE);
     }
+    for (size_t i = 0; i < 1000; i += 4) {
+        npr_buffer small = tails[i];
+        tails[i] = tails[i + 1];
+        tails[i + 1] = small;
+    }
+    npr_engine *unaided = engine_with("");
+    npr_plan_request mixed = in_groups(call, tails, 1000, 2, 500, false);
+    assert_int_equal(valid_peak(call, unaided, &mixed), 16 * 500 + LARGE);
+    npr_engine_destroy(unaided);
     npr_engine_destroy(engine);
 }
 

@@ -82,6 +82,9 @@ static void build_largest_first(planner *pl, npr_search *search) {
     npr_layout *layout = npr_new_layout(search);
     if (npr_fill_first_fit(layout, "size", search->peak))
         npr_offer(search, layout->offsets);
+    npr_reset_layout(layout, NULL); /* a skyline has one way up, but groups may taper both ways */
+    if (search->problem->gaps && npr_is_poor(search) && npr_fill_first_fit(layout, "overhang", search->peak))
+        npr_offer(search, layout->offsets);
     int64_t drawn = npr_min(reserve, pl->budget->spent - before.spent);
     pl->reserve -= drawn;
     pl->budget->limit = npr_saturating_add(before.limit, drawn);

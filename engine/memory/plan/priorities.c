@@ -50,6 +50,15 @@ static int64_t highest_load(const int64_t *tree, int32_t count, const npr_item *
     return highest;
 }
 
+/* How much longer the item's top lives than its base. Stepped items nest when they are laid in this order. */
+static int64_t overhang(const npr_problem *p, const npr_item *item) {
+    int64_t sections = 0;
+    for (const npr_piece *piece = p->pieces + item->first_piece;
+         piece < p->pieces + item->first_piece + item->piece_count; piece++)
+        sections += ((piece->high == item->size) - (piece->low == 0)) * (int64_t)(piece->last - piece->first);
+    return sections;
+}
+
 void npr_order_by(npr_search *search, const char *priority, int32_t *order) {
     const npr_problem *p = search->problem;
     npr_call *call = search->call;
@@ -62,13 +71,15 @@ void npr_order_by(npr_search *search, const char *priority, int32_t *order) {
     const int64_t *loads = is(priority, "load") ? load_tree(search) : NULL;
     bool by_start = is(priority, "start");
     bool by_size = is(priority, "size"); /* exactly, which a merit is not */
-    if (loads || by_start || by_size || is(priority, "end")) {
+    bool by_overhang = is(priority, "overhang");
+    if (loads || by_start || by_size || by_overhang || is(priority, "end")) {
         for (size_t i = 0; i < count; i++) {
             const npr_item *item = &p->items[keyed[i].index];
-            keyed[i].key = loads      ? -highest_load(loads, p->section_count, item)
-                           : by_start ? item->first
-                           : by_size  ? -item->size
-                                      : -item->last;
+            keyed[i].key = loads         ? -highest_load(loads, p->section_count, item)
+                           : by_start    ? item->first
+                           : by_overhang ? overhang(p, item)
+                           : by_size     ? -item->size
+                                         : -item->last;
         }
         npr_sort(call, keyed, count);
     }
