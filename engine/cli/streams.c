@@ -31,6 +31,10 @@ static bool steers(unsigned code) {
 
 /* Gives the end of what it has put at `to`. In UTF-8, all that steers is one byte or starts with C2 or E2. */
 static char *escape(escaper *e, unsigned char byte, char *to) {
+    if (e->held_count == 0 && byte >= ' ' && byte <= '~') {
+        *to = (char)byte;
+        return to + 1;
+    }
     if (e->held_count > 0 && (byte & 0xc0) != 0x80) {
         *to++ = '?';
         e->held_count = 0;

@@ -232,18 +232,6 @@ static void compile_tiny_graph(npr_call *call, void *data) {
     json_decref(parsed);
 }
 
-/* The compiler of rules is Lua, whose branches libFuzzer cannot see. The wording of a fault stands in for them. */
-static void note_wording(const char *message) {
-    __attribute__((used, section("__libfuzzer_extra_counters"))) static uint8_t wordings[4096];
-    size_t hash = 0;
-    for (bool quoted = false; *message && !strchr("\n;", *message); message++) {
-        quoted ^= *message == '"';
-        if (!quoted && message[0] == ' ' && message[1] >= 'a')
-            hash = hash * 31 + (unsigned char)message[1];
-    }
-    wordings[hash % sizeof wordings] = 1;
-}
-
 /* What passes the type check must not then fail as Lua. */
 static void require_no_type_error(const char *text) {
     static const char *const type_errors[] = {"attempt to", "bad argument", "too complex", "without a message",
@@ -259,7 +247,6 @@ static void fuzz_rules(npr_call *call, rule_parts parts) {
         npr_format(call, tiny_target, parts.family ? parts.family : tiny_family, parts.keys ? parts.keys : "",
                    parts.decisions ? parts.decisions : "", of_concat ? for_concat : for_compile);
     bool loaded = accepted(load(rules));
-    note_wording(npr_engine_message(engine));
     require_no_type_error(parts.text);
     for (int round = 0; loaded && round < 2; round++) {
         if (of_concat)
@@ -405,8 +392,8 @@ static const fuzz_target *chosen_target(void) {
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed) {
-    if (chosen_target()->try_rules && seed % 4 != 0)
-        return rephrase((char *)data, size, room, seed);
+    if (chosen_target()->try_rules && seed % 8 != 0)
+        return rephrase(data, size, room, seed);
     return LLVMFuzzerMutate(data, size, room);
 }
 
