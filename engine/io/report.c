@@ -1,25 +1,55 @@
 /* The data is in rows, not objects, to keep a page of 100,000 tensors small. report/data.js names the columns. */
 #include "io/report.h"
 
+#include "compile/retrace.h"
 #include "core/checked.h"
 #include "core/embedded.h"
+#include "core/names.h"
 #include "io/eval.h"
 #include "memory/plan/plan.h"
 #include "policy/policy.h"
 
 #include <string.h>
 
-enum { PAGE_BYTES = 128 * 1024 }; /* roughly, without the data */
+enum { PAGE_BYTES = 128 * 1024 };             /* roughly, without the data */
+enum { TRACE_BUDGET = 600, TRACE_COST = 16 }; /* for all ops; for one, besides 1 for each input and move */
 
 extern const npr_embedded npr_report_files[];
 
+/* What follows rules/ in a shipped file's path, or else the file's name. So the page does not depend on where they are.
+ */
+static const char *short_path(npr_call *call, const char *path) {
+    while (strchr(path, '/') && !npr_find_embedded(npr_engine_files, npr_format(call, "rules/%s", path)).data)
+        path = strchr(path, '/') + 1;
+    return path;
+}
+
 /* With no `<` in it, the data can neither end its script element nor open a comment. */
-static void add_data(npr_call *call, npr_text *page, const char *json) {
-    for (size_t plain; *json; json += plain + (json[plain] != '\0')) {
-        plain = strcspn(json, "<");
-        npr_text_add(call, page, json, plain);
-        npr_text_add_string(call, page, json[plain] ? "\\u003c" : "");
+static void add_escaped(npr_call *call, npr_text *page, const char *json, const char *end) {
+    for (const char *mark; (mark = memchr(json, '<', (size_t)(end - json))); json = mark + 1) {
+        npr_text_add(call, page, json, (size_t)(mark - json));
+        npr_text_add_string(call, page, "\\u003c");
     }
+    npr_text_add(call, page, json, (size_t)(end - json));
+}
+
+static size_t path_length(const char *json) {
+    size_t length = 0;
+    while (json[length] != '"')
+        length += json[length] == '\\' ? 2 : 1;
+    return length;
+}
+
+/* No name can be mistaken for the key of a path, since its quotes are escaped. */
+static void add_data(npr_call *call, npr_text *page, const char *json) {
+    static const char key[] = "\"file\":\"";
+    for (const char *path; (path = strstr(json, key));) {
+        path += strlen(key);
+        add_escaped(call, page, json, path);
+        const char *copy = npr_copy_string(call, path, path_length(path));
+        json = path + (short_path(call, copy) - copy);
+    }
+    add_escaped(call, page, json, json + strlen(json));
 }
 
 /* In page.html, `{{data}}` stands for the data, and any other `{{name}}` for that file. */
@@ -60,81 +90,191 @@ static npr_text *next_row(npr_call *call, npr_text *data) {
     return data;
 }
 
-static void add_tensors(npr_call *call, npr_text *data, const npr_compile_request *graph,
-                        const npr_compile_result *result) {
-    const char **origins = NPR_NEW(call, const char *, graph->tensor_count);
-    for (size_t i = 0; i < graph->op_count; i++) {
-        const npr_op_plan *maker = &result->ops[i];
-        for (size_t k = 0; k < graph->ops[i].outputs.count; k++)
-            if (graph->ops[i].outputs.items[k] != NPR_ABSENT)
-                origins[graph->ops[i].outputs.items[k]] = maker->action == NPR_ACTION_VIEW            ? "view"
-                                                          : maker->action == NPR_ACTION_IN_PLACE      ? "concat"
-                                                          : maker->overwrites != NPR_ABSENT && k == 0 ? "overwrite"
-                                                                                                      : "own";
+/* Starts the next member of an object whose last one is an open list. */
+static void next_list(npr_call *call, npr_text *data, const char *key) {
+    npr_add_json(call, data, "],\n%s:[", key);
+}
+
+/* NPR_ABSENT becomes -1. */
+static void add_indices(npr_call *call, npr_text *data, npr_indices list) {
+    npr_add_json(call, data, ",[");
+    for (size_t i = 0; i < list.count; i++)
+        npr_add_json(call, data, i ? ",%jd" : "%jd", (int64_t)list.items[i]);
+    npr_add_json(call, data, "]");
+}
+
+static void add_integers(npr_call *call, npr_text *data, const int64_t *items, size_t count) {
+    npr_add_json(call, data, ",[");
+    for (size_t i = 0; i < count; i++)
+        npr_add_json(call, data, i ? ",%jd" : "%jd", items[i]);
+    npr_add_json(call, data, "]");
+}
+
+static void add_rule(npr_call *call, npr_text *data, npr_rule rule) {
+    npr_add_json(call, data, rule.name ? ",{\"rule\":%s,\"file\":%s,\"line\":%jd}" : ",null", rule.name, rule.file,
+                 rule.line);
+}
+
+/* ---- A graph ---- */
+
+static void add_memory(npr_call *call, npr_text *data, const npr_compile_result *result) {
+    next_list(call, data, "spaces");
+    for (const npr_space *s = result->spaces; s < result->spaces + result->space_count; s++) {
+        npr_add_json(call, next_row(call, data), "[%s,%jd,%jd,%jd,%jd,%jd", s->name, s->size,
+                     npr_value_or(s->capacity, -1), s->cost, s->traffic, s->fullest_op);
+        add_rule(call, data, s->declared);
+        for (size_t i = 0; i < s->cause_count; i++)
+            npr_add_json(call, data, ",[%s,%jd]", s->causes[i].name, s->causes[i].bytes);
+        npr_add_json(call, data, "]");
     }
-    for (size_t i = 0; i < graph->tensor_count; i++) {
-        const npr_placement *p = &result->tensors[i];
-        const npr_tensor *tensor = &graph->tensors[i];
-        if (p->allocation == NPR_ABSENT)
-            continue;
-        npr_add_json(call, next_row(call, data), "[%s,%jd,%jd,%jd,%jd,%zu,%s,%s,[", tensor->name, p->offset, p->size,
-                     p->first_op, p->last_op + 1, p->allocation, origins[i] ? origins[i] : "input", tensor->dtype);
-        for (size_t axis = 0; axis < tensor->rank; axis++)
-            npr_add_json(call, data, axis ? ",%jd" : "%jd", tensor->shape[axis]);
-        npr_add_json(call, data, "]]");
+    next_list(call, data, "segments");
+    for (const npr_segment *s = result->segments; s && s < result->segments + result->segment_count; s++)
+        npr_add_json(call, next_row(call, data), "[%jd,%jd,%d]", s->offset, s->size, s->fixed_addr);
+    next_list(call, data, "allocations");
+    for (size_t i = 0; i < result->allocation_count; i++) {
+        const npr_allocation *a = &result->allocations[i];
+        const npr_allocation_detail *d = &result->allocation_details[i];
+        bool for_bodies = a->workspace_of != NPR_ABSENT && result->op_details[a->workspace_of].body_allocation == i;
+        npr_add_json(call, next_row(call, data), "[%zu,%jd,%zu,%zu", d->space, a->offset, (size_t)a->region,
+                     (size_t)(a->workspace_of != NPR_ABSENT) + for_bodies);
+        for (const npr_strip *s = d->strips; s < d->strips + d->strip_count; s++)
+            npr_add_json(call, data, ",[%jd,%jd,%jd]", s->size, s->lower, s->upper);
+        npr_add_json(call, data, "]");
     }
 }
 
-/* Only a rule file's own name is shown, so that the page does not depend on where the rules are installed. */
-static void add_concat(npr_call *call, npr_text *data, size_t index, const npr_op *op, const npr_op_plan *op_plan) {
-    const npr_concat_plan *plan = op_plan->concat;
-    const char *way = !plan ? "in place" : plan->tile_run_count ? "tiles" : "copies";
-    npr_add_json(call, data, "[%zu,%s,%zu,[", index, way, op->inputs.count);
-    for (size_t i = 0; plan && i < plan->tile_run_count; i++)
-        npr_add_json(call, data, i ? ",[%zu,%jd,%jd]" : "[%zu,%jd,%jd]", plan->tiles[i].kernel, plan->tiles[i].rows,
-                     plan->tiles[i].count);
-    npr_add_json(call, data, "],%s,%s,%jd]", op_plan->rule.name, basename(op_plan->rule.file), op_plan->rule.line);
+static void add_tensor(npr_call *call, npr_text *data, const npr_tensor *tensor, const npr_placement *p,
+                       const npr_tensor_detail *d) {
+    npr_add_json(call, data, "[%s,%s", tensor->name, tensor->dtype);
+    add_integers(call, data, tensor->shape, tensor->rank);
+    npr_add_json(call, data, ",%jd,%jd,%jd,%jd,%jd", (int64_t)p->allocation, p->offset, p->size, p->first_op,
+                 p->last_op + 1);
+    if (d->unplaced || d->donated || tensor->constant || d->stored != p->size || strcmp(d->layout, "dense") != 0)
+        npr_add_json(call, data, ",%s,%jd,%d,%d,%s,%jd", d->layout, d->stored, tensor->constant, d->donated,
+                     d->unplaced, (int64_t)d->view_of);
+    npr_add_json(call, data, "]");
+}
+
+/* An op's treatment is what was decided about it. Few differ, so each is written once. */
+static void add_treatment(npr_call *call, npr_text *text, const npr_op *op, const npr_op_plan *plan,
+                          const npr_op_detail *d) {
+    npr_add_json(call, text, "[%s,%zu,%s,%s,%s,%jd,%d,%zu,%zu", op->type, (size_t)plan->action, d->veto, d->code,
+                 d->entry, d->blocks, op->fixed_addr, op->workspace_count, d->workspace_count);
+    add_rule(call, text, d->rule);
+    add_rule(call, text, d->family);
+    add_rule(call, text, d->lowering);
+    add_rule(call, text, plan->concat ? plan->rule : (npr_rule){0});
+    for (size_t i = 0; plan->concat && i < plan->concat->tile_run_count; i++)
+        npr_add_json(call, text, ",[%zu,%jd,%jd]", plan->concat->tiles[i].kernel, plan->concat->tiles[i].rows,
+                     plan->concat->tiles[i].count);
+    npr_add_json(call, text, "]");
+}
+
+static void add_operands(npr_call *call, npr_text *data, const npr_op *op, const npr_op_detail *d) {
+    add_indices(call, data, op->inputs);
+    add_indices(call, data, op->outputs);
+    npr_add_json(call, data, ",[");
+    for (size_t i = 0; i < d->overwrite_count; i++)
+        npr_add_json(call, data, i ? ",[%zu,%zu]" : "[%zu,%zu]", d->overwrites[i].output, d->overwrites[i].input);
+    for (const npr_move *m = d->moves; m && m < d->moves + d->move_count; m++) {
+        npr_add_json(call, data, "],[%jd,%zu,%jd,%jd", (int64_t)m->input, m->output, m->source_offset, m->offset);
+        add_integers(call, data, m->extents, m->rank);
+        add_integers(call, data, m->source_strides, m->rank);
+        add_integers(call, data, m->strides, m->rank);
+    }
+    npr_add_json(call, data, "]]");
+}
+
+/* Traces ops that are more than plain kernels, while the budget lasts. */
+static void add_traces(npr_call *call, npr_text *data, const npr_compile_request *graph,
+                       const npr_compile_result *result, npr_indices ops) {
+    size_t budget = TRACE_BUDGET;
+    for (const size_t *op = ops.items; op && op < ops.items + ops.count; op++) {
+        const npr_op_detail *d = &result->op_details[*op];
+        size_t cost = TRACE_COST + graph->ops[*op].inputs.count + d->move_count;
+        if (cost <= budget && (d->family.name || d->veto || d->workspace_count > graph->ops[*op].workspace_count)) {
+            budget -= cost;
+            npr_add_json(call, next_row(call, data), "[%zu", *op);
+            npr_retrace_op(call, result, *op, data);
+            npr_add_json(call, data, "]");
+        }
+    }
+}
+
+/* Gives the first op of each treatment. */
+static npr_indices add_ops(npr_call *call, npr_text *data, const npr_compile_request *graph,
+                           const npr_compile_result *result) {
+    npr_names treatments = {0};
+    NPR_LIST(size_t) firsts = {0};
+    npr_text text = {0};
+    next_list(call, data, "ops");
+    for (size_t step = 0; step < graph->op_count; step++, text.count = 0) {
+        size_t op = result->order ? result->order[step] : step;
+        add_treatment(call, &text, &graph->ops[op], &result->ops[op], &result->op_details[op]);
+        size_t number = npr_names_find(&treatments, npr_text_bytes(text));
+        if (number == NPR_ABSENT) {
+            number = npr_names_add(call, &treatments, npr_key(npr_copy_string(call, text.items, text.count)));
+            *NPR_PUSH(call, firsts) = op;
+        }
+        npr_add_json(call, next_row(call, data), "[%s,%zu,%zu", graph->ops[op].name, op, number);
+        add_operands(call, data, &graph->ops[op], &result->op_details[op]);
+    }
+    next_list(call, data, "treatments");
+    for (size_t i = 0; i < firsts.count; i++)
+        npr_text_add_string(call, next_row(call, data), npr_name_at(&treatments, i));
+    return (npr_indices){firsts.items, firsts.count};
+}
+
+static void add_graph(npr_call *call, npr_text *data, npr_body named, const npr_compile_result *result, bool traced) {
+    const npr_compile_request *graph = named.graph;
+    npr_savings saved = npr_savings_of(graph, result);
+    npr_add_json(call, data, "{\"title\":%s,\"arena\":", named.name);
+    npr_add_arena(call, data, result);
+    npr_add_json(call, data, ",\n\"savings\":[[%jd,%jd],[%jd,%jd],[%jd,%jd]],\"request\":[%jd,%d,%jd", saved.views.ops,
+                 saved.views.bytes, saved.in_place_concats.ops, saved.in_place_concats.bytes, saved.overwrites.ops,
+                 saved.overwrites.bytes, npr_value_or(graph->capacity, -1), graph->reorder, result->reordering_saves);
+    add_indices(call, data, graph->inputs);
+    add_indices(call, data, graph->outputs);
+    add_memory(call, data, result);
+    next_list(call, data, "tensors");
+    for (size_t i = 0; i < graph->tensor_count; i++)
+        add_tensor(call, next_row(call, data), &graph->tensors[i], &result->tensors[i], &result->tensor_details[i]);
+    npr_indices distinct = add_ops(call, data, graph, result);
+    next_list(call, data, "traces");
+    add_traces(call, data, graph, result, traced ? distinct : (npr_indices){0});
+    next_list(call, data, "kernels");
+    for (const npr_kernel *k = result->kernels; k && k < result->kernels + result->kernel_count; k++) {
+        npr_add_json(call, next_row(call, data), "[%s,%s,%jd,%s,%s", k->name, k->result->variant, k->ub_bytes,
+                     k->result->code, k->result->caution);
+        add_rule(call, data, k->result->rule);
+        npr_add_json(call, data, "]");
+    }
+    next_list(call, data, "warnings");
+    for (size_t i = 0; i < result->warning_count; i++)
+        npr_add_json(call, next_row(call, data), "%s", result->warnings[i]);
+    next_list(call, data, "bodies");
+    for (size_t op = 0; graph->op_extras && op < graph->op_count; op++) {
+        for (size_t i = 0; result->op_details[op].bodies && i < graph->op_extras[op].body_count; i++) {
+            npr_add_json(call, next_row(call, data), "[%zu,", op);
+            add_graph(call, data, graph->op_extras[op].bodies[i], result->op_details[op].bodies[i], false);
+            npr_add_json(call, data, "]");
+        }
+    }
+    npr_add_json(call, data, "]}");
 }
 
 npr_text npr_compile_report(npr_call *call, const char *title, const char *target, const npr_compile_request *graph,
                             const npr_compile_result *result) {
-    npr_savings saved = npr_savings_of(graph, result);
-    npr_text room = npr_json_room(call, graph->op_count + graph->tensor_count + result->allocation_count, 64);
-    npr_text *data = &room;
-    npr_add_json(call, data, "{\"title\":%s,\n\"target\":%s,\n\"arena\":", title, target);
-    npr_add_arena(call, data, result);
-    npr_add_json(call, data, ",\n\"ub\":%jd,\n\"savings\":[[%jd,%jd],[%jd,%jd],[%jd,%jd]],\n\"segments\":[",
-                 npr_settings_of(call)->ub.value, saved.views.ops, saved.views.bytes, saved.in_place_concats.ops,
-                 saved.in_place_concats.bytes, saved.overwrites.ops, saved.overwrites.bytes);
-    for (size_t i = 0; i < result->segment_count; i++) {
-        const npr_segment *s = &result->segments[i];
-        npr_add_json(call, next_row(call, data), "[%jd,%jd,%d]", s->offset, s->size, s->fixed_addr);
-    }
-    npr_add_json(call, data, "],\n\"allocations\":[");
-    for (size_t i = 0; i < result->allocation_count; i++) {
-        const npr_allocation *a = &result->allocations[i];
-        npr_add_json(call, next_row(call, data), "[%jd,%jd,%jd,%jd,%zu,%d]", a->offset, a->size, a->first_op,
-                     a->last_op + 1, (size_t)a->region, a->workspace_of != NPR_ABSENT);
-    }
-    npr_add_json(call, data, "],\n\"ops\":[");
-    for (size_t i = 0; i < graph->op_count; i++)
-        npr_add_json(call, next_row(call, data), "[%s,%s]", graph->ops[i].name, graph->ops[i].type);
-    npr_add_json(call, data, "],\n\"tensors\":[");
-    add_tensors(call, data, graph, result);
-    npr_add_json(call, data, "],\n\"concats\":[");
-    for (size_t i = 0; i < graph->op_count; i++)
-        if (result->op_details[i].family.name && strcmp(result->op_details[i].family.name, "concat") == 0)
-            add_concat(call, next_row(call, data), i, &graph->ops[i], &result->ops[i]);
-    npr_add_json(call, data, "],\n\"kernels\":[");
-    for (size_t i = 0; i < result->kernel_count; i++) {
-        const npr_concat_result *made = result->kernels[i].result;
-        npr_add_json(call, next_row(call, data), "[%s,%s,%s,%s,%jd,%jd,%s,%s]", result->kernels[i].name, made->variant,
-                     made->rule.name, basename(made->rule.file), made->rule.line, result->kernels[i].ub_bytes,
-                     made->code, made->caution);
-    }
-    npr_add_json(call, data, "]}\n");
-    return fill_page(call, data);
+    npr_text data = npr_json_room(call, graph->op_count + graph->tensor_count + result->allocation_count, 64);
+    npr_add_json(call, &data, "{\"target\":%s,\n\"rules\":", target);
+    npr_text_add_string(call, &data, npr_policy_outline(call));
+    npr_add_json(call, &data, ",\n\"graph\":");
+    add_graph(call, &data, (npr_body){title, graph}, result, true);
+    npr_add_json(call, &data, "}\n");
+    return fill_page(call, &data);
 }
+
+/* ---- A CSV ---- */
 
 static void add_pieces(npr_call *call, npr_text *data, const npr_buffer *buffer) {
     npr_holdings held = {0};

@@ -122,3 +122,9 @@ const char *npr_policy_describe(npr_call *call) {
     npr_host_run(call, exchange_text, &job);
     return job.text;
 }
+
+const char *npr_policy_outline(npr_call *call) {
+    loading job = {.entry = "outline"};
+    npr_host_run(call, exchange_text, &job);
+    return job.text;
+}

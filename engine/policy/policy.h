@@ -14,6 +14,7 @@ void npr_policy_destroy(npr_policy *policy);
 /* JSON, as npurules.h describes it for npr_engine_check() and npr_engine_describe(). */
 const char *npr_policy_check(npr_call *call, const npr_rules *rules, const npr_source *const *sources);
 const char *npr_policy_describe(npr_call *call);
+const char *npr_policy_outline(npr_call *call); /* for the report: see compiler/outline.lua */
 
 /* ---- Settings ---- */
 

@@ -1,101 +1,141 @@
-// Names the columns of the rows that report.c writes, and gives a graph and a CSV one form:
+// Names the columns of the rows that report.c writes. A plan is what one map shows: a space of a graph, or a CSV.
 //   items   what has a name: tensors, workspaces or buffers
-//   blocks  what the planner reserved; their sizes add up to the lower bound at the peak
+//   strips  what the planner reserved; where the plan is fullest, their sizes add up to the lower bound
 //   boxes   what the map draws, from back to front, each for an item
 // Each of them lives during [lower, upper) and covers the addresses [offset, offset + size).
 
 const REGION_NAMES = ["reuse", "fixed", "atomic", "I/O"]; // in the order of npr_region
+const ACTIONS = ["kernel", "view", "in place"]; // likewise, npr_action
 const ORIGINS = {
-  own: "tensor", overwrite: "overwrites an input", concat: "in-place concat", view: "view", input: "graph input",
-  workspace: "workspace", reserved: "reserved",
+  own: "tensor", overwrite: "overwrites an input", joined: "joined in place", view: "view", part: "view of a part",
+  input: "graph input", output: "graph output", constant: "constant", workspace: "workspace", reserved: "reserved",
 };
-const SIZE_CLASSES = 5;
 
 const boxOf = (item, {offset, size, lower, upper}, colour) => ({item, offset, size, lower, upper, colour});
+const isVisible = box => box.size > 0 && box.upper > box.lower;
+const covers = (whole, part) => whole.offset <= part.offset && part.offset + part.size <= whole.offset + whole.size;
+
+function readSpace(graph, [name, end, capacity, cost, traffic, fullest, declared, ...causes]) {
+  return {
+    isGraph: true, noun: "tensor", graph, name, end, capacity: capacity < 0 ? undefined : capacity, cost, traffic,
+    fullest, declared, causes, regions: [], segments: [], items: [], blocks: [], legend: Object.entries(ORIGINS),
+  };
+}
+
+// A block is placed as one. Only the arena has regions, and its last two are held for the whole run.
+function readBlock(plans, [space, offset, region, use, ...rows]) {
+  const lasting = space === 0 && region >= 2, plan = plans[space];
+  const strips = rows.map(([size, lower, upper]) => ({offset: (offset += size) - size, size, lower, upper, lasting}));
+  const block = {plan, strips, lasting, region: REGION_NAMES[region], use: ["", "workspace", "bodies"][use], items: []};
+  plan.blocks.push(block);
+  return block;
+}
+
+function readTensors(rows, blocks) {
+  const tensors = rows.map(([name, dtype, shape, block, offset, size, lower, upper, layout = "dense", stored = size,
+                             constant = false, donated = false, unplaced = null]) => ({
+    name, dtype, shape, block: blocks[block], plan: blocks[block]?.plan, offset, size: stored, dense: size, lower,
+    upper, layout, constant, donated, unplaced, colour: constant ? "constant" : "input", role: "", op: null,
+    inside: null,
+  }));
+  rows.forEach((row, i) => tensors[i].inside = tensors[row[13]] ?? null);
+  return tensors;
+}
+
+function readOps(data, tensors, kernels) {
+  const treatments = data.treatments.map(([type, action, veto, code, entry, blocks, fixed, givenWorkspaces, workspaces,
+                                           rule, family, lowering, tiling, ...runs]) => ({
+    type, action: ACTIONS[action], veto, code, entry, blocks, fixed, givenWorkspaces, workspaces, rule, family,
+    lowering, tiling, runs: runs.map(([kernel, rows, count]) => ({kernel: kernels[kernel], rows, count})),
+  }));
+  return data.ops.map(([name, index, treatment, inputs, outputs, overwrites, ...moves], step) => ({
+    name, index, step, how: treatments[treatment], type: treatments[treatment].type, overwrites, moves,
+    inputs: inputs.map(i => tensors[i]), outputs: outputs.map(i => tensors[i]), bodies: null, trace: null,
+  }));
+}
+
+// Says how each output got its bytes.
+function noteOrigins(op) {
+  const {action} = op.how;
+  op.outputs.forEach((output, position) => {
+    if (!output)
+      return;
+    output.op = op;
+    output.colour = action === "view" ? "view" : action === "in place" ? "joined" : "own";
+    const overwritten = op.overwrites.find(([taker]) => taker === position);
+    if (overwritten)
+      Object.assign(output, {colour: "overwrite", inside: op.inputs[overwritten[1]]});
+    else if (action === "view" && output.block)
+      output.inside = op.inputs.find(input => input?.block === output.block && covers(input, output));
+    if (action === "view" && output.inside?.size > output.size)
+      output.colour = "part";
+    else if (output.colour === "own" && output.role)
+      output.colour = "output";
+  });
+}
+
+function finishSpace(plan) {
+  const largestIn = block => block.items.reduce((largest, item) => item.size > largest.size ? item : largest);
+  const reserved = [];
+  for (const block of plan.blocks) {
+    const {items, strips} = block, largest = items.length && largestIn(block);
+    for (const strip of largest ? strips : [])
+      reserved.push(boxOf(largest, strip, "reserved"));
+  }
+  plan.strips = plan.blocks.flatMap(block => block.strips);
+  // A tensor is drawn over the earlier ones whose bytes it takes. Only parts go over what is held throughout.
+  const depth = ({item, lower}) =>
+    !item.block.lasting ? lower : item.colour === "part" ? 2 ** 41 + lower : item.role ? 2 ** 40 : lower;
+  const drawn = plan.items.map(item => boxOf(item, item, item.colour)).sort((a, b) => depth(a) - depth(b));
+  plan.boxes = reserved.concat(drawn).filter(isVisible);
+}
 
 function regionsOf({reuse_end, atomic_end, io_end}, blocks) {
   const fixedStart = blocks.reduce(
-    (start, block) => block.region === "fixed" ? Math.min(start, block.offset) : start, reuse_end);
+    (start, block) => block.region === "fixed" ? Math.min(start, block.strips[0].offset) : start, reuse_end);
   const edges = [0, fixedStart, reuse_end, atomic_end, io_end];
   return REGION_NAMES.map((name, i) => ({name, offset: edges[i], size: edges[i + 1] - edges[i]}))
     .filter(region => region.size > 0);
 }
 
-function readConcats(data, ops) {
-  const kernels = data.kernels.map(([name, variant, rule, file, line, ubBytes, code, caution]) =>
-    ({name, variant, rule, place: `${file}:${line}`, ubBytes, code, caution, users: new Set()}));
-  const concats = data.concats.map(([op, method, inputCount, runs, rule, file, line]) => ({
-    rule, place: `${file}:${line}`,
-    op: ops[op], method, inputCount,
-    runs: runs.map(([kernel, rows, count]) => ({kernel: kernels[kernel], rows, count})),
-  }));
-  concats.forEach(concat => concat.runs.forEach(run => run.kernel.users.add(concat)));
-  return {kernels, concats};
-}
-
-function readGraph(data) {
-  const ops = data.ops.map(([name, type]) => ({name, type, output: null}));
-  const blocks = data.allocations.map(([offset, size, lower, upper, region, isWorkspace]) =>
-    ({offset, size, lower, upper, region: REGION_NAMES[region], lasting: region >= 2, isWorkspace, items: []}));
-  const items = data.tensors.map(([name, offset, size, lower, upper, block, colour, dtype, shape]) =>
-    ({name, offset, size, lower, upper, block: blocks[block], colour, dtype, shape,
-      op: colour === "input" ? null : ops[lower]}));
-  for (const block of blocks.filter(block => block.isWorkspace)) {
-    const {offset, size, lower, upper} = block, op = ops[lower];
-    items.push({name: `${op.name} (workspace)`, offset, size, lower, upper, block, colour: "workspace", op});
+// `owner` is the op whose body it is. The result's `items` has those of its bodies too, and the unplaced tensors.
+function readGraph(data, owner) {
+  const [capacity, mayReorder, reorderingSaves, inputs, outputs] = data.request;
+  const graph = {title: data.title, owner, capacity, mayReorder, reorderingSaves, warnings: data.warnings};
+  const plans = data.spaces.map(row => readSpace(graph, row)), [arena] = plans;
+  const blocks = data.allocations.map(row => readBlock(plans, row)), tensors = readTensors(data.tensors, blocks);
+  const kernels = data.kernels.map(([name, variant, ubBytes, code, caution, rule]) =>
+    ({name, variant, ubBytes, code, caution, rule, users: new Set()}));
+  const ops = readOps(data, tensors, kernels), byIndex = [], items = [...tensors];
+  inputs.forEach(i => tensors[i].role = "input");
+  outputs.forEach(i => tensors[i].role = tensors[i].role === "input" ? "input and output" : "output");
+  for (const op of ops) {
+    byIndex[op.index] = Object.assign(op, {graph});
+    noteOrigins(op);
+    op.how.runs.forEach(run => run.kernel.users.add(op));
   }
-  for (const item of items) {
+  for (const block of blocks.filter(block => block.use)) {
+    const [strip] = block.strips, op = ops[strip.lower];
+    items.push({...strip, name: `${op.name} (${block.use})`, block, plan: block.plan, colour: "workspace", op});
+  }
+  for (const item of items.filter(item => item.block)) {
     item.block.items.push(item);
-    if (item.op)
-      item.op.output ??= item;
+    item.plan.items.push(item);
   }
-  const largestIn = block => block.items.reduce((largest, item) => item.size > largest.size ? item : largest);
-  const [views, inPlace, overwrites] = data.savings.map(([count, bytes]) => ({count, bytes}));
-  return {
-    isGraph: true, noun: "tensor", title: data.title, target: data.target, count: data.tensors.length,
-    end: data.arena.io_end, peak: data.arena.reuse_end, lowerBound: data.arena.lower_bound, ub: data.ub,
-    regions: regionsOf(data.arena, blocks),
-    segments: data.segments.map(([offset, size, fixed], index) => ({index, offset, size, fixed})),
-    savings: {views, inPlace, overwrites}, ops, items, blocks, ...readConcats(data, ops),
-    // A tensor is drawn over the earlier ones whose bytes it takes.
-    boxes: blocks.filter(block => block.items.length).map(block => boxOf(largestIn(block), block, "reserved"))
-      .concat(items.map(item => boxOf(item, item, item.colour)).sort((a, b) => a.lower - b.lower)),
-    legend: Object.entries(ORIGINS),
-  };
+  plans.forEach(finishSpace);
+  const regions = regionsOf(data.arena, arena.blocks);
+  arena.regions = regions.some(region => region.name !== "reuse") ? regions : [];
+  arena.segments = data.segments.map(([offset, size, fixed], index) => ({index, offset, size, fixed}));
+  data.traces.forEach(([op, ...events]) => byIndex[op].trace = events);
+  const bodies = data.bodies.map(([op, body]) => readGraph(body, byIndex[op]));
+  bodies.forEach(body => (body.owner.bodies ??= []).push(body));
+  return Object.assign(graph, {
+    plans, ops, tensors, kernels, items: items.concat(bodies.flatMap(body => body.items)),
+    savings: data.savings.map(([count, bytes]) => ({count, bytes})), reordered: ops.some(op => op.index !== op.step),
+  });
 }
 
-// A CSV says nothing of what a buffer is, so colour tells its size, in classes of whole powers of two.
-function sizeClassesOf(items) {
-  const exponent = size => Math.floor(Math.log2(Math.max(size, 1)));
-  const top = exponent(mostOf(items, item => item.size)) + 1;
-  const bottom = items.reduce((least, item) => item.size ? Math.min(least, exponent(item.size)) : least, top - 1);
-  const width = Math.ceil((top - bottom) / SIZE_CLASSES);
-  const classOf = size => Math.max(SIZE_CLASSES - Math.ceil((top - exponent(size)) / width), 0);
-  const limitOf = i => humanBytes(2 ** (top - (SIZE_CLASSES - 1 - i) * width));
-  return {classOf, legend: Array.from({length: SIZE_CLASSES}, (_, i) => [`size${i}`, `under ${limitOf(i)}`])};
-}
-
-function readBuffers(data) {
-  const items = data.buffers.map(([name, offset, size, lower, upper, pieces]) =>
-    ({name, offset, size, lower, upper, pieces, colour: ""}));
-  const {classOf, legend} = sizeClassesOf(items), blocks = [], spans = [];
-  for (const item of items) {
-    item.colour = `size${classOf(item.size)}`;
-    for (const [lower, upper, low, high] of item.pieces ?? [[item.lower, item.upper, 0, item.size]])
-      blocks.push(boxOf(item, {offset: item.offset + low, size: high - low, lower, upper}, item.colour));
-    if (item.pieces)
-      spans.push(boxOf(item, item, "reserved"));
-  }
-  const {peak, lower_bound: lowerBound, optimal, capacity} = data.plan;
-  return {
-    isGraph: false, noun: "buffer", title: data.title, count: items.length, end: peak, peak, lowerBound, optimal,
-    capacity, regions: [], segments: [], kernels: [], concats: [], items, blocks, boxes: spans.concat(blocks),
-    legend: [...legend, ["reserved", "gap, free for others"]],
-  };
-}
-
-function readPlan(json) {
-  const data = JSON.parse(json), plan = data.plan ? readBuffers(data) : readGraph(data);
-  plan.boxes = plan.boxes.filter(box => box.size > 0 && box.upper > box.lower);
-  return plan;
+function readReport(json) {
+  const data = JSON.parse(json);
+  return data.plan ? readBuffers(data) : Object.assign(readGraph(data.graph), {target: data.target, rules: data.rules});
 }

@@ -4,11 +4,15 @@ const byId = id => document.getElementById(id);
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.filter(Boolean));
+  node.append(...children.flat(Infinity).filter(Boolean));
   return node;
 }
 
-const note = text => element("p", {}, text);
+const fill = (node, ...children) => node.replaceChildren(...children.flat(Infinity).filter(Boolean));
+const note = (...children) => element("p", {}, children);
+const code = text => element("code", {}, text);
+const link = (text, onclick) => element("button", {className: "link", onclick, title: text}, text);
+const joined = (items, separator) => items.map((item, i) => [i > 0 && separator, item]);
 
 function swatch(colour) {
   const node = element("span", {className: "swatch"});
@@ -22,22 +26,25 @@ function bar(part, whole, colour) {
   return element("div", {className: "bar"}, filled);
 }
 
+// One of a row of buttons, of which one is pressed.
+const tab = (pressed, onclick, ...children) => element("button", {onclick, ariaPressed: String(pressed)}, children);
+
 // Only one page of rows is ever in the document. A column is [heading, class, the content for an item],
 // or false to leave it out.
-function pagedTable(items, wantedColumns, {choose, pageSize = 12} = {}) {
+function pagedTable(items, wantedColumns, {choose, chosen = null, pageSize = 12} = {}) {
   const columns = wantedColumns.filter(Boolean);
   const body = element("tbody"), position = element("span");
   const previous = element("button", {onclick: () => turnTo(first - pageSize)}, "Previous");
   const next = element("button", {onclick: () => turnTo(first + pageSize)}, "Next");
-  let first = 0, chosen = null;
+  let first = 0;
 
   function row(item) {
     const node = element("tr", {className: item === chosen ? "chosen" : ""}, ...columns.map(([, className, content]) =>
-      element("td", {className}, ...[content(item)].flat())));
+      element("td", {className}, content(item))));
     node.querySelectorAll(".name").forEach(cell => cell.title = cell.textContent);
     if (choose) {
       node.tabIndex = 0;
-      node.onkeydown = event => event.key === "Enter" && node.click();
+      node.onkeydown = event => event.key === "Enter" && event.target === node && node.click();
       node.onclick = () => {
         body.querySelector(".chosen")?.classList.remove("chosen");
         node.classList.add("chosen");
@@ -56,9 +63,15 @@ function pagedTable(items, wantedColumns, {choose, pageSize = 12} = {}) {
     next.disabled = end === items.length;
   }
 
-  turnTo(0);
+  turnTo(Math.floor(Math.max(items.indexOf(chosen), 0) / pageSize) * pageSize);
   const headings = element("tr", {}, ...columns.map(([heading, className]) => element("th", {className}, heading)));
   return element("div", {className: "table", hidden: items.length === 0},
     element("table", {}, element("thead", {}, headings), body),
     items.length > pageSize && element("div", {className: "pager"}, position, previous, next));
+}
+
+// Replaces all of a section but its heading.
+function showSection(id, wanted, ...children) {
+  byId(id).hidden = !wanted;
+  fill(byId(id), byId(id).firstElementChild, children);
 }

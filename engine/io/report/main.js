@@ -1,22 +1,22 @@
 // Puts the page together.
 
-const plan = readPlan(byId("data").textContent), profile = profileOf(plan);
-showHeadline(plan);
-showCautions(plan, profile);
+const report = readReport(byId("data").textContent), opList = new OpList();
 
-const listAlive = () => showAlive(plan, profile, map);
-const map = new MemoryMap(plan, profile, listAlive);
-addSearch(plan, map);
+const map = new MemoryMap(plan => {
+  showSpaces(plan);
+  showFigures(plan);
+  showCautions(plan);
+  if (!plan.isGraph)
+    return;
+  showCauses(plan);
+  opList.show(plan.graph);
+  showKernels(plan.graph);
+  showSavings(plan.graph);
+  showSegments(plan);
+}, showHolders);
 
-byId("lasting-choice").hidden = !plan.blocks.some(block => block.lasting);
-byId("lasting").checked = plan.lowerBound === 0;
-byId("lasting").onchange = listAlive;
-byId("to-peak").onclick = () => map.setMoment(profile.peakTime);
-listAlive();
-
-if (plan.isGraph) {
-  showSavings(plan.savings);
-  showSegments(plan, map);
-  showConcats(plan, map);
-  showKernels(plan);
-}
+showTitle();
+addSearch();
+byId("lasting").onchange = showHolders;
+byId("to-fullest").onclick = () => map.setMoment(map.plan.fullest);
+map.show(report.plans.find(plan => plan.end > 0) ?? report.plans[0]);

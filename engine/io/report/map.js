@@ -1,12 +1,25 @@
 // The map's state, and how the pointer, the keys and the buttons change it.
 
+const LEAST_FRAME = 8; // pixels; along an axis where a frame is thinner, it does not zoom
+
 class MemoryMap {
-  constructor(plan, profile, onMoment) {
-    const viewport = new Viewport(plan, profile.times), canvas = byId("map");
-    Object.assign(this, {plan, profile, viewport, canvas, onMoment, time: profile.peakTime});
-    Object.assign(this, {matches: null, pinned: null, drag: null, paintPending: false});
+  // `onPlan` and `onMoment` tell the rest of the page of a change.
+  constructor(onPlan, onMoment) {
+    Object.assign(this, {onPlan, onMoment, canvas: byId("map"), plan: null, matches: null, pinned: null, drag: null});
+    this.paintPending = false;
     this.listen();
-    this.addControls();
+  }
+
+  // Each plan keeps its own zoom.
+  show(plan) {
+    if (plan === this.plan)
+      return;
+    const profile = plan.profile ??= profileOf(plan), viewport = plan.viewport ??= new Viewport(plan, profile.times);
+    Object.assign(this, {plan, profile, viewport, time: plan.fullest});
+    this.pin(null);
+    this.showControls();
+    this.onPlan(plan);
+    this.onMoment();
     this.paint();
   }
 
@@ -29,8 +42,14 @@ class MemoryMap {
     this.changed();
   }
 
-  zoom(factor) { this.bothAxes(axis => axis.zoom(factor)); }
   reset() { this.bothAxes(axis => axis.reset()); }
+
+  zoom(factor) {
+    const {x, y} = this.viewport, aim = factor > 1 ? this.viewport.aim(this.pinned) : null;
+    this.bothAxes(axis => axis.zoom(factor));
+    if (aim)
+      [x, y].forEach((axis, i) => axis.show(aim[i] - axis.span / 2, axis.span));
+  }
 
   showAddresses({offset, size}) {
     this.viewport.x.reset();
@@ -38,23 +57,27 @@ class MemoryMap {
     this.bringIntoView();
   }
 
+  // An unplaced tensor has only a card.
   reveal(item) {
-    const {viewport} = this;
-    viewport.x.frame(viewport.placeOf(item.lower), viewport.placeOf(item.upper), 3);
-    viewport.y.frame(item.offset, item.offset + Math.max(item.size, 1), 2);
+    if (item.plan) {
+      this.show(item.plan);
+      const {viewport} = this;
+      viewport.x.frame(viewport.placeOf(item.lower), viewport.placeOf(item.upper), 3);
+      viewport.y.frame(item.offset, item.offset + Math.max(item.size, 1), 2);
+    }
     this.pin(item);
     this.bringIntoView();
   }
 
   bringIntoView() {
-    this.canvas.scrollIntoView({block: "nearest"});
+    byId("view").scrollIntoView({block: "nearest"});
     this.changed();
   }
 
   pin(item) {
     this.pinned = item;
     byId("pinned").hidden = !item;
-    byId("pinned").replaceChildren(...item ? itemCard(this.plan, item) : []);
+    fill(byId("pinned"), item && itemCard(item));
     this.changed();
   }
 
@@ -65,7 +88,7 @@ class MemoryMap {
 
   setMoment(time) {
     this.time = time;
-    this.onMoment(time);
+    this.onMoment();
     this.changed();
   }
 
@@ -89,8 +112,7 @@ class MemoryMap {
     const {plan, viewport, canvas} = this, boxes = this.boxesAt(point), tip = byId("tip");
     if (!point.overStrip && boxes.length === 0)
       return this.hideHover();
-    tip.replaceChildren(
-      ...point.overStrip ? momentCard(plan, this.profile, viewport.timeAt(point.x)) : boxCard(plan, boxes));
+    fill(tip, point.overStrip ? momentCard(plan, viewport.timeAt(point.x)) : boxCard(plan, boxes));
     tip.hidden = false;
     const beside = (at, size, room) => `${Math.max(at + 16 + size > room ? at - 16 - size : at + 16, 0)}px`;
     tip.style.left = beside(point.x, tip.offsetWidth, canvas.clientWidth);
@@ -117,15 +139,32 @@ class MemoryMap {
 
   release(point) {
     const {drag: {start, moved, framing}, viewport} = this, {x, y} = viewport;
-    this.drag = null;
+    Object.assign(this, {drag: null, dragged: moved});
     if (moved && framing) {
-      x.frame(x.valueAt(Math.min(start.x, point.x)), x.valueAt(Math.max(start.x, point.x)));
-      y.frame(y.valueAt(Math.max(start.y, point.y)), y.valueAt(Math.min(start.y, point.y)));
+      for (const [axis, ends] of [[x, [start.x, point.x]], [y, [start.y, point.y]]])
+        if (Math.abs(ends[0] - ends[1]) >= LEAST_FRAME)
+          axis.frame(...ends.map(pixel => axis.valueAt(pixel)).sort((a, b) => a - b));
       this.changed();
-    } else if (!moved && point.overStrip)
-      this.setMoment(viewport.timeAt(point.x));
-    else if (!moved)
+    }
+  }
+
+  // A double click begins as a click, whose effect it takes back.
+  click(event) {
+    const point = this.pointOf(event);
+    if (this.dragged || event.detail > 1)
+      return;
+    this.beforeClick = {pinned: this.pinned, time: this.time};
+    if (point.overStrip)
+      this.setMoment(this.viewport.timeAt(point.x));
+    else
       this.pin(this.boxesAt(point)[0]?.item ?? null);
+  }
+
+  doubleClick() {
+    const {pinned, time} = this.beforeClick ?? this;
+    this.pin(pinned);
+    this.setMoment(time);
+    this.reset();
   }
 
   // Beside the map, only the axis that runs there zooms. With nothing left to zoom out of, the page scrolls.
@@ -140,11 +179,15 @@ class MemoryMap {
     this.changed();
   }
 
+  // Keys work wherever the focus is, while the map is in the window. With nothing to pan, up and down scroll the page.
   key(event) {
+    const {top, bottom} = this.canvas.getBoundingClientRect();
+    if (event.target.type === "search" || bottom < 0 || top > innerHeight)
+      return;
     const {x, y} = this.viewport, action = {
-      "ArrowLeft": () => x.pan(-0.2), "ArrowRight": () => x.pan(0.2), "ArrowDown": () => y.pan(-0.2),
-      "ArrowUp": () => y.pan(0.2), "+": () => this.zoom(2), "=": () => this.zoom(2), "-": () => this.zoom(0.5),
-      "0": () => this.reset(), "Escape": () => this.pin(null),
+      "ArrowLeft": () => x.pan(-0.2), "ArrowRight": () => x.pan(0.2), "ArrowDown": !y.whole && (() => y.pan(-0.2)),
+      "ArrowUp": !y.whole && (() => y.pan(0.2)), "+": () => this.zoom(2), "=": () => this.zoom(2),
+      "-": () => this.zoom(0.5), "0": () => this.reset(), "Escape": () => this.pin(null),
     }[event.key];
     if (!action || event.ctrlKey || event.metaKey || event.altKey)
       return;
@@ -161,8 +204,9 @@ class MemoryMap {
     };
     canvas.onpointermove = event => this.drag || this.hover(this.pointOf(event));
     canvas.onpointerleave = () => this.hideHover();
-    canvas.ondblclick = () => this.reset();
-    canvas.onkeydown = event => this.key(event);
+    canvas.onclick = event => this.click(event);
+    canvas.ondblclick = () => this.doubleClick();
+    addEventListener("keydown", event => this.key(event));
     canvas.addEventListener("wheel", event => this.wheel(event), {passive: false});
     // On the window, since a drag may leave the canvas.
     addEventListener("pointermove", event => this.drag && this.dragTo(this.pointOf(event)));
@@ -171,22 +215,22 @@ class MemoryMap {
     new ResizeObserver(() => canvas.width === Math.round(canvas.clientWidth * devicePixelRatio) &&
       canvas.height === Math.round(canvas.clientHeight * devicePixelRatio) || this.changed()).observe(canvas);
     matchMedia("(prefers-color-scheme: dark)").onchange = () => this.paint();
-  }
-
-  addControls() {
-    const {plan, viewport} = this, used = new Set(plan.boxes.map(box => box.colour));
     byId("zoom-in").onclick = () => this.zoom(2);
     byId("zoom-out").onclick = () => this.zoom(0.5);
     byId("reset").onclick = () => this.reset();
-    byId("spacing").hidden = plan.isGraph;
-    byId("even").checked = viewport.even;
     byId("even").onchange = event => {
-      viewport.setEven(event.target.checked);
+      this.viewport.setEven(event.target.checked);
       this.paint();
     };
-    byId("regions").append(...plan.regions.map(region =>
+  }
+
+  showControls() {
+    const {plan, viewport} = this, used = new Set(plan.boxes.map(box => box.colour));
+    byId("spacing").hidden = plan.isGraph;
+    byId("even").checked = viewport.even;
+    fill(byId("regions"), plan.regions.map(region =>
       element("button", {onclick: () => this.showAddresses(region)}, `${region.name} ${humanBytes(region.size)}`)));
-    byId("legend").append(...plan.legend.filter(([colour]) => used.has(colour))
+    fill(byId("legend"), plan.legend.filter(([colour]) => used.has(colour))
       .map(([colour, meaning]) => element("span", {}, swatch(colour), meaning)));
   }
 }

@@ -14,7 +14,7 @@ class Painter {
     const top = STRIP.bottom + 12, bottom = height - 26;
     const ticks = addressTicks(viewport.y, (bottom - top) / 40);
     const left = Math.max(64, Math.ceil(mostOf(ticks, tick => pen.measureText(tick.label).width)) + 12);
-    viewport.fit({left, right: width - (plan.isGraph ? 110 : 8), top, bottom});
+    viewport.fit({left, right: width - (plan.regions.length ? 110 : plan.segments.length ? 58 : 8), top, bottom});
     Object.assign(this, {plan, profile, viewport, pen, colour, ticks, width}, viewport.area);
   }
 
@@ -78,7 +78,7 @@ class Painter {
     this.text("muted", "live", left - 8, STRIP.bottom - 14, "right");
   }
 
-  // During a search the matches come to the front, and the rest fade.
+  // During a search the matches come to the front, and the rest fade. Gives how many are in view.
   boxes(matches) {
     const {pen, plan, viewport} = this, raster = new Raster(viewport);
     const isLit = box => !matches || box.colour !== "reserved" && matches.has(box.item);
@@ -92,6 +92,7 @@ class Painter {
                   this.left, this.top);
     for (const i of raster.roomy.filter(i => plan.boxes[i].colour !== "reserved" && isLit(plan.boxes[i])))
       this.name(plan.boxes[i].item.name, raster.uncovered(i));
+    return raster.drawn;
   }
 
   // The end of a long name tells more than its start, which it shares with its whole layer.
@@ -149,7 +150,7 @@ class Painter {
     const place = this.viewport.placeOf(time), pixels = this.viewport.pixelsOf(place, place + 1, 0, Infinity);
     if (!pixels)
       return;
-    const text = `${time === this.profile.peakTime ? "peak, " : ""}${momentName(this.plan, time)}`;
+    const text = `${time === this.plan.fullest ? "fullest, " : ""}${momentName(this.plan, time)}`;
     const {left, width} = pixels, atRight = left > (this.left + this.right) / 2;
     this.fill("ink", left, STRIP.top - 4, width, this.bottom - STRIP.top + 4, 0.06);
     this.line("ink", [2, 3], left, STRIP.top - 4, left, width < 5 ? this.bottom : this.top); // else it crosses names
@@ -160,22 +161,23 @@ class Painter {
     const {plan, pen} = this;
     this.axes();
     this.strip();
-    this.boxes(matches);
+    const blank = !this.boxes(matches);
     this.stretches(plan.segments, 6, [5, 4], segment => segment.fixed ? "ink" : "input", ({index}) => `#${index}`);
     this.stretches(plan.regions, 62, [], () => "accent", region => region.name);
-    if (plan.isGraph) {
+    if (plan.segments.length)
       this.text("muted", "segment", this.right + 6, this.top - 2);
+    if (plan.regions.length)
       this.text("muted", "region", this.right + 62, this.top - 2);
-    }
     if (plan.lowerBound > 0) {
       this.moment(time);
       this.level("bound", "lower bound", plan.lowerBound, true);
     }
     if (plan.capacity !== undefined)
       this.level("warning", "capacity", plan.capacity, false);
-    if (plan.boxes.length === 0)
-      this.text("muted", "This plan holds no memory.", this.width / 2, (this.top + this.bottom) / 2 - 20, "center");
-    const pixels = pinned && this.viewport.pixelsOfItem(pinned);
+    const message = plan.boxes.length ? "Nothing lies here. Press 0 to see it all." : "This plan holds no memory.";
+    if (blank)
+      this.text("muted", message, this.width / 2, (this.top + this.bottom) / 2 - 20, "center");
+    const pixels = pinned?.plan && this.viewport.pixelsOfItem(pinned);
     if (pixels) {
       Object.assign(pen, {strokeStyle: this.colour("ink"), lineWidth: 2}).setLineDash([]);
       pen.strokeRect(pixels.left, pixels.top, pixels.width, pixels.height);

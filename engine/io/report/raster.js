@@ -6,7 +6,7 @@ class Raster {
   constructor(viewport) {
     const {left, right, top, bottom} = viewport.area;
     const width = Math.max(right - left, 1), height = Math.max(bottom - top, 1);
-    Object.assign(this, {viewport, left, top, width, height, roomy: []});
+    Object.assign(this, {viewport, left, top, width, height, roomy: [], drawn: 0});
     this.owners = new Int32Array(width * height).fill(NO_BOX); // for each pixel, the box in front
   }
 
@@ -29,6 +29,7 @@ class Raster {
         continue;
       const {left, top, width, height} = pixels;
       this.fill(i, left, top, width, height);
+      this.drawn++;
       if (width > 3 && height > 3) {
         this.fill(EDGE, left, top, width, 1);
         this.fill(EDGE, left, top, 1, height);

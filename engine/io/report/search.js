@@ -3,17 +3,20 @@
 // A search box takes no line breaks, so a space stands for one.
 const typable = text => text.toLowerCase().replace(/\r\n|\s/g, " ");
 
-function addSearch(plan, map) {
+function addSearch() {
   const input = byId("search");
   let bySize = null, texts = null, matches = [], current = -1;
 
   function find(query) {
-    bySize ??= [...plan.items].sort((a, b) => b.size - a.size);
+    bySize ??= [...report.items].sort((a, b) => !a.plan - !b.plan || b.size - a.size);
     texts ??= bySize.map(({name, op}) => typable(op ? `${name}\0${op.name}\0${op.type}` : name));
-    const wanted = typable(query), found = bySize.filter((_, i) => texts[i].includes(wanted));
+    // A name that is pasted often brings a space with it.
+    const typed = typable(query), wanted = typed.trim() || typed;
+    const found = bySize.filter((_, i) => texts[i].includes(wanted));
     // Otherwise "t1" could not be reached before "t10" to "t19999".
-    const isExact = ({name}) => name.length === query.length && typable(name) === wanted;
-    return found.filter(isExact).concat(found.filter(item => !isExact(item)));
+    const rank = ({name}) =>
+      name.length > query.length ? 2 : typable(name) === typed ? 0 : typable(name) === wanted ? 1 : 2;
+    return [0, 1, 2].flatMap(closeness => found.filter(item => rank(item) === closeness));
   }
 
   input.oninput = () => {
@@ -24,11 +27,13 @@ function addSearch(plan, map) {
     byId("matches").hidden = matches.length === 0;
     byId("matches").replaceChildren(pagedTable(matches, [
       ["Found", "name", nameCell],
-      plan.isGraph && ["Type", "quiet", typeOf],
-      ["Alive", "quiet", item => lifeOf(plan, item)],
-      ["Offset", "number", item => grouped(item.offset)],
+      report.target && ["Type", "quiet", typeOf],
+      matches.some(item => item.plan !== report.plans[0]) &&
+        ["Where", "quiet", item => item.plan ? planName(item.plan) : `no address: ${item.unplaced}`],
+      ["Alive", "quiet", item => item.plan && lifeOf(item.plan, item)],
+      ["Offset", "number", item => item.plan && grouped(item.offset)],
       ["Size", "number", item => humanBytes(item.size)],
-    ], {choose: item => map.reveal(item), pageSize: 6}));
+    ], {choose: item => map.reveal(item), pageSize: 5}));
     map.highlight(query ? new Set(matches) : null);
   };
 
@@ -41,8 +46,9 @@ function addSearch(plan, map) {
   };
 
   addEventListener("keydown", event => {
-    if (event.key === "/" && event.target !== input) {
+    if (event.key === "/" && event.target.type !== "search") {
       event.preventDefault();
+      input.focus();
       input.select();
     }
   });

@@ -1,55 +1,87 @@
 // The figures and tables around the map.
 
-function showHeadline(plan) {
-  const {peak, lowerBound, capacity} = plan, savings = Object.values(plan.savings ?? {});
-  const excess = peak === lowerBound ? "at the lower bound"
-    : `${humanBytes(peak - lowerBound)} (${percent(peak - lowerBound, lowerBound)}) over the bound`;
-  const bound = ["Lower bound", lowerBound, "the most bytes live at once"];
-  const figures = plan.isGraph ? [
-    ["Arena", plan.end, `in ${counted(plan.segments.length, "segment")}`],
-    [plan.regions.some(region => region.name === "fixed") ? "Reuse region, with fixed" : "Reuse region", peak, excess],
-    bound,
-    ["Shared, not allocated", sumOf(savings, saving => saving.bytes),
-     `by ${counted(sumOf(savings, saving => saving.count), "op")}`],
-  ] : [
-    ["Peak", peak, excess + (plan.optimal ? ", proved optimal" : "")],
-    bound,
-    capacity !== undefined && ["Capacity", capacity, `${humanBytes(capacity - peak)} to spare`],
-    ["Without reuse", sumOf(plan.items, item => item.size), "all buffers end to end"],
-  ];
-  document.title = `${plan.title} · npurules`;
-  byId("title").textContent = plan.title;
-  byId("subtitle").textContent = plan.isGraph
-    ? `${plan.target} · ${counted(plan.ops.length, "op")} · ${counted(plan.count, "tensor")} in the arena`
-    : counted(plan.count, "buffer");
-  byId("figures").append(...figures.filter(Boolean).map(([name, bytes, remark]) => element("div", {className: "figure"},
-    note(name), element("strong", {title: `${grouped(bytes)} bytes`}, humanBytes(bytes)), note(remark))));
+function showTitle() {
+  const {title, target, ops, items, tensors} = report;
+  document.title = `${title} · npurules`;
+  byId("title").textContent = title;
+  byId("subtitle").textContent = !target ? counted(items.length, "buffer")
+    : `${target} · ${counted(ops.length, "op")} · ${counted(tensors.length, "tensor")}, ` +
+      `${grouped(sumOf(tensors, tensor => !tensor.unplaced))} with an address`;
 }
 
-function showCautions(plan, {times}) {
-  const cautions = plan.kernels.filter(kernel => kernel.caution).map(kernel =>
-    [`${kernel.name}, for ${firstFew([...kernel.users], concat => concat.op.name)}`, kernel.caution]);
-  if (![plan.end, times[0], times.at(-1)].every(Number.isSafeInteger))
+function showSpaces(current) {
+  const plans = [...report.plans];
+  for (let {graph} = current; graph?.owner; graph = graph.owner.graph)
+    plans.splice(report.plans.length, 0, graph.plans[0]);
+  byId("spaces").hidden = plans.length < 2;
+  fill(byId("spaces"), plans.length > 1 && plans.map(plan => tab(plan === current, () => map.show(plan),
+    element("strong", {}, planName(plan)), ` ${humanBytes(plan.end)}`,
+    plan.capacity !== undefined && ` of ${humanBytes(plan.capacity)}`)));
+}
+
+function capacityFigure({capacity, end, graph, declared}) {
+  if (capacity === undefined)
+    return graph && ["Capacity", "None",
+      graph.owner ? "it lies in a workspace of its op" : ["declared at ", placeOf(declared)]];
+  const device = report.rules?.device_memory, isArena = declared?.rule === "arena";
+  const source = !graph || isArena && capacity === graph.capacity ? code("--capacity")
+    : isArena && capacity === device?.value ? [code("device_memory"), " ", placeOf(device)] : placeOf(declared);
+  return ["Capacity", capacity, [`${humanBytes(capacity - end)} to spare · `, source]];
+}
+
+function showFigures(plan) {
+  const {end, lowerBound} = plan, lasting = plan.regions.filter(({name}) => REGION_NAMES.indexOf(name) >= 2);
+  const over = end - sumOf(lasting, region => region.size) - lowerBound;
+  const excess = over === 0 ? "at the lower bound"
+    : `${humanBytes(over)} (${percent(over, lowerBound)}) over the bound`;
+  const shares = [{name: "reuse", size: lowerBound + over}, ...lasting];
+  const figures = plan.isGraph ? [
+    [`Size of the ${fullName(plan)}`, end,
+     lasting.length ? shares.map(({name, size}) => `${humanBytes(size)} ${name}`).join(" + ") : excess],
+    lasting.length ? ["Lower bound for reuse", lowerBound, `the most live at once; reuse is ${excess}`]
+      : ["Lower bound", lowerBound, "the most live at once"],
+    capacityFigure(plan),
+    ["Traffic", plan.traffic, `read and written by kernels, at a cost of ${grouped(plan.cost)}`],
+  ] : [
+    ["Peak", end, excess + (plan.optimal ? ", proved optimal" : "")],
+    ["Lower bound", lowerBound, "the most live at once"],
+    capacityFigure(plan),
+    ["Without reuse", sumOf(plan.items, item => item.size), "all buffers end to end"],
+  ];
+  const figure = value => typeof value === "string" ? element("strong", {}, value)
+    : element("strong", {title: `${grouped(value)} bytes`}, humanBytes(value));
+  fill(byId("figures"), figures.filter(Boolean).map(([name, value, remark]) =>
+    element("div", {className: "figure"}, note(name), figure(value), note(remark))));
+}
+
+function showCautions({end, profile: {times}}) {
+  const cautions = (report.kernels ?? []).filter(kernel => kernel.caution).map(kernel =>
+    [[`${kernel.name}, for `, firstFew([...kernel.users], op => op.name)], kernel.caution])
+    .concat((report.warnings ?? []).map(warning => ["the plan", warning]));
+  if (![end, times[0], times.at(-1)].every(Number.isSafeInteger))
     cautions.push(["this page", "numbers beyond 2^53 are rounded here; the plan itself has them exactly"]);
-  byId("cautions").hidden = cautions.length === 0;
-  byId("cautions").append(pagedTable(cautions,
+  showSection("cautions", cautions.length > 0, pagedTable(cautions,
     [["About", "name", ([subject]) => subject], ["Caution", "prose", ([, text]) => text]], {pageSize: 3}));
 }
 
-function showAlive(plan, profile, map) {
-  const {time} = map, atPeak = time === profile.peakTime, op = plan.ops?.[time];
+function showHolders() {
+  const {plan, time} = map, isFullest = time === plan.fullest, op = plan.graph?.ops[time];
   const {holders, reserved} = holdersAt(plan, time, byId("lasting").checked);
   const held = sumOf(holders, holder => holder.size);
   const rest = reserved > held ? `, and ${humanBytes(reserved - held)} of padding or reserved room` : "";
-  byId("alive-title").textContent = `Alive at ${atPeak ? "the peak" : momentName(plan, time)}`;
-  byId("to-peak").hidden = atPeak;
-  byId("alive-note").textContent = reserved === 0 ? "Nothing is alive."
-    : `At ${momentName(plan, time)}${op ? `, ${opName(op)}` : ""}: ` +
-      `${humanBytes(held)} in ${counted(holders.length, plan.noun)}${rest}.`;
-  byId("holders").replaceChildren(pagedTable(holders, [
+  byId("alive-title").textContent =
+    `Largest blocks at ${isFullest ? `the fullest ${plan.isGraph ? "op" : "time"}` : momentName(plan, time)}`;
+  byId("to-fullest").hidden = isFullest;
+  byId("lasting-choice").hidden = !plan.strips.some(strip => strip.lasting);
+  fill(byId("alive-note"), reserved === 0 ? "Nothing is alive." : [
+    `At ${momentName(plan, time)}`, op && [", ", link(opName(op), () => showOp(op))],
+    `: ${humanBytes(held)} in ${counted(holders.length, plan.noun)}${rest}.`]);
+  const roleOf = ({item, now}) => item.role && item.role + (now === item ? "" : `, now ${now.name}`);
+  fill(byId("holders"), pagedTable(holders, [
     ["Name", "name", ({item}) => nameCell(item)],
+    holders.some(roleOf) && ["Graph's", "quiet short", roleOf],
     plan.isGraph && ["Type", "quiet", ({item}) => typeOf(item)],
-    ["Alive", "quiet", ({item}) => lifeOf(plan, item)],
+    ["Alive", "quiet", ({now}) => now.block?.lasting ? "held throughout" : lifeOf(plan, now)],
     !plan.isGraph && ["Offset", "number quiet", ({item}) => grouped(item.offset)],
     holders.some(({sharers}) => sharers) &&
       ["Shared with", "number quiet", ({sharers}) => sharers > 0 && grouped(sharers)],
@@ -59,15 +91,11 @@ function showAlive(plan, profile, map) {
   ], {choose: ({item}) => map.reveal(item)}));
 }
 
-function showSavings({views, inPlace, overwrites}) {
-  const kinds = [
-    {name: "Views", colour: "view", ...views},
-    {name: "In-place concats", colour: "concat", ...inPlace},
-    {name: "Overwrites", colour: "overwrite", ...overwrites},
-  ];
-  byId("savings").hidden = false;
-  byId("savings").append(
-    note("Outputs that needed no memory of their own. They are not all alive at once, so the arena shrinks by less."),
+function showSavings({savings}) {
+  const kinds = [["Views", "view"], ["Joined in place", "joined"], ["Overwrites", "overwrite"]]
+    .map(([name, colour], i) => ({name, colour, ...savings[i]}));
+  showSection("savings", kinds.some(kind => kind.count > 0),
+    note("Outputs that needed no memory of their own. They are not all alive at once, so the plan shrinks by less."),
     pagedTable(kinds, [
       ["Kind", "", kind => [swatch(kind.colour), kind.name]],
       ["Ops", "number", kind => grouped(kind.count)],
@@ -76,12 +104,25 @@ function showSavings({views, inPlace, overwrites}) {
     ]));
 }
 
-function showSegments(plan, map) {
-  byId("segments").hidden = plan.segments.length === 0;
-  byId("segments").append(pagedTable(plan.segments, [
+function showSegments(plan) {
+  showSection("segments", plan.segments.length > 0, pagedTable(plan.segments, [
     ["Segment", "", ({index, fixed}) => `#${index}${fixed ? ", fixed address" : ""}`],
     ["Offset", "number quiet", ({offset}) => grouped(offset)],
     ["Size", "number", ({size}) => humanBytes(size)],
     ["", "share", ({size}) => bar(size, plan.end, "input")],
   ], {choose: segment => map.showAddresses(segment)}));
+}
+
+function showKernels({kernels}) {
+  const ub = report.rules.ub?.value;
+  showSection("kernels", kernels.length > 0,
+    note("A tile's inputs, output and scratch", ub && `, out of ${humanBytes(ub)} of ub`, "."),
+    pagedTable([...kernels].sort((a, b) => b.ubBytes - a.ubBytes), [
+      ["Kernel", "code", kernel => kernel.name],
+      ["Variant", "", kernel => kernel.variant],
+      ["Used by", "name", kernel => firstFew([...kernel.users], op => op.name)],
+      ["Bytes", "number", kernel => humanBytes(kernel.ubBytes)],
+      ub && ["", "share", kernel => bar(kernel.ubBytes, ub, "own")],
+      ub && ["Share", "number quiet", kernel => percent(kernel.ubBytes, ub)],
+    ], {choose: kernel => showOp([...kernel.users][0])}));
 }

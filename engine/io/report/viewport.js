@@ -83,6 +83,30 @@ class Viewport {
     return this.pixelsOf(this.placeOf(lower), this.placeOf(upper), offset, size);
   }
 
+  // Where to zoom in so that something stays in view: the pinned item, or else a box that is large and near the centre.
+  aim(pinned) {
+    const {x, y, boxes, lefts, rights} = this;
+    const within = (axis, low, high) => {
+      const from = Math.max(low, axis.from), to = Math.min(high, axis.to), centre = axis.from + axis.span / 2;
+      const inset = Math.min((to - from) / 2, axis.span / 8), at = clamp(centre, from + inset, to - inset);
+      return {at, share: Math.min((to - from) / axis.span, 0.25), distance: (at - centre) / axis.span};
+    };
+    let best = null, most = 0;
+    const consider = (left, right, {offset, size}) => {
+      if (right <= x.from || left >= x.to || offset + size <= y.from || offset >= y.to)
+        return;
+      const across = within(x, left, right), up = within(y, offset, offset + size);
+      const worth = across.share * up.share / (0.02 + across.distance ** 2 + up.distance ** 2);
+      if (worth > most)
+        [best, most] = [[across.at, up.at], worth];
+    };
+    if (pinned?.plan)
+      consider(this.placeOf(pinned.lower), this.placeOf(pinned.upper), pinned);
+    if (!best)
+      boxes.forEach((box, i) => box.colour !== "reserved" && consider(lefts[i], rights[i], box));
+    return best;
+  }
+
   // The boxes at a pixel, front first; failing that, those a pixel or two away, for the sake of very thin ones.
   boxesAt(pixelX, pixelY) {
     const {x, y, boxes, lefts, rights} = this, found = [];

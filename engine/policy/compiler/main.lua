@@ -89,6 +89,11 @@ function main.describe()
   return require "describe"(target)
 end
 
+---@return string JSON
+function main.outline()
+  return require "outline"(target)
+end
+
 ---A tabulated decision's number of cells, its number of results, and its cells.
 ---@param name string
 ---@return integer, integer, integer[]
