@@ -17,6 +17,23 @@
 static volatile sig_atomic_t running_child;
 static char *temporary_root; /* holds all temporary folders, and is the children's TMPDIR */
 
+/* Gives the child, or 0. Signals wait until their handler can know of it. */
+static pid_t start(const char *const *argv, const posix_spawn_file_actions_t *actions) {
+    sigset_t all;
+    sigset_t mask;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &mask);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setsigmask(&attributes, &mask);
+    pid_t child;
+    running_child = posix_spawnp(&child, argv[0], actions, &attributes, (char *const *)argv, environ) == 0 ? child : 0;
+    posix_spawnattr_destroy(&attributes);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    return running_child;
+}
+
 int cli_spawn(npr_call *call, const char *const *argv, bool capture_errors, npr_bytes *output) {
     int ends[2];
     int errors = memfd_create("errors", MFD_CLOEXEC); /* so that they too pass the filter of our stderr */
@@ -26,15 +43,13 @@ int cli_spawn(npr_call *call, const char *const *argv, bool capture_errors, npr_
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, capture_errors ? ends[1] : errors, STDERR_FILENO);
-    pid_t child;
-    int failure = posix_spawnp(&child, argv[0], &actions, NULL, (char *const *)argv, environ);
-    running_child = failure ? 0 : child;
+    pid_t child = start(argv, &actions);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     *output = cli_read_all(call, ends[0], argv[0], NPR_MAX_JSON_BYTES);
     close(ends[0]);
     int status;
-    bool ended = !failure && waitpid(child, &status, 0) == child;
+    bool ended = child && waitpid(child, &status, 0) == child;
     running_child = 0;
     lseek(errors, 0, SEEK_SET);
     npr_bytes said = cli_read_all(call, errors, argv[0], NPR_MAX_JSON_BYTES);
