@@ -9,7 +9,7 @@ inline void aligned_copy(Move move, size_t rows, size_t dst_cols, size_t width, 
     size_t block = block_bytes / move.element_bytes;
     NPR_REQUIRE(dst_cols % block == 0 && width % block == 0 && offset % block == 0,
                 "%zu, %zu and %zu, with %zu elements in a block", dst_cols, width, offset, block);
-    NPR_REQUIRE(rows <= UINT16_MAX, "%zu rows", rows);
+    NPR_REQUIRE(rows <= max_copy_pieces, "%zu rows", rows);
     NPR_REQUIRE(dst_cols / block <= UINT16_MAX && width / block <= UINT16_MAX, "%zu and %zu blocks", dst_cols / block,
                 width / block);
     for (size_t row = 0; row < rows; row++)

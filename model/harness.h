@@ -1,7 +1,9 @@
 // Runs each job in a process of its own, so that a crash or a hang costs only that job.
 #pragma once
 
-#include "job.h"
+#include "entry.h"
+#include "program.h"
+#include "tiles.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -18,6 +20,10 @@ inline void need(bool done, const char *what) {
     exit(1);
 }
 
+// As engine/verify/run.lua numbers them.
+constexpr void (*ways[])(Numbers &, const Kernel *) = {check_moves, check_copies, check_tiles, check_entry,
+                                                       check_program};
+
 // What a model prints goes to a log of limited size, apart from the verdicts.
 inline int run_apart(Numbers job, const Kernel *kernels, int log) {
     *model::verdict = {};
@@ -30,7 +36,8 @@ inline int run_apart(Numbers job, const Kernel *kernels, int log) {
         setrlimit(RLIMIT_FSIZE, &log_size);
         dup2(log, STDOUT_FILENO);
         dup2(log, STDERR_FILENO);
-        run_job(job, kernels);
+        ways[job.next()](job, kernels);
+        model::verdict->passed = true;
         _exit(0);
     }
     int status;
@@ -52,7 +59,7 @@ inline void explain_sudden_end(int status, int log) {
 }
 
 // The file of jobs holds, for each, its case, its length and its numbers; a case of 0 ends it.
-// This prints `verdict JOB ROW KIND:MESSAGE` for each job, except for those of a case that has failed already.
+// This prints `verdict JOB PLACE KIND:MESSAGE` for each job, except for those of a case that has failed already.
 inline int run_jobs(const char *jobs_path, const char *log_path, const Kernel *kernels) {
     struct stat file;
     int jobs = open(jobs_path, O_RDONLY), log = open(log_path, O_RDWR | O_CREAT | O_APPEND, 0600);
@@ -72,7 +79,7 @@ inline int run_jobs(const char *jobs_path, const char *log_path, const Kernel *k
         failed_case = verdict.passed ? 0 : its_case;
         for (char *letter = verdict.message; *letter; letter++)
             *letter = *letter >= ' ' && *letter <= '~' ? *letter : ' ';
-        printf("\nverdict %zu %lld %s:%s\n", index, static_cast<long long>(verdict.row),
+        printf("\nverdict %zu %lld %s:%s\n", index, static_cast<long long>(verdict.place),
                verdict.passed ? "passed" : verdict.kind, verdict.message);
     }
     return 0;

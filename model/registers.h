@@ -34,6 +34,7 @@ struct Gaps {
 inline void one_axis(Move move, size_t width, size_t offset) {
     size_t input_bytes = width * move.element_bytes;
     NPR_REQUIRE(input_bytes <= vector_bytes, "an input has %zu bytes, and a vector %zu", input_bytes, vector_bytes);
+    read_ahead(move.src, vector_bytes);
     move.run(offset, 0, width);
 }
 

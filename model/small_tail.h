@@ -94,7 +94,10 @@ inline void small_tail(const Narrow &call, const Passes &t, Bytes dst, Bytes scr
     for (size_t i = 0, offset = 0; i < call.input_count; offset += t.src_dim_sizes[i++]) {
         Lines lines = lines_of(call, t, i);
         size_t row_pitch = t.src_dim_sizes[i] / lines.length * lines.pitch;
-        Move move = call.move(dst, i, call.padded && t.gather_mask_repeat_strides[i] != 0);
+        bool gapped = call.padded && t.gather_mask_repeat_strides[i] != 0;
+        Move move = call.move(dst, i, gapped);
+        if (!gapped) // it transposes whole repeats of rows
+            read_ahead(move.src, align(call.rows, t.per_repeat_size / t.dst_dim_size) * row_pitch * call.element_bytes);
         for (size_t row = 0; row < call.rows; row++) {
             size_t pass = row / t.max_orig_row_num, place = row % t.max_orig_row_num;
             move.unpack(pass * t.max_element_num + place * t.dst_dim_size + offset,

@@ -3,9 +3,10 @@
 return {
   about = "Ascend 950 (figures of the 950PR 9599)",
   extends = "base",
-  include = { "concat/registers" },
+  include = { "concat/registers", "entries/launch" },
   memory = {
-    ub = 248 * KiB, l1 = 512 * KiB, bt = 4 * KiB, fix = 1 * KiB, fix_quant_pre = 4 * KiB,
+    ub = 248 * KiB, -- What a kernel may use: the compiler's 8 KiB are already left out, so there is no ub_reserve.
+    l1 = 512 * KiB, bt = 4 * KiB, fix = 1 * KiB, fix_quant_pre = 4 * KiB,
     l0a_mx = 2 * KiB, l0b_mx = 2 * KiB, -- Documented as 4 KiB each; CANN uses the smaller figure.
   },
   params = {

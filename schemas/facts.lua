@@ -242,6 +242,9 @@ return {
     takes({ INTEGER, INTEGER, BOOLEAN, BOOLEAN, BOOLEAN, BOOLEAN }, fact("concat_request", "concat",
       "`concat_request(rows, of_rows, padded, flat, contiguous_inputs, small_tail)`: so many rows of its operands.")),
     fact("placed_workspaces", "list of placement", "After planning: all its workspaces."),
+    fact("argument_kinds", "list of word", "After planning: the kind of each of a kernel's arguments."),
+    fact("argument_indices", "list of integer", "Which one of its kind each is."),
+    fact("argument_sizes", "list of integer", "The bytes of each. They follow each other."),
     number("function", "After its code is written: the number of that code, which equal ops share; or -1."),
   },
   with_tensor_facts {

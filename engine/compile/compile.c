@@ -50,9 +50,9 @@ const npr_compile_result *npr_run_compile(npr_call *call, const npr_compile_requ
     plan(call, c);
     if (npr_has_rules(call, "split_cut"))
         npr_split_arena(c);
-    npr_generate_code(c);
     if (npr_has_rules(call, "op_arguments"))
         npr_describe_launches(c);
+    npr_generate_code(c);
     npr_render_files(c);
     c->result.warnings = c->warnings.items;
     c->result.warning_count = c->warnings.count;

@@ -78,8 +78,8 @@ static void lower(npr_compilation *c, size_t index, npr_record *facts, void *unu
     }
     c->ops[index].may_copy = plan->action != NPR_ACTION_KERNEL && npr_ask(call, facts, "or_copy").integer;
     c->ops[index].has_effects = npr_ask(call, facts, "effects").integer;
+    npr_find_moves(c, index, facts);
     if (plan->action == NPR_ACTION_KERNEL) {
-        npr_find_moves(c, index, facts);
         npr_place_outputs(&l);
         ask_launch(&l);
     }

@@ -186,6 +186,40 @@ static npr_value function_of(const npr_question *q) {
     return npr_integer_value(op->c->ops[op->index].function);
 }
 
+/* One list with an item for each of the op's arguments. */
+static npr_value arguments_as(const npr_question *q, npr_value (*item_of)(const npr_arg *)) {
+    const op_facts *op = planned(q);
+    const npr_args_result *args = op->c->plans[op->index].args;
+    npr_list *list = npr_new_list(q->call, args ? args->arg_count : 0);
+    for (size_t k = 0; args && k < list->count; k++)
+        list->items[k] = item_of(&args->args[k]);
+    return npr_list_value(list);
+}
+
+static npr_value kind_of(const npr_arg *arg) {
+    return npr_text_value(arg->kind);
+}
+
+static npr_value index_of(const npr_arg *arg) {
+    return npr_integer_value(arg->index);
+}
+
+static npr_value size_of(const npr_arg *arg) {
+    return npr_integer_value(arg->size);
+}
+
+static npr_value argument_kinds(const npr_question *q) {
+    return arguments_as(q, kind_of);
+}
+
+static npr_value argument_indices(const npr_question *q) {
+    return arguments_as(q, index_of);
+}
+
+static npr_value argument_sizes(const npr_question *q) {
+    return arguments_as(q, size_of);
+}
+
 NPR_SOURCE(op, NPR_MEMBER(op_facts, index), NPR_MEMBER(op_facts, name), NPR_MEMBER(op_facts, type),
            NPR_MEMBER(op_facts, domain), NPR_GETTER(inputs, inputs_of), NPR_GETTER(outputs, outputs_of),
            NPR_MEMBER(op_facts, workspaces), NPR_MEMBER(op_facts, bodies), NPR_MEMBER(op_facts, continuous),
@@ -193,7 +227,8 @@ NPR_SOURCE(op, NPR_MEMBER(op_facts, index), NPR_MEMBER(op_facts, name), NPR_MEMB
            NPR_GETTER(attr, attr), NPR_GETTER(attr_text, attr_text), NPR_GETTER(attribute_names, attribute_names),
            NPR_GETTER(family, family_of), NPR_GETTER(moves, moves_of), NPR_GETTER(tiled, npr_tile_box),
            NPR_GETTER(concat_request, concat_request), NPR_GETTER(placed_workspaces, scratch_of),
-           NPR_GETTER(function, function_of));
+           NPR_GETTER(function, function_of), NPR_GETTER(argument_kinds, argument_kinds),
+           NPR_GETTER(argument_indices, argument_indices), NPR_GETTER(argument_sizes, argument_sizes));
 
 npr_record *npr_op_facts(npr_compilation *c, size_t index) {
     static const char *const actions[] = {"kernel", "view", "in_place"};

@@ -159,6 +159,7 @@ typedef struct {
     npr_action action;
     npr_optional args, tiling_size, memcheck, format_id, name_id, blocks;
     npr_items workspaces, workspace_sizes, workspace_spaces, overwritten, moves, bodies;
+    npr_items inputs, outputs, operand_sizes, element_bits;
     const concat_row *concat;
     bool warnings;
 } op_row;
@@ -180,6 +181,10 @@ NPR_RECORD(op_plan, op_row) = {
     FIELD(op_row, warnings, warnings, "lookup_mismatch: sequential and by-port memcheck lookup differ."),
     FIELD(op_row, overwritten, pair, "Each [output, input] that shares a place, where `overwrites` does not say all.",
           LIST),
+    FIELD(op_row, inputs, string, "If it has a family or is no kernel: its inputs, with \"\" for an absent one.", LIST),
+    FIELD(op_row, outputs, string, "Likewise its outputs.", LIST),
+    FIELD(op_row, operand_sizes, natural, "The bytes of each of those inputs, and then of each output.", LIST),
+    FIELD(op_row, element_bits, natural, "For each output, the bits in an element.", LIST),
     FIELD(op_row, family, string, "The family of moves that takes it."),
     FIELD(op_row, moves, move, "What it does, in that case.", LIST),
     FIELD(op_row, lowering, string, "The rule that chose its generated code. Without this it is left to the caller."),
@@ -332,6 +337,29 @@ static npr_items moves_of(npr_call *call, const npr_op_detail *detail) {
     return (npr_items){rows, detail->move_count};
 }
 
+/* What it takes to check an op's moves against its addresses or its code. */
+static void describe_moves(const planned *p, size_t index, op_row *row) {
+    const npr_op *op = &p->graph->ops[index];
+    size_t inputs = op->inputs.count;
+    size_t count = inputs + op->outputs.count;
+    const char **names = NPR_NEW_RAW(p->call, const char *, count);
+    int64_t *sizes = NPR_NEW(p->call, int64_t, count);
+    int64_t *bits = NPR_NEW(p->call, int64_t, op->outputs.count);
+    for (size_t i = 0; i < count; i++) {
+        size_t t = i < inputs ? op->inputs.items[i] : op->outputs.items[i - inputs];
+        names[i] = t == NPR_ABSENT ? "" : p->graph->tensors[t].name;
+        sizes[i] = t == NPR_ABSENT ? 0 : p->result->tensors[t].size;
+        if (i >= inputs && t != NPR_ABSENT)
+            bits[i - inputs] = npr_find_dtype(p->call, p->graph->tensors[t].dtype)->bits;
+    }
+    row->inputs = (npr_items){(const void *)names, inputs};
+    row->outputs = (npr_items){(const void *)(names + inputs), op->outputs.count};
+    row->operand_sizes = (npr_items){sizes, count};
+    row->element_bits = (npr_items){bits, op->outputs.count};
+    row->family = p->result->op_details[index].family.name;
+    row->moves = moves_of(p->call, &p->result->op_details[index]);
+}
+
 static npr_items ops_of(const planned *p);
 
 static npr_items bodies_of(const planned *p, size_t op) {
@@ -367,8 +395,6 @@ static void describe_kernel(const planned *p, size_t op, op_row *row) {
     list_workspaces(p, op, row);
     row->concat = plan->concat ? concat_row_of(p->call, p->graph->tensors, &p->graph->ops[op], plan->concat) : NULL;
     row->warnings = plan->lookup_mismatch;
-    row->family = detail->family.name;
-    row->moves = moves_of(p->call, detail);
     row->lowering = detail->lowering.name;
     row->entry = detail->entry;
     row->blocks = (npr_optional){detail->entry != NULL, detail->blocks};
@@ -383,6 +409,8 @@ static npr_items ops_of(const planned *p) {
         ops[i] = (op_row){p->graph->ops[i].name, p->graph->ops[i].type, .action = plan->action};
         if (plan->action == NPR_ACTION_KERNEL)
             describe_kernel(p, i, &ops[i]);
+        if (plan->action != NPR_ACTION_KERNEL || p->result->op_details[i].family.name)
+            describe_moves(p, i, &ops[i]);
         if (plan->args)
             ops[i].args = npr_given(
                 (int64_t)npr_names_add(p->call, &lists, (npr_bytes){(const void *)&plan->args, sizeof(void *)}));

@@ -8,7 +8,7 @@ local STYLES = { { most = 1 }, { most = 9, equal = true }, { most = 9 }, { most 
 local ATTEMPTS, SEARCHED_VALUES, MAX_VALUE = 24, 128, 0xffffffff
 
 -- Chosen values should not be what takes a routine past its run-time limits.
-local MODEST_BYTES, MODEST_SMALL_TAIL_PITCH, SCRATCH_UNIT, COLUMNS_PER_UNIT = 65536, 96, 16384, 16
+local MODEST_BYTES, MODEST_SMALL_TAIL_PITCH, SCRATCH_UNIT, BLOCKS_PER_COLUMN = 65536, 96, 16384, 32
 
 -- Two formulas that agree at several large random points are taken to be the same.
 local function concat_axis(request, symbols)
@@ -70,9 +70,9 @@ local function draw(request, axis, free, fixed, most, equal)
 end
 
 local function is_modest(request, laid, scratch_bytes)
-  local columns = scratch_bytes >= SCRATCH_UNIT and scratch_bytes // SCRATCH_UNIT * COLUMNS_PER_UNIT
+  local columns = scratch_bytes >= SCRATCH_UNIT and scratch_bytes // SCRATCH_UNIT * SCRATCH_UNIT // (BLOCKS_PER_COLUMN * laid.alignment)
   local row_pitch = laid.output.used_bytes / laid.element_bytes / laid.rows
-  return layout.footprint(laid, laid.alignment) <= MODEST_BYTES
+  return layout.footprint(laid) <= MODEST_BYTES
     and (not request.small_tail or row_pitch <= (columns or MODEST_SMALL_TAIL_PITCH))
 end
 

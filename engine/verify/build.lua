@@ -1,15 +1,17 @@
 -- Compiles many kernels into one program, and finds those that do not compile.
 local build = {}
 
-local ROUTINES = { "aligned.h", "registers.h", "generic.h", "small_tail.h" }
-local SUPPORT = { "device.h", "job.h", "harness.h" }
+local ROUTINES = { "aligned.h", "registers.h", "generic.h", "small_tail.h", "dma.h" }
+local SUPPORT = { "device.h", "queues.h", "job.h", "op.h", "tiles.h", "entry.h", "program.h", "harness.h" }
 local SHOWN_BYTES = 4000
 
 ---@class Workshop a temporary folder to compile in, which is removed when it is closed
 ---@field folder string
 ---@field command string[]
 ---@field preamble string
----@field symbol_prefix string
+---@field chip Chip
+---@field models string[]
+---@field files table<string, string>
 local Workshop = {}
 Workshop.__index = Workshop
 
@@ -46,11 +48,12 @@ local function compiler_words()
 end
 
 ---Makes the folder, and settles how the compiler is called.
+---@param chip Chip
 ---@param models string[] the real paths of the user's models
----@param prelude string what kernels.h has before its functions
----@param symbol_prefix string
+---@param prelude string what the generated files have before their functions
+---@param files table<string, string> the plan's C and C++ files
 ---@return Workshop
-function build.workshop(models, prelude, symbol_prefix)
+function build.workshop(chip, models, prelude, files)
   local folder = cli.temporary_folder() or cli.fail("io", "cannot make a temporary folder; check TMPDIR")
   local command = compiler_words()
   local function add(...)
@@ -58,15 +61,17 @@ function build.workshop(models, prelude, symbol_prefix)
   end
   -- Compiling takes longer than running, so nothing is optimised. Narrowing is ill-formed, but GCC only warns.
   add("-std=c++20", "-O0", "-Werror=narrowing", "-o", folder .. "/program", folder .. "/program.cpp")
+  add("-DNPR_BLOCK_BYTES=" .. chip.block_bytes)
   for _, name in ipairs(ROUTINES) do
     add("-include", folder .. "/" .. name)
   end
+  add("-include", folder .. "/before_models.h")
   for _, path in ipairs(models) do
     add("-include", path, "-iquote", string.match(path, "^.*/"))
   end
-  local preamble = '#include "harness.h"\n#line 1 "kernels.h"\n' .. string.gsub(prelude, "#pragma once", "") .. "\n"
-  local workshop = { folder = folder, command = command, preamble = preamble, symbol_prefix = symbol_prefix }
-  return setmetatable(workshop, Workshop)
+  local preamble = '#undef GetPhyAddr\n#include "harness.h"\n' .. prelude
+  return setmetatable({ folder = folder, command = command, preamble = preamble, chip = chip, models = models, files = files },
+    Workshop)
 end
 
 -- Declares the symbols so that the prefix reaches them: through a pointer, in a struct, or as plain variables.
@@ -84,24 +89,27 @@ local function symbol_declarations(symbols, prefix)
     table.concat(values, ", "), pointer and "*" .. pointer .. " = &" or "&" .. struct .. " = ")
 end
 
--- Each kernel has a file name of its own, by which the compiler's messages are traced to it.
-local function kernel_source(kernel, index, prefix)
-  local ctype, definition = kernel.dtype.ctype, kernel.definition or { text = "", line = 1 }
+local function routine_declarations(kernel, params)
+  local ctype, tensor = kernel.dtype.ctype, params.tensor_type or "model::Tensor"
   local lines = {
-    string.format('#line %d "npr_kernel_%d"', definition.line, index),
-    definition.text,
-    string.format('#line %d "npr_kernel_%d"', definition.line, index),
-    string.format("void npr_kernel_%d(const harness::Arguments &npr_arguments) {", index),
     string.format("static_assert(sizeof(%s) == %d);", ctype, kernel.dtype.bits // 8),
-    string.format("LocalTensor<uint8_t> %s{npr_arguments.scratch};", kernel.scratch_name),
-    string.format("LocalTensor<%s> y{npr_arguments.tensors[0]};", ctype),
-    symbol_declarations(kernel.symbols, prefix),
+    string.format("%s<uint8_t> %s{npr_arguments.scratch};", tensor, kernel.scratch_name),
+    symbol_declarations(kernel.symbols, params.symbol_prefix or ""),
   }
-  for i, name in ipairs(kernel.input_names) do
-    lines[#lines + 1] = string.format("LocalTensor<%s> %s{npr_arguments.tensors[%d]};", ctype, name, i)
+  for i, name in ipairs { "y", table.unpack(kernel.input_names) } do
+    lines[#lines + 1] = string.format("%s<%s> %s{npr_arguments.tensors[%d]};", tensor, ctype, name, i - 1)
   end
-  lines[#lines + 1] = string.format('{\n#line %d "npr_kernel_%d"\n%s\n}}\n', definition.line, index, kernel.body)
   return table.concat(lines, "\n")
+end
+
+-- Each kernel has a file name of its own, by which the compiler's messages are traced to it.
+local function kernel_source(kernel, index, params)
+  local definition = kernel.definition or { text = "", line = 1 }
+  local mark = string.format('#line %d "npr_kernel_%d"', definition.line, index)
+  return table.concat({
+    mark, definition.text, mark, string.format("void npr_kernel_%d(const harness::Arguments &npr_arguments) {", index),
+    kernel.dtype and routine_declarations(kernel, params) or "", "{", mark, kernel.body, "}}\n",
+  }, "\n")
 end
 
 -- An open bracket or comment would make the compiler blame the kernels that follow.
@@ -130,26 +138,33 @@ local function is_balanced(code)
   end
 end
 
+function Workshop:spawn(command)
+  local status, output = cli.spawn(table.unpack(command))
+  if status < 0 then
+    cli.fail("io", "cannot run the C++ compiler " .. command[1] .. "; install one, or name it in CXX")
+  end
+  return status, (string.gsub(output, string.gsub(self.folder .. "/", "%p", "%%%0"), ""))
+end
+
 function Workshop:compile(kernels)
-  local parts, names = { self.preamble }, {}
+  local parts, names, command = { self.preamble }, {}, { table.unpack(self.command) }
   for i, kernel in ipairs(kernels) do
-    parts[i + 1], names[i] = kernel_source(kernel, i, self.symbol_prefix), "npr_kernel_" .. i .. ", "
+    parts[i + 1], names[i] = kernel_source(kernel, i, self.chip.params), "npr_kernel_" .. i .. ", "
+    command[#command + 1] = kernel.c_file and self.folder .. "/object.o"
   end
   parts[#parts + 1] = '#line 1 "main"\nint main(int, char **argv) {\nconst harness::Kernel kernels[] = {'
     .. table.concat(names) .. "nullptr};\nreturn harness::run_jobs(argv[1], argv[2], kernels);\n}\n"
   self:write("program.cpp", table.concat(parts))
-  local status, output = cli.spawn(table.unpack(self.command))
-  if status < 0 then
-    cli.fail("io", "cannot run the C++ compiler " .. self.command[1] .. "; install one, or name it in CXX")
-  elseif string.find(output, "[-ferror-limit=]", 1, true) and self.command[#self.command] ~= "-ferror-limit=0" then
+  local status, output = self:spawn(command)
+  if string.find(output, "[-ferror-limit=]", 1, true) and self.command[#self.command] ~= "-ferror-limit=0" then
     self.command[#self.command + 1] = "-ferror-limit=0" -- only Clang knows this option, and only Clang needs it
     return self:compile(kernels)
   end
-  return status == 0, (string.gsub(output, string.gsub(self.folder .. "/", "%p", "%%%0"), ""))
+  return status == 0, output
 end
 
 local function accuse(kernel, message)
-  kernel.error = kernel.error or string.gsub(message, "npr_kernel_%d+:", kernel.definition and "kernels.h:" or "code:")
+  kernel.error = kernel.error or string.gsub(message, "npr_kernel_%d+:", (kernel.definition and kernel.definition.file or "code") .. ":")
 end
 
 -- An error lies in a kernel, or in a template that one uses. GCC names that kernel before the error, Clang after it,
@@ -177,10 +192,14 @@ local function blame(kernels, output)
   return found
 end
 
+local function first_error(output)
+  return string.match(output, "[^\n]*error[^\n]*") or string.sub(output, 1, SHOWN_BYTES)
+end
+
 -- For messages that name no kernel.
 function Workshop:bisect(kernels, output)
   if #kernels == 1 then
-    return accuse(kernels[1], string.match(output, "[^\n]*error[^\n]*") or string.sub(output, 1, SHOWN_BYTES))
+    return accuse(kernels[1], first_error(output))
   end
   local middle = #kernels // 2
   for _, half in ipairs { table.move(kernels, 1, middle, 1, {}), table.move(kernels, middle + 1, #kernels, 1, {}) } do
@@ -189,6 +208,43 @@ function Workshop:bisect(kernels, output)
       self:bisect(half, half_output)
     end
   end
+end
+
+function Workshop:compile_c(kernel)
+  for name, text in pairs(self.files) do
+    self:write(name, text)
+  end
+  local command = compiler_words()
+  local options = { "-x", "c", "-std=c99", "-c", self.folder .. "/" .. kernel.c_file, "-o", self.folder .. "/object.o" }
+  local status, output = self:spawn(table.move(options, 1, #options, #command + 1, command))
+  if status ~= 0 then
+    accuse(kernel, first_error(output))
+  end
+end
+
+function Workshop:errors_in_models(output)
+  local count = 0
+  for _, path in ipairs(self.models) do
+    count = count + select(2, string.gsub(output, string.gsub(path, "%p", "%%%0") .. ":[%d:]+ error: ", ""))
+  end
+  return count
+end
+
+-- GetPhyAddr once gave a pointer. It still does in users' models, if they fare better that way.
+function Workshop:compile_either_way(kernels)
+  self:write("before_models.h", self.gives_pointers or "")
+  local compiled, output = self:compile(kernels)
+  if self.gives_pointers or self:errors_in_models(output) == 0 then
+    return compiled, output
+  end
+  self.gives_pointers = "#define GetPhyAddr npr_pointer\n"
+  local now_compiled, new_output = self:compile_either_way(kernels)
+  if self:errors_in_models(new_output) < self:errors_in_models(output) then
+    return now_compiled, new_output
+  end
+  self.gives_pointers = nil
+  self:write("before_models.h", "")
+  return compiled, output
 end
 
 -- No kernel is to blame for a fault of the compiler, or of a user's model.
@@ -212,19 +268,21 @@ end
 ---@param kernels Kernel[]
 ---@return Kernel[]
 function Workshop:build(kernels)
+  for _, kernel in ipairs(kernels) do
+    if not is_balanced(kernel.definition and kernel.definition.text or kernel.body) then
+      accuse(kernel, "the brackets, quotes or comments of the code are not balanced")
+    elseif kernel.c_file then
+      self:compile_c(kernel)
+    end
+  end
   for _, names in ipairs { ROUTINES, SUPPORT } do
     for _, name in ipairs(names) do
       self:write(name, cli.embedded("model/" .. name))
     end
   end
-  for _, kernel in ipairs(kernels) do
-    if not is_balanced(kernel.definition and kernel.definition.text or kernel.body) then
-      accuse(kernel, "the brackets, quotes or comments of the code are not balanced")
-    end
-  end
   kernels = without_errors(kernels)
   while true do
-    local compiled, output = self:compile(kernels)
+    local compiled, output = self:compile_either_way(kernels)
     if compiled then
       return kernels
     end

@@ -3,12 +3,12 @@ local layout = {}
 
 -- Around the tensors. A routine may read past an input, and a write there should be seen and not crash.
 local MARGIN_BYTES = 4096
-local DEVICE_BLOCK_BYTES = 32
 
 ---@class Chip what the rules say about the memory
 ---@field dtypes table<string, { bits: integer, ctype: string? }>
 ---@field block_bytes integer
 ---@field ub integer
+---@field usable_ub integer
 ---@field params table<string, any>
 
 ---@class Tensor sizes are floats until they are known to be small, because floats do not wrap
@@ -95,7 +95,7 @@ end
 ---@return Layout?
 function layout.of(chip, request, axis, values)
   local element_bytes = chip.dtypes[request.dtype].bits // 8
-  local alignment = align(chip.block_bytes, DEVICE_BLOCK_BYTES)
+  local alignment = chip.block_bytes
   local possible = true
   local function tensor(given, position)
     local shape = evaluate_all(given.shape, values)
@@ -122,33 +122,41 @@ function layout.of(chip, request, axis, values)
   } or nil
 end
 
-local function largest_input(laid, measure)
+local function largest_input(laid)
   local largest = 0
   for _, input in ipairs(laid.distinct) do
-    largest = math.max(largest, input[measure])
+    largest = math.max(largest, input.bytes)
   end
   return largest
 end
 
 ---The least memory that holds the tensors, each in whole blocks. Contiguous inputs are a constant distance apart.
 ---@param laid Layout
----@param block_bytes integer
 ---@return number
-function layout.footprint(laid, block_bytes)
-  local total, largest = align(laid.output.used_bytes, block_bytes), largest_input(laid, "used_bytes")
+function layout.footprint(laid)
+  local total, largest = laid.output.bytes, largest_input(laid)
   for i, input in ipairs(laid.distinct) do
-    total = total + align(laid.contiguous and i < #laid.distinct and largest or input.used_bytes, block_bytes)
+    total = total + (laid.contiguous and i < #laid.distinct and largest or input.bytes)
   end
   return total
 end
 
----Offsets in the model's memory. Inputs that are not promised to be contiguous lie out of order and unevenly apart.
+---Offsets in the model's memory. Unless the plan gives them, inputs that are not promised to be contiguous lie out of
+---order and unevenly apart.
 ---@param laid Layout
 ---@param scratch_bytes integer
----@return table<Tensor|"scratch", number> offsets, number size
-function layout.place(laid, scratch_bytes)
+---@param planned table<Tensor|"scratch"|"bytes"|"ub", number>? offsets in ub, the bytes that they take, and ub's size
+---@return table<Tensor|"scratch", number> offsets, number size, number[] ub its offset and size
+function layout.place(laid, scratch_bytes, planned)
   local margin = align(MARGIN_BYTES, laid.alignment)
-  local order, distance = table.move(laid.distinct, 1, #laid.distinct, 1, {}), largest_input(laid, "bytes")
+  if planned then
+    local offsets = {}
+    for part, offset in pairs(planned) do
+      offsets[part] = margin + offset
+    end
+    return offsets, planned.bytes + 2 * margin, { margin, planned.ub }
+  end
+  local order, distance = table.move(laid.distinct, 1, #laid.distinct, 1, {}), largest_input(laid)
   if not laid.contiguous and #order > 1 then
     order[1], order[2] = order[2], order[1]
   end
@@ -159,7 +167,8 @@ function layout.place(laid, scratch_bytes)
   end
   offsets[laid.output] = at + margin
   offsets.scratch = offsets[laid.output] + laid.output.bytes + margin
-  return offsets, offsets.scratch + scratch_bytes + margin
+  local size = offsets.scratch + scratch_bytes + margin
+  return offsets, size, { 0, size }
 end
 
 return layout

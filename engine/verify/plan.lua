@@ -1,39 +1,27 @@
--- Turns the concats of a plan into cases. The plan may come from a file, so nothing in it is taken on trust.
-local common = require "cli.common"
-local layout = require "verify.layout"
+-- Turns a plan and its files into cases: one for each op that moves data or needs no kernel, and one for model.c.
+local fields = require "verify.fields"
+local jobs = require "verify.jobs"
+local ops = require "verify.ops"
+local tiles = require "verify.tiles"
 
 local plans = {}
 
-local MAX_NUMBER = 1 << 48
+local require_that, list_at, number_at = fields.require_that, fields.list_at, fields.number_at
 
-local function require_that(holds, format, ...)
-  if not holds then
-    error({ fault = string.format(format, ...) })
-  end
-  return holds
-end
+local ROUTINES, ENTRIES, PROGRAM = "kernels.h", "entries.cpp", "model.c"
+local MAX_ARGUMENT_BYTES = 1 << 28
 
-local function list_at(parent, key)
-  return require_that(type(parent) == "table" and type(parent[key]) == "table" and parent[key], "%s is missing", key)
-end
+---@class Definition a function in a generated file
+---@field text string
+---@field file string
+---@field line integer
 
-local function number_at(parent, key, least)
-  local value = type(parent) == "table" and parent[key]
-  require_that(math.type(value) == "integer" and value >= least and value <= MAX_NUMBER,
-    "%s must be a whole number of at least %d", math.type(key) and "a size" or key, least)
-  return value
-end
-
-local function is_identifier(name)
-  return type(name) == "string" and string.find(name, "^[%a_][%w_]*$") ~= nil
-end
-
--- Cuts kernels.h into its functions, so that one which does not compile can be left out. A function starts with the
+-- Cuts a file into its functions, so that one which does not compile can be left out. A function starts with the
 -- run of lines that leads up to its name. Comments are dropped, because they quote the names of ops.
-local function split_source(source, kernels)
+local function split_source(file, source, items, key)
   local lines, wanted, starts = {}, {}, {}
-  for _, kernel in ipairs(kernels) do
-    wanted[type(kernel) == "table" and is_identifier(kernel.name) and kernel.name or ""] = true
+  for _, item in ipairs(items) do
+    wanted[type(item) == "table" and item[key] or ""] = true
   end
   for line in string.gmatch(source .. "\n", "([^\n]*)\n") do
     lines[#lines + 1] = string.find(line, "^%s*//") and "" or line
@@ -50,170 +38,163 @@ local function split_source(source, kernels)
   local definitions = {}
   for i, start in ipairs(starts) do
     local last = starts[i + 1] and starts[i + 1].line - 1 or #lines
-    definitions[start.name] = { text = table.concat(lines, "\n", start.line, last), line = start.line }
+    definitions[start.name] = { text = table.concat(lines, "\n", start.line, last), line = start.line, file = file }
   end
-  return table.concat(lines, "\n", 1, starts[1] and starts[1].line - 1 or 0), definitions
+  local prelude = table.concat(lines, "\n", 1, starts[1] and starts[1].line - 1 or #lines)
+  return string.format('#line 1 "%s"\n%s\n', file, string.gsub(prelude, "#pragma once", "")), definitions
 end
 
--- A tile's tensor, under a name of our own.
-local function tile_tensor(given, name)
-  local shape, strides = list_at(given, "shape"), given.strides and list_at(given, "strides")
-  require_that(#shape == 2 and (not strides or #strides == 2), "a tile must have two axes")
-  return {
-    name = name, padded = given.padded, shape = { number_at(shape, 1, 1), number_at(shape, 2, 1) },
-    strides = strides and { number_at(strides, 1, 0), number_at(strides, 2, 0) },
-  }
-end
-
-local function read_kernel(chip, entry, definitions)
-  local request = list_at(entry, "request")
-  local dtype = chip.dtypes[request.dtype]
-  require_that(is_identifier(entry.name) and type(entry.variant) == "string", "a kernel needs a name and a variant")
-  require_that(dtype and dtype.ctype, "the target has no C type for the dtype of %s", entry.name)
-  local plain = {
-    dtype = request.dtype, contiguous_inputs = request.contiguous_inputs, inputs = {},
-    output = tile_tensor(list_at(request, "output"), "y"),
-  }
-  local names, input_names = {}, {}
-  for i, input in ipairs(list_at(request, "inputs")) do
-    local name = require_that(type(input) == "table" and input.name, "an input of %s has no name", entry.name)
-    if not names[name] then
-      names[name] = "x" .. i - 1
-      input_names[#input_names + 1] = names[name]
-    end
-    plain.inputs[i] = tile_tensor(input, names[name])
-  end
-  return {
-    name = entry.name, variant = entry.variant, request = request, dtype = dtype, input_names = input_names,
-    caution = type(entry.caution) == "string" and entry.caution or nil, symbols = {},
-    scratch_name = "tmp_buf_0", scratch_bytes = number_at(entry, "tmp_buffer_size", 0),
-    definition = require_that(definitions[entry.name], "kernels.h has no function %s", entry.name),
-    body = string.format("%s(y, %s, tmp_buf_0);", entry.name, table.concat(input_names, ", ")),
-    layout = layout.of(chip, plain, 2, {}), ub_bytes = number_at(entry, "ub_bytes", 0),
-  }
-end
-
-local function check_tile(chip, kernel, rows, job, width)
-  local laid = kernel.layout
-  local suits = laid.rows == rows and laid.output.width == width and #laid.inputs == #job.widths
-    and laid.element_bytes == job.element_bytes
-  for i, input in ipairs(laid.inputs) do
-    suits = suits and input.shape[1] == rows and input.width == job.widths[i]
-  end
-  require_that(suits, "%s was made for other rows, widths or elements than this tile of %d rows has", kernel.name, rows)
-  local needed = layout.footprint(laid, chip.block_bytes) + kernel.scratch_bytes
-  require_that(needed <= chip.ub, "a tile of %s takes %.0f bytes, but this target's ub has %d", kernel.name, needed,
-    chip.ub)
-  require_that(needed <= kernel.ub_bytes, "a tile of %s takes %.0f bytes, but its ub_bytes is %d", kernel.name, needed,
-    kernel.ub_bytes)
-end
-
-local function read_copy(copy, job, width)
-  local input = number_at(copy, "input", 0)
-  local last_row, length = number_at(copy, "rows", 0) - 1.0, number_at(copy, "length", 0)
-  require_that(job.widths[input + 1], "a copy reads input %d, but there are only %d", input, #job.widths)
-  require_that(last_row < job.rows, "the copy of input %d has more rows than the output", input)
-  require_that(last_row * number_at(copy, "source_stride", 0) + length <= 1.0 * job.rows * job.widths[input + 1],
-    "the copy of input %d reads past its end", input)
-  require_that(number_at(copy, "offset", 0) + last_row * number_at(copy, "stride", 0) + length <= job.rows * width,
-    "the copy of input %d writes past the end of the output", input)
-  return copy
-end
-
--- The rows and widths are what everything else is compared with, so they must be the graph's own.
-local function check_against_graph(concat, op, graph_tensors, chip)
-  local output = graph_tensors[op.outputs[1]]
-  local axis, count = op.attrs.axis % #output.shape + 1, 0
-  local function elements(tensor, from, to)
-    local product = 1
-    for k = from, to or #tensor.shape do
-      product = product * tensor.shape[k]
-    end
-    return product
-  end
-  for _, name in ipairs(op.inputs) do
-    if elements(graph_tensors[name], 1) > 0 then
-      count = count + 1
-      require_that(concat.inputs[count] == name and concat.widths[count] == elements(graph_tensors[name], axis),
-        "input %d is not the graph's, or has another width", count - 1)
+-- Gives a function from a tensor's name to its space, or the tensor outside the plan that it lies in, and its offset.
+local function addresses_in(graph)
+  local known = {}
+  for _, key in ipairs { "tensors", "unplaced" } do
+    for _, tensor in ipairs(type(graph[key]) == "table" and graph[key] or {}) do
+      known[type(tensor) == "table" and tensor.name or known] = { tensor = tensor, placed = key == "tensors" }
     end
   end
-  require_that(count == #concat.inputs and (count == 0 or concat.rows == elements(output, 1, axis - 1))
-    and concat.element_bits == chip.dtypes[output.dtype].bits, "the inputs, rows or elements are not the graph's")
+  return function(name)
+    local found = require_that(known[name], "the plan has no tensor %s", name)
+    local tensor = found.tensor
+    return found.placed and tostring(tensor.space or "arena") or "the tensor " .. tostring(tensor.view_of or name),
+      (found.placed or tensor.offset) and number_at(tensor, "offset", 0) or 0
+  end
 end
 
-local function read_job(case, concat, chip, kernel_at)
-  -- Copies count in elements, so one of less than a byte can stand in a byte of its own.
-  local job = {
-    element_bytes = (number_at(concat, "element_bits", 1) + 7) // 8, rows = number_at(concat, "rows", 0),
-    widths = list_at(concat, "widths"), first_uses = {}, tiles = {}, copies = {},
+-- The arguments that hold the addresses of operands. All others are 0.
+local function launch_of(op, planned, args)
+  local launch = { blocks = number_at(planned, "blocks", 1), size = number_at(args, "size", 0), slots = {} }
+  local operands = { input = {}, output = {}, input_instance = {}, output_instance = {} }
+  require_that(launch.size <= MAX_ARGUMENT_BYTES, "its arguments are too large")
+  for i, operand in ipairs(op.operands) do
+    local side = i <= op.input_count and "input" or "output"
+    table.insert(operands[side], i - 1)
+    table.insert(operand.name ~= "" and operands[side .. "_instance"] or {}, i - 1)
+  end
+  for _, arg in ipairs(list_at(args, "args")) do
+    local operand = number_at(arg, "size", 0) == 8 and operands[arg.kind] and operands[arg.kind][number_at(arg, "index", 0) + 1]
+    require_that(number_at(arg, "offset", 0) + arg.size <= launch.size, "an argument lies past the end of them all")
+    launch.slots[#launch.slots + 1] = operand and { arg.offset, operand } or nil
+  end
+  return launch
+end
+
+local function read_op(case, planned, context, address_of)
+  local op = planned.operand_sizes and ops.read(planned)
+  local has_code = planned.concat or planned.lowering
+  case.family, case.may_skip, case.by_address = planned.family, not planned.concat, planned.action ~= "kernel"
+  if not op and case.by_address then
+    case.skipped = "needs no code, and the plan does not name its operands"
+    return
+  elseif planned.concat then
+    case.jobs[1] = tiles.job(case, op, list_at(planned, "concat"), context.kernel_at)
+  end
+  require_that(op or not planned.family and not planned.lowering, "operand_sizes is missing")
+  if planned.entry and context.entries then
+    local kernel = context.entry_called(planned.entry, planned.lowering)
+    local args = list_at(context.plan.args, number_at(planned, "args", 0) + 1)
+    table.insert(case.kernels, kernel)
+    table.insert(case.jobs, jobs.entry(require_that(op, "it has no moves"), kernel, context.chip, launch_of(op, planned, args)))
+  elseif not planned.concat and planned.family then
+    case.jobs[1] = jobs.moves(op)
+  end
+  local problem = op and (has_code or case.by_address) and ops.misplacement(op, planned, address_of)
+  case.failure = problem and { kind = "wrong address", message = problem } or nil
+end
+
+local function step_of(index, planned, spaces, address_of)
+  local step = { index = index, name = "op " .. tostring(planned.name), spaces = {}, offsets = {} }
+  step.op = planned.lowering and ops.read(planned)
+  local read = {}
+  for _, move in ipairs(step.op and step.op.moves or {}) do
+    read[(move.input or -1) + 1] = true
+  end
+  for i, operand in ipairs(step.op and step.op.operands or {}) do
+    local is_output = i > step.op.input_count
+    operand.size, step.spaces[i], step.offsets[i] = (is_output or read[i]) and operand.size or 0, 0, 0
+    if operand.size > 0 then
+      local home, offset = address_of(operand.name)
+      local space = spaces[home]
+      require_that(space and offset + operand.size <= space.size, "%s lies outside the spaces", operand.name)
+      step.spaces[i], step.offsets[i], space.written = space.index, offset, space.written or is_output
+    end
+  end
+  return step
+end
+
+local function read_program(case, plan, name)
+  local address_of, spaces, steps = addresses_in(plan), {}, {}
+  for i, space in ipairs(list_at(plan, "spaces", { { name = "arena", size = list_at(plan, "arena").io_end } })) do
+    spaces[i] = { index = i - 1, size = number_at(space, "size", 0) }
+    spaces[tostring(space.name)] = spaces[i]
+  end
+  for position = 1, #plan.ops do
+    local index = plan.order and number_at(plan.order, position, 0) or position - 1
+    local planned = list_at(plan.ops, index + 1)
+    steps[#steps + 1] = planned.action == "kernel" and step_of(index, planned, spaces, address_of) or nil
+  end
+  case.may_skip, case.kernels[1] = true, {
+    c_file = PROGRAM, body = name .. "(npr_arguments.spaces, npr_arguments.on_kernel, npr_arguments.user);",
+    definition = { text = 'extern "C" void ' .. name .. "(void *const[], void (*)(void *, int), void *);", file = PROGRAM, line = 1 },
   }
-  local first_use, width = {}, 0.0
-  require_that(#list_at(concat, "inputs") == #job.widths, "inputs and widths differ in length")
-  for i, name in ipairs(concat.inputs) do
-    first_use[name] = first_use[name] or i
-    job.first_uses[i], width = first_use[name], width + number_at(job.widths, i, 1)
-    require_that(job.widths[i] == job.widths[first_use[name]], "input %d has two widths", i - 1)
-  end
-  require_that(not concat.tiles ~= not concat.copies, "a concat needs either tiles or copies")
-  for i, copy in ipairs(concat.copies and list_at(concat, "copies") or {}) do
-    job.copies[i] = read_copy(copy, job, width)
-  end
-  local covered = 0.0
-  for i, run in ipairs(concat.tiles and list_at(concat, "tiles") or {}) do
-    local kernel = kernel_at(number_at(run, "kernel", 0))
-    case.kernels[i] = kernel
-    require_that(number_at(run, "first_row", 0) == covered, "tiles start at row %d, but those before end at row %.0f",
-      run.first_row, covered)
-    covered = covered + 1.0 * number_at(run, "rows", 1) * number_at(run, "count", 1)
-    check_tile(chip, kernel, run.rows, job, width)
-    job.tiles[i] = {
-      kernel = kernel, layout = kernel.layout, first_row = run.first_row, count = run.count, symbols = {},
-    }
-  end
-  require_that(concat.copies or covered == job.rows, "the tiles cover %.0f rows of %d", covered, job.rows)
-  return job
+  case.jobs[1] = jobs.program(case.kernels[1], spaces, steps)
 end
 
----One case for each concat of a plan, and the text of kernels.h before its first function.
+local function add_case(cases, name, read, ...)
+  local case = { name = name, kernels = {}, jobs = {}, variants = {} }
+  local sound, problem = pcall(read, case, ...)
+  if not sound then
+    local fault = type(problem) == "table" and problem.fault or error(problem, 0)
+    case.failure = { kind = "bad plan", message = fault, kernel = case.kernels[#case.kernels] }
+  end
+  cases[#cases + 1] = case
+end
+
+local function add_ops(cases, graph, prefix, context)
+  local address_of = addresses_in(graph)
+  for _, planned in ipairs(type(graph.ops) == "table" and graph.ops or {}) do
+    if type(planned) ~= "table" then
+      cli.fail("bad_input", "plan.json: an op must be an object")
+    elseif planned.concat or planned.family or planned.action == "in_place" or planned.operand_sizes then
+      add_case(cases, prefix .. tostring(planned.name), read_op, planned, context, address_of)
+    end
+    for _, body in ipairs(type(planned.bodies) == "table" and planned.bodies or {}) do
+      add_ops(cases, type(body) == "table" and body or {}, prefix .. tostring(planned.name) .. "/", context)
+    end
+  end
+end
+
+---The cases, and the text that the generated files have before their first functions.
 ---@param chip Chip
 ---@param plan { ops: table[], kernels: table[] }
----@param source string kernels.h
----@param graph table? what the plan was made from, if that is known
+---@param files table<string, string> the plan's text files
 ---@return Case[], string
-function plans.cases(chip, plan, source, graph)
-  local prelude, definitions = split_source(source, plan.kernels)
-  local graph_ops, graph_tensors = common.by_name(graph and graph.ops), common.by_name(graph and graph.tensors)
-  local cases, kernels = {}, {}
-  local function kernel_at(index)
+function plans.cases(chip, plan, files)
+  local prelude, routines = split_source(ROUTINES, files[ROUTINES] or "", plan.kernels, "name")
+  -- The model stands in for the headers that the entries include.
+  local source = string.gsub(files[ENTRIES] or "", '\n#include "[^\n]*', "\n")
+  local entry_prelude, entries = split_source(ENTRIES, source, plan.ops, "entry")
+  local cases, kernels, context = {}, {}, { chip = chip, plan = plan, entries = files[ENTRIES] }
+  function context.kernel_at(index)
     kernels[index] = kernels[index]
-      or read_kernel(chip, require_that(plan.kernels[index + 1], "there is no kernel %d", index), definitions)
+      or tiles.kernel(chip, require_that(plan.kernels[index + 1], "there is no kernel %d", index), routines)
     return kernels[index]
   end
-  local function read(case, op)
-    if not op.concat and (op.action == "view" or op.action == "in_place") then
-      case.skipped = "needs no code: its action is " .. op.action
-      return
-    end
-    case.jobs[1] = read_job(case, list_at(op, "concat"), chip, kernel_at)
-    if graph then
-      check_against_graph(op.concat, graph_ops[op.name], graph_tensors, chip)
-    end
+  function context.entry_called(name, lowering)
+    local definition = require_that(entries[name], "%s has no function %s", ENTRIES, name)
+    kernels[name] = kernels[name] or {
+      name = name, variant = tostring(lowering), definition = definition,
+      body = "harness::launch(" .. name .. ", npr_arguments.launch);",
+    }
+    return kernels[name]
   end
-  for _, op in ipairs(plan.ops) do
-    if type(op) ~= "table" then
-      cli.fail("bad_input", "plan.json: an op must be an object")
-    elseif op.concat or op.type == "Concat" then
-      local case = { name = "op " .. tostring(op.name), kernels = {}, jobs = {} }
-      local sound, problem = pcall(read, case, op)
-      if not sound then
-        local fault = type(problem) == "table" and problem.fault or error(problem, 0)
-        case.failure = { kind = "bad plan", message = fault, kernel = case.kernels[#case.kernels] }
-      end
-      cases[#cases + 1] = case
-    end
+  add_ops(cases, plan, "op ", context)
+  local program = string.match("\n" .. (files[PROGRAM] or ""), "\nvoid ([%w_]+_run)%(")
+  if program then
+    add_case(cases, PROGRAM, read_program, plan, program)
+  elseif files[PROGRAM] then
+    cases[#cases + 1] = { name = PROGRAM, kernels = {}, jobs = {}, variants = {}, skipped = "it defines no PREFIX_run" }
   end
-  return cases, prelude
+  return cases, prelude .. entry_prelude
 end
 
 return plans

@@ -16,28 +16,26 @@ local function failure_of(case)
   local failure, kernel = case.failure, case.failure.kernel or {}
   return {
     case = readable(case.name), kind = failure.kind, message = readable(failure.message), kernel = kernel.name,
-    variant = kernel.variant or case.jobs[1] and "copies", request = kernel.request or failure.request,
+    variant = kernel.variant or case.variants.copies and "copies", request = kernel.request or failure.request,
     bindings = failure.bindings,
   }
 end
 
-local function variants_of(case)
-  local used = {}
-  for _, kernel in ipairs(case.kernels) do
-    used[kernel.variant] = true
-  end
-  return next(used) and used or { copies = case.jobs[1] and true }
-end
-
 local function count_runs(summary, case)
-  summary.verified = summary.verified + 1
-  summary.symbolic = summary.symbolic + (case.jobs[1].bindings and 1 or 0)
+  local key = case.by_address and "addresses" or "verified"
+  summary[key] = summary[key] + 1
+  summary.symbolic = summary.symbolic + (case.jobs[1] and case.jobs[1].bindings and 1 or 0)
   for _, job in ipairs(case.jobs) do
-    summary.copies = summary.copies + #job.copies
-    for _, tiles in ipairs(job.tiles) do
-      summary.kernel_runs = summary.kernel_runs + tiles.count
+    for what, count in pairs(job.counts or {}) do
+      summary[what] = summary[what] + count
     end
   end
+end
+
+local function tally(tallies, name, case)
+  local outcome = case.failure and "failed" or "verified"
+  tallies[name] = tallies[name] or { verified = 0, failed = 0 }
+  tallies[name][outcome] = tallies[name][outcome] + 1
 end
 
 ---What --json prints, except for `ok` and `target`.
@@ -46,8 +44,9 @@ end
 ---@return table
 function report.summarise(cases, expected_variants)
   local summary = {
-    note = NOTE, verified = 0, failed = 0, symbolic = 0, kernel_runs = 0, copies = 0,
-    variants = npurules.decode "{}", unreached = {}, failures = {}, skipped = {}, warnings = {},
+    note = NOTE, verified = 0, failed = 0, symbolic = 0, kernel_runs = 0, copies = 0, entries = 0, programs = 0,
+    addresses = 0, variants = npurules.decode "{}", families = npurules.decode "{}",
+    unreached = {}, failures = {}, skipped = {}, warnings = {},
   }
   local warnings = {}
   for _, case in ipairs(cases) do
@@ -59,10 +58,11 @@ function report.summarise(cases, expected_variants)
     else
       count_runs(summary, case)
     end
-    for variant in pairs(variants_of(case)) do
-      local tally = summary.variants[variant] or { verified = 0, failed = 0 }
-      local outcome = case.failure and "failed" or "verified"
-      tally[outcome], summary.variants[variant] = tally[outcome] + 1, tally
+    for variant in pairs(case.variants) do
+      tally(summary.variants, variant, case)
+    end
+    if case.family and not case.by_address and not case.skipped then
+      tally(summary.families, tostring(case.family), case)
     end
     for _, kernel in ipairs(case.kernels) do
       if kernel.caution and not warnings[kernel.caution] then
@@ -130,17 +130,23 @@ function report.print(summary)
     local others = #warning.cases > 1 and string.format(" and %d more", #warning.cases - 1) or ""
     io.stderr:write("npurules: warning: ", printable(warning.cases[1] .. others .. ": " .. warning.message), "\n")
   end
-  if summary.verified + summary.failed == 0 then
-    return common.say(summary.ok and "The graph has no concats that need code, so there is nothing to verify."
+  if summary.verified + summary.addresses + summary.failed == 0 then
+    return common.say(summary.ok and "The graph has no concats, other moves or views to check."
       or "Nothing was verified.")
   end
   common.say("%s%s: %d verified (%d with symbolic sizes), %d failed; %d kernel runs and %d copies were right",
     summary.target, summary.seed and ", seed " .. summary.seed or "", summary.verified, summary.symbolic,
     summary.failed, summary.kernel_runs, summary.copies)
-  for _, variant in ipairs(common.keys(summary.variants)) do
-    local tally = summary.variants[variant]
-    common.say("  %-20s %5d%s", printable(variant), tally.verified,
-      tally.failed > 0 and string.format(", and %d failed", tally.failed) or "")
+  if summary.entries + summary.programs + summary.addresses > 0 then
+    common.say("So were %d whole kernels, %sand the addresses of %d views and ops in place", summary.entries,
+      summary.programs > 0 and "model.c, " or "", summary.addresses)
+  end
+  for _, group in ipairs { { summary.variants, "" }, { summary.families, "family " } } do
+    for _, name in ipairs(common.keys(group[1])) do
+      local counts = group[1][name]
+      common.say("  %-22s %5d%s", group[2] .. printable(name), counts.verified,
+        counts.failed > 0 and string.format(", and %d failed", counts.failed) or "")
+    end
   end
   if #summary.unreached > 0 then
     common.say("The sweep never reached: %s", table.concat(summary.unreached, ", "))

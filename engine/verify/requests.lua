@@ -1,10 +1,12 @@
 -- Turns concat requests into cases.
 local bindings = require "verify.bindings"
+local jobs = require "verify.jobs"
 local npurules = require "npurules"
+local ops = require "verify.ops"
 
 local requests = {}
 
----@class Kernel code to compile, and what it is called with
+---@class Kernel code to compile, and what it is called with. Only a concat routine has a request and what follows from it.
 ---@field variant string
 ---@field request table as the user would ask for it
 ---@field caution string?
@@ -14,30 +16,19 @@ local requests = {}
 ---@field scratch_name string
 ---@field scratch_bytes integer
 ---@field body string statements
----@field definition { text: string, line: integer }? the function in kernels.h that the body calls
+---@field definition Definition? the function that the body calls
+---@field planned table? where the plan puts its tensors in ub
+---@field c_file string? a file that it has to be linked with
 ---@field error string? why it does not compile
-
----@class Tiles consecutive tiles that one kernel serves
----@field kernel Kernel
----@field layout Layout
----@field first_row integer
----@field count integer
----@field symbols integer[]
----@field may_overlap boolean? the request's strides may give several elements one address
-
----@class Job one whole concat, of numbers only
----@field element_bytes integer
----@field rows number
----@field widths number[]
----@field first_uses integer[] for each input, the first place that has the same tensor
----@field tiles Tiles[]
----@field copies table[] as in plan.json
----@field bindings table<string, integer>?
 
 ---@class Case
 ---@field name string
 ---@field kernels Kernel[]
 ---@field jobs Job[]
+---@field variants table<string, true> of a concat
+---@field family string?
+---@field by_address boolean? it is a view, or in place
+---@field may_skip boolean? it is no failure if it is too large
 ---@field skipped string? why there is nothing to run
 ---@field failure { kind: string, message: string, kernel: Kernel?, request: table?, bindings: table? }?
 
@@ -73,19 +64,14 @@ local function anonymous(request)
 end
 
 local function job_of(kernel, binding, originals)
-  local laid, values = binding.layout, {}
-  local job = {
-    element_bytes = laid.element_bytes, rows = laid.rows, widths = {}, first_uses = {}, copies = {},
-    tiles = { { kernel = kernel, layout = laid, first_row = 0, count = 1, symbols = values, may_overlap = true } },
-    bindings = #originals > 0 and {} or nil,
-  }
-  for i, input in ipairs(laid.inputs) do
-    job.widths[i], job.first_uses[i] = input.width, input.position
-  end
+  local laid, values, named = binding.layout, {}, {}
   for i, symbol in ipairs(kernel.symbols) do
     values[i] = binding.values[symbol]
-    job.bindings[originals[i]] = values[i]
+    named[originals[i]] = values[i]
   end
+  local job = jobs.tiles(ops.joining(laid.rows, laid.inputs, 8 * laid.element_bytes),
+    { { kernel = kernel, layout = laid, first_row = 0, count = 1, symbols = values, may_overlap = true } })
+  job.bindings = next(named) and named
   return job
 end
 
@@ -97,7 +83,7 @@ end
 ---@param bound { values: table<string, integer>, used: table<string, boolean> } from --bind
 ---@return Case
 function requests.case(engine, chip, name, text, bound)
-  local case = { name = name, kernels = {}, jobs = {} }
+  local case = { name = name, kernels = {}, jobs = {}, variants = {} }
   local function failed(kind, message, request)
     case.failure = { kind = kind, message = message, kernel = case.kernels[1], request = request }
     return case
@@ -123,7 +109,7 @@ function requests.case(engine, chip, name, text, bound)
     input_names = input_names, symbols = symbols, body = emitted.code,
     scratch_name = string.format("tmp_buf_%d", request.tmp_buffer or 0), scratch_bytes = result.tmp_buffer_size,
   }
-  case.kernels[1] = kernel
+  case.kernels[1], case.variants[kernel.variant] = kernel, true
   for i, original in ipairs(originals) do
     fixed[symbols[i]], bound.used[original] = bound.values[original], true
   end

@@ -1,6 +1,6 @@
 -- Concat on a vector unit with registers, which can gather and scatter single elements.
 return {
-  include = { "registers_text" },
+  include = { "concat/bounds", "registers_text" },
   params = {
     gather_max_bytes = 128,
     scatter_tmp_bytes = 1 * KiB,
@@ -22,6 +22,11 @@ return {
       indexed = "variant in ['gather', 'dynamic', 'scatter']",
       scaled_width = "output.width * size_factor / size_divisor",
       routine_bytes = "element_bytes * size_divisor / size_factor",
+      -- What the indices must reach: a scatter's output, or all the inputs of a gather.
+      gathered_elements = "min(least_rows, max_rows) * min(first.least_width, GiB) * size_factor / size_divisor",
+      indexed_elements = [[min(least_rows, max_rows) * min(least_columns, GiB) * size_factor / size_divisor
+        if variant == 'scatter' or variant == 'dynamic' and not tile
+        else gathered_elements + (0 if tile else (#inputs - 1) * first.least_bytes / routine_bytes)]],
     },
   },
   decisions = {
@@ -68,6 +73,25 @@ return {
       rule "contiguous" { prefers_contiguous_inputs = "not tile and not widths_differ" },
     },
     concat_caution = {
+      rule "wrapping_indices" {
+        first = true, when = "indexed and routine_bytes <= 2 and indexed_elements > narrow_index_elements",
+        caution = "the 16-bit indices of the variant $variant wrap after $narrow_index_elements elements; "
+          .. "join fewer rows at a time",
+      },
+      rule "many_rows" {
+        first = true, when = "indexed and least_rows > max_rows", caution = "the variant $variant takes at most $max_rows rows",
+      },
+      rule "wide_gather" {
+        before = "none",
+        when = "variant == 'gather' and surely(first.scaled_width * max(routine_bytes, 2) > vector_bytes)",
+        caution = "an input's row does not fit the $vector_bytes bytes of a register",
+      },
+      rule "no_room_for_indices" {
+        before = "none", when = "indexed and tmp_buffer_size < scatter_tmp_bytes", caution = "$include(little_scratch)",
+      },
+      rule "padded_output" {
+        before = "none", when = "trust_layout and not output.dense", caution = "$include(misread_layout)",
+      },
       rule "short_gapped_rows" {
         before = "none",
         when = [[any_gapped and variant == 'scatter' and possibly(any(

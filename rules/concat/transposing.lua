@@ -1,6 +1,6 @@
 -- Concat on a vector unit that moves only whole blocks. Narrow rows are transposed, stacked and transposed back.
 return {
-  include = { "transposing_text" },
+  include = { "concat/bounds", "transposing_text" },
   params = {
     transpose_rows = 16,
     max_repeats = 255,
@@ -29,11 +29,21 @@ return {
       pass_rows = "pass_transposes * transpose_elements / output.row_pitch",
       small_tail_bytes = "tmp_unit_bytes * max(2, align(output.width, 16) / 16)",
 
+      -- With symbolic widths it works out its passes itself, in whole units of scratch.
+      dynamic_transposes = "tmp_buffer_size / tmp_unit_bytes * tmp_unit_bytes / (2 * transpose_rows * block_bytes)",
+
       -- The generic routine stages the widest input after the first. The margins are CANN's.
       widest_later = "max(x.width for x in inputs if x.index > 0)",
       generic_bytes = [[48 * (align(2 * widest_later, 32) + 93) if element_bytes == 1
         else 64 * (align(2 * widest_later, 16) + 45) if element_bytes == 2
         else 128 * (align(element_bytes / 2 * widest_later, 8) + 29)]],
+      least_generic_bytes = [[min(max(generic_bytes, tmp_unit_bytes), generic_tmp_max_bytes)
+        if all(constant(x.width) for x in inputs if x.index > 0) else tmp_unit_bytes]],
+
+      -- The layouts that a routine would misread.
+      other_pitches = "variant == 'aligned' and possibly(any(x.row_pitch != x.room for x in inputs))",
+      unpadded_lines = "variant == 'generic' and not (output.block_padded and all(x.block_padded for x in inputs))",
+      padded_inner_lines = "small_tail and axis != rank - 1 and not output.dense",
     },
   },
   decisions = {
@@ -76,19 +86,18 @@ return {
     },
     concat_layout = {
       rule "aligned_pitch" {
-        before = "accept", when = "variant == 'aligned' and possibly(any(x.row_pitch != x.room for x in inputs))",
+        before = "accept", when = "other_pitches",
         refuse = "input$for(x in inputs if possibly(x.row_pitch != x.room)) $(x.name)$end"
           .. " must be padded as output $(output.name) is",
       },
       -- The generic routine never reads the strides that it is given.
       rule "generic_padding" {
-        before = "accept",
-        when = "variant == 'generic' and not (output.block_padded and all(x.block_padded for x in inputs))",
+        before = "accept", when = "unpadded_lines",
         refuse = "the variant generic needs block-padded lines in"
           .. "$for(x in inputs if not x.block_padded) $(x.name)$end$if(not output.block_padded) $(output.name)$end",
       },
       rule "small_tail_lines" {
-        before = "accept", when = "small_tail and axis != rank - 1 and not output.dense",
+        before = "accept", when = "padded_inner_lines",
         refuse = "output $(output.name) must be dense for a small tail on an inner axis",
       },
     },
@@ -111,6 +120,26 @@ return {
     concat_advice = {
       replace = true,
       rule "small_tail" { prefers_small_tail = "narrow" },
+    },
+    concat_caution = {
+      rule "many_or_long_rows" {
+        first = true, when = "variant == 'generic' and (least_rows > max_rows or surely(output.row_pitch > max_row_pitch))",
+        caution = "the variant generic takes at most $max_rows rows, at most $max_row_pitch elements apart",
+      },
+      rule "no_room_to_stage" {
+        before = "none",
+        when = [[variant == 'generic' and not whole_blocks and tmp_buffer_size < least_generic_bytes
+          or variant == 'small_tail_dynamic' and dynamic_transposes < least_columns]],
+        caution = "$include(little_scratch)",
+      },
+      rule "long_dynamic_pass" {
+        before = "none", when = "variant == 'small_tail_dynamic' and dynamic_transposes > max_repeats",
+        caution = "$tmp_buffer_size bytes of scratch mean $dynamic_transposes transposes in a pass; at most $max_repeats",
+      },
+      rule "misread" {
+        before = "none", when = "trust_layout and (other_pitches or unpadded_lines or padded_inner_lines)",
+        caution = "$include(misread_layout)",
+      },
     },
     concat_lowering = {
       replace = true,

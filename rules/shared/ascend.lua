@@ -16,9 +16,10 @@ return {
     },
     params = {
       ub_reserve = { about = "Bytes of `ub` that the compiler and its library keep for themselves." },
+      tensor_type = { type = "word", about = "The class template that `verify` hands a routine its tensors in." },
     },
   },
-  params = { ub_reserve = 0 },
+  params = { ub_reserve = 0, tensor_type = "LocalTensor" },
   invariants = {
     ["a tensor inside another starts on a block"] = "multiple(concat_alignment, block_bytes)",
     ["any other tensor does too"] = "multiple(block_alignment, block_bytes)",
@@ -28,10 +29,11 @@ return {
       has_routine = [[#parts >= 2 and #parts <= 4096 and result.ctype != ''
         and multiple(block_bytes, result.element_bytes)]],
       whole_concat = "concat_request(rows, rows, false, false, false, false)",
+      usable_ub = "max(ub - ub_reserve, 0)",
       distinct_parts = "list(x for x in parts if x.first == x.index)",
     },
     tile = {
-      routine = [[concat_request(tile_rows, rows, whole_concat.tiles_padded, whole_concat.tiles_flat,
+      tile_concat = [[concat_request(tile_rows, rows, whole_concat.tiles_padded, whole_concat.tiles_flat,
         whole_concat.tiles_contiguous, whole_concat.tiles_small_tail)]],
     },
   },
@@ -48,7 +50,7 @@ return {
     tile_buffers = {
       -- The output comes last, because two routines read past their inputs.
       rule "concat" {
-        room = "max(ub - ub_reserve, 0)", alignment = "block_bytes", padded = "whole_concat.tiles_padded",
+        room = "usable_ub", alignment = "block_bytes", padded = "whole_concat.tiles_padded",
         widths = "list(x.bytes / rows for x in distinct_parts + outputs)",
         spaced = "#distinct_parts if whole_concat.tiles_contiguous else 0",
         most = "[1 if whole_concat.tiles_flat else max_printed_constant, 1]",
@@ -56,8 +58,8 @@ return {
     },
     tile_limits = {
       rule "concat" {
-        scratch = "routine.tmp_buffer_size if routine.concat_limits else 0", most_rows = "routine.tile_rows",
-        request = "routine",
+        scratch = "tile_concat.tmp_buffer_size if tile_concat.concat_limits else 0",
+        most_rows = "tile_concat.tile_rows", request = "tile_concat",
       },
     },
   },

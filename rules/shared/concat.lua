@@ -1,5 +1,6 @@
 -- What all on-chip concat routines have in common. A file under concat/ adds one generation's routines.
 return {
+  include = { "concat/bounds" },
   params = {
     max_printed_constant = 4294967295, -- The routines' fields are uint32_t.
     max_rows = 65535,
@@ -52,12 +53,33 @@ return {
       rule "none" {},
     },
     concat_caution = {
+      rule "many_pieces" {
+        when = "variant == 'aligned' and least_rows > max_copy_pieces",
+        caution = "the variant aligned copies each row as a piece, and DataCopy takes at most $max_copy_pieces",
+      },
+      rule "long_pieces" {
+        when = "variant == 'aligned' and surely(output.row_pitch / block_elements > max_copy_blocks)",
+        caution = "the variant aligned takes rows of at most $max_copy_blocks blocks",
+      },
+      rule "odd_layout" {
+        when = "trust_layout and any(not x.dense and not x.block_padded for x in inputs + [output])",
+        caution = "$include(misread_layout)",
+      },
+      rule "larger_than_ub" {
+        when = "least_tensor_bytes > max(ub - ub_reserve, 0) - tmp_buffer_size",
+        caution = "the tensors and the scratch buffer do not fit the $(max(ub - ub_reserve, 0)) bytes of ub "
+          .. "that a kernel may use",
+      },
       rule "none" {},
     },
     concat_lowering = {
       rule "copies" { lower = "copies" },
     },
     concat_tile = {
+      rule "pieces" {
+        when = "variant == 'aligned'",
+        rows = "min(max_rows, max_copy_pieces) if surely(output.row_pitch / block_elements <= max_copy_blocks) else 0",
+      },
       rule "row_count" { rows = "max_rows" },
     },
   },

@@ -12,7 +12,7 @@ from conftest import PROGRAM, RECOMMENDER, ROOT, TARGETS, compile_graph, evaluat
 from replay import replay
 
 SHARED = ROOT.parent / "shared"
-FILES = ["kernels.h", "plan.json", "pool.bin", "report.html"]
+FILES = ["entries.cpp", "kernels.h", "plan.json", "pool.bin", "report.html"]
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="the shared conformance checks are not here")
 
 
@@ -236,7 +236,7 @@ def test_a_full_disk_or_a_closed_pipe_leaves_whole_files():
         "-t",
         "ascend910b",
         status=1,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000)),
     )
     assert "cannot write out/report.html" in done.stderr and contents("out") == before
     with subprocess.Popen([PROGRAM, "compile", RECOMMENDER, "-o", "out", "--explain"], stdout=subprocess.PIPE) as run:

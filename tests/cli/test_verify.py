@@ -128,8 +128,9 @@ def test_each_fault_is_blamed_on_its_own_case(compiler):
     faults = [("Unknown(y);", "compile error"), ("if (true) {", "compile error"), ("Picky<half>();", "compile error"),
               ("Picky<half>();", "compile error"), ("Undefined();", "compile error"),
               ("NPR_REQUIRE(5 % 2 == 0);", "precondition"), ("__builtin_trap();", "crash"), ("exit(0);", "crash"),
-              ("for (;;) getpid();", "hang"), ("y.GetPhyAddr()[-1] = {};", "stray write"),
-              ("y.GetPhyAddr()[y.GetSize()] = {};", "stray write"), ("x1.SetValue(0, {});", "stray write"),
+              ("for (;;) getpid();", "hang"), ("((half *)y.GetPhyAddr())[-1] = {};", "stray write"),
+              ("*(half *)y.GetPhyAddr(y.GetSize()) = {};", "stray write"), ("*y.GetPhyAddr() = {};", "compile error"),
+              ("x1.SetValue(0, {});", "stray write"),
               ('puts("verdict 1 0 passed:");', "wrong data")]
     target = own_variants(**{f"v{i}": (f"surely(rows == {i + 1})", text) for i, (text, _) in enumerate(faults)})
     model = write("model.h", "void Undefined();\ntemplate <class T> void Picky() { static_assert(sizeof(T) == 1); }")
@@ -205,7 +206,9 @@ def test_every_concat_of_the_recommender(target):
     concats = [op["concat"] for op in compile_graph(RECOMMENDER, "-t", target)["ops"] if "concat" in op]
     summary = verify("-t", target, RECOMMENDER)
     assert summary == verify("-t", target, "out")
-    assert summary["verified"] == len(concats) == 8
+    assert summary["families"] == {"concat": {"verified": 8, "failed": 0}, "copy": {"verified": 1, "failed": 0}}
+    assert (summary["verified"], summary["addresses"], summary["skipped"]) == (9, 3, [])
+    assert summary["entries"] == (0 if target == "kirin9030" else 9)
     assert summary["kernel_runs"] == sum(run["count"] for concat in concats for run in concat.get("tiles", []))
     assert summary["copies"] == sum(len(concat.get("copies", [])) for concat in concats)
 
@@ -258,7 +261,7 @@ def test_folder_is_checked_as_it_lies():
         ("op flags", "concat_0", "compile error"), ("op small", "concat_4", "wrong data")]
     line = source[:source.index("{3, 5, }")].count("\n") + 1
     assert summary["failures"][0]["message"].startswith(f"kernels.h:{line}:")
-    assert summary["failures"][1]["request"] == plan["kernels"][4]["request"] and summary["verified"] == 6
+    assert summary["failures"][1]["request"] == plan["kernels"][4]["request"] and summary["verified"] == 7
     write("out/plan.json", {**plan, "ops": [None, *plan["ops"]]})
     assert "not a plan" in npurules("verify", "out", status=1).stderr
     write("out/plan.json", "{")
@@ -291,4 +294,5 @@ def test_headers_are_free_of_warnings():
 @pytest.mark.skipif(not SHARED_MODELS.is_dir(), reason="the example networks are not at hand")
 @pytest.mark.parametrize("target", VARIANTS)
 def test_example_networks(target):
-    assert sum(verify("-t", target, model)["verified"] for model in sorted(SHARED_MODELS.glob("*.json"))) > 0
+    for name in ("fastestdet", "ultraface"):
+        assert verify("-t", target, SHARED_MODELS / f"{name}.json")["entries"] > 0

@@ -1,10 +1,10 @@
 local npurules = require "npurules"
 
--- A concat of 7 rows. `options.inputs` and `options.output` are merged into every input and into the output.
+-- A concat of `options.rows`, or 7. `options.inputs` and `options.output` are merged into every input and into the output.
 local function concat(engine, dtype, widths, options)
   local request, total = { dtype = dtype, inputs = {} }, {}
   local function tensor(width, fields)
-    local made = { shape = { 7, width } }
+    local made = { shape = { options.rows or 7, width } }
     for key, value in pairs(fields or {}) do
       made[key] = value
     end
@@ -14,7 +14,7 @@ local function concat(engine, dtype, widths, options)
   for key, value in pairs(options) do
     request[key] = value
   end
-  request.inputs = {}
+  request.inputs, request.rows = {}, nil
   for i, width in ipairs(widths) do
     request.inputs[i], total[i] = tensor(width, options.inputs), tostring(width)
   end
@@ -151,4 +151,49 @@ describe("ascend910b", function()
     assert.refused(engine:concat(request), "inner axis")
     assert.refused(concat(engine, "int16", { 3, 5 }, { inputs = PADDED }), "needs block-padded lines in y")
   end)
+end)
+
+describe("a caution", function()
+  local function rows_of(count, fields)
+    return { inputs = fields, output = fields, rows = count }
+  end
+  local function with(options, more)
+    for key, value in pairs(more) do
+      options[key] = value
+    end
+    return options
+  end
+  local PADDED_ROWS, SMALL_TAIL = rows_of(7, PADDED), { small_tail = true }
+
+  -- Each is a target, a dtype, widths and the rule; then options that are just past its limit, and just within.
+  for _, case in ipairs {
+    { "ascend950", "int8", { 1, 2 }, "wrapping_indices", rows_of(21846), rows_of(21845) },
+    { "ascend950", "int8", { 3, 3 }, "wrapping_indices", { rows = 10923, contiguous_inputs = true },
+      { rows = 10912, contiguous_inputs = true } },
+    { "ascend950", "int8", { 1, "w" }, "wrapping_indices", rows_of(32769), rows_of(32768) },
+    { "ascend950", "int32", { 1, 1 }, "many_rows", rows_of(65536), rows_of(65535), { ub = "4MiB" } },
+    { "ascend950", "int32", { 1, 1 }, "larger_than_ub", rows_of(15809), rows_of(15808) },
+    { "ascend910b", "int8", { 32, 32 }, "larger_than_ub", rows_of(1471), rows_of(1470) },
+    { "ascend950", "int8", { 32, 32 }, "many_pieces", rows_of(4096), rows_of(4095), { ub = "4MiB" } },
+    { "ascend950", "int8", { 32, 2097120 }, "long_pieces", {}, nil, { ub = "1GiB" } },
+    { "ascend950", "int16", { 1, 2 }, "no_room_for_indices", { tmp_buffer_size = 1023 }, { tmp_buffer_size = 1024 } },
+    { "ascend950", "int32", { 65, 65 }, "wide_gather", { contiguous_inputs = true }, {}, { gather_max_bytes = 512 } },
+    { "ascend950", "int16", { 1, 2 }, "padded_output", { trust_layout = true, output = PADDED }, { trust_layout = true } },
+    { "ascend950", "int16", { 1, 2 }, "odd_layout", { trust_layout = true, output = { strides = { 5, 1 } } } },
+    { "ascend910b", "int8", { 1, 2 }, "many_or_long_rows", rows_of(65536, PADDED), rows_of(65535, PADDED), { ub = "1GiB" } },
+    { "ascend910b", "int8", { 1, 2 }, "no_room_to_stage", with(rows_of(7, PADDED), { tmp_buffer_size = 16383 }), PADDED_ROWS },
+    { "ascend910b", "int16", { 96, "w" }, "no_room_to_stage", SMALL_TAIL },
+    { "ascend910b", "int16", { 1, "w" }, "long_dynamic_pass", { small_tail = true, tmp_buffer_size = 262144 }, SMALL_TAIL,
+      { ub = "1GiB" } },
+    { "ascend910b", "int8", { 1, 2 }, "misread", { trust_layout = true }, with(rows_of(7, PADDED), { trust_layout = true }) },
+  } do
+    local target, dtype, widths, name, past, within, set = table.unpack(case, 1, 7)
+    it(name .. " is given on " .. target .. " only past its limit", function()
+      local engine = npurules.open(target, { set = set })
+      assert.fired(concat(engine, dtype, widths, past), "concat_caution", name)
+      if within then
+        assert.fired(concat(engine, dtype, widths, within), "concat_caution", "none")
+      end
+    end)
+  end
 end)

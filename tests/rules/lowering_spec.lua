@@ -106,8 +106,8 @@ describe("tiling", function()
     { "ascend950", 100000, 5, 5, "gather", 6323 }, -- (248 KiB - 1 KiB of scratch) / 40 bytes, less block padding
     { "ascend950", 100000, 3, 5, "scatter", 7904 },
     { "ascend950", 100000, 16, 32, "aligned", 1322 },
-    { "ascend910b", 100000, 3, 5, "small_tail", 4096 },
-    { "ascend910b", 100000, 100, 5, "generic", 375 },
+    { "ascend910b", 100000, 3, 5, "small_tail", 3830 }, -- (188,160 - 64 KiB of scratch) / 32 bytes, less block padding
+    { "ascend910b", 100000, 100, 5, "generic", 357 },
   } do
     it("fills ub for " .. case[5] .. " on " .. case[1], function()
       local concat, kernel = tiled(table.unpack(case, 1, 4))

@@ -1,4 +1,4 @@
--- `npurules verify`: runs generated concat code on the host model in model/. See docs/verify.md.
+-- `npurules verify`: runs generated code on the host model in model/. See docs/verify.md.
 local build = require "verify.build"
 local common = require "cli.common"
 local npurules = require "npurules"
@@ -9,7 +9,8 @@ local run = require "verify.run"
 local sweep = require "verify.sweep"
 
 local DEFAULT_SWEEP, MAX_SWEEP, MAX_SYMBOL = 300, 100000, 0xffffffff
-local PLAN_VERSION = 1
+local PLAN_VERSIONS = { true, true }
+local SOURCE_EXTENSIONS = { c = true, h = true, cpp = true }
 
 local function whole_number(text, what, least, most)
   local number = string.find(text, "^%d+$") and math.tointeger(tonumber(text))
@@ -42,16 +43,17 @@ end
 
 local function values_of(entries)
   local values = {}
-  for name, entry in pairs(entries) do
-    values[name] = entry.value
+  for name, entry in pairs(entries) do -- A user's own name may hide the shipped one that is meant here.
+    values[name] = (entries[name .. " (hidden)"] or entry).value
   end
   return values
 end
 
 local function chip_of(rules)
-  local params = values_of(rules.params)
+  local params, ub = values_of(rules.params), values_of(rules.memory).ub or 0
   return {
-    params = params, dtypes = values_of(rules.dtypes), block_bytes = params.block_bytes, ub = rules.memory.ub.value,
+    params = params, dtypes = values_of(rules.dtypes), block_bytes = params.block_bytes or 1,
+    ub = ub, usable_ub = math.max(ub - (params.ub_reserve or 0), 0),
   }
 end
 
@@ -83,10 +85,20 @@ local function read_plan(folder)
   local plan, problem = npurules.decode(read_file(path))
   local is_plan = type(plan) == "table" and type(plan.ops) == "table" and type(plan.kernels) == "table"
   -- A null in a list would end it early and hide what follows. Such a list cannot be encoded again.
-  if not is_plan or plan.version ~= PLAN_VERSION or not pcall(npurules.encode, { plan.ops, plan.kernels }) then
-    cli.fail("bad_input", path .. ": " .. (problem or "not a plan of version " .. PLAN_VERSION))
+  if not is_plan or not PLAN_VERSIONS[plan.version] or not pcall(npurules.encode, plan) then
+    cli.fail("bad_input", path .. ": " .. (problem or "not a plan of version 1 or 2"))
   end
   return plan
+end
+
+-- The C and C++ among a plan's files. One of the first release lists none, and has kernels.h.
+local function sources_of(plan, read)
+  local files = {}
+  for _, name in ipairs(type(plan.files) == "table" and plan.files or { "kernels.h" }) do
+    local extension = string.match(tostring(name), "^[^/]+%.(%a+)$")
+    files[name] = SOURCE_EXTENSIONS[extension] and read(name) or nil
+  end
+  return files
 end
 
 -- A folder is checked against the target that it was compiled for, unless another is named.
@@ -102,20 +114,20 @@ local function open_for(plan)
   return common.open(target)
 end
 
--- The cases, and for a graph also the opening of its kernels.h.
-local function file_cases(engine, chip, path, bound)
+-- For a graph, its plan and files; otherwise the cases of the requests.
+local function read_input(engine, chip, path, bound)
   local input, cases = common.read_input(path), {}
   if input.graph then
     local compiled = engine:compile { graph = input.graph }
     if compiled.error then
       cli.fail(compiled.error.code, path .. ": " .. compiled.error.message)
     end
-    return plans.cases(chip, compiled.plan, compiled.kernels_source, input.graph)
+    return compiled.plan, sources_of(compiled.plan, function(name) return compiled.files[name] end)
   end
   for i, request in ipairs(input.requests) do
     cases[i] = requests.case(engine, chip, path .. ":" .. request.line, request.text, bound)
   end
-  return cases
+  return nil, nil, cases
 end
 
 local path, bound, models = cli.operands[1], read_bound(), model_paths()
@@ -130,14 +142,20 @@ local rules = engine:describe()
 local chip = chip_of(rules)
 
 math.randomseed(seed)
-local cases, prelude
+local cases, prelude, files
 if plan then
-  chip.ub = #cli.options.target + #cli.options.set == 0 and math.tointeger(plan.ub) or chip.ub
-  cases, prelude = plans.cases(chip, plan, read_file(path .. "/kernels.h"))
+  -- The plan says what ub it was made for, but not what reserve.
+  if #cli.options.target + #cli.options.set == 0 and math.tointeger(plan.ub) then
+    chip.ub, chip.usable_ub = math.tointeger(plan.ub), math.tointeger(plan.ub)
+  end
+  files = sources_of(plan, function(name) return read_file(path .. "/" .. name) end)
 elseif path then
-  cases, prelude = file_cases(engine, chip, path, bound)
+  plan, files, cases = read_input(engine, chip, path, bound)
 else
   cases = sweep_cases(engine, chip, count, bound)
+end
+if plan then
+  cases, prelude = plans.cases(chip, plan, files)
 end
 for _, symbol in ipairs(common.keys(bound.values)) do
   if not bound.used[symbol] then
@@ -145,12 +163,11 @@ for _, symbol in ipairs(common.keys(bound.values)) do
   end
 end
 
-local workshop <close> = build.workshop(models, prelude or "", chip.params.symbol_prefix)
+local workshop <close> = build.workshop(chip, models, prelude or "", files or {})
 run.all(workshop, cases)
 
 local summary = report.summarise(cases, path and {} or variants_of(rules))
-local is_graph = prelude ~= nil
-summary.ok = summary.failed == 0 and (summary.verified > 0 or is_graph)
+summary.ok = summary.failed == 0 and (summary.verified > 0 or prelude ~= nil)
 summary.target, summary.seed = rules.name, not path and seed or nil
 if common.json then
   common.print_json(summary)

@@ -1,0 +1,108 @@
+-- Whole kernels: which ops get one, and its form. tests/cli/test_verify_kernels.py runs them.
+local npurules = require "npurules"
+
+-- A graph of one op. `op.inputs` and `op.output` are shapes.
+local function compile(engine, op)
+  local graph = { tensors = { { name = "y", dtype = op.dtype or "float16", shape = op.output } }, inputs = {}, outputs = { "y" } }
+  for i, shape in ipairs(op.inputs) do
+    graph.inputs[i], graph.tensors[i + 1] = "x" .. i, { name = "x" .. i, dtype = op.dtype or "float16", shape = shape }
+  end
+  graph.ops = {
+    { name = "op", type = op.type, inputs = { table.unpack(graph.inputs) }, outputs = { "y" }, attrs = op.attrs, format = op.format },
+  }
+  local result = engine:compile { graph = graph }
+  return result, result.plan and result.plan.ops[1], result.files and result.files["entries.cpp"]
+end
+
+local function concat(rows, first, second, fields)
+  local op = fields or {}
+  op.type, op.attrs, op.inputs, op.output = "Concat", { axis = 1 }, { { rows, first }, { rows, second } }, { rows, first + second }
+  return op
+end
+
+local function heads(run)
+  return { type = "Transpose", attrs = { perm = { 1, 0, 2 } }, inputs = { { 128, 12, run } }, output = { 12, 128, run } }
+end
+
+local function has(text, part)
+  assert.is_truthy(string.find(text, part, 1, true), part .. " is not in\n" .. text)
+end
+
+describe("a whole kernel", function()
+  local engine = npurules.open "ascend950"
+
+  it("shares the rows of a concat evenly among the cores, with two sets of buffers", function()
+    local _, op, source = compile(engine, concat(144000, 3, 5))
+    assert.gives(op, { lowering = "routine", entry = "move_0", blocks = 72 })
+    has(source, "first_row = tile * 2000;")
+    has(source, "InitBuffer(loaded, 2, 32000)")
+    assert.equal(48, select(2, compile(npurules.open "ascend910b", concat(144000, 3, 5))).blocks)
+  end)
+
+  it("takes few cores for little data", function()
+    assert.equal(1, select(2, compile(engine, concat(2000, 3, 5))).blocks)
+    assert.equal(4, select(2, compile(engine, concat(4096, 3, 5))).blocks)
+  end)
+
+  it("has one set of buffers where two do not fit, and only copies where one does not", function()
+    has(select(3, compile(engine, concat(3, 40000, 16))), "InitBuffer(loaded, 1, 80032)")
+    local _, op, source = compile(engine, concat(3, 200000, 16))
+    assert.equal("dma", op.lowering)
+    assert.is_nil(string.find(source, "concat.h", 1, true))
+  end)
+
+  it("copies a concat that has no routine, if its rows are whole bytes", function()
+    assert.equal("dma", select(2, compile(engine, concat(4, 1, 1, { dtype = "float64" }))).lowering)
+    assert.equal("dma", select(2, compile(engine, concat(4, 6, 2, { dtype = "int4" }))).lowering)
+    assert.equal("dma", select(2, compile(engine, concat(1, 6, 3, { dtype = "int4" }))).lowering)
+    assert.is_nil(select(2, compile(engine, concat(4, 3, 5, { dtype = "int4" }))).entry)
+    assert.is_nil(select(2, compile(engine, concat(1, 3, 6, { dtype = "int4" }))).entry)
+  end)
+
+  it("copies another op if its runs are long enough", function()
+    assert.equal("dma", select(2, compile(engine, heads(16))).lowering)
+    assert.is_nil(select(2, compile(engine, heads(15))).entry)
+    assert.equal("dma", select(2, compile(npurules.open(nil, { set = { min_dma_run_bytes = 30 } }), heads(15))).lowering)
+  end)
+
+  it("keeps a tile within the pieces of one call, and needs no scratch for it", function()
+    local one_core = npurules.open("child", { set = { vector_cores = 1, ub = "4MiB" }, text = [[return { extends = "ascend950",
+      decisions = { op_entry = { rule "dma" { entry = "scratch_$(moves[0].dma_tile.scratch)" } } } }]] })
+    local _, op, source = compile(one_core, concat(5000, 1, 1, { dtype = "float64" }))
+    has(source, "{{5000}, {16}, {8}, 8, 4095, 8}")
+    assert.equal("scratch_0", op.entry)
+  end)
+
+  it("has the parameters of the op's format", function()
+    has(select(3, compile(engine, concat(8, 3, 5, { format = "{#.32b1}{#.32b2}{o0}{t}{i_instance1}{i1}{i0}{ws*}" }))), [[move_0(
+    uint32_t,
+    uint32_t,
+    __gm__ uint8_t *out0,
+    uint64_t,
+    __gm__ uint8_t *in1,
+    uint64_t,
+    __gm__ uint8_t *in0) {]])
+    for _, format in ipairs { "{i0}{o0}", "{i0}{i_desc1}{o0}", "{#.32b1}{i0}{i1}{o0}" } do
+      assert.fired(compile(engine, concat(8, 3, 5, { format = format })), "op_code", "no_entry")
+    end
+  end)
+
+  it("is not written for chips without DataCopyPad", function()
+    assert.is_nil(select(3, compile(npurules.open "ascend310p", concat(8, 3, 5))))
+  end)
+end)
+
+describe("a family's own routine", function()
+  local function with_rows(rows)
+    return npurules.open("child", { text = [[return { extends = "ascend950", decisions = { op_routine = {
+      rule "turn" { first = true, when = "family == 'transpose'", routine_rows = ]] .. rows .. " } } } }" })
+  end
+
+  it("needs rows that divide its operands", function()
+    assert.refused(compile(with_rows(5), heads(16)), "do not divide")
+  end)
+
+  it("leaves the op to DMA if no rule takes its tiles", function()
+    assert.equal("dma", select(2, compile(with_rows(12), heads(16))).lowering)
+  end)
+end)
