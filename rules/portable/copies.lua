@@ -3,6 +3,7 @@ return {
   declare = {
     params = {
       max_written_moves = { min = 1, about = "An op with more moves than this walks a table of them." },
+      max_fixed_copy_bytes = { about = "The longest run that a compiler may copy inline; longer ones go to memcpy." },
       shuffle_bytes = { about = "The width of a vector register, a power of two; 0 if there are none to use." },
       cache_line_bytes = { min = 1, about = "Runs shorter than this are transposed in tiles." },
       cache_conflict_bytes = { min = 1, about = "Rows a multiple of this apart compete for a few sets of the cache." },
@@ -28,6 +29,7 @@ return {
   },
   params = {
     max_written_moves = 32,
+    max_fixed_copy_bytes = 256,
     shuffle_bytes = 16,
     cache_line_bytes = 64,
     cache_conflict_bytes = 512,
@@ -39,6 +41,10 @@ return {
       read_by_move = "list(-1 if m.zeros else m.input for m in moves)",
       written_by_move = "list(m.output for m in moves)",
       same_loops = "all(m.loop_extents == moves[0].loop_extents for m in moves)",
+      same_walk = [[same_loops and all(not m.zeros and m.input == moves[0].input and m.output == moves[0].output
+        and m.read_pitches == moves[0].read_pitches and m.write_pitches == moves[0].write_pitches for m in moves)]],
+      piece_bytes = "gcd(m.run_bytes for m in moves)",
+      piece_count = "sum(m.run_bytes / piece_bytes for m in moves)",
       shortest_run = "min(m.run_bytes for m in moves)",
       most_loops = "max(#m.loop_axes for m in moves)",
       band_rows = "(moves[0].extents[0] - 1) / ((moves[0].extents[0] - 1) / 32 + 1) + 1",
@@ -108,6 +114,11 @@ return {
       },
       -- A C compiler takes more than linear time over a long function.
       rule "table" { first = true, when = "#moves > max_written_moves and can_copy", use = "table_function" },
+      -- As for a Gather: the moves differ only in their offsets, once a few are cut into equal pieces.
+      rule "row_table" {
+        first = true, when = "#moves > max_written_moves and can_copy and same_walk and piece_count / 4 < #moves",
+        use = "row_table_function",
+      },
     },
     move_loops = {
       rule "shuffled" { when = "transposes and has_block", use = "shuffled_loops" },
@@ -117,6 +128,7 @@ return {
         use = "thinned_loops",
       },
       rule "filled" { when = "fills", use = "filled_loops" },
+      rule "unrolled" { when = "#loop_axes > 0 and run_bytes <= 8 and write_length >= 16", use = "unrolled_loops" },
       rule "runs" { use = "run_loops" },
     },
     -- Where lines evict each other, each must be finished while it is there.

@@ -19,7 +19,7 @@ return {
 #define $(prefix)_shuffles 0
 #endif
 
-/* A short loop that must be unrolled for its arrays to stay in registers. */
+/* A short loop that is to be unrolled, which also lets its arrays stay in registers. */
 #if $(prefix)_shuffles && defined __clang__
 #define $(prefix)_unrolled(i, count) _Pragma("unroll") for (ptrdiff_t i = 0; i < (count); i++)
 #elif $(prefix)_shuffles
@@ -100,12 +100,34 @@ $end
     }
 }
 ]],
+    row_table_function = [[
+$include(operand_pointers)
+    static const struct piece { ptrdiff_t offset, source_offset; } pieces[] = {
+$for(m in moves)
+$for(k in range(m.run_bytes / piece_bytes))
+        {$(m.offset * m.element_bytes + k * piece_bytes), $(m.source_offset * m.element_bytes + k * piece_bytes)},
+$end
+$end
+    };
+$for(m in [moves[0] ])
+$include(all_loops, m)
+    for (const struct piece *p = pieces; p < pieces + $piece_count; p++) {
+        unsigned char *to = out$(m.output) + (p->offset$include(write_terms, m));
+        memcpy(to, in$(m.input) + (p->source_offset$include(read_terms, m)), $piece_bytes);
+    }
+$end
+}
+]],
 
     -- Parts of the text of a move.
-    write_address = "out$output + ($(offset * element_bytes)$for(a in loop_axes) + i$a * $(write_pitches[a])$end)",
-    read_address = "in$input + ($(source_offset * element_bytes)$for(a in loop_axes) + i$a * $(read_pitches[a])$end)",
-    copy_run = "$if(zeros)memset($include(write_address), 0, $run_bytes)"
-      .. "$else$()memcpy($include(write_address), $include(read_address), $run_bytes)$end",
+    write_terms = "$for(a in loop_axes) + i$a * $(write_pitches[a])$end",
+    read_terms = "$for(a in loop_axes) + i$a * $(read_pitches[a])$end",
+    write_address = "out$output + ($(offset * element_bytes)$include(write_terms))",
+    read_address = "in$input + ($(source_offset * element_bytes)$include(read_terms))",
+    -- GCC copies a long run of a size that it knows with a string instruction, which the library's memcpy beats.
+    run_size = "$if(run_bytes > max_fixed_copy_bytes)(volatile size_t){$run_bytes}$else$run_bytes$end",
+    copy_run = "$if(zeros)memset($include(write_address), 0, $include(run_size))"
+      .. "$else$()memcpy($include(write_address), $include(read_address), $include(run_size))$end",
     all_loops = "$for(a in loop_axes)    for (ptrdiff_t i$a = 0; i$a < $(extents[a]); i$a++)\n$end",
     other_loops = "$for(a in other_axes)    for (ptrdiff_t i$a = 0; i$a < $(extents[a]); i$a++)\n$end",
     tile_start = [[
@@ -165,6 +187,13 @@ $include(all_loops)
         $include(copy_run);
     }
 $end
+]],
+    unrolled_loops = [[
+$include(other_loops)
+    $(prefix)_blocks(first, 0, $write_length, 8) $(prefix)_unrolled(k, 8) {
+        const ptrdiff_t i$write_axis = first + k;
+        $include(copy_run);
+    }
 ]],
     tiled_loops = [[
 $include(tile_start)

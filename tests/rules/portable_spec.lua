@@ -41,11 +41,12 @@ describe("portable", function()
   it("joins narrow inputs in one pass, and very many from a table", function()
     assert.fired(compile("Concat", { axis = 1 }, { { 9, 4 }, { 9, 1 }, { 9, 2 } }, { 9, 7 }), "op_code", "one_pass")
     assert.fired(compile("Concat", { axis = 0 }, { { 3 }, { 2 } }, { 5 }), "op_code", "copies")
-    local many = {}
+    local many, indices = {}, {}
     for i = 1, 33 do
-      many[i] = { 9, 1 }
+      many[i], indices[i] = { 9, 1 }, i * 7 % 40
     end
     assert.fired(compile("Concat", { axis = 1 }, many, { 9, 33 }), "op_code", "table")
+    assert.fired(compile("Gather", { axis = 1, indices = indices }, { { 9, 40 } }, { 9, 33 }), "op_code", "row_table")
   end)
 
   it("transposes in registers where a block fits", function()
@@ -64,7 +65,7 @@ describe("portable", function()
 
   it("takes short steps and repeats a value a register at a time", function()
     assert.fired(stepped(2), "move_loops", "thinned")
-    assert.fired(stepped(5), "move_loops", "runs")
+    assert.fired(stepped(5), "move_loops", "unrolled")
     assert.fired(compile("Expand", nil, { { 5, 1 } }, { 5, 8 }), "move_loops", "filled")
   end)
 end)
