@@ -101,7 +101,9 @@ $end
 }
 ]],
     row_table_function = [[
-$include(operand_pointers)
+(void *const spaces[], const $(prefix)_op *op) {
+    unsigned char *const out = $(prefix)_address(spaces, &op->outputs[$(moves[0].output)]);
+    const unsigned char *const in = $(prefix)_address(spaces, &op->inputs[$(moves[0].input)]);
     static const struct piece { ptrdiff_t offset, source_offset; } pieces[] = {
 $for(m in moves)
 $for(k in range(m.run_bytes / piece_bytes))
@@ -109,13 +111,11 @@ $for(k in range(m.run_bytes / piece_bytes))
 $end
 $end
     };
-$for(m in [moves[0] ])
-$include(all_loops, m)
+$include(all_loops, moves[0])
     for (const struct piece *p = pieces; p < pieces + $piece_count; p++) {
-        unsigned char *to = out$(m.output) + (p->offset$include(write_terms, m));
-        memcpy(to, in$(m.input) + (p->source_offset$include(read_terms, m)), $piece_bytes);
+        unsigned char *to = out + (p->offset$include(write_terms, moves[0]));
+        memcpy(to, in + (p->source_offset$include(read_terms, moves[0])), $piece_bytes);
     }
-$end
 }
 ]],
 
