@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-enum { ITEMS_FOR_THE_LIMITS = 5000 }; /* a file may take the limits of one decision for every so many ops and tensors */
+/* A file may take the limits of one decision for every so many ops, tensors and moves of its functions. */
+enum { ITEMS_FOR_THE_LIMITS = 5000 };
 
 typedef struct {
     npr_space space;
@@ -76,7 +77,10 @@ NPR_SOURCE(file, NPR_GETTER(spaces, spaces_of), NPR_GETTER(tensors, tensors_of),
 
 void npr_render_files(npr_compilation *c) {
     npr_call *call = c->call;
-    call->rule_scale = (int64_t)((c->request->op_count + c->request->tensor_count) / ITEMS_FOR_THE_LIMITS);
+    size_t items = c->request->op_count + c->request->tensor_count;
+    for (size_t i = 0; i < c->functions.count; i++)
+        items += c->details[c->functions.items[i]].move_count;
+    call->rule_scale = (int64_t)(items / ITEMS_FOR_THE_LIMITS);
     const npr_list *rendered = npr_ask(call, npr_new_record(call, &npr_file_source, c, NULL), "@files").list;
     call->rule_scale = 0;
     npr_file *files = NPR_NEW_RAW(call, npr_file, rendered->count);
