@@ -2,12 +2,12 @@
 #include "api/engine.h"
 
 /* Each pass defines the raw facts of its scopes beside the code that has them. */
-#define SCOPES(EACH)                                                                                                   \
-    EACH(concat)                                                                                                       \
-    EACH(tensor)                                                                                                       \
-    EACH(op) EACH(operand) EACH(placement) EACH(move) EACH(tiling) EACH(tile) EACH(kernel) EACH(graph) EACH(file)      \
-        EACH(space) EACH(arena) EACH(block) EACH(run) EACH(buffer) EACH(slot) EACH(argument) EACH(entry) EACH(storage) \
-            EACH(plan) EACH(subproblem)
+// clang-format off
+#define SCOPES(EACH) \
+    EACH(graph) EACH(op) EACH(operand) EACH(placement) EACH(storage) EACH(block) EACH(run) EACH(buffer) \
+    EACH(move) EACH(tiling) EACH(tile) EACH(concat) EACH(tensor) EACH(kernel) EACH(file) EACH(space) EACH(arena) \
+    EACH(slot) EACH(argument) EACH(entry) EACH(plan) EACH(subproblem)
+// clang-format on
 #define DECLARE(scope) extern const npr_source npr_##scope##_source;
 #define LIST(scope) &npr_##scope##_source,
 SCOPES(DECLARE)

@@ -76,7 +76,9 @@ static _Noreturn void fail_run(npr_call *call, int lua_status) {
     if (status == NPR_OK) {
         status = NPR_BAD_RULES;
         message = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "an error without a message";
-        if (refusal != NPR_REFUSED_NOTHING && (lua_status == LUA_ERRMEM || strstr(message, "memory"))) {
+        /* Lua's libraries have their own words for a buffer or a stack that could not grow. */
+        bool starved = lua_status == LUA_ERRMEM || strstr(message, "memory") || strstr(message, "stack overflow");
+        if (refusal != NPR_REFUSED_NOTHING && starved) {
             status = refusal == NPR_REFUSED_BY_ALLOCATOR ? NPR_NO_MEMORY : NPR_BAD_RULES;
             message = npr_refusal_text(refusal);
         }

@@ -73,6 +73,16 @@ TEST(loading_and_tracing) {
     assert_true(trials > 20);
 }
 
+static npr_status run_own_chip(npr_engine *engine, int64_t *answer) {
+    const npr_compile_result *result;
+    ANSWER(compile_for_own_chip(engine, &result), digest(result->files[0].content.data, result->files[0].content.size));
+}
+
+TEST(spaces_families_and_files) {
+    workload own_chip = {"own chip", run_own_chip};
+    assert_true(sweep_over(&own_chip, &own_chip, NULL) > 20);
+}
+
 TEST(creating) {
     npr_engine *engine = NULL;
     ledger l = {0};
@@ -88,6 +98,6 @@ TEST(creating) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(creating), cmocka_unit_test(loading_and_tracing),
-                                       cmocka_unit_test(every_typed_call)};
+                                       cmocka_unit_test(every_typed_call), cmocka_unit_test(spaces_families_and_files)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -127,6 +127,40 @@ static inline npr_status run_compile(npr_engine *engine, int64_t *answer) {
                digest(result->pool.data, result->pool.size) / 4);
 }
 
+/* Loads a chip with two spaces, and compiles for it a graph with attributes, a body and a donated input. */
+static inline npr_status compile_for_own_chip(npr_engine *engine, const npr_compile_result **result) {
+    static const int64_t wide[] = {8, 32};
+    static const int64_t tall[] = {32, 8};
+    static const int64_t swap[] = {1, 0};
+    static const npr_tensor tensors[] = {{"x", "int8", wide, 2, false},
+                                         {"a", "int8", wide, 2, false},
+                                         {"b", "int8", tall, 2, false},
+                                         {"y", "int8", tall, 2, false}};
+    npr_op ops[] = {{"act", "Relu", {in_order, 1}, .outputs = {in_order + 1, 1}},
+                    {"turn", "Transpose", {in_order + 1, 1}, .outputs = {in_order + 2, 1}},
+                    {"choose", "If", {in_order + 2, 1}, .outputs = {in_order + 3, 1}}};
+    npr_compile_request branch = {sizeof branch,         tensors + 2, 2, ops, 1, .outputs = {in_order + 1, 1},
+                                  .outer = {in_order, 1}};
+    npr_attribute perm = {"perm", NPR_ATTRIBUTE_INTEGERS, .integers = swap, .integer_count = 2};
+    npr_op_extras extras[] = {
+        {0}, {&perm, .attribute_count = 1}, {.bodies = &(npr_body){"then", &branch}, .body_count = 1}};
+    npr_compile_request request = {sizeof request,
+                                   tensors,
+                                   4,
+                                   ops,
+                                   3,
+                                   {in_order, 1},
+                                   .outputs = {in_order + 3, 1},
+                                   .op_extras = extras,
+                                   .donated = {in_order, 1},
+                                   .reorder = true};
+    npr_status status =
+        load_text(engine, "return { extends = 'portable', spaces = { fast = { capacity = 256, cost = 0 } },"
+                          "decisions = { tensor_spaces = { rule 'either' { first = true, when = 'not graph_io', spaces "
+                          "= { 'fast', 'arena' } } } } }");
+    return status == NPR_OK ? npr_compile(engine, &request, result) : status;
+}
+
 static const workload workloads[] = {{"split", run_split},
                                      {"pool", run_pool},
                                      {"args", run_args},
