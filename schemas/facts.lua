@@ -211,7 +211,8 @@ return {
     graph_text("producer", "The type of the op that writes it, or `''`."),
     graph_text("consumers", "The types of the ops that read it.", "list of word"),
     fact("writers", "list of op", "The op that writes it, if any. Its inputs have their layouts already."),
-    fact("readers", "list of op", "The ops that read it."),
+    fact("readers", "list of op", "The ops that read it. Their formulas are worked out afresh for each tensor."),
+    number("reader_count", "How many they are."),
   },
   {
     name = "op",

@@ -13,15 +13,14 @@ static const char *text_of(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
 }
 
-/* Names from a graph must not steer the terminal, which the controls from U+0080 to U+009F can do too. */
+/* A line break in a name from a graph must not pass for one of ours. The stream escapes other controls. */
 static void print_text(FILE *to, const char *before, const char *text) {
     fputs(before, to);
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        bool is_c1 = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
-        if (is_c1 || *at < ' ' || *at == 0x7f)
-            fprintf(to, "\\u%04x", is_c1 ? *++at : *at);
+    for (; *text; text++) {
+        if (*text == '\n')
+            fputs("\\u000a", to);
         else
-            fputc(*at, to);
+            fputc(*text, to);
     }
 }
 

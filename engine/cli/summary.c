@@ -8,6 +8,14 @@
 
 enum { MAX_VARIANTS_SHOWN = 8, MUCH_SAVING = 20 /* one part in so many */ };
 
+static const char *counted(npr_call *call, int64_t count, const char *noun) {
+    return npr_format(call, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+static const char *saving(npr_call *call, npr_tally saved, const char *noun) {
+    return npr_format(call, "%s (%s)", counted(call, saved.ops, noun), cli_human_bytes(call, saved.bytes));
+}
+
 static void print_concats(npr_call *call, const npr_compile_request *graph, const npr_compile_result *result) {
     size_t tiled = 0;
     size_t copied = 0;
@@ -17,7 +25,8 @@ static void print_concats(npr_call *call, const npr_compile_request *graph, cons
     }
     if (tiled + copied == 0)
         return;
-    printf("  concats    %zu as strided copies, %zu on the chip by %zu kernels", copied, tiled, result->kernel_count);
+    printf("  concats    %zu as strided copies, %zu on the chip by %s", copied, tiled,
+           counted(call, (int64_t)result->kernel_count, "kernel"));
     npr_names variants = {0};
     size_t *counts = NPR_NEW(call, size_t, result->kernel_count);
     for (size_t i = 0; i < result->kernel_count; i++)
@@ -51,6 +60,8 @@ static void print_excess(npr_call *call, const npr_compile_result *r) {
 
 static void print_spaces(npr_call *call, const npr_compile_result *r) {
     for (const npr_space *space = r->spaces; space < r->spaces + r->space_count; space++) {
+        if (space > r->spaces && space->size == 0)
+            continue;
         printf("  %-10s %s", space->name, cli_human_bytes(call, space->size));
         bool has_regions = space == r->spaces && (r->segment_count > 0 || r->io_end > r->reuse_end);
         if (space->capacity.given && !has_regions)
@@ -60,7 +71,7 @@ static void print_spaces(npr_call *call, const npr_compile_result *r) {
         } else if (!has_regions) {
             print_excess(call, r);
         } else {
-            printf(" in %zu segment%s\n", r->segment_count, r->segment_count == 1 ? "" : "s");
+            printf(" in %s\n", counted(call, (int64_t)r->segment_count, "segment"));
             printf("    reuse    %s", cli_human_bytes(call, r->reuse_end));
             print_excess(call, r);
             printf("    atomic   %s\n", cli_human_bytes(call, r->atomic_end - r->reuse_end));
@@ -84,18 +95,16 @@ void cli_print_summary(npr_call *call, const char *title, const npr_compile_requ
     npr_savings saved = npr_savings_of(graph, r);
     npr_text quoted = {0};
     npr_text_add_quoted(call, &quoted, npr_format(call, "%.60s", title));
-    printf("%s on %s: %zu ops, %zu tensors\n", npr_text_string(call, &quoted), npr_settings_of(call)->target_name,
-           graph->op_count, graph->tensor_count);
+    printf("%s on %s: %s, %s\n", npr_text_string(call, &quoted), npr_settings_of(call)->target_name,
+           counted(call, (int64_t)graph->op_count, "op"), counted(call, (int64_t)graph->tensor_count, "tensor"));
     print_spaces(call, r);
     if (graph->reorder)
         printf("  order      %s\n",
                r->order ? "changed, as plan.json lists it" : "the graph's; none was found that needs less");
     else if (r->reordering_saves > r->io_end / MUCH_SAVING)
         printf("  order      --reorder would save about %s\n", cli_human_bytes(call, r->reordering_saves));
-    printf("  no copy    %" PRId64 " views (%s), %" PRId64 " in-place concats (%s), %" PRId64 " overwrites (%s)\n",
-           saved.views.ops, cli_human_bytes(call, saved.views.bytes), saved.in_place_concats.ops,
-           cli_human_bytes(call, saved.in_place_concats.bytes), saved.overwrites.ops,
-           cli_human_bytes(call, saved.overwrites.bytes));
+    printf("  no copy    %s, %s, %s\n", saving(call, saved.views, "view"),
+           saving(call, saved.in_place_concats, "in-place concat"), saving(call, saved.overwrites, "overwrite"));
     print_code(graph, r);
     print_concats(call, graph, r);
 }

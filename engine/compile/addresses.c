@@ -158,6 +158,9 @@ static _Noreturn void refuse(npr_compilation *c) {
                        : space->capacity.value == npr_settings_of(call)->device_memory
                            ? "the arena does not fit the target's device_memory"
                            : "the arena does not fit the capacity";
+    if (c->overfull > 0 || npr_ask(call, c->facts, "@spaces").list->items[0].list->items[1].type != NPR_VALUE_NOTHING)
+        npr_text_format(call, &text, "\nIts capacity is declared at %s:%" PRId64, space->declared.file,
+                        space->declared.line);
     npr_status status = npr_try(call, require_fit, c);
     npr_fail(call, status,
              "%s: %s. That assumes the ops in %s, with the padding and the sharing that the rules give.%s", what,

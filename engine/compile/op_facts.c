@@ -66,14 +66,15 @@ static npr_value has(const npr_question *q) {
 }
 
 static npr_value attr(const npr_question *q) {
-    static const char *const types[] = {"", "an integer", "a word", "a list of integers"};
+    static const char *const types[] = {"none of the types that rules read", "an integer", "a word",
+                                        "a list of integers"};
     const npr_attribute *found = attribute_named(q);
     npr_attribute_type wanted = type_of(q->arguments[1]);
     if (!found)
         return q->arguments[1];
     if (found->type != wanted)
-        npr_fail(q->call, NPR_REFUSED, "the attribute \"%.200s\" is read as %s, which it is not", found->name,
-                 types[wanted]);
+        npr_fail(q->call, NPR_REFUSED, "the attribute \"%.200s\" is read as %s, but is %s", found->name, types[wanted],
+                 types[found->type]);
     npr_charge(q->call, found->integer_count);
     return wanted == NPR_ATTRIBUTE_INTEGERS ? npr_integers_value(q->call, found->integers, found->integer_count)
            : wanted == NPR_ATTRIBUTE_WORD   ? npr_text_value(found->word)

@@ -267,7 +267,7 @@ void npr_pack_blocks(npr_compilation *c) {
     npr_choose_spaces(call,
                       &(npr_choice_of_spaces){c->tenants.items, c->tenants.count, capacities, costs, c->space_count,
                                               npr_ask(call, c->facts, "space_work").integer, pack, c,
-                                              .may_trim = plain || capacities[0] == INT64_MAX},
+                                              .trimmable = plain ? UINT64_MAX : UINT64_MAX - 1},
                       c->space_of, offsets);
     for (size_t i = 0; i < c->allocations.count; i++) {
         npr_space *space = &c->spaces[c->space_of[i]];

@@ -13,6 +13,13 @@ typedef struct {
 NPR_SOURCE(graph, NPR_MEMBER(graph_facts, op_count), NPR_MEMBER(graph_facts, tensor_count),
            NPR_MEMBER(graph_facts, reordering));
 
+static void check_invariants(npr_compilation *c) {
+    const npr_list *invariants = npr_ask(c->call, c->facts, "@invariants").list;
+    for (size_t i = 0; i < invariants->count && c->depth == 0; i++)
+        if (!invariants->items[i].list->items[0].integer)
+            *NPR_PUSH(c->call, c->warnings) = npr_keep_text(c, invariants->items[i].list->items[1].text);
+}
+
 static void ask_spaces(npr_compilation *c) {
     npr_call *call = c->call;
     const npr_list *declared = npr_ask(call, c->facts, "@spaces").list;
@@ -88,6 +95,7 @@ void npr_ask_placements(npr_compilation *c) {
     graph_facts facts = {request->op_count, request->tensor_count, request->reorder};
     c->facts = npr_new_record(c->call, &npr_graph_source, npr_keep(c, &facts, sizeof facts), NULL);
     npr_ask(c->call, c->facts, "@checks");
+    check_invariants(c);
     ask_spaces(c);
     bool donate_all = request->donate_all || (c->depth == 0 && npr_settings_of(c->call)->donate_inputs);
     npr_names layouts = {0};

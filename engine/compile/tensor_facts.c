@@ -142,6 +142,10 @@ static npr_value consumers_of(const npr_question *q) {
     return ops_as(q, readers(q->subject), false);
 }
 
+static npr_value reader_count_of(const npr_question *q) {
+    return npr_integer_value((int64_t)readers(q->subject).count);
+}
+
 static npr_value readers_of(const npr_question *q) {
     return ops_as(q, readers(q->subject), true);
 }
@@ -158,7 +162,7 @@ static npr_value producer_of(const npr_question *q) {
 
 NPR_SOURCE(placement, COMMON_FACTS, NPR_MEMBER(occupant, graph_io), NPR_MEMBER(occupant, workspace),
            NPR_GETTER(producer, producer_of), NPR_GETTER(consumers, consumers_of), NPR_GETTER(writers, writers_of),
-           NPR_GETTER(readers, readers_of));
+           NPR_GETTER(readers, readers_of), NPR_GETTER(reader_count, reader_count_of));
 
 static npr_record *placement_facts(npr_compilation *c, occupant subject) {
     npr_record *record =

@@ -26,6 +26,11 @@ NPR_RECORD(tensor, tensor_row, .read = read_tensor) = {
     {0}};
 
 /* `attrs` and `shares` are objects, which are held like lists: as a pointer that a count follows. */
+static void expect_object(npr_node node) {
+    bool empty_list = json_is_array(node.json) && json_array_size(node.json) == 0; /* as Lua's {} arrives */
+    npr_expect(node, json_is_object(node.json) || empty_list, "an object");
+}
+
 static npr_attribute read_attribute(npr_node node) {
     npr_attribute attribute = {.name = npr_format(node.call, "%s", node.key)};
     bool all_integers = json_is_array(node.json);
@@ -50,7 +55,7 @@ static npr_attribute read_attribute(npr_node node) {
 }
 
 static void read_attributes(npr_node node, void *to) {
-    npr_expect(node, json_is_object(node.json), "an object");
+    expect_object(node);
     npr_attribute *attributes = NPR_NEW_RAW(node.call, npr_attribute, json_object_size(node.json));
     size_t count = 0;
     for (void *at = json_object_iter(node.json); at; at = json_object_iter_next(node.json, at))
@@ -134,7 +139,7 @@ typedef struct {
 } graph_row;
 
 static void read_shares(npr_node node, void *to) {
-    npr_expect(node, json_is_object(node.json), "an object");
+    expect_object(node);
     npr_pair *shares = NPR_NEW(node.call, npr_pair, json_object_size(node.json));
     size_t count = 0;
     for (void *at = json_object_iter(node.json); at; at = json_object_iter_next(node.json, at), count++) {

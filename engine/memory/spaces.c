@@ -243,7 +243,7 @@ static bool fill(chooser *c, size_t space, uint64_t later, int64_t work) {
         if (c->used[space] <= p->capacities[space] || !any || c->overloaded)
             return c->used[space] <= p->capacities[space];
         bool spent = round + 1 >= PACKS / 2 || work / WORK_PER_PACKED < (int64_t)bids.count;
-        if (p->may_trim && spent && trim(c, space, later))
+        if ((p->trimmable & bit(space)) && spent && trim(c, space, later))
             return true;
         shrink(c, space, room, round);
     }

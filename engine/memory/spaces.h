@@ -24,9 +24,9 @@ typedef struct npr_choice_of_spaces {
      * takes from the call's arena stays. */
     int64_t (*pack)(void *user, size_t space, const size_t *spaces, int64_t *offsets);
     void *user;
-    /* Tenants may be evicted from a packed space while the rest keep their offsets, so that the caller must work out
-     * the bytes used. Where packing is hard this loses far less, and saves packing again. */
-    bool may_trim;
+    /* A bit for each space whose tenants may be evicted after packing while the rest keep their offsets, so that the
+     * caller must work out the bytes used. Where packing is hard this loses far less, and saves packing again. */
+    uint64_t trimmable;
 } npr_choice_of_spaces;
 
 /* Fills `spaces` and `offsets`, by tenant. The latest `pack` of every space was for its final tenants, and any that

@@ -53,7 +53,7 @@ return {
       rule "inside_brick" { when = "cut_inside_brick" },
       rule "other_shape" { when = "seen_in_other_shape" },
       -- Vela has the DMA, which knows nothing of bricks, copy a tensor that a reshape is not the only one to read.
-      rule "dma_copy" { when = "#reshapes > 0 and #consumers > 1" },
+      rule "dma_copy" { when = "#reshapes > 0 and reader_count > 1" },
       rule "strided_writer" { when = "producer == 'Transpose' or writers[0].half_pixel_bilinear" },
       rule "reduce_sum" { when = "summed_linearly" },
       rule "before_reshape" { when = "any(not o.result.tensor.may_end_reshape for o in reshapes)" },

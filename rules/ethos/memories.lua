@@ -32,7 +32,7 @@ return {
   },
   facts = {
     placement = {
-      cacheable = "memory_mode == 'dedicated_sram' and npu_only and #consumers > 0",
+      cacheable = "memory_mode == 'dedicated_sram' and npu_only and reader_count > 0",
     },
   },
   decisions = {

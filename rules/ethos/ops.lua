@@ -33,7 +33,7 @@ return {
         and (x.nhwc[0] == 1 or type in batched_ops or type in view_ops)]],
       -- To be the last of several readers is not enough for Vela.
       expendable = [[x.rank > 0 and x.nhwc == outputs[0].nhwc and x.dtype == outputs[0].dtype and not x.constant
-        and #x.tensor.consumers == 1 and x.tensor.cacheable == outputs[0].tensor.cacheable]],
+        and x.tensor.reader_count == 1 and x.tensor.cacheable == outputs[0].tensor.cacheable]],
     },
     op = {
       beyond_npu = [[type == 'Slice' and has('steps', [0]) and any(step != 1 for step in attr('steps', []))

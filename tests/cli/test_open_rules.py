@@ -98,7 +98,7 @@ def test_attributes_have_types():
                                        "$(#attr('none', [5])) $(attr('absent', 7))")
     assert "true, true, false, false, true, false" in said(
         "$([has('f'), has('null'), has('f', 0), has('words', [0]), has('l', [0]), has('absent')])")
-    assert 'op "y": chip.lua:2: the attribute "f" is read as an integer, which it is not' in said("$(attr('f', 0))")
+    assert 'op "y": chip.lua:2: the attribute "f" is read as an integer, but is none of the types' in said("$(attr('f', 0))")
     function = 'decisions = { op_workspace = { rule "none" { bytes = function(f) return f.attr("l", {})[2] end } } }'
     assert compile_graph(graph, "-t", rules(function))["ops"][0]["workspace_sizes"] == [2]
 
@@ -348,3 +348,10 @@ def test_moves_never_overwrite_what_they_read():
     plan = compile_graph(graph_of([op("a", "Odd", ["x"]), turn], dict.fromkeys("xay", [8, 8])), "-t", "portable")
     assert plan["ops"][1]["family"] == "transpose"
     assert len({t["offset"] for t in plan["tensors"] if t["name"] in "ay"}) == 2
+
+
+def test_a_broken_invariant_fails_check_and_is_a_warning_in_compile():
+    said = 'invariant "any other tensor does too" does not hold: `multiple(block_alignment, block_bytes)`, with'
+    assert said in npurules("check", "ascend950", "--set", "block_alignment=48", status=2).stderr
+    assert said in npurules("compile", RECOMMENDER, "-o", "out", "--set", "block_alignment=48").stderr
+    assert npurules("compile", RECOMMENDER, "-o", "out").stderr == ""

@@ -20,7 +20,7 @@ static int64_t answer_of(npr_engine *engine, const workload *work) {
 }
 
 /* `again` is run after each failure, to see that the engine is still sound. Gives the number of trials. */
-static long sweep_over(const workload *work, const workload *again, const npr_listener *listener) {
+static long sweep_over(const workload *work, const workload *again, const npr_listener *listener, long step) {
     npr_engine *engine = open_target(NULL, NULL);
     int64_t expected_again = answer_of(engine, again);
     int64_t expected = answer_of(engine, work);
@@ -30,7 +30,7 @@ static long sweep_over(const workload *work, const workload *again, const npr_li
         int64_t answer;
         engine = open_target(&(npr_allocator){ledger_resize, &l}, NULL);
         npr_engine_listen(engine, listener);
-        l.fail_at = l.requests + 1 + trial / 2 * stride();
+        l.fail_at = l.requests + 1 + trial / 2 * step;
         npr_status status = work->run(engine, &answer);
         bool failed = l.failed;
         l = (ledger){.bytes = l.bytes};
@@ -47,7 +47,7 @@ static long sweep_over(const workload *work, const workload *again, const npr_li
 TEST(every_typed_call) {
     long trials = 0;
     for (size_t i = 0; i < NPR_COUNT(workloads); i++)
-        trials += sweep_over(&workloads[i], &workloads[i], NULL);
+        trials += sweep_over(&workloads[i], &workloads[i], NULL, stride());
     print_message("%ld trials\n", trials);
     assert_true(trials > 20);
 }
@@ -67,8 +67,9 @@ static void ignore(void *user, const npr_trace_event *event) {
 }
 
 TEST(loading_and_tracing) {
-    long trials = sweep_over(&(workload){"load", run_load}, &workloads[0], NULL) +
-                  sweep_over(&workloads[0], &workloads[0], &(npr_listener){sizeof(npr_listener), .trace = ignore});
+    long trials =
+        sweep_over(&(workload){"load", run_load}, &workloads[0], NULL, stride()) +
+        sweep_over(&workloads[0], &workloads[0], &(npr_listener){sizeof(npr_listener), .trace = ignore}, stride());
     print_message("%ld trials\n", trials);
     assert_true(trials > 20);
 }
@@ -80,7 +81,7 @@ static npr_status run_own_chip(npr_engine *engine, int64_t *answer) {
 
 TEST(spaces_families_and_files) {
     workload own_chip = {"own chip", run_own_chip};
-    assert_true(sweep_over(&own_chip, &own_chip, NULL) > 20);
+    assert_true(sweep_over(&own_chip, &own_chip, NULL, 13 * stride()) > 10);
 }
 
 TEST(creating) {

@@ -197,12 +197,12 @@ CALL_TEST(a_poor_packer_costs_little_and_never_overflows) {
             add(in, random_strip(&seed, 100, 1, 12), 3, between(&seed, 1, 50));
         int64_t ideal = choose(call, in);
         in->first_fit = true;
-        in->problem.may_trim = trial % 2;
+        in->problem.trimmable = trial % 2 ? UINT64_MAX : 0;
         in->problem.work = trial % 4 < 2 ? in->problem.work : 0;
         int64_t cost = choose(call, in);
         assert_true(cost <= 2 * ideal);
         assert_true(in->packs[0] <= 10);
-        assert_true(in->problem.may_trim || in->used[0] <= 80);
+        assert_true(in->problem.trimmable || in->used[0] <= 80);
         for (size_t t = 0; t < in->problem.tenant_count; t++) {
             assert_true(in->spaces[t] == 1 || in->offsets[t] + in->strips[t]->size <= 80);
             for (size_t other = 0; other < t; other++)

@@ -50,6 +50,11 @@ local function run_busted()
   return results
 end
 
+-- Busted's own loader would skip A_SPEC.LUA without a word.
+require("busted.modules.files.lua").match = function(_, name)
+  return string.lower(string.sub(name, -4)) == ".lua"
+end
+
 local results = run_busted()
 local report = { passed = results.successesCount, pending = results.pendingsCount, failures = {} }
 for _, list in ipairs { results.failures, results.errors } do

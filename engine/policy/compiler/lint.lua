@@ -1,11 +1,10 @@
 -- Faults that do not stop rules from loading, such as a rule that can never fire or a template that nothing uses.
-local compile = require "compile"
-local contexts = require "contexts"
 local demands = require "demands"
 local faults = require "faults"
 local lint_text = require "lint_text"
 local names = require "names"
 local native = require "native"
+local outputs = require "outputs"
 local parse_format = require "format"
 local tables = require "tables"
 local tabulate = require "tabulate"
@@ -108,20 +107,6 @@ local function inspect(decision, target)
   end
 end
 
-local function check_invariant(scope, name, entry)
-  local context = contexts.new(scope, entry, "invariant " .. faults.show(name))
-  local tree = compile.field(context, compile.WHEN, entry.value)
-  if context.reads_facts then
-    faults.add(entry.place, "%s can read only parameters", context.what)
-  elseif not context.broken and not trees.evaluate(trees.at(entry.place, tree), native.record(scope.handle, {})) then
-    local values = {}
-    for param, value in tables.sorted(context.params) do
-      table.insert(values, param .. " = " .. faults.show(value))
-    end
-    faults.add(entry.place, "%s does not hold: `%s`, with %s", context.what, entry.value, table.concat(values, ", "))
-  end
-end
-
 ---@param target table
 return function(target)
   for _, decision in ipairs(target.decisions) do
@@ -130,7 +115,10 @@ return function(target)
     end
   end
   for name, entry in tables.sorted(target.invariants) do
-    check_invariant(target.scopes.graph, name, entry)
+    local holds, complaint = outputs.invariant(target.scopes.graph, name, entry)
+    if holds and not trees.evaluate(holds, native.record(target.scopes.graph.handle, {})) then
+      faults.add(entry.place, "%s", complaint)
+    end
   end
   for _, entry in ipairs(target.unused_templates) do
     local name, others = names.plain(entry.key), {}

@@ -1,13 +1,14 @@
 -- What `compile` is to make: the target's spaces and files, as facts that C reads.
 --
---     @spaces   in the scope graph: for each, `arena` first, its name, its capacity or nothing, its cost and its place
---     @files    in the scope file: for each, its name and its text
+--     @spaces      in the scope graph: for each, `arena` first, its name, its capacity or nothing, its cost and place
+--     @invariants  in the scope graph: for each, whether it holds, and the warning to give if not
+--     @files       in the scope file: for each, its name and its text
 local faults = require "faults"
 local tables = require "tables"
 local trees = require "trees"
 local types = require "types"
 
-local MAX_SPACES, MAX_FILES = 64, 64
+local MAX_SPACES, MAX_INVARIANTS, MAX_FILES = 64, 1000, 64
 
 local outputs = {}
 
@@ -21,6 +22,34 @@ local function compile_space(scope, name, entry)
   local capacity, cost = number("capacity", entry.value.capacity), number("cost", entry.value.cost or 1)
   local place = trees.literal { name, entry.place.file, entry.place.line }
   return (compile.finished(context, { "list", trees.literal(name), capacity, cost, place }))
+end
+
+---An invariant's condition, or nil after a fault, and what to say if it does not hold.
+---@param scope table
+---@param name string
+---@param entry table
+---@return Tree?, string
+function outputs.invariant(scope, name, entry)
+  if not entry.complaint then
+    local compile = require "compile"
+    local context = require("contexts").new(scope, entry, "invariant " .. faults.show(name))
+    local tree, values = compile.field(context, compile.WHEN, entry.value), {}
+    if context.reads_facts then
+      faults.add(entry.place, "%s can read only parameters", context.what)
+    end
+    for param, value in tables.sorted(context.params) do
+      table.insert(values, param .. " = " .. faults.show(value))
+    end
+    entry.holds = not context.broken and not context.reads_facts and trees.at(entry.place, tree) or nil
+    entry.complaint =
+      string.format("%s does not hold: `%s`, with %s", context.what, entry.value, table.concat(values, ", "))
+  end
+  return entry.holds, entry.complaint
+end
+
+local function compile_invariant(scope, name, entry)
+  local holds, complaint = outputs.invariant(scope, name, entry)
+  return { "list", holds or trees.literal(true), trees.literal(faults.where(entry.place) .. ": " .. complaint) }
 end
 
 local function compile_file(scope, name, entry)
@@ -56,6 +85,8 @@ function outputs.create(target)
     spaces[#spaces + 1] = name ~= "arena" and name or nil
   end
   add_list(target.scopes.graph, "@spaces", target.spaces, spaces, MAX_SPACES, compile_space)
+  add_list(target.scopes.graph, "@invariants", target.invariants, tables.keys(target.invariants), MAX_INVARIANTS,
+    compile_invariant)
   add_list(target.scopes.file, "@files", target.outputs, files, MAX_FILES, compile_file)
 end
 

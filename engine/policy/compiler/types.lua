@@ -32,7 +32,8 @@ function types.describe(t)
   if t.name == "list" then
     return "a list"
   end
-  return (t.name == "integer" and "an " or "a ") .. (t.scope and t.scope.name or t.name)
+  local name = t.scope and t.scope.name or t.name
+  return (string.find(name, "^[aeiou]") and "an " or "a ") .. name
 end
 
 ---The type that a declaration names. `known` gives the types of scopes, and the sets that `among` names.
