@@ -62,7 +62,7 @@ function itemCard(item, otherFacts) {
     "Op": op && link(opName(op), () => showOp(op)),
     "Kind": [...new Set([item.colour !== "own" && ORIGINS[item.colour], item.role && `graph ${item.role}`,
                          item.donated && "donated"])].filter(Boolean).join(", "),
-    "Lies in": inside &&
+    [item.colour === "overwrite" ? "Takes the place of" : "Lies in"]: inside &&
       inside.name + (item.colour === "part" ? `, at byte ${grouped(item.offset - inside.offset)}` : ""),
     "Space": report.plans.length > 1 && plan.name,
     "Region": plan.regions.length > 0 && item.block.region + (segment ? `, segment #${segment.index}` : ""),

@@ -41,7 +41,7 @@ function showFigures(plan) {
     lasting.length ? ["Lower bound for reuse", lowerBound, `the most live at once; reuse is ${excess}`]
       : ["Lower bound", lowerBound, "the most live at once"],
     capacityFigure(plan),
-    ["Traffic", plan.traffic, `read and written by kernels, at a cost of ${grouped(plan.cost)}`],
+    ["Traffic", plan.traffic, `moved by kernels, at cost ${grouped(plan.cost)}`],
   ] : [
     ["Peak", end, excess + (plan.optimal ? ", proved optimal" : "")],
     ["Lower bound", lowerBound, "the most live at once"],
