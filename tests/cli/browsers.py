@@ -29,7 +29,7 @@ class Browser:
                 try {{ return [({expression}), faults]; }} catch (error) {{ return [null, [error + error.stack]]; }}
             }})());"""
         value, faults = json.loads(self.command("ExecuteScript", "execute/sync", script=script, args=[text]))
-        assert faults == []
+        assert faults == [], faults
         return value
 
     def visit(self, path):
@@ -107,7 +107,9 @@ class Firefox(Browser):
             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env={**os.environ, "HOME": str(folder)})
         port, deadline = Path(folder, "MarionetteActivePort"), time.monotonic() + 120
         while not (port.exists() and port.read_text()):
-            assert self.process.poll() is None and time.monotonic() < deadline, "Firefox did not start"
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.process.kill()
+                raise RuntimeError("Firefox did not start")
             time.sleep(0.05)
         self.stream = socket.create_connection(("127.0.0.1", int(port.read_text())), timeout=120).makefile("rwb")
         self.receive()

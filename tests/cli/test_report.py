@@ -285,6 +285,12 @@ def large_graph(count):
                     [("Gemm", [f"t{i - 1}", f"t{max(i - 1 - i * 31 % 40, 0)}"], f"t{i}", {}) for i in range(1, count)])
 
 
+def test_parts_and_gaps_name_their_settings(open_graph):
+    causes = open_graph({**large_graph(300), "dynamic_parent": True}, "--set", "split_size_dynamic=48KiB").causes()
+    assert "split_size_dynamic=49152 --set" in causes["Parts"][2] and cited(causes["Parts"][2]) == {"dynamic"}
+    assert "--time-limit" in causes["Gaps"][2] and cited(causes["Gaps"][2]) == {"compiling"}
+
+
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
     folder = tmp_path_factory.mktemp("large")
@@ -316,7 +322,7 @@ def measure(kind):
             return Math.round(performance.now() - start);
         }}).sort((a, b) => a - b).filter((_, i) => i === 4 || i === 8)""")
 
-    driven = kind(tempfile.mkdtemp(dir="."))
+    driven = kind(tempfile.mkdtemp(dir=Path.cwd()))
     try:
         driven.resize()
         page = Page(driven, "out/report.html")
