@@ -6,11 +6,13 @@ typedef struct {
     npr_compilation *c;
     size_t op;
     npr_text *events;
+    size_t count;
 } retracing;
 
 /* The arena in use is rewound after each event, so the text grows in the lasting one. */
 static void add_event(void *user, const npr_trace_event *event) {
-    const retracing *r = user;
+    retracing *r = user;
+    r->count++;
     npr_call *call = r->c->call;
     call->arena = r->c->lasting;
     npr_text_add_string(call, r->events, ",\n");
@@ -42,8 +44,8 @@ static void ask_again(npr_call *call, void *data) {
         npr_ask(call, facts, "code");
 }
 
-void npr_retrace_op(npr_call *call, const npr_compile_result *result, size_t op, npr_text *events) {
-    retracing r = {(npr_compilation *)((const char *)result - offsetof(npr_compilation, result)), op, events};
+size_t npr_retrace_op(npr_call *call, const npr_compile_result *result, size_t op, npr_text *events) {
+    retracing r = {(npr_compilation *)((const char *)result - offsetof(npr_compilation, result)), op, events, 0};
     npr_listener listener = call->listener;
     call->listener = (npr_listener){.user = &r, .trace = add_event};
     call->arena = r.c->scratch;
@@ -55,4 +57,5 @@ void npr_retrace_op(npr_call *call, const npr_compile_result *result, size_t op,
         npr_fail_no_memory(call);
     call->status = NPR_OK;
     call->message[0] = '\0';
+    return r.count;
 }

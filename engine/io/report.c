@@ -11,8 +11,8 @@
 
 #include <string.h>
 
-enum { PAGE_BYTES = 128 * 1024 };             /* roughly, without the data */
-enum { TRACE_BUDGET = 600, TRACE_COST = 16 }; /* for all ops; for one, besides 1 for each input and move */
+enum { PAGE_BYTES = 128 * 1024 };            /* roughly, without the data */
+enum { TRACE_BUDGET = 600, TRACE_COST = 8 }; /* for all ops; for one, besides 1 for each input, move and event */
 
 extern const npr_embedded npr_report_files[];
 
@@ -188,14 +188,14 @@ static void add_operands(npr_call *call, npr_text *data, const npr_op *op, const
 /* Traces ops that are more than plain kernels, while the budget lasts. */
 static void add_traces(npr_call *call, npr_text *data, const npr_compile_request *graph,
                        const npr_compile_result *result, npr_indices ops) {
-    size_t budget = TRACE_BUDGET;
+    size_t spent = 0;
     for (const size_t *op = ops.items; op && op < ops.items + ops.count; op++) {
         const npr_op_detail *d = &result->op_details[*op];
         size_t cost = TRACE_COST + graph->ops[*op].inputs.count + d->move_count;
-        if (cost <= budget && (d->family.name || d->veto || d->workspace_count > graph->ops[*op].workspace_count)) {
-            budget -= cost;
+        if (spent + cost <= TRACE_BUDGET &&
+            (d->family.name || d->veto || d->workspace_count > graph->ops[*op].workspace_count)) {
             npr_add_json(call, next_row(call, data), "[%zu", *op);
-            npr_retrace_op(call, result, *op, data);
+            spent += cost + npr_retrace_op(call, result, *op, data);
             npr_add_json(call, data, "]");
         }
     }

@@ -54,7 +54,7 @@ def test_tracing_is_bounded():
         shapes |= {f"a{i}": [2, i + 1], f"b{i}": [i + 1, 2]}
         ops += [("Gemm", ["x"], f"a{i}", {}), ("Transpose", [f"a{i}"], f"b{i}", {"attrs": {"perm": [1, 0]}})]
     graph = data_of(graph_of(shapes, ops), "--target", "portable")["graph"]
-    assert len(graph["treatments"]) > 100 and 20 <= len(graph["traces"]) <= 40
+    assert len(graph["treatments"]) > 100 and 20 <= len(graph["traces"]) <= 60
 
 
 def test_a_rule_that_fails_when_asked_again_costs_only_its_trace():
