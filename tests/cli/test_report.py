@@ -325,6 +325,7 @@ def measure(kind):
     driven = kind(tempfile.mkdtemp(dir=Path.cwd()))
     try:
         driven.resize()
+        Page(driven, "out/report.html")  # the first page also pays for the browser's start
         page = Page(driven, "out/report.html")
         print(kind.__name__, "in ms, as [median, worst]:", {
             "load": page("Math.round(performance.getEntriesByType('navigation')[0].duration)"),

@@ -34,11 +34,12 @@ function showFigures(plan) {
   const over = end - sumOf(lasting, region => region.size) - lowerBound;
   const excess = over === 0 ? "at the lower bound"
     : `${humanBytes(over)} (${percent(over, lowerBound)}) over the bound`;
-  const shares = [{name: "reuse", size: lowerBound + over}, ...lasting];
+  const planned = plan.regions.some(({name}) => name === "fixed") ? "reuse and fixed" : "reuse";
+  const shares = [{name: planned, size: lowerBound + over}, ...lasting];
   const figures = plan.isGraph ? [
     [`Size of the ${fullName(plan)}`, end,
      lasting.length ? shares.map(({name, size}) => `${humanBytes(size)} ${name}`).join(" + ") : excess],
-    lasting.length ? ["Lower bound for reuse", lowerBound, `the most live at once; reuse is ${excess}`]
+    lasting.length ? [`Lower bound for ${planned}`, lowerBound, `the most live at once; the plan is ${excess}`]
       : ["Lower bound", lowerBound, "the most live at once"],
     capacityFigure(plan),
     ["Traffic", plan.traffic, `moved by kernels, at cost ${grouped(plan.cost)}`],
