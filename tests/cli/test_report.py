@@ -113,7 +113,8 @@ def test_generated_ops_show_their_moves_code_and_decisions(open_graph):
     assert cited(facts["Family"]) == {"concat"} and "dense" in cited(facts["Lowering"])
     assert page("rows('op')") == [["user_flags", "[2048, 3]", "0 + i·[3, 1]", "0 + i·[8, 1]"],
                                   ["item_flags", "[2048, 5]", "0 + i·[5, 1]", "3 + i·[8, 1]"]]
-    assert "".join(page("text('#op pre')").split()) in header
+    whole, routine = page("[...document.querySelectorAll('#op pre')].map(code => code.textContent.replace(/\\s/g, ''))")
+    assert routine in header and whole in "".join(Path("out/entries.cpp").read_text().split())
     page.click("#op summary", "concat_lowering")
     assert re.search("not one_row .*: rows == 1 is false with rows = 2048", page("text('#op [open]')"))
     assert "when indexed and routine_bytes <= 2 with indexed = true, routine_bytes = 1" in page("text('#op')")

@@ -23,6 +23,12 @@ function decisionView(event) {
       Object.keys(rule.facts ?? {}).length > 0 && !(rule.failed in rule.facts) && [" with ", valuesOf(rule.facts)])));
 }
 
+// A rule that is asked for each move or tiling is shown once.
+function distinct(events) {
+  const seen = new Set(), keyOf = ({decision, rule, subject}) => `${decision} ${rule} ${subject}`;
+  return events.filter(event => !seen.has(keyOf(event)) && seen.add(keyOf(event)));
+}
+
 // Only some ops are traced. Another that was treated alike shows the same rules, though with its own values.
 function decisionsOf(op) {
   if (op.graph.owner)
@@ -31,7 +37,7 @@ function decisionsOf(op) {
   return [
     traced && element("h4", {}, "Decisions"),
     traced && traced !== op && note("With the values of ", opLink(traced), ", which is treated alike."),
-    traced && element("div", {}, traced.trace.map(decisionView)),
+    traced && element("div", {}, distinct(traced.trace).map(decisionView)),
     note("To see every decision about this op, compile with ", code(`--op ${shellWord(op.name)}`), "."),
   ];
 }

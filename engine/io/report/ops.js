@@ -43,7 +43,7 @@ function movesTable(op) {
 
 function runView({kernel, rows, count}) {
   return [
-    element("h4", {}, `${kernel.name}: ${counted(count, "tile")} of ${counted(rows, "row")}`),
+    element("h4", {}, `Tile routine ${kernel.name}: ${counted(count, "tile")} of ${counted(rows, "row")}`),
     note(`Variant ${kernel.variant}, in ${humanBytes(kernel.ubBytes)} on the chip, by rule `, ruleAt(kernel.rule)),
     kernel.caution && element("p", {className: "caution"}, kernel.caution),
     element("pre", {}, kernel.code),
@@ -83,8 +83,8 @@ function opView(op) {
     }),
     action === "kernel" && !isGenerated(op) && note("No code is generated for it: the caller supplies the kernel."),
     op.moves.length > 0 && movesTable(op),
+    op.how.code && [element("h4", {}, "Code"), element("pre", {}, op.how.code.startsWith("(") && entry, op.how.code)],
     runs.map(runView),
-    op.how.code && [element("h4", {}, "Code"), element("pre", {}, op.how.code)],
     decisionsOf(op),
   ];
 }
