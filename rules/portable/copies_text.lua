@@ -20,9 +20,9 @@ return {
 #endif
 
 /* A short loop that is to be unrolled, which also lets its arrays stay in registers. */
-#if $(prefix)_shuffles && defined __clang__
+#if defined __clang__
 #define $(prefix)_unrolled(i, count) _Pragma("unroll") for (ptrdiff_t i = 0; i < (count); i++)
-#elif $(prefix)_shuffles
+#elif defined __GNUC__ && __GNUC__ >= 8
 #define $(prefix)_unrolled(i, count) _Pragma("GCC unroll 128") for (ptrdiff_t i = 0; i < (count); i++)
 #else
 #define $(prefix)_unrolled(i, count) for (ptrdiff_t i = 0; i < (count); i++)
@@ -150,12 +150,16 @@ $end
     }
 ]],
     tile_runs = [[
-$for(side in tile_order)
+$for(side in [tile_order[0] ])
         $(prefix)_blocks(i$(tile_axes[side]), first$(tile_axes[side]), $(tile_sides[side]), 1)
 $end
-        {
+$for(side in [tile_order[1] ])
+        $(prefix)_blocks(next, first$(tile_axes[side]), $(tile_sides[side]), $(min(tile_sides[side], 8)))
+        $(prefix)_unrolled(k, $(min(tile_sides[side], 8))) {
+            const ptrdiff_t i$(tile_axes[side]) = next + k;
             memcpy($include(tile_address), $include(read_address), $run_bytes);
         }
+$end
 ]],
     -- Leaves the transposed block in the last row of v.
     shuffle_block = [[
