@@ -101,6 +101,7 @@ return {
       tile_sides = [[list(min(extents[ tile_axes[k] ],
         align((extents[ tile_axes[k] ] - 1) / tile_counts[k] + 1, block_sides[k])) for k in [0, 1])]],
       tile_order = "[1, 0] if reads_in_order else [0, 1]",
+      tile_unrolling = "min(tile_sides[ tile_order[1] ], 8) if run_bytes in [1, 2, 4, 8] else 1",
       reads_conflict = "write_length > 8 and multiple(write_gap, cache_conflict_bytes)",
       writes_conflict = "read_length > 8 and multiple(write_pitches[read_axis], cache_conflict_bytes)",
     },

@@ -154,8 +154,8 @@ $for(side in [tile_order[0] ])
         $(prefix)_blocks(i$(tile_axes[side]), first$(tile_axes[side]), $(tile_sides[side]), 1)
 $end
 $for(side in [tile_order[1] ])
-        $(prefix)_blocks(next, first$(tile_axes[side]), $(tile_sides[side]), $(min(tile_sides[side], 8)))
-        $(prefix)_unrolled(k, $(min(tile_sides[side], 8))) {
+        $(prefix)_blocks(next, first$(tile_axes[side]), $(tile_sides[side]), $tile_unrolling)
+        $(prefix)_unrolled(k, $tile_unrolling) {
             const ptrdiff_t i$(tile_axes[side]) = next + k;
             memcpy($include(tile_address), $include(read_address), $run_bytes);
         }
