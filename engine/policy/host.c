@@ -109,6 +109,7 @@ static int create_worker(lua_State *L) {
 
 void npr_host_enter(npr_call *call, npr_host_body *body, void *data) {
     npr_policy *policy = call->policy;
+    npr_collect_if_large(policy->state);
     if (policy->call) {
         luaL_checkstack(policy->worker, LUA_MINSTACK, NULL);
         body(call, policy->worker, data);
@@ -195,6 +196,6 @@ void npr_host_open(npr_call *call) {
     if (!policy->state)
         npr_fail_no_memory(call);
     *(npr_policy **)lua_getextraspace(policy->state) = policy;
-    lua_gc(policy->state, LUA_GCSTOP); /* loading makes little garbage; limits.c sees to rules that make more */
+    lua_gc(policy->state, LUA_GCSTOP); /* most engines make little garbage; limits.c sees to those that make more */
     npr_host_run(call, open_libraries, NULL);
 }

@@ -90,6 +90,7 @@ void npr_check_linked_bytes(lua_State *L);
 int npr_lua_sandboxed(lua_State *L);
 int npr_lua_uncounted(lua_State *L);
 const char *npr_refusal_text(npr_refusal refusal);
+void npr_collect_if_large(lua_State *L); /* starts the collector, which is off until then */
 
 /* small_blocks.c */
 

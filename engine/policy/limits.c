@@ -111,10 +111,14 @@ void npr_charge_lua(lua_State *L, int64_t steps) {
     }
 }
 
-static void count_steps(lua_State *L, lua_Debug *frame) {
-    (void)frame;
+void npr_collect_if_large(lua_State *L) {
     if (npr_policy_of(L)->limits.bytes > UNCOLLECTED_BYTES && !lua_gc(L, LUA_GCISRUNNING))
         lua_gc(L, LUA_GCRESTART);
+}
+
+static void count_steps(lua_State *L, lua_Debug *frame) {
+    (void)frame;
+    npr_collect_if_large(L);
     npr_charge_lua(L, STEPS_PER_CHECK);
 }
 

@@ -49,7 +49,6 @@ static void call_with_rules(npr_call *call, lua_State *L, const loading *job, in
 static void load_in_lua(npr_call *call, lua_State *L, void *job) {
     call_with_rules(call, L, job, 1);
     npr_read_export(call, L);
-    lua_gc(L, LUA_GCRESTART);
     call->policy->loaded = true;
 }
 

@@ -119,6 +119,16 @@ function compile.field(context, declaration, value)
   return trees.literal(constant)
 end
 
+local function when_reached(context, build)
+  if not context.waits then
+    return build()
+  end
+  return trees.later(function()
+    local tree = build()
+    return context.broken and trees.broken or tree
+  end)
+end
+
 local function compile_results(context, decision, rule)
   rule.results, rule.templates = {}, {}
   for i, result in ipairs(decision.results) do
@@ -131,27 +141,39 @@ local function compile_results(context, decision, rule)
       value, context.origin = result.default, decision.origin
     end
     context.from_graph = nil
-    rule.results[i] = value ~= nil and compile.field(context, result, value) or trees.literal(nil)
+    local function build()
+      return value ~= nil and compile.field(context, result, value) or trees.literal(nil)
+    end
+    rule.results[i] = type(rule.body[result.name]) == "string" and when_reached(context, build) or build()
     rule.templates[i] = result.type == "template" and type(value) == "string" and value ~= ""
       and template.find(context, value)
     decision.from_graph[i], context.origin = decision.from_graph[i] or context.from_graph, rule.origin
   end
 end
 
--- A shipped family costs nothing until an op meets the first part of its condition.
+-- Each part of an `and` waits until it is reached, so a rule costs little until something meets its first.
 local function condition_of(context, rule)
   local when = rule.body.when
-  local syntax = rule.later and type(when) == "string" and grammar.expression(when)
-  if syntax and syntax.op == "and" then
-    return { "and", expression.condition(context, syntax[1], "surely"), rule.later }, syntax
+  local syntax = context.waits and type(when) == "string" and grammar.expression(when)
+  if not syntax then
+    return compile.field(context, compile.WHEN, when == false and "false" or when)
   end
-  return compile.field(context, compile.WHEN, when == false and "false" or when)
+  local tree = { "and" }
+  for i, part in ipairs(syntax.op == "and" and syntax or { syntax }) do
+    tree[i + 1] = when_reached(context, function()
+      return (expression.condition(context, part, "surely"))
+    end)
+  end
+  return tree, syntax
 end
 
 local function compile_rule(decision, rule, result_names)
   local body = rule.body
   local label = (rule.scope and "family " or "rule ") .. faults.show(rule.name)
   local context = contexts.new(rule.scope or decision.scope, rule, label)
+  -- Once the rules are loaded, only shipped text is left. A shipped family is also sound beside a user's.
+  local target = context.scope.target
+  context.waits = target.loaded or rule.scope and rule.origin.trusted and not target.rewired
   for _, key in ipairs(tables.strangers(body, result_names)) do
     if not merge_rules.KEYS[key] then
       fault(context, "unknown key %s in %s%s", faults.show(key), decision.name,
@@ -159,13 +181,18 @@ local function compile_rule(decision, rule, result_names)
     end
   end
   if body.when ~= nil and body.when ~= true then
-    local condition, syntax = condition_of(context, rule)
-    rule.condition, rule.syntax = trees.at(rule.place, condition), syntax
+    rule.condition = trees.at(rule.place, when_reached(context, function()
+      local condition, syntax = condition_of(context, rule)
+      rule.syntax = syntax
+      return condition
+    end))
   end
   if body.refuse ~= nil and decision.tabulated then
     fault(context, "%s is tabulated, so its rules cannot refuse", decision.name)
   elseif body.refuse ~= nil then
-    rule.refusal = compile.field(context, { name = "refuse", type = "text" }, body.refuse)
+    rule.refusal = when_reached(context, function()
+      return (compile.field(context, { name = "refuse", type = "text" }, body.refuse))
+    end)
   end
   compile_results(context, decision, rule)
   rule.broken, rule.params = context.broken, context.params

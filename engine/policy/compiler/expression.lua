@@ -20,6 +20,7 @@ local types = require "types"
 ---@field params table<string, any> the parameters that were read
 ---@field reads_facts boolean?
 ---@field broken boolean?
+---@field waits boolean? its parts may be compiled when they are first reached
 
 local MAX_DEPTH = 60
 local UNITS = { KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }

@@ -62,10 +62,6 @@ local function add_family(target, key, family)
     end
     return tree, types.word
   end)
-  rule.later = not urgent and not target.rewired and read("@when", false, function()
-    local entry = { value = rule.body.when, place = rule.place, origin = rule.origin }
-    return require("compile").formula(scope, rule.name, entry)
-  end)
   return rule
 end
 

@@ -169,8 +169,14 @@ function template.call(entry, scope, record, asker)
     end
     return trees.at(entry.place, tree), types.word
   end }
-  local t = trees.type_of(scope.templates[entry], asker)
-  return t == types.invalid and trees.broken or { "about", record, datum = scope.templates[entry].linked }, t
+  local function call()
+    local t = trees.type_of(scope.templates[entry], asker)
+    return t == types.invalid and trees.broken or { "about", record, datum = scope.templates[entry].linked }, t
+  end
+  if scope.target.loaded and scope.templates[entry].build then
+    return trees.later(call), types.word
+  end
+  return call()
 end
 
 return template

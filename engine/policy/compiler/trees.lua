@@ -38,7 +38,7 @@ function trees.at(place, tree)
   return { "at", tree, datum = faults.where(place) }
 end
 
----@param operation "call"|"trace"
+---@param operation "call"|"trace"|"later"
 ---@param callback fun(record: lightuserdata): any
 ---@return Tree
 function trees.callback(operation, callback)
@@ -52,6 +52,15 @@ end
 function trees.link(tree)
   tree.linked = tree.linked or native.link(OPERATIONS, tree)
   return tree.linked
+end
+
+---A tree that is built when it is first reached. That is for shipped text, which is sound and mostly never runs.
+---@param build fun(): Tree
+---@return Tree
+function trees.later(build)
+  return trees.callback("later", function()
+    return trees.link(build())
+  end)
 end
 
 ---Compiles a fact or a template unless that is done, and gives its type.

@@ -79,7 +79,14 @@ static npr_value trace(const npr_tree *node, const npr_frame *frame) {
     return frame->call->listener.trace ? call(node, frame) : (npr_value){0};
 }
 
+/* later[number](): the value of the tree that this Lua function gives, which then takes the number's place. */
+static npr_value later(const npr_tree *node, const npr_frame *frame) {
+    if (node->datum.type == NPR_VALUE_INTEGER)
+        ((npr_tree *)node)->datum = call(node, frame);
+    return npr_value_of(node->datum.handle, frame);
+}
+
 const npr_named_operation npr_control_operations[] = {
-    {"literal", literal}, {"not", negate},        {"and", conjunction}, {"or", disjunction}, {"first", first},
-    {"pick", pick},       {"sequence", sequence}, {"at", at},           {"fail", fail},      {"refuse", refuse},
-    {"call", call},       {"trace", trace},       {NULL, NULL}};
+    {"later", later},   {"literal", literal}, {"not", negate},        {"and", conjunction}, {"or", disjunction},
+    {"first", first},   {"pick", pick},       {"sequence", sequence}, {"at", at},           {"fail", fail},
+    {"refuse", refuse}, {"call", call},       {"trace", trace},       {NULL, NULL}};
