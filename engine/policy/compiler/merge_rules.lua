@@ -91,13 +91,13 @@ function merge_rules.apply(decision, inherited, changes, place, origin)
   local rules, named = changes.replace == true and {} or inherited, {}
   local extends_rules = #rules > 0
   rules.strays = inherited.strays or {}
-  for key, token in tables.sorted(changes) do
+  for key, token in (origin.trusted and ipairs or tables.sorted)(changes) do
     local made = sandbox.rules[token]
     if key == "replace" and type(token) == "boolean" or token == sandbox.unknown then
       goto continue
     elseif not made or math.type(key) ~= "integer" then
       faults.add(place, '%s: item %s is not of the form `rule "name" { ... }`', decision, faults.show(key))
-    elseif not types.check({ type = "word" }, made.name) or type(made.body) ~= "table" then
+    elseif not origin.trusted and (not types.check({ type = "word" }, made.name) or type(made.body) ~= "table") then
       faults.add(made.place, 'a rule has the form `rule "name" { ... }`')
     elseif named[made.name] then
       faults.add(made.place, "%s has two rules called %s", decision, faults.show(made.name))
@@ -106,7 +106,8 @@ function merge_rules.apply(decision, inherited, changes, place, origin)
       break
     else
       named[made.name] = true
-      local rule = own_copy(made, origin)
+      made.origin = origin
+      local rule = origin.trusted and made or own_copy(made, origin)
       if rule and not change(decision, rules, rule, extends_rules) then
         table.insert(rules.strays, rule)
       end

@@ -126,10 +126,11 @@ end
 ---@return any, string?
 function types.check(declaration, value, name)
   name = name or declaration.type
-  local copy, item = {}, string.match(name, "^list of (.*)")
   if checks[name] then
     return checks[name](declaration, value)
-  elseif not item then
+  end
+  local copy, item = {}, string.match(name, "^list of (.*)")
+  if not item then
     return nil, "must be a formula, not " .. faults.show(value)
   elseif type(value) ~= "table" or not tables.is_list(value) then
     return nil, "must be a list, not " .. faults.show(value)
