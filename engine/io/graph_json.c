@@ -77,7 +77,8 @@ static bool write_pair(npr_writer writer, const void *from) {
     return true;
 }
 
-static const npr_kind npr_attributes_json = {sizeof(void *), read_attributes, .schema = "{'type':'object'}"};
+static const npr_kind npr_attributes_json = {sizeof(void *), read_attributes,
+                                             .schema = "{'type':['object','array'],'maxItems':0}"};
 const npr_kind npr_pair_json = {
     sizeof(npr_pair), read_pair, write_pair,
     .schema = "{'type':'array','items':{'type':'integer','minimum':0},'minItems':2,'maxItems':2}"};
@@ -152,8 +153,9 @@ static void read_shares(npr_node node, void *to) {
     memcpy(to, &(npr_items){shares, count}, sizeof(npr_items));
 }
 
-static const npr_kind npr_shares_json = {sizeof(void *), read_shares,
-                                         .schema = "{'type':'object','additionalProperties':{'type':'string'}}"};
+static const npr_kind npr_shares_json = {
+    sizeof(void *), read_shares,
+    .schema = "{'type':['object','array'],'maxItems':0,'additionalProperties':{'type':'string'}}"};
 
 static npr_indices positions_of(npr_call *call, const bool *marks, size_t count) {
     NPR_LIST(size_t) positions = {0};
