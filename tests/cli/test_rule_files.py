@@ -204,7 +204,7 @@ def test_check_reports_every_fault_in_one_run():
     for line, (number, message) in zip(lines, expected):
         assert line.startswith(f"chip.lua:{number}: ") and message in line
     assert [
-        f"{f['file']}:{f['line']}: {f['message']}"
+        f"{f['file']}:{f['line']}: {f['message']}".replace("\0", "\\u0000")
         for f in json.loads(npurules("check", target, "--json", status=2).stdout)
     ] == lines
     assert npurules("eval", "--target", target, stdin="", status=2).stderr.startswith("chip.lua:2: ")
