@@ -70,7 +70,8 @@ local function draw(request, axis, free, fixed, most, equal)
 end
 
 local function is_modest(request, laid, scratch_bytes)
-  local columns = scratch_bytes >= SCRATCH_UNIT and scratch_bytes // SCRATCH_UNIT * SCRATCH_UNIT // (BLOCKS_PER_COLUMN * laid.alignment)
+  local columns = scratch_bytes >= SCRATCH_UNIT
+    and scratch_bytes // SCRATCH_UNIT * SCRATCH_UNIT // (BLOCKS_PER_COLUMN * laid.alignment)
   local row_pitch = laid.output.used_bytes / laid.element_bytes / laid.rows
   return layout.footprint(laid) <= MODEST_BYTES
     and (not request.small_tail or row_pitch <= (columns or MODEST_SMALL_TAIL_PITCH))

@@ -70,8 +70,9 @@ function build.workshop(chip, models, prelude, files)
     add("-include", path, "-iquote", string.match(path, "^.*/"))
   end
   local preamble = '#undef GetPhyAddr\n#include "harness.h"\n' .. prelude
-  return setmetatable({ folder = folder, command = command, preamble = preamble, chip = chip, models = models, files = files },
-    Workshop)
+  return setmetatable({
+    folder = folder, command = command, preamble = preamble, chip = chip, models = models, files = files,
+  }, Workshop)
 end
 
 -- Declares the symbols so that the prefix reaches them: through a pointer, in a struct, or as plain variables.
@@ -164,7 +165,8 @@ function Workshop:compile(kernels)
 end
 
 local function accuse(kernel, message)
-  kernel.error = kernel.error or string.gsub(message, "npr_kernel_%d+:", (kernel.definition and kernel.definition.file or "code") .. ":")
+  local file = kernel.definition and kernel.definition.file or "code"
+  kernel.error = kernel.error or string.gsub(message, "npr_kernel_%d+:", file .. ":")
 end
 
 -- An error lies in a kernel, or in a template that one uses. GCC names that kernel before the error, Clang after it,

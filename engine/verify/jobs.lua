@@ -15,7 +15,9 @@ local MOVES, COPIES, TILES, ENTRY, PROGRAM = 0, 1, 2, 3, 4
 local function moves_of(moves)
   local numbers = { #moves }
   for i, m in ipairs(moves) do
-    numbers[i + 1] = { #m.extents, m.input or -1, m.output, m.source_offset, m.offset, m.extents, m.source_strides, m.strides }
+    numbers[i + 1] = {
+      #m.extents, m.input or -1, m.output, m.source_offset, m.offset, m.extents, m.source_strides, m.strides,
+    }
   end
   return numbers
 end

@@ -69,8 +69,8 @@ function ops.joining(rows, inputs, bits)
   op.operands[#inputs + 1] = { name = op, size = (rows * width * bits + 7) // 8, bits = bits }
   for i, input in ipairs(inputs) do
     op.moves[i] = {
-      input = i - 1, output = 0, extents = { rows, input.width }, source_offset = 0, source_strides = { input.width, 1 },
-      offset = column, strides = { width, 1 },
+      input = i - 1, output = 0, extents = { rows, input.width }, source_offset = 0,
+      source_strides = { input.width, 1 }, offset = column, strides = { width, 1 },
     }
     column = column + input.width
   end
@@ -84,7 +84,8 @@ end
 ---@param address_of fun(name: any): string, integer what a tensor lies in, and its first byte there
 ---@return string?
 function ops.misplacement(op, planned, address_of)
-  local is_kernel, whole = planned.action == "kernel", { input = 0, output = 0, source_offset = 0, offset = 0, strides = {} }
+  local is_kernel = planned.action == "kernel"
+  local whole = { input = 0, output = 0, source_offset = 0, offset = 0, strides = {} }
   for _, move in ipairs((planned.family or is_kernel) and op.moves or { whole }) do
     local input, output = move.input and op.operands[move.input + 1], op.operands[op.input_count + move.output + 1]
     require_that(output and (is_kernel or move.input and move.input < op.input_count), "it has no input or no output")
@@ -94,9 +95,10 @@ function ops.misplacement(op, planned, address_of)
       local stays = home == source_home and 8 * (to - from) == (move.source_offset - move.offset) * output.bits
         and table.concat(move.strides, " ") == table.concat(move.source_strides or {}, " ")
         and (move ~= whole or input.size == output.size)
-      if not stays and not (is_kernel and (home ~= source_home or to >= from + input.size or from >= to + output.size)) then
-        return string.format("output %d is at byte %d of %s, and input %d at byte %d of %s, so %s", move.output, to, home,
-          move.input, from, source_home,
+      local apart = home ~= source_home or to >= from + input.size or from >= to + output.size
+      if not stays and not (is_kernel and apart) then
+        return string.format("output %d is at byte %d of %s, and input %d at byte %d of %s, so %s",
+          move.output, to, home, move.input, from, source_home,
           is_kernel and "its code overwrites what it reads" or "the output does not hold what the op would move there")
       end
     end

@@ -71,7 +71,8 @@ local function launch_of(op, planned, args)
     table.insert(operand.name ~= "" and operands[side .. "_instance"] or {}, i - 1)
   end
   for _, arg in ipairs(list_at(args, "args")) do
-    local operand = number_at(arg, "size", 0) == 8 and operands[arg.kind] and operands[arg.kind][number_at(arg, "index", 0) + 1]
+    local of_kind = number_at(arg, "size", 0) == 8 and operands[arg.kind]
+    local operand = of_kind and of_kind[number_at(arg, "index", 0) + 1]
     require_that(number_at(arg, "offset", 0) + arg.size <= launch.size, "an argument lies past the end of them all")
     launch.slots[#launch.slots + 1] = operand and { arg.offset, operand } or nil
   end
@@ -88,12 +89,12 @@ local function read_op(case, planned, context, address_of)
   elseif planned.concat then
     case.jobs[1] = tiles.job(case, op, list_at(planned, "concat"), context.kernel_at)
   end
-  require_that(op or not planned.family and not planned.lowering, "operand_sizes is missing")
+  require_that(op or not (planned.family or planned.lowering or planned.entry), "operand_sizes is missing")
   if planned.entry and context.entries then
     local kernel = context.entry_called(planned.entry, planned.lowering)
     local args = list_at(context.plan.args, number_at(planned, "args", 0) + 1)
     table.insert(case.kernels, kernel)
-    table.insert(case.jobs, jobs.entry(require_that(op, "it has no moves"), kernel, context.chip, launch_of(op, planned, args)))
+    table.insert(case.jobs, jobs.entry(op, kernel, context.chip, launch_of(op, planned, args)))
   elseif not planned.concat and planned.family then
     case.jobs[1] = jobs.moves(op)
   end
@@ -134,7 +135,9 @@ local function read_program(case, plan, name)
   end
   case.may_skip, case.kernels[1] = true, {
     c_file = PROGRAM, body = name .. "(npr_arguments.spaces, npr_arguments.on_kernel, npr_arguments.user);",
-    definition = { text = 'extern "C" void ' .. name .. "(void *const[], void (*)(void *, int), void *);", file = PROGRAM, line = 1 },
+    definition = {
+      text = 'extern "C" void ' .. name .. "(void *const[], void (*)(void *, int), void *);", file = PROGRAM, line = 1,
+    },
   }
   case.jobs[1] = jobs.program(case.kernels[1], spaces, steps)
 end

@@ -6,7 +6,7 @@ local ops = require "verify.ops"
 
 local requests = {}
 
----@class Kernel code to compile, and what it is called with. Only a concat routine has a request and what follows from it.
+---@class Kernel code to compile. Only a concat routine has a request, and tensors and symbols to be called with
 ---@field variant string
 ---@field request table as the user would ask for it
 ---@field caution string?

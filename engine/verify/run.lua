@@ -18,7 +18,8 @@ local function fail(case, job, place, kind, message)
   if job.kernel_at then
     kernel, op = job.kernel_at(place)
   end
-  case.failure = { kind = kind, message = op and op .. ": " .. message or message, kernel = kernel, bindings = job.bindings }
+  message = op and op .. ": " .. message or message
+  case.failure = { kind = kind, message = message, kernel = kernel, bindings = job.bindings }
 end
 
 local function run_batch(workshop, cases, kernels)

@@ -21,7 +21,9 @@ end
 -- Where the plan puts a kernel's tensors and scratch, which must be on blocks and apart.
 local function planned_places(chip, kernel, entry)
   local laid, scratch = kernel.layout, { name = "the scratch buffer", bytes = kernel.scratch_bytes }
-  local planned = { [laid.output] = number_at(entry, "output_offset", 0), [scratch] = number_at(entry, "scratch_offset", 0) }
+  local planned = {
+    [laid.output] = number_at(entry, "output_offset", 0), [scratch] = number_at(entry, "scratch_offset", 0),
+  }
   for i, input in ipairs(laid.inputs) do
     planned[input] = planned[input] or number_at(entry.input_offsets, i, 0)
     require_that(planned[input] == entry.input_offsets[i], "%s of %s has two offsets", input.name, kernel.name)
@@ -90,7 +92,8 @@ local function tiles_job(case, op, concat, positions, kernel_at)
     require_that(number_at(run, "first_row", 0) == covered, "tiles start at row %d, but those before end at row %.0f",
       run.first_row, covered)
     covered = covered + 1.0 * number_at(run, "rows", 1) * number_at(run, "count", 1)
-    local suits = laid.rows == run.rows and #laid.inputs == #concat.widths and 8 * laid.element_bytes == concat.element_bits
+    local suits = laid.rows == run.rows and #laid.inputs == #concat.widths
+      and 8 * laid.element_bytes == concat.element_bits
     for k, input in ipairs(laid.inputs) do
       suits, width = suits and input.shape[1] == run.rows and input.width == concat.widths[k], width + input.width
     end
@@ -129,16 +132,17 @@ function tiles.job(case, op, concat, kernel_at)
   for i, name in ipairs(concat.inputs) do
     inputs[i] = { name = name, width = number_at(concat.widths, i, 1) }
   end
-  local joined = ops.joining(number_at(concat, "rows", math.min(#inputs, 1)), inputs, number_at(concat, "element_bits", 1))
+  local rows = number_at(concat, "rows", math.min(#inputs, 1))
+  local joined = ops.joining(rows, inputs, number_at(concat, "element_bits", 1))
   op = op or joined
-  op.rows = concat.rows
+  op.rows = rows
   for i, operand in ipairs(op.operands) do
     positions[#positions + 1] = (operand.size > 0 or i > op.input_count) and i - 1 or nil
   end
-  local job = (concat.tiles and tiles_job or copies_job)(case, op, concat, table.move(positions, 1, #positions - 1, 1, {}), kernel_at)
+  local job = (concat.tiles and tiles_job or copies_job)(case, op, concat, positions, kernel_at)
   for i, operand in ipairs(joined.operands) do
     local own = #positions == #joined.operands and op.operands[positions[i] + 1]
-    require_that(own and own.size == operand.size and own.bits == operand.bits, "the rows and widths are not its operands'")
+    require_that(own and own.size == operand.size and own.bits == operand.bits, "its operands have other sizes")
   end
   return job
 end

@@ -79,7 +79,8 @@ return {
           .. "join fewer rows at a time",
       },
       rule "many_rows" {
-        first = true, when = "indexed and least_rows > max_rows", caution = "the variant $variant takes at most $max_rows rows",
+        first = true, when = "indexed and least_rows > max_rows",
+        caution = "the variant $variant takes at most $max_rows rows",
       },
       rule "wide_gather" {
         before = "none",

@@ -123,7 +123,8 @@ return {
     },
     concat_caution = {
       rule "many_or_long_rows" {
-        first = true, when = "variant == 'generic' and (least_rows > max_rows or surely(output.row_pitch > max_row_pitch))",
+        first = true,
+        when = "variant == 'generic' and (least_rows > max_rows or surely(output.row_pitch > max_row_pitch))",
         caution = "the variant generic takes at most $max_rows rows, at most $max_row_pitch elements apart",
       },
       rule "no_room_to_stage" {
@@ -134,7 +135,7 @@ return {
       },
       rule "long_dynamic_pass" {
         before = "none", when = "variant == 'small_tail_dynamic' and dynamic_transposes > max_repeats",
-        caution = "$tmp_buffer_size bytes of scratch mean $dynamic_transposes transposes in a pass; at most $max_repeats",
+        caution = "$tmp_buffer_size bytes of scratch mean $dynamic_transposes transposes at once; at most $max_repeats",
       },
       rule "misread" {
         before = "none", when = "trust_layout and (other_pitches or unpadded_lines or padded_inner_lines)",

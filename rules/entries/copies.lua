@@ -85,7 +85,7 @@ struct Tile {
     int64_t offset, source_offset, pieces, bytes;
 };
 
-// A box of pieces, with its pitches in bytes. A tile has up to `tile_pieces` of the last axis, and `tile_bytes` of each.
+// Pitches count bytes. A tile has up to `tile_pieces` pieces along the last axis, and `tile_bytes` of each.
 template <int RANK> struct Box {
     int64_t extents[RANK], pitches[RANK], source_pitches[RANK], piece_bytes, tile_pieces, tile_bytes;
 
@@ -111,7 +111,8 @@ template <int RANK> struct Box {
 
 // The cores take the tiles of all the boxes in turn. `number` is this core's next.
 template <int RANK>
-__aicore__ inline void Copy(int64_t &number, __gm__ uint8_t *to, __gm__ uint8_t *from, Relay &relay, const Box<RANK> &box) {
+__aicore__ inline void Copy(int64_t &number, __gm__ uint8_t *to, __gm__ uint8_t *from, Relay &relay,
+                            const Box<RANK> &box) {
     for (Tile tile; box.Find(number, tile); number += AscendC::GetBlockNum()) {
         Bytes buffer = relay.AllocTensor<uint8_t>();
         Load(buffer, from + tile.source_offset, {tile.pieces, tile.bytes, box.source_pitches[RANK - 1]});

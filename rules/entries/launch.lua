@@ -18,7 +18,8 @@ return {
   facts = {
     op = {
       -- The bound on sizes lets the other formulas count bits.
-      has_entry_size = "#moves > 0 and #moves <= max_entry_moves and all(x.bytes < MiB * GiB for x in inputs + outputs)",
+      has_entry_size = [[#moves > 0 and #moves <= max_entry_moves
+        and all(x.bytes < MiB * GiB for x in inputs + outputs)]],
       moved_bytes = "sum(y.bytes for y in outputs)",
       entry_cores = "max(min(min(vector_cores, max_blocks), moved_bytes / min_tile_bytes), 1)",
       core_bytes = "align(moved_bytes, entry_cores) / entry_cores",
@@ -40,8 +41,8 @@ return {
       -- An entry's parameters are the arguments up to the last that it needs.
       parameter_count = [[#inputs + #outputs if operands_lead
         else 1 + max(position(argument_operands, n) for n in moved_operands)]],
-      parameter_operands = [[list(argument_operands[k] if operands_lead or position(argument_operands, argument_operands[k]) == k
-        else -1 for k in range(parameter_count))]],
+      parameter_operands = [[list(argument_operands[k] if operands_lead
+        or position(argument_operands, argument_operands[k]) == k else -1 for k in range(parameter_count))]],
       format_has_addresses = [[operands_lead or #argument_operands * #moves <= MiB
         and all(n in argument_operands for n in moved_operands)
         and all(multiple(argument_sizes[k], 4) for k in range(parameter_count))]],

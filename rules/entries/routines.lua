@@ -37,7 +37,8 @@ return {
       -- The number of a tiling is its sets of buffers. The last tile has to fit the first one's.
       routine_tilings = "list(tiled('routine', count, [routine_rows, 1]) for count in [2, 1])",
       routine_sets = "2 if routine_tilings[0].tiles_fit else 1",
-      routine_tiles = "list(t for t in routine_tilings[2 - routine_sets].tiles if routine_tilings[2 - routine_sets].tiles_fit)",
+      routine_tiling = "routine_tilings[2 - routine_sets]",
+      routine_tiles = "list(t for t in routine_tiling.tiles if routine_tiling.tiles_fit)",
       routine_scratch = "max(t.scratch for t in routine_tiles)",
     },
     tiling = {
@@ -61,7 +62,7 @@ return {
       rule "concat" {
         when = "joins_on_chip", use = "concat_call",
         scratch_bytes = "tile_concat.tmp_buffer_size if tile_concat.concat_limits else 0",
-        max_tile_rows = "1 if whole_concat.tiles_flat else min(tile_concat.tile_rows, max_printed_constant)",
+        max_tile_rows = "1 if whole_concat.tiles_flat else min(tile_concat.most_tile_rows, max_printed_constant)",
       },
       rule "none" { max_tile_rows = 0 },
     },

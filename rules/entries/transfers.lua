@@ -49,7 +49,8 @@ __aicore__ inline void Store(__gm__ uint8_t *to, const Bytes &from, const Pieces
 }
 
 // One of the tensors that share a buffer.
-template <typename T> __aicore__ inline AscendC::LocalTensor<T> Part(const Bytes &buffer, uint32_t offset, uint32_t bytes) {
+template <typename T>
+__aicore__ inline AscendC::LocalTensor<T> Part(const Bytes &buffer, uint32_t offset, uint32_t bytes) {
     AscendC::LocalTensor<T> part = buffer[offset].template ReinterpretCast<T>();
     part.SetSize(bytes / sizeof(T));
     return part;

@@ -1,5 +1,6 @@
 -- What every Ascend chip has besides its figures: its local memories, its fixed addresses, and kernels.h.
 return {
+  include = { "concat/bounds" },
   declare = {
     -- Bytes for one core; 0 where a chip has no such memory.
     memory = {
@@ -59,7 +60,7 @@ return {
     tile_limits = {
       rule "concat" {
         scratch = "tile_concat.tmp_buffer_size if tile_concat.concat_limits else 0",
-        most_rows = "tile_concat.tile_rows", request = "tile_concat",
+        most_rows = "tile_concat.most_tile_rows", request = "tile_concat",
       },
     },
   },

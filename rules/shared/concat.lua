@@ -58,7 +58,7 @@ return {
         caution = "the variant aligned copies each row as a piece, and DataCopy takes at most $max_copy_pieces",
       },
       rule "long_pieces" {
-        when = "variant == 'aligned' and surely(output.row_pitch / block_elements > max_copy_blocks)",
+        when = "variant == 'aligned' and long_pieces",
         caution = "the variant aligned takes rows of at most $max_copy_blocks blocks",
       },
       rule "odd_layout" {
@@ -76,10 +76,6 @@ return {
       rule "copies" { lower = "copies" },
     },
     concat_tile = {
-      rule "pieces" {
-        when = "variant == 'aligned'",
-        rows = "min(max_rows, max_copy_pieces) if surely(output.row_pitch / block_elements <= max_copy_blocks) else 0",
-      },
       rule "row_count" { rows = "max_rows" },
     },
   },

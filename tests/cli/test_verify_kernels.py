@@ -1,4 +1,4 @@
-"""`npurules verify` on whole kernels, model.c, users' families and addresses. Wrong rules show that each check can fail."""
+"""`npurules verify` on whole kernels, model.c, users' families and addresses, with wrong rules for each check."""
 
 import shutil
 from pathlib import Path
@@ -17,7 +17,8 @@ ROLL_RULES = """
 return {
   extends = "%s",
   facts = { op = { width = "inputs[0].shape[1]", shift = "attr('shift', 0)" } },
-  families = { roll = { when = "type == 'Roll'", facts = { rows = "inputs[0].shape[0]", head = "width - shift" }, moves = {
+  families = { roll = { when = "type == 'Roll'",
+    facts = { rows = "inputs[0].shape[0]", head = "width - shift" }, moves = {
     { extents = "[rows, head]", source_strides = "[width, 1]", offset = "%s", strides = "[width, 1]" },
     { extents = "[rows, shift]", source_offset = "head", source_strides = "[width, 1]", strides = "[width, 1]" },
   } } },
@@ -79,18 +80,23 @@ def test_concats_at_the_limits(target):
 @pytest.mark.parametrize("ops, file, old, new, fault", [
     ([JOIN], "routines", "inputs = loaded.DeQue<uint8_t>();", "",
      "unsynchronised: the vector unit uses a tile before it is dequeued"),
-    ([JOIN], "routines", "outputs = made.DeQue<uint8_t>();", "", "unsynchronised: a store uses a tile before it is dequeued"),
+    ([JOIN], "routines", "outputs = made.DeQue<uint8_t>();", "",
+     "unsynchronised: a store uses a tile before it is dequeued"),
     ([JOIN], "routines", "npurules::Bytes outputs =", "loaded.FreeTensor(inputs); npurules::Bytes outputs =",
      "unsynchronised: the vector unit uses a tile that is not allocated, or is freed"),
-    ([HEADS], "copies", "TQueBind<AscendC::TPosition::VECIN, AscendC::TPosition::VECOUT,", "TQue<AscendC::TPosition::VECIN,",
-     "unsynchronised: a store uses a tile whose queue does not wait for it"),
-    ([JOIN], "routines", "tile = AscendC::GetBlockIdx()", "tile = 0", "race: blocks 0 and 1 both write byte 0 of output 0"),
+    ([HEADS], "copies", "TQueBind<AscendC::TPosition::VECIN, AscendC::TPosition::VECOUT,",
+     "TQue<AscendC::TPosition::VECIN,", "unsynchronised: a store uses a tile whose queue does not wait for it"),
+    ([JOIN], "routines", "tile = AscendC::GetBlockIdx()", "tile = 0",
+     "race: blocks 0 and 1 both write byte 0 of output 0"),
     ([PAD], "copies", "{{$box_extents}", "{{2}", "written twice: block 0 writes byte"),
-    ([HEADS], "copies", "tile.source_offset += index", "tile.source_offset += 2 * index", "reads outside the op's inputs"),
+    ([HEADS], "copies", "tile.source_offset += index", "tile.source_offset += 2 * index",
+     "reads outside the op's inputs"),
     ([HEADS], "copies", "tile.offset += index", "tile.offset -= index", "stray write: a store of"),
     ([HEADS], "copies", "InitBuffer(relay, 2,", "InitBuffer(relay, 9,", "max_buffers_of_position"),
-    ([HEADS], "copies", "m.dma_tile.buffer_bytes for m in moves if not", "64 for m in moves if not", "leave their buffer"),
-    ([HEADS], "copies", "tile = AscendC::GetBlockIdx()", "tile = AscendC::GetBlockIdx() + 1", "of input 0, but was never written"),
+    ([HEADS], "copies", "m.dma_tile.buffer_bytes for m in moves if not", "64 for m in moves if not",
+     "leave their buffer"),
+    ([HEADS], "copies", "tile = AscendC::GetBlockIdx()", "tile = AscendC::GetBlockIdx() + 1",
+     "of input 0, but was never written"),
     ([PAD], "copies", "<uint16_t>(), 0,", "<uint16_t>(), 1,", "wrong data: element 0 of output 0 should be zero"),
     ([concat([8, 3], [8, 5], format="{i1}{i0}{o0}")], "launch", "argument_operands[k] if operands_lead", "k if true",
      "precondition: a load of"),
@@ -187,7 +193,8 @@ def test_offsets_in_ub(offsets, fault):
     ("nonsense", "compile error: model.c:"),
 ])
 def test_wrong_program_rules(body, fault):
-    target = write("chip.lua", """return { extends = "portable", files = { ["model.c"] = "wrong" }, templates = { wrong = [[
+    target = write("chip.lua", """return { extends = "portable", files = { ["model.c"] = "wrong" },
+      templates = { wrong = [[
 #define model_run sound
 $include(model_source)
 #undef model_run

@@ -1,6 +1,6 @@
 local npurules = require "npurules"
 
--- A concat of `options.rows`, or 7. `options.inputs` and `options.output` are merged into every input and into the output.
+-- A concat of `options.rows`, or 7. `options.inputs` and `options.output` are merged into those tensors.
 local function concat(engine, dtype, widths, options)
   local request, total = { dtype = dtype, inputs = {} }, {}
   local function tensor(width, fields)
@@ -178,14 +178,18 @@ describe("a caution", function()
     { "ascend950", "int8", { 32, 2097120 }, "long_pieces", {}, nil, { ub = "1GiB" } },
     { "ascend950", "int16", { 1, 2 }, "no_room_for_indices", { tmp_buffer_size = 1023 }, { tmp_buffer_size = 1024 } },
     { "ascend950", "int32", { 65, 65 }, "wide_gather", { contiguous_inputs = true }, {}, { gather_max_bytes = 512 } },
-    { "ascend950", "int16", { 1, 2 }, "padded_output", { trust_layout = true, output = PADDED }, { trust_layout = true } },
+    { "ascend950", "int16", { 1, 2 }, "padded_output", { trust_layout = true, output = PADDED },
+      { trust_layout = true } },
     { "ascend950", "int16", { 1, 2 }, "odd_layout", { trust_layout = true, output = { strides = { 5, 1 } } } },
-    { "ascend910b", "int8", { 1, 2 }, "many_or_long_rows", rows_of(65536, PADDED), rows_of(65535, PADDED), { ub = "1GiB" } },
-    { "ascend910b", "int8", { 1, 2 }, "no_room_to_stage", with(rows_of(7, PADDED), { tmp_buffer_size = 16383 }), PADDED_ROWS },
-    { "ascend910b", "int16", { 96, "w" }, "no_room_to_stage", SMALL_TAIL },
-    { "ascend910b", "int16", { 1, "w" }, "long_dynamic_pass", { small_tail = true, tmp_buffer_size = 262144 }, SMALL_TAIL,
+    { "ascend910b", "int8", { 1, 2 }, "many_or_long_rows", rows_of(65536, PADDED), rows_of(65535, PADDED),
       { ub = "1GiB" } },
-    { "ascend910b", "int8", { 1, 2 }, "misread", { trust_layout = true }, with(rows_of(7, PADDED), { trust_layout = true }) },
+    { "ascend910b", "int8", { 1, 2 }, "no_room_to_stage", with(rows_of(7, PADDED), { tmp_buffer_size = 16383 }),
+      PADDED_ROWS },
+    { "ascend910b", "int16", { 96, "w" }, "no_room_to_stage", SMALL_TAIL },
+    { "ascend910b", "int16", { 1, "w" }, "long_dynamic_pass", { small_tail = true, tmp_buffer_size = 262144 },
+      SMALL_TAIL, { ub = "1GiB" } },
+    { "ascend910b", "int8", { 1, 2 }, "misread", { trust_layout = true },
+      with(rows_of(7, PADDED), { trust_layout = true }) },
   } do
     local target, dtype, widths, name, past, within, set = table.unpack(case, 1, 7)
     it(name .. " is given on " .. target .. " only past its limit", function()

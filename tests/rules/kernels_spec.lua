@@ -3,25 +3,30 @@ local npurules = require "npurules"
 
 -- A graph of one op. `op.inputs` and `op.output` are shapes.
 local function compile(engine, op)
-  local graph = { tensors = { { name = "y", dtype = op.dtype or "float16", shape = op.output } }, inputs = {}, outputs = { "y" } }
+  local dtype = op.dtype or "float16"
+  local graph = { tensors = { { name = "y", dtype = dtype, shape = op.output } }, inputs = {}, outputs = { "y" } }
   for i, shape in ipairs(op.inputs) do
-    graph.inputs[i], graph.tensors[i + 1] = "x" .. i, { name = "x" .. i, dtype = op.dtype or "float16", shape = shape }
+    graph.inputs[i], graph.tensors[i + 1] = "x" .. i, { name = "x" .. i, dtype = dtype, shape = shape }
   end
-  graph.ops = {
-    { name = "op", type = op.type, inputs = { table.unpack(graph.inputs) }, outputs = { "y" }, attrs = op.attrs, format = op.format },
-  }
+  graph.ops = { {
+    name = "op", type = op.type, inputs = { table.unpack(graph.inputs) }, outputs = { "y" },
+    attrs = op.attrs, format = op.format,
+  } }
   local result = engine:compile { graph = graph }
   return result, result.plan and result.plan.ops[1], result.files and result.files["entries.cpp"]
 end
 
 local function concat(rows, first, second, fields)
   local op = fields or {}
-  op.type, op.attrs, op.inputs, op.output = "Concat", { axis = 1 }, { { rows, first }, { rows, second } }, { rows, first + second }
+  op.type, op.attrs = "Concat", { axis = 1 }
+  op.inputs, op.output = { { rows, first }, { rows, second } }, { rows, first + second }
   return op
 end
 
 local function heads(run)
-  return { type = "Transpose", attrs = { perm = { 1, 0, 2 } }, inputs = { { 128, 12, run } }, output = { 12, 128, run } }
+  return {
+    type = "Transpose", attrs = { perm = { 1, 0, 2 } }, inputs = { { 128, 12, run } }, output = { 12, 128, run },
+  }
 end
 
 local function has(text, part)
@@ -62,19 +67,23 @@ describe("a whole kernel", function()
   it("copies another op if its runs are long enough", function()
     assert.equal("dma", select(2, compile(engine, heads(16))).lowering)
     assert.is_nil(select(2, compile(engine, heads(15))).entry)
-    assert.equal("dma", select(2, compile(npurules.open(nil, { set = { min_dma_run_bytes = 30 } }), heads(15))).lowering)
+    local eager = npurules.open("ascend950", { set = { min_dma_run_bytes = 30 } })
+    assert.equal("dma", select(2, compile(eager, heads(15))).lowering)
   end)
 
   it("keeps a tile within the pieces of one call, and needs no scratch for it", function()
-    local one_core = npurules.open("child", { set = { vector_cores = 1, ub = "4MiB" }, text = [[return { extends = "ascend950",
-      decisions = { op_entry = { rule "dma" { entry = "scratch_$(moves[0].dma_tile.scratch)" } } } }]] })
+    local one_core = npurules.open("child", { set = { vector_cores = 1, ub = "4MiB" }, text = [[return {
+      extends = "ascend950",
+      decisions = { op_entry = { rule "dma" { entry = "scratch_$(moves[0].dma_tile.scratch)" } } },
+    }]] })
     local _, op, source = compile(one_core, concat(5000, 1, 1, { dtype = "float64" }))
     has(source, "{{5000}, {16}, {8}, 8, 4095, 8}")
     assert.equal("scratch_0", op.entry)
   end)
 
   it("has the parameters of the op's format", function()
-    has(select(3, compile(engine, concat(8, 3, 5, { format = "{#.32b1}{#.32b2}{o0}{t}{i_instance1}{i1}{i0}{ws*}" }))), [[move_0(
+    local mixed = "{#.32b1}{#.32b2}{o0}{t}{i_instance1}{i1}{i0}{ws*}"
+    has(select(3, compile(engine, concat(8, 3, 5, { format = mixed }))), [[move_0(
     uint32_t,
     uint32_t,
     __gm__ uint8_t *out0,

@@ -121,6 +121,11 @@ describe("tiling", function()
     assert.equal((65536 // 2 - 32) // 5, tiled("ascend950", 100000, 5, 5, { ub = "4MiB" }).tiles[1].rows)
   end)
 
+  it("keeps the variant aligned within the pieces of a DataCopy", function()
+    assert.equal(4095, tiled("ascend950", 100000, 16, 32, { ub = "4MiB" }).tiles[1].rows)
+    assert.equal(2, #tiled("ascend950", 2, 16, 16 * 65535, { ub = "64MiB" }).copies)
+  end)
+
   it("falls back on copies", function()
     assert.equal(2, #tiled("kirin9030", 4, 3, 5).copies)
     assert.equal(2, #tiled("ascend950", 4, 100000, 5).copies)

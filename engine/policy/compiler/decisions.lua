@@ -92,7 +92,7 @@ end
 -- The text of the template that the result at this position names.
 local function add_text(decision, position)
   local result = decision.results[position]
-  add_named(decision, result.text or result.name .. "_text", decision.changed, function(asker)
+  local fact = add_named(decision, result.text or result.name .. "_text", decision.changed, function(asker)
     local sound = true
     local text = decisions.by_winner(decision, function(_, rule)
       if not (rule.templates or {})[position] then
@@ -104,6 +104,7 @@ local function add_text(decision, position)
     end)
     return { "sequence", read(decision.taken), text }, sound and types.word or types.invalid
   end)
+  fact.declared = { type = "word" }
 end
 
 local function add_facts(decision, target)
@@ -127,6 +128,7 @@ local function add_facts(decision, target)
         or types.declared(declared, target.known)
       return { "sequence", read(decision.taken), decision.facts[i].stored }, t
     end))
+    decision.facts[i].declared = result
     if result.type == "template" then
       add_text(decision, i)
     end

@@ -198,7 +198,10 @@ local function read(context, fact, record)
     return fault(context, "%s is a function, and needs its arguments", fact.key)
   end
   context.reads_facts = true
-  return trees.read(fact, record), trees.type_of(fact, context)
+  -- Once the rules have loaded, a decision that is still to be compiled is shipped and sound. It can wait to be taken.
+  local target = fact.scope.target
+  local waits = fact.build and fact.declared and target.loaded
+  return trees.read(fact, record), waits and types.declared(fact.declared, target.known) or trees.type_of(fact, context)
 end
 
 function forms.name(context, node)

@@ -15,6 +15,7 @@ local types = require "types"
 ---@field slot integer where a record keeps it, from 0
 ---@field type Type?
 ---@field build (fun(asker: Context?): Tree, Type)? compiles a derived fact; nil once that is done
+---@field declared table? for the result of a decision: says its type before it is compiled
 ---@field urgent boolean? a user wrote it
 ---@field takes table[]? the arguments of a function
 ---@field stored Tree? for what a rule sets: gives it without taking the decision
