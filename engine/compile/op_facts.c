@@ -253,6 +253,8 @@ npr_record *npr_op_facts(npr_compilation *c, size_t index) {
         npr_override(record, "action", npr_text_value(actions[c->plans[index].action]));
     if (c->ops && c->details[index].code) /* which spares a file from having it written again */
         npr_override(record, "code", npr_text_value(c->details[index].code));
+    if (c->ops && c->details[index].entry)
+        npr_override(record, "entry", npr_text_value(c->details[index].entry));
     return record;
 }
 

@@ -30,25 +30,25 @@ return {
       argument_offsets = "starts(argument_sizes)",
       argument_operands = [[list(-1 if argument_sizes[k] != 8 or not multiple(argument_offsets[k], 8)
         else argument_indices[k] if argument_kinds[k] == 'input'
-        else #inputs + argument_indices[k] if argument_kinds[k] == 'output' and argument_indices[k] in present_outputs
+        else #inputs + argument_indices[k] if argument_kinds[k] == 'output'
+          and outputs[ argument_indices[k] ].dtype != ''
         else present_inputs[ argument_indices[k] ] if argument_kinds[k] == 'input_instance'
         else #inputs + present_outputs[ argument_indices[k] ] if argument_kinds[k] == 'output_instance'
         else -1 for k in range(#argument_kinds))]],
-      -- The usual format, which is known by one pass, however many operands there are.
-      operands_lead = [[#argument_operands >= #inputs + #outputs
-        and all(argument_operands[k] == k for k in range(#inputs + #outputs))]],
+      -- The usual case, which one pass tells however many operands there are. Any other takes a search for each.
+      operands_in_order = "list(n for n in argument_operands if n >= 0) == range(#inputs + #outputs)",
       moved_operands = "list(m.input for m in moves if not m.zeros) + list(#inputs + m.output for m in moves)",
       -- An entry's parameters are the arguments up to the last that it needs.
-      parameter_count = [[#inputs + #outputs if operands_lead
-        else 1 + max(position(argument_operands, n) for n in moved_operands)]],
-      parameter_operands = [[list(argument_operands[k] if operands_lead
+      parameter_count = [[1 + (position(argument_operands, #inputs + #outputs - 1) if operands_in_order
+        else max(position(argument_operands, n) for n in moved_operands))]],
+      parameter_operands = [[list(argument_operands[k] if operands_in_order
         or position(argument_operands, argument_operands[k]) == k else -1 for k in range(parameter_count))]],
-      format_has_addresses = [[operands_lead or #argument_operands * #moves <= MiB
-        and all(n in argument_operands for n in moved_operands)
+      format_has_addresses = [[(operands_in_order or #argument_operands * (#argument_operands + #moves) <= 4 * MiB
+          and all(n in argument_operands for n in moved_operands))
         and all(multiple(argument_sizes[k], 4) for k in range(parameter_count))]],
     },
     file = {
-      calls_routines = "any(o.lowering == 'routine_entry' for o in functions)",
+      calls_routines = "any(o.routine_rows > 0 and o.lowering == 'routine_entry' for o in functions)",
     },
   },
   decisions = {

@@ -77,6 +77,10 @@ def test_concats_at_the_limits(target):
     assert verify_ops(ops, "-t", target, "--set", "vector_cores=2")["entries"] == len(ops)
 
 
+def test_a_split_into_thousands():
+    assert compile_graph(graph(op("Split", [[2, 16 * 5000]], [[2, 16]] * 5000, axis=1)))["ops"][0]["blocks"] == 19
+
+
 @pytest.mark.parametrize("ops, file, old, new, fault", [
     ([JOIN], "routines", "inputs = loaded.DeQue<uint8_t>();", "",
      "unsynchronised: the vector unit uses a tile before it is dequeued"),
@@ -98,7 +102,7 @@ def test_concats_at_the_limits(target):
     ([HEADS], "copies", "tile = AscendC::GetBlockIdx()", "tile = AscendC::GetBlockIdx() + 1",
      "of input 0, but was never written"),
     ([PAD], "copies", "<uint16_t>(), 0,", "<uint16_t>(), 1,", "wrong data: element 0 of output 0 should be zero"),
-    ([concat([8, 3], [8, 5], format="{i1}{i0}{o0}")], "launch", "argument_operands[k] if operands_lead", "k if true",
+    ([concat([8, 3], [8, 5], format="{i1}{i0}{o0}")], "launch", "argument_operands[k] if operands_in_order", "k if true",
      "precondition: a load of"),
 ])
 def test_wrong_entry_rules(ops, file, old, new, fault):

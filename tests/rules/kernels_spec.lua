@@ -96,6 +96,14 @@ describe("a whole kernel", function()
     end
   end)
 
+  it("takes thousands of operands in any format that keeps them in order", function()
+    local wide = concat(2, 1, 4999, { format = "{ffts_addr}{i*}{o*}" })
+    for i = 1, 5000 do
+      wide.inputs[i] = { 2, 1 }
+    end
+    has(select(3, compile(engine, wide)), "move_0(\n    uint64_t,\n    __gm__ uint8_t *in0,")
+  end)
+
   it("is not written for chips without DataCopyPad", function()
     assert.is_nil(select(3, compile(npurules.open "ascend310p", concat(8, 3, 5))))
   end)
