@@ -5,6 +5,9 @@ local npurules = require "npurules"
 local report = {}
 
 local NOTE = "This ran on a host model of the device routines, not on hardware."
+local FURTHER_COUNTS = {
+  { "entries", "whole kernels" }, { "programs", "model.c" }, { "addresses", "views and in place" },
+}
 local ALIKE_FAILURES_SHOWN = 2 -- of a sweep, where one fault fails many cases
 
 -- A compiler may quote anything, and JSON takes only UTF-8.
@@ -137,9 +140,10 @@ function report.print(summary)
   common.say("%s%s: %d verified (%d with symbolic sizes), %d failed; %d kernel runs and %d copies were right",
     summary.target, summary.seed and ", seed " .. summary.seed or "", summary.verified, summary.symbolic,
     summary.failed, summary.kernel_runs, summary.copies)
-  if summary.entries + summary.programs + summary.addresses > 0 then
-    common.say("So were %d whole kernels, %sand the addresses of %d views and ops in place", summary.entries,
-      summary.programs > 0 and "model.c, " or "", summary.addresses)
+  for _, further in ipairs(FURTHER_COUNTS) do
+    if summary[further[1]] > 0 then
+      common.say("  %-22s %5d", further[2], summary[further[1]])
+    end
   end
   for _, group in ipairs { { summary.variants, "" }, { summary.families, "family " } } do
     for _, name in ipairs(common.keys(group[1])) do

@@ -169,6 +169,16 @@ def test_a_tensor_at_the_wrong_address(tensor, case):
     assert summary["addresses"] == 2
 
 
+def test_the_ops_of_a_body():
+    body = {"name": "then", "graph": graph(op("Reshape", [[4, 4]], [[16]]), HEADS)}
+    plan = compile_graph(graph(op("If", [[1]], [[16]], fields={"bodies": [body]})))
+    plan["ops"][0]["bodies"][0]["tensors"][1]["offset"] += 32
+    write("out/plan.json", plan)
+    summary = verify("out", status=1)
+    assert [(f["case"], f["kind"]) for f in summary["failures"]] == [("op op0/op0", "wrong address")]
+    assert summary["verified"] == 1
+
+
 def test_code_that_overwrites_what_it_reads():
     plan = compile_graph(graph(HEADS))
     plan["tensors"][1]["offset"] = plan["tensors"][0]["offset"]
