@@ -102,8 +102,8 @@ def test_a_split_into_thousands():
     ([HEADS], "copies", "tile = AscendC::GetBlockIdx()", "tile = AscendC::GetBlockIdx() + 1",
      "of input 0, but was never written"),
     ([PAD], "copies", "<uint16_t>(), 0,", "<uint16_t>(), 1,", "wrong data: element 0 of output 0 should be zero"),
-    ([concat([8, 3], [8, 5], format="{i1}{i0}{o0}")], "launch", "argument_operands[k] if operands_in_order", "k if true",
-     "precondition: a load of"),
+    ([concat([8, 3], [8, 5], format="{i1}{i0}{o0}")], "launch", "argument_operands[k] if operands_in_order",
+     "k if true", "precondition: a load of"),
 ])
 def test_wrong_entry_rules(ops, file, old, new, fault):
     summary = verify_ops(ops, *edited_rules(f"entries/{file}.lua", old, new), status=1)
