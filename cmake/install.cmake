@@ -18,7 +18,7 @@ if(NPURULES_TOOLS)
   install(TARGETS npurules)
   install(TARGETS npurules_module DESTINATION ${CMAKE_INSTALL_LIBDIR}/lua/5.4)
   install(DIRECTORY importer model DESTINATION ${data_dir} PATTERN __pycache__ EXCLUDE)
-  install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
   install(FILES README.md TYPE DOC)
   add_custom_command(OUTPUT npurules.1 npurules.bash DEPENDS npurules
     COMMAND npurules manual > npurules.1

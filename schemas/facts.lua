@@ -329,6 +329,7 @@ return {
     fact("name", "word", "Its name."),
     number("index", "Its position."),
     number("size", "The bytes used."),
+    number("capacity", "The bytes that it has; -1 if there is no bound."),
     number("alignment", "What its base address must be a multiple of."),
     number("cost", "The cost of a byte of traffic."),
     number("traffic", "The bytes that kernels move to and from it."),

@@ -16,6 +16,31 @@ static const char *why_unplaced(const npr_compilation *c, size_t tensor) {
                                     : "constant";
 }
 
+/* Tells the listener why a tensor is not in the cheapest space that its rule allows. */
+static void trace_space(npr_compilation *c, size_t tensor, size_t block) {
+    npr_call *call = c->call;
+    const npr_tensor_info *info = &c->infos[tensor];
+    size_t best = c->space_of[block];
+    for (size_t s = 0; s < c->space_count; s++)
+        best = (info->spaces >> s & 1) && c->spaces[s].cost < c->spaces[best].cost ? s : best;
+    if (best == c->space_of[block])
+        return;
+    npr_listener listener = call->listener;
+    call->listener.trace = NULL;
+    npr_rule rule = npr_ask_rule(call, npr_tensor_facts(c, tensor), "#tensor_spaces");
+    call->listener = listener;
+    const char *why = !(c->tenants.items[block].allowed >> best & 1) ? "cannot hold a tensor that shares its bytes"
+                      : c->allocations.items[block].size > npr_value_or(c->spaces[best].capacity, INT64_MAX)
+                          ? "is smaller than its block"
+                          : "is taken by what has to be there, or saves more traffic";
+    call->op = info->producer == NPR_ABSENT ? NULL : c->request->ops[info->producer].name;
+    call->subject = npr_tensor_name(c, tensor);
+    npr_trace_veto(
+        call, "tensor_spaces", rule,
+        npr_format(call, "it is in %s: %s %s", c->spaces[c->space_of[block]].name, c->spaces[best].name, why));
+    call->op = call->subject = NULL;
+}
+
 static void place_tensors(npr_compilation *c) {
     size_t count = c->request->tensor_count;
     npr_placement *placements = NPR_NEW_RAW(c->call, npr_placement, count);
@@ -40,6 +65,8 @@ static void place_tensors(npr_compilation *c) {
             (npr_placement){whole->block, block->offset + whole->offset + npr_offset_in_outermost(c, storage),
                             info->bytes, first_op, last_op};
         details[t].space = c->space_of[whole->block];
+        if (c->call->listener.trace)
+            trace_space(c, t, whole->block);
     }
     c->result.tensors = placements;
     c->result.tensor_details = details;

@@ -11,9 +11,14 @@ typedef struct {
     size_t index;
 } space_facts;
 
-NPR_SOURCE(space, NPR_MEMBER_AS(name, space_facts, space.name), NPR_MEMBER(space_facts, index),
-           NPR_MEMBER_AS(size, space_facts, space.size), NPR_MEMBER_AS(alignment, space_facts, space.alignment),
-           NPR_MEMBER_AS(cost, space_facts, space.cost), NPR_MEMBER_AS(traffic, space_facts, space.traffic));
+static npr_value capacity_of(const npr_question *q) {
+    return npr_integer_value(npr_value_or(((const space_facts *)q->subject)->space.capacity, -1));
+}
+
+NPR_SOURCE(space, NPR_GETTER(capacity, capacity_of), NPR_MEMBER_AS(name, space_facts, space.name),
+           NPR_MEMBER(space_facts, index), NPR_MEMBER_AS(size, space_facts, space.size),
+           NPR_MEMBER_AS(alignment, space_facts, space.alignment), NPR_MEMBER_AS(cost, space_facts, space.cost),
+           NPR_MEMBER_AS(traffic, space_facts, space.traffic));
 
 static npr_value spaces_of(const npr_question *q) {
     const npr_compilation *c = q->subject;

@@ -123,6 +123,12 @@ static void keep_moves(const npr_compilation *c, npr_moves moves, npr_op_detail 
     detail->move_count = moves.count;
 }
 
+static void trace_unmovable(npr_call *call, void *facts) {
+    if (npr_ask(call, facts, "chosen_family").text[0])
+        npr_trace_veto(call, "op_family", npr_ask_rule(call, facts, "#op_family"),
+                       "it has no moves: an operand is not dense, or its shape is only a bound");
+}
+
 void npr_find_moves(npr_compilation *c, size_t index, npr_record *facts) {
     npr_call *call = c->call;
     const npr_op *op = &c->request->ops[index];
@@ -139,6 +145,12 @@ void npr_find_moves(npr_compilation *c, size_t index, npr_record *facts) {
             keep_moves(c, npr_read_moves(call, npr_ask(call, facts, "@moves").list, operands, family),
                        &c->details[index]);
         c->details[index].family = family;
+    } else if (!extents && !c->ops[index].knows_family && call->listener.trace) {
+        c->ops[index].knows_family = true;
+        if (npr_try(call, trace_unmovable, facts) == NPR_NO_MEMORY) /* any other fault would make listening matter */
+            npr_fail_no_memory(call);
+        call->status = NPR_OK;
+        call->message[0] = '\0';
     }
     c->ops[index].knows_family = true;
 }

@@ -11,9 +11,9 @@ static void find_reuses(const npr_lowering *l) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         const npr_list *given = ruled ? ruled->items[i].list : NULL;
-        if (given && given->count != 2)
+        if (ruled && given->count != 2)
             npr_fail(c->call, NPR_BAD_RULES, "op_reuse must give pairs [output, input]");
-        npr_pair pair = given ? (npr_pair){(size_t)given->items[0].integer, (size_t)given->items[1].integer}
+        npr_pair pair = ruled ? (npr_pair){(size_t)given->items[0].integer, (size_t)given->items[1].integer}
                               : extras->may_overwrite[i];
         if (pair.output >= l->op->outputs.count || pair.input >= l->op->inputs.count)
             continue;

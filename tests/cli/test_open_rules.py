@@ -355,3 +355,41 @@ def test_a_broken_invariant_fails_check_and_is_a_warning_in_compile():
     assert said in npurules("check", "ascend950", "--set", "block_alignment=48", status=2).stderr
     assert said in npurules("compile", RECOMMENDER, "-o", "out", "--set", "block_alignment=48").stderr
     assert npurules("compile", RECOMMENDER, "-o", "out").stderr == ""
+
+
+def test_explain_says_why_a_tensor_is_not_in_the_fast_space():
+    target = rules("""spaces = { fast = { capacity = 256, cost = 0 } }, decisions = { tensor_spaces = {
+        rule "either" { first = true, when = "not graph_io", spaces = { "fast", "arena" } } } }""", parent="core")
+    ops = [op("huge", "F", ["x"]), op("a", "F", ["huge"]), op("b", "F", ["a"]), op("y", "F", ["b", "b", "b"])]
+    graph = graph_of(ops, {"x": [8], "huge": [4096], "a": [256], "b": [256], "y": [8]})
+    for tensor in graph["tensors"]:
+        tensor["dtype"] = "int8"
+    reasons = [event["vetoed"] for event in trace_of(graph, target) if "vetoed" in event]
+    assert reasons == ["it is in arena: fast is smaller than its block",
+                       "it is in arena: fast is taken by what has to be there, or saves more traffic"]
+
+
+def test_explain_says_why_a_family_does_not_take_an_op():
+    target = rules("""decisions = { tensor_layout = {
+        rule "padded" { first = true, when = "name == 'a'", layout = "padded", stored = "2 * bytes" } } }""",
+                   parent="portable")
+    ops = [op("a", "F", ["x"]), op("y", "Transpose", ["a"], attrs={"perm": [1, 0]})]
+    [veto] = [event for event in trace_of(graph_of(ops, dict.fromkeys("xay", [8, 8])), target) if "vetoed" in event]
+    assert (veto["op"], veto["rule"]) == ("y", "transpose") and "not dense" in veto["vetoed"]
+
+
+def test_a_fault_in_a_file_has_the_line_of_its_field():
+    body = 'files = { f = "f" }, templates = { f = [[\n$for(o in ops)\n$(o.index)\n$(o.inputs[1].offset)\n$end]] }'
+    assert "chip.lua:5: " in refusal(graph_of([op("y", "F", ["x"])]), body, parent="core", status=2)
+
+
+@pytest.mark.parametrize("body, hint", [
+    ('spaces = { fast = { capacity = "8MiB" } }', "as in 8 * MiB"),
+    ("spaces = { fast = { size = 8 } }", "the keys are capacity, cost"),
+    ("memory = { sram = 8 }", "belongs in `spaces`"),
+    ('families = { f = { when = true, moves = { { extents = { "n", 1 } } } } }', 'as in "[n, 1]"'),
+    ('facts = { tensor = { big = "bytes > 8 and graph_io" } }', "have the scope placement"),
+    ('files = { f = "f" }, templates = { f = "$if(true)1$end0" }', "write $() between them"),
+])
+def test_a_slip_gets_a_hint(body, hint):
+    assert hint in faults(body, parent="core")

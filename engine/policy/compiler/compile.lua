@@ -110,7 +110,8 @@ function compile.field(context, declaration, value)
   end
   local constant, problem = types.check(declaration, value)
   if problem then
-    fault(context, "%s %s", declaration.name, problem)
+    local has_formula = kind == "list of integer" and string.find(problem, 'integer, not "', 1, true)
+    fault(context, "%s %s%s", declaration.name, problem, has_formula and '; write one formula, as in "[n, 1]"' or "")
   elseif declaration.among then
     check_among(context, declaration, constant)
   elseif kind == "text" and string.find(value, "$", 1, true) then

@@ -56,7 +56,9 @@ function entries.record(layer, place, name, declarations, value)
   end
   local record, known, before = {}, tables.by_name(declarations), faults.count
   for _, key in ipairs(tables.strangers(value, known)) do
-    faults.add(place, "%s: unknown key %s%s", faults.show(name), faults.show(key), faults.suggest(key, known))
+    local hint = faults.suggest(key, known)
+    faults.add(place, "%s: unknown key %s%s", faults.show(name), faults.show(key),
+      hint ~= "" and hint or "; the keys are " .. table.concat(tables.keys(known), ", "))
   end
   for _, field in ipairs(declarations) do
     if value[field.name] ~= nil or field.required then

@@ -179,8 +179,13 @@ local function advice(context, name)
   local near = faults.suggest(name, context.variables, UNITS, table.unpack(context.sight))
   if context.wants_word then
     return string.format("; a word needs quotes, as in '%s'", name) .. near
+  elseif context.is_code and (string.find(name, "^end.") or string.find(name, "^else.")) then
+    return "; to go on with a word after $end or $else, write $() between them"
   end
   local elsewhere = {}
+  if context.own.name == "tensor" and context.scope.target.scopes.placement.facts[name] then
+    return "; the scope tensor is a concat's operand, and a graph's tensors have the scope placement"
+  end
   for _, scope in ipairs(context.scope.target.scopes) do
     local found = names.find(name, context.origin, { scope.facts })
     if found and scope.whole == context.scope and not scope.declaration.family then

@@ -48,7 +48,7 @@ function pieces.field(context, open, piece)
     fault(context, "text from a graph could be anything; print it through quoted(...) or identifier(...)")
   end
   context.from_graph = context.from_graph or (t.item or t).from_graph
-  add(open, tree)
+  add(open, context.origin.trusted and tree or trees.at(context.place, tree)) -- a fault then has the field's own line
 end
 
 function pieces.include(context, open, piece)
