@@ -5,12 +5,13 @@
 static void find_reuses(const npr_lowering *l) {
     npr_compilation *c = l->c;
     const npr_op_extras *extras = npr_extras_of(c, l->index);
-    const npr_list *ruled = extras->may_overwrite ? NULL : npr_ask(c->call, l->facts, "may_overwrite").list;
-    size_t count = ruled ? ruled->count : extras->may_overwrite_count;
+    bool ruled = !extras->may_overwrite;
+    const npr_list *listed = ruled ? npr_ask(c->call, l->facts, "may_overwrite").list : NULL;
+    size_t count = ruled ? listed->count : extras->may_overwrite_count;
     npr_pair *pairs = NPR_NEW_RAW(c->call, npr_pair, count);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        const npr_list *given = ruled ? ruled->items[i].list : NULL;
+        const npr_list *given = ruled ? listed->items[i].list : NULL;
         if (ruled && given->count != 2)
             npr_fail(c->call, NPR_BAD_RULES, "op_reuse must give pairs [output, input]");
         npr_pair pair = ruled ? (npr_pair){(size_t)given->items[0].integer, (size_t)given->items[1].integer}

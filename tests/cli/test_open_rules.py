@@ -380,7 +380,7 @@ def test_explain_says_why_a_family_does_not_take_an_op():
 
 def test_a_fault_in_a_file_has_the_line_of_its_field():
     body = 'files = { f = "f" }, templates = { f = [[\n$for(o in ops)\n$(o.index)\n$(o.inputs[1].offset)\n$end]] }'
-    assert "chip.lua:5: " in refusal(graph_of([op("y", "F", ["x"])]), body, parent="core", status=2)
+    assert "chip.lua:5: " in refusal(graph_of([op("y", "F", ["x"])]), body, parent="core")
 
 
 @pytest.mark.parametrize("body, hint", [

@@ -113,4 +113,4 @@ def test_the_deb_compiles_models():
     x, y = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n"]) for name in "xy")
     graph = onnx.helper.make_graph([onnx.helper.make_node("Relu", ["x"], ["y"])], "tiny", [x], [y])
     onnx.save(onnx.helper.make_model(graph), "tiny.onnx")
-    assert "1 ops" in run("root/usr/bin/npurules", "compile", "tiny.onnx", "--dim", "n=4", "-o", "out")
+    assert "1 op," in run("root/usr/bin/npurules", "compile", "tiny.onnx", "--dim", "n=4", "-o", "out")

@@ -115,7 +115,7 @@ local farthest, diagnosing
 local HABITS = {
   { "^.?&", "write `and`" }, { "^.?|", "write `or`" }, { "^.?!", "write `not`" }, { "^.?=[^=]", "write `==`" },
   { "^//", "write `/`, which rounds down" }, { "^.?%?", "write `a if condition else b`" },
-  { "^.?{", "a list is in [ ]" }, { "^[KMG]iB", "a unit is a factor, as in 8 * MiB" },
+  { "^.?{", "a list is in [ ]" }, { "^%d+ ?[KMG]iB", "a unit is a factor, as in 8 * MiB" },
 }
 
 local function habit_at(text, position)
