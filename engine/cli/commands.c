@@ -77,10 +77,10 @@ const cli_command cli_commands[] = {
      "require(\"npurules\").open() opens the --target.",
      "npurules test --target my_chip.lua --min-coverage 100 my_chip_spec.lua", 0, SIZE_MAX,
      RULES | HAS(COVERAGE) | HAS(FILTER), cli_script},
-    {"verify", "[FILE]", "run generated concat code on a host model, and compare it with a plain concat",
-     "FILE is concat requests, a graph, or the folder that compile wrote. It needs a C++20 compiler: c++, or the one "
-     "in "
-     "CXX. The model follows the routines' documented behaviour; it is not the hardware.",
+    {"verify", "[FILE]", "run generated code on the host, and compare it with what the ops should do",
+     "FILE is a graph, the folder that compile wrote, or concat requests; without one, random concats are swept. It "
+     "needs a C++20 compiler: c++, or the one in CXX. Device code runs on a model of its documented behaviour, which "
+     "is not the hardware.",
      "npurules verify --target my_chip.lua --model my_routines.h --sweep 500", 0, 1,
      RULES | ONNX | HAS(SWEEP) | HAS(SEED) | HAS(BIND) | HAS(MODEL), cli_script},
     {"completion", "bash|zsh", "print a script that completes commands, options and targets",

@@ -35,7 +35,7 @@ static occupant occupant_of(npr_compilation *c, size_t tensor) {
                       info->ragged,
                       info->bounded,
                       info->graph_input || info->graph_output,
-                      .sharing = {info->constant, info->graph_input, info->graph_output}};
+                      .sharing = {info->constant, info->graph_input, .graph_output = info->graph_output}};
 }
 
 static npr_value shape_of(const npr_question *q) {

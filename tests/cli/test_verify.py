@@ -86,6 +86,7 @@ def test_sweep_follows_its_seed_and_names_what_it_missed():
 
 def test_nothing_verified_is_a_failure():
     assert "no on-chip concat routine" in npurules("verify", "-t", "kirin9030", status=1).stdout
+    assert "give a graph" in npurules("verify", "-t", "portable", status=2).stderr
     assert len(verify(requests({"op": "target"}), status=1)["skipped"]) == 1
 
 

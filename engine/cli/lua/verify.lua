@@ -57,13 +57,20 @@ local function chip_of(rules)
   }
 end
 
+local function variant_rules(rules)
+  for _, decision in ipairs(rules.decisions) do
+    if decision.name == "concat_variant" then
+      return decision.rules
+    end
+  end
+  return {}
+end
+
 local function variants_of(rules)
   local variants = {}
-  for _, decision in ipairs(rules.decisions) do
-    for _, rule in ipairs(decision.name == "concat_variant" and decision.rules or {}) do
-      if rule.result.use then
-        variants[rule.result.use] = true
-      end
+  for _, rule in ipairs(variant_rules(rules)) do
+    if rule.result.use then
+      variants[rule.result.use] = true
     end
   end
   return common.keys(variants)
@@ -151,6 +158,8 @@ if plan then
   files = sources_of(plan, function(name) return read_file(path .. "/" .. name) end)
 elseif path then
   plan, files, cases = read_input(engine, chip, path, bound)
+elseif #variant_rules(rules) == 0 then
+  cli.fail("misuse", rules.name .. " has no concat routines to sweep; give a graph, or a folder that compile wrote")
 else
   cases = sweep_cases(engine, chip, count, bound)
 end

@@ -115,12 +115,12 @@ local farthest, diagnosing
 local HABITS = {
   { "^.?&", "write `and`" }, { "^.?|", "write `or`" }, { "^.?!", "write `not`" }, { "^.?=[^=]", "write `==`" },
   { "^//", "write `/`, which rounds down" }, { "^.?%?", "write `a if condition else b`" },
-  { "^.?{", "a list is in [ ]" }, { "^%d+ ?[KMG]iB", "a unit is a factor, as in 8 * MiB" },
+  { "^.?{", "a list is in [ ]" }, { "^.?%d* ?[KMG]iB", "a unit is a factor, as in 8 * MiB" },
 }
 
 local function habit_at(text, position)
   for _, habit in ipairs(HABITS) do
-    if string.find(string.sub(" " .. text, position, position + 2), habit[1]) then
+    if string.find(string.sub(" " .. text, position, position + 15), habit[1]) then
       return "; " .. habit[2]
     end
   end
