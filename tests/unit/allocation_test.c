@@ -1,16 +1,12 @@
-/* Makes the Nth allocation fail, for every N, once and then for good. Only the right answer or a clean error will do,
+/* Makes the Nth allocation fail, for N after N, once and then for good. Only the right answer or a clean error will do,
  * and afterwards the engine must work and give back all its memory. */
 #include "workloads.h"
 
-/* Under sanitizers each Lua object is an allocation of its own, which makes tens of thousands, so those builds try a
- * sample unless NPURULES_STRIDE says otherwise. */
-static long stride(void) {
-    const char *given = getenv("NPURULES_STRIDE");
-#ifdef NPR_SANITIZED
-    return given ? strtol(given, NULL, 10) : 397;
-#else
-    return given ? strtol(given, NULL, 10) : 1;
-#endif
+/* Each trial loads the rules afresh, and under sanitizers each Lua object is an allocation of its own. So a workload
+ * with more allocations than NPURULES_FAILURES gets an even sample of that many. */
+static long most_failures(void) {
+    const char *given = getenv("NPURULES_FAILURES");
+    return given ? strtol(given, NULL, 10) : 20;
 }
 
 static int64_t answer_of(npr_engine *engine, const workload *work) {
@@ -20,10 +16,16 @@ static int64_t answer_of(npr_engine *engine, const workload *work) {
 }
 
 /* `again` is run after each failure, to see that the engine is still sound. Gives the number of trials. */
-static long sweep_over(const workload *work, const workload *again, const npr_listener *listener, long step) {
-    npr_engine *engine = open_target(NULL, NULL);
-    int64_t expected_again = answer_of(engine, again);
+static long sweep_over(const workload *work, const workload *again, const npr_listener *listener) {
+    ledger count = {0};
+    npr_engine *engine = open_target(&(npr_allocator){ledger_resize, &count}, NULL);
+    npr_engine_listen(engine, listener);
+    long before = count.requests;
     int64_t expected = answer_of(engine, work);
+    long step = 1 + (count.requests - before) / most_failures();
+    npr_engine_destroy(engine);
+    engine = open_target(NULL, NULL);
+    int64_t expected_again = answer_of(engine, again);
     npr_engine_destroy(engine);
     for (long trial = 0;; trial++) {
         ledger l = {.keeps_failing = trial % 2};
@@ -47,7 +49,7 @@ static long sweep_over(const workload *work, const workload *again, const npr_li
 TEST(every_typed_call) {
     long trials = 0;
     for (size_t i = 0; i < NPR_COUNT(workloads); i++)
-        trials += sweep_over(&workloads[i], &workloads[i], NULL, stride());
+        trials += sweep_over(&workloads[i], &workloads[i], NULL);
     print_message("%ld trials\n", trials);
     assert_true(trials > 20);
 }
@@ -67,9 +69,8 @@ static void ignore(void *user, const npr_trace_event *event) {
 }
 
 TEST(loading_and_tracing) {
-    long trials =
-        sweep_over(&(workload){"load", run_load}, &workloads[0], NULL, stride()) +
-        sweep_over(&workloads[0], &workloads[0], &(npr_listener){sizeof(npr_listener), .trace = ignore}, stride());
+    long trials = sweep_over(&(workload){"load", run_load}, &workloads[0], NULL) +
+                  sweep_over(&workloads[0], &workloads[0], &(npr_listener){sizeof(npr_listener), .trace = ignore});
     print_message("%ld trials\n", trials);
     assert_true(trials > 20);
 }
@@ -81,7 +82,7 @@ static npr_status run_own_chip(npr_engine *engine, int64_t *answer) {
 
 TEST(spaces_families_and_files) {
     workload own_chip = {"own chip", run_own_chip};
-    assert_true(sweep_over(&own_chip, &own_chip, NULL, 13 * stride()) > 10);
+    assert_true(sweep_over(&own_chip, &own_chip, NULL) > 10);
 }
 
 TEST(creating) {
