@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from conftest import BUILD, ROOT, TARGETS, compile_graph, evaluate, npurules
 from replay import replay
+from test_eval import validator
 
 RELEASED = ROOT / "tests/released"
 STORED = RELEASED / "stored"
@@ -64,3 +65,12 @@ def test_the_stored_plan_and_pool_open():
 def test_a_program_built_against_the_stored_header():
     subprocess.run(["cc", RELEASED / "program.c", f"-L{BUILD}", "-lnpurules", f"-Wl,-rpath,{BUILD}"], check=True)
     assert subprocess.check_output("./a.out") == (STORED / "program.txt").read_bytes()
+
+
+def test_the_stored_plan_of_version_2_opens():
+    folder = STORED / "version2"
+    plan = json.loads((folder / "plan.json").read_text())
+    assert plan["version"] == 2
+    validator("plan.schema.json").validate(plan)
+    replay(json.loads((folder / "graph.json").read_text()), plan)
+    assert json.loads(npurules("verify", folder, "--json").stdout)["ok"]
