@@ -215,7 +215,10 @@ static void read_rows(npr_call *call, void *data) {
 
 npr_csv_problem npr_read_csv(npr_call *call, const char *file, npr_bytes text) {
     call->subject = file;
-    reading r = {.call = call, .header = find_header(call, npr_skip_byte_order_mark(call, text))};
+    text = npr_skip_byte_order_mark(call, text);
+    if (text.size == 0)
+        npr_fail(call, NPR_BAD_INPUT, "it is empty");
+    reading r = {.call = call, .header = find_header(call, text)};
     call->subject = NULL;
     for (int which = 0; which < REQUIRED; which++)
         if (!r.header.positions[which])

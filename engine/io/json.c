@@ -38,6 +38,8 @@ static void limit_values(npr_call *call, npr_bytes text) {
 npr_node npr_parse_json(npr_call *call, npr_bytes text, size_t first_line) {
     npr_limit(call, text.size, NPR_MAX_JSON_BYTES, "bytes of JSON");
     text = npr_skip_byte_order_mark(call, text);
+    if (text.size == 0)
+        npr_fail(call, NPR_BAD_JSON, "it is empty");
     limit_values(call, text);
     json_error_t error;
     errno = 0;

@@ -260,3 +260,8 @@ def test_verify_goes_on_ignoring_what_its_parent_ignores():
     run.send_signal(signal.SIGHUP)
     run.terminate()
     assert run.wait() == -signal.SIGTERM
+
+
+@pytest.mark.parametrize("command", [["compile", "-o", "out"], ["plan"]])
+def test_an_empty_file_is_called_empty(command):
+    assert "nothing: it is empty" in npurules(*command, write("nothing", ""), status=1).stderr

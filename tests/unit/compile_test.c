@@ -10,8 +10,11 @@ static bool has_file(const npr_compile_result *result, const char *name, const c
 
 TEST(a_chip_of_ones_own) {
     npr_engine *engine = npr_engine_create(NULL);
-    const npr_compile_result *result = NULL;
-    assert_int_equal(compile_for_own_chip(engine, &result), NPR_OK);
+    const npr_compile_result *result;
+    if (compile_for_own_chip(engine, &result) != NPR_OK) {
+        fail_msg("%s", npr_engine_message(engine));
+        return;
+    }
 
     assert_true(result->tensor_details[0].donated);
     assert_int_equal(result->ops[0].overwrites, 0);
