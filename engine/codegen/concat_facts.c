@@ -13,6 +13,7 @@ typedef struct {
     size_t index, rank;
     npr_size *shape, *strides;
     npr_size extent, width, room, row_pitch, line_length, line_pitch;
+    int64_t least_width, least_bytes;
     bool dense, block_padded, repeated;
 } tensor;
 
@@ -25,6 +26,7 @@ typedef struct {
     size_t input_count;
     tensor *tensors; /* the inputs, then the output */
     npr_size rows;
+    int64_t least_rows, least_columns, least_tensor_bytes;
     npr_value inputs, output;
     int64_t element_bytes;
     const char *dtype_name, *ctype;
@@ -181,11 +183,12 @@ NPR_SOURCE(tensor, NPR_MEMBER(tensor, name), NPR_MEMBER(tensor, index), NPR_MEMB
            NPR_GETTER(shape, shape_of), NPR_GETTER(strides, strides_of), NPR_MEMBER(tensor, extent),
            NPR_MEMBER(tensor, width), NPR_MEMBER(tensor, room), NPR_MEMBER(tensor, row_pitch),
            NPR_MEMBER(tensor, line_length), NPR_MEMBER(tensor, line_pitch), NPR_MEMBER(tensor, dense),
-           NPR_MEMBER(tensor, block_padded));
+           NPR_MEMBER(tensor, block_padded), NPR_MEMBER(tensor, least_width), NPR_MEMBER(tensor, least_bytes));
 
 NPR_SOURCE(concat, NPR_MEMBER_AS(dtype, layout, dtype_name), NPR_MEMBER_AS(dtype_ctype, layout, ctype),
            NPR_MEMBER(layout, element_bytes), NPR_MEMBER(layout, rank), NPR_MEMBER(layout, axis),
-           NPR_MEMBER(layout, rows), NPR_MEMBER(layout, inputs), NPR_MEMBER(layout, output),
+           NPR_MEMBER(layout, rows), NPR_MEMBER(layout, least_rows), NPR_MEMBER(layout, least_columns),
+           NPR_MEMBER(layout, least_tensor_bytes), NPR_MEMBER(layout, inputs), NPR_MEMBER(layout, output),
            NPR_MEMBER_AS(contiguous_inputs, layout, request.contiguous_inputs),
            NPR_MEMBER_AS(small_tail, layout, request.small_tail),
            NPR_MEMBER_AS(trust_layout, layout, request.trust_layout),
@@ -202,6 +205,45 @@ static npr_value tensor_facts(const layout *l, size_t index, npr_record *whole) 
     t->line_length = t->shape[l->rank - 1];
     t->line_pitch = pitch_before(t, l->rank - 1);
     return npr_record_value(npr_new_record(l->call, &npr_tensor_source, t, whole));
+}
+
+/* The least that a * b can be, a symbol being at least 1. It is capped far above any chip's limits, so that neither
+ * this file nor the rules' cautions overflow. */
+static int64_t least_product(npr_size a, npr_size b) {
+    const int64_t cap = INT64_C(1) << 40;
+    int64_t product = 1;
+    bool overflows = !a.symbolic && !b.symbolic && __builtin_mul_overflow(a.value, b.value, &product);
+    return overflows ? cap : npr_min(product, cap);
+}
+
+static void find_least_sizes(layout *l) {
+    const npr_size one = npr_constant(1);
+    int64_t count = 0;
+    int64_t sum = 0;
+    int64_t most = 0;
+    int64_t last = 0;
+    for (tensor *t = l->tensors; t <= l->tensors + l->input_count; t++) {
+        int64_t span = 0;
+        for (size_t axis = 0; axis < l->rank; axis++)
+            span = npr_max(span, least_product(t->shape[axis], t->strides[axis]));
+        t->least_bytes = npr_multiply(l->call, npr_align(l->call, span, l->block_elements), l->element_bytes);
+        t->least_width = least_product(t->width, one);
+    }
+    for (const tensor *t = l->tensors; t < l->tensors + l->input_count; t++) {
+        l->least_columns += t->least_width;
+        if (!t->repeated) {
+            last = t->least_bytes;
+            most = npr_max(most, last);
+            sum = npr_add(l->call, sum, last);
+            count++;
+        }
+    }
+    const tensor *output = &l->tensors[l->input_count];
+    int64_t inputs =
+        l->request.contiguous_inputs ? npr_add(l->call, npr_multiply(l->call, most, count - 1), last) : sum;
+    l->least_tensor_bytes = npr_add(l->call, inputs, output->least_bytes);
+    l->least_columns = npr_max(l->least_columns, output->least_width);
+    l->least_rows = least_product(l->rows, one);
 }
 
 static const npr_dtype *check_request(npr_call *call, const npr_concat_request *request) {
@@ -249,6 +291,7 @@ npr_record *npr_concat_facts(npr_call *call, const npr_concat_request *request, 
     l->inputs = npr_list_value(inputs);
     l->output = tensor_facts(l, count, record);
     l->rows = product(l, l->tensors[count].shape, 0, l->axis);
+    find_least_sizes(l);
     npr_override(record, "tmp_buffer_size", npr_optional_value(request->tmp_buffer_size));
     return record;
 }

@@ -158,11 +158,13 @@ local function condition_of(context, rule)
   local syntax = context.waits and type(when) == "string" and grammar.expression(when)
   if not syntax then
     return compile.field(context, compile.WHEN, when == false and "false" or when)
+  elseif syntax.op ~= "and" then
+    return expression.condition(context, syntax, "surely"), syntax
   end
-  local tree = { "and" }
-  for i, part in ipairs(syntax.op == "and" and syntax or { syntax }) do
+  local tree = { "and", (expression.condition(context, syntax[1], "surely")) }
+  for i = 2, #syntax do
     tree[i + 1] = when_reached(context, function()
-      return (expression.condition(context, part, "surely"))
+      return (expression.condition(context, syntax[i], "surely"))
     end)
   end
   return tree, syntax
