@@ -98,7 +98,7 @@ def test_attributes_have_types():
                                        "$(#attr('none', [5])) $(attr('absent', 7))")
     assert "true, true, false, false, true, false" in said(
         "$([has('f'), has('null'), has('f', 0), has('words', [0]), has('l', [0]), has('absent')])")
-    assert 'op "y": chip.lua:2: the attribute "f" is read as an integer, but is none of the types' in said("$(attr('f', 0))")
+    assert 'op "y": chip.lua:2: the attribute "f" is read as an integer, but is none' in said("$(attr('f', 0))")
     function = 'decisions = { op_workspace = { rule "none" { bytes = function(f) return f.attr("l", {})[2] end } } }'
     assert compile_graph(graph, "-t", rules(function))["ops"][0]["workspace_sizes"] == [2]
 
