@@ -54,4 +54,3 @@ def compile_graph(graph, *arguments, folder="out"):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "unsanitized: needs a build without sanitizers")
-    config.addinivalue_line("markers", "sweep: takes long, so only `tools/test all` runs it")
