@@ -92,7 +92,7 @@ static _Noreturn void fail_run(npr_call *call, int lua_status) {
     lua_pushboolean(policy->state, false);
     lua_rawseti(policy->state, LUA_REGISTRYINDEX, NPR_SLOT_WORKER);
     policy->limits.sandboxed = false;
-    if (refusal != NPR_REFUSED_NOTHING)
+    if (refusal != NPR_REFUSED_NOTHING || lua_gc(policy->state, LUA_GCISRUNNING)) /* or the next rule would pay */
         lua_gc(policy->state, LUA_GCCOLLECT);
     if (!located && !in_rule && !policy->loaded)
         locate_blame(policy, place, sizeof place);

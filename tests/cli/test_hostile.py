@@ -27,7 +27,7 @@ def hostile_rules():
         return { extends = "ascend950", decisions = { concat_scratch = { rule "indices" { bytes = function(f)
           if f.tmp_buffer > 1 then cases[f.tmp_buffer - 1]() end
           local held = {}
-          for i = 1, f.tmp_buffer * 40 do held[i] = ("x"):rep(1000000) end
+          for i = 1, f.tmp_buffer * 40 do held[i] = ("x"):rep(1000):rep(1000) end
           return 64 + #held end } } } }""",
     )
 
