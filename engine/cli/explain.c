@@ -7,8 +7,6 @@
  */
 #include "cli/cli.h"
 
-#include <stdlib.h>
-
 static const char *text_of(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
 }
@@ -25,9 +23,7 @@ static void print_text(FILE *to, const char *before, const char *text) {
 }
 
 static void print_value(FILE *to, const json_t *value) {
-    char *text = json_dumps(value, JSON_ENCODE_ANY);
-    print_text(to, "", text ? text : "null");
-    free(text);
+    json_dumpf(value, to, JSON_ENCODE_ANY);
 }
 
 static void print_pairs(FILE *to, const char *before, json_t *object) {

@@ -46,10 +46,7 @@ static npr_attribute read_attribute(npr_node node) {
         attribute.type = NPR_ATTRIBUTE_WORD;
         npr_read(node, &npr_string_json, (void *)&attribute.word);
     } else {
-        size_t size = json_dumpb(node.json, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY);
-        char *text = NPR_NEW(node.call, char, size + 1);
-        json_dumpb(node.json, text, size, JSON_COMPACT | JSON_ENCODE_ANY);
-        attribute.word = text;
+        attribute.word = npr_json_text(node.call, node.json);
     }
     return attribute;
 }

@@ -55,6 +55,14 @@ npr_node npr_parse_json(npr_call *call, npr_bytes text, size_t first_line) {
     return (npr_node){.call = call, .json = npr_own_json(call, root)};
 }
 
+const char *npr_json_text(npr_call *call, const json_t *value) {
+    size_t size = json_dumpb(value, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY);
+    char *text = NPR_NEW(call, char, size + 1);
+    if (size == 0 || json_dumpb(value, text, size, JSON_COMPACT | JSON_ENCODE_ANY) != size)
+        npr_fail_no_memory(call);
+    return text;
+}
+
 static void add_path(npr_text *path, const npr_node *node) {
     if (!node->parent)
         return;

@@ -21,6 +21,9 @@ typedef struct npr_node {
 /* The root of a document, which lives until the innermost npr_try() ends. `first_line` numbers it in messages. */
 npr_node npr_parse_json(npr_call *call, npr_bytes text, size_t first_line);
 
+/* The value as compact JSON. */
+const char *npr_json_text(npr_call *call, const json_t *value);
+
 /* Has a value of Jansson's released when the innermost npr_try() ends. NULL stands for lack of memory. */
 json_t *npr_own_json(npr_call *call, json_t *value);
 

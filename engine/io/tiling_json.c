@@ -89,12 +89,8 @@ static bool write_arg(npr_writer writer, const void *from) {
     json_object_update_new(entry, json_loads(fields, 0, NULL));
     if (json_object_update_new(entry, json_loadb(text->items + start, text->count - start, 0, NULL)) != 0)
         npr_fail_no_memory(writer.call);
-    size_t size = json_dumpb(entry, NULL, 0, JSON_COMPACT);
-    char *merged = npr_take(writer.call, size, 1);
-    if (size == 0 || json_dumpb(entry, merged, size, JSON_COMPACT) != size)
-        npr_fail_no_memory(writer.call);
     text->count = start;
-    npr_text_add(writer.call, text, merged, size);
+    npr_text_add_string(writer.call, text, npr_json_text(writer.call, entry));
     return true;
 }
 

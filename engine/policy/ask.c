@@ -28,10 +28,6 @@ void *npr_subject_of(const npr_record *record) {
     return record->subject;
 }
 
-npr_record *npr_outer_of(const npr_record *record) {
-    return record->outer;
-}
-
 static size_t slot_of(const npr_record *record, const char *name) {
     return npr_names_find(&record->scope->slots, npr_key(name));
 }

@@ -49,7 +49,6 @@ npr_record *npr_new_record(npr_call *call, const npr_source *source, void *subje
 void npr_label_record(npr_record *record, const char *op, const char *about);
 
 void *npr_subject_of(const npr_record *record);
-npr_record *npr_outer_of(const npr_record *record);
 
 /* Settles a fact that the rules would otherwise decide, unless the value is nothing. */
 void npr_override(npr_record *record, const char *name, npr_value value);
