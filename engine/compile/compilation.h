@@ -94,6 +94,7 @@ typedef struct npr_compilation {
     int depth;                    /* of a body; 0 for the graph itself */
     double deadline, time_share;  /* 0 for none; and the part of the time left that a search may take */
     npr_record *facts;            /* of the scope "graph" */
+    const npr_list *decided;      /* the names of the decisions that have rules */
     npr_tensor_info *infos;
     npr_space *spaces;
     size_t space_count;
@@ -171,6 +172,9 @@ void npr_describe_launches(npr_compilation *c);
 void npr_render_files(npr_compilation *c);
 
 /* ---- Helpers ---- */
+
+/* compile.c: a target leaves out a step by giving its decision no rules. */
+bool npr_has_rules(const npr_compilation *c, const char *decision);
 
 /* op_facts.c: the op as a record of the scope "op". */
 npr_record *npr_op_facts(npr_compilation *c, size_t op);

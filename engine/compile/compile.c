@@ -2,10 +2,19 @@
 
 #include "core/clock.h"
 
+#include <string.h>
+
 enum { MAX_NESTING = 64 };
 
 static void free_scratch(void *arena) {
     npr_arena_free(arena);
+}
+
+bool npr_has_rules(const npr_compilation *c, const char *decision) {
+    for (size_t i = 0; i < c->decided->count; i++)
+        if (strcmp(c->decided->items[i].text, decision) == 0)
+            return true;
+    return false;
 }
 
 static void plan(npr_call *call, void *compilation);
@@ -28,6 +37,7 @@ static void plan(npr_call *call, void *compilation) {
     npr_compilation *c = compilation;
     npr_analyse_graph(c);
     npr_ask_placements(c);
+    c->decided = npr_ask(call, c->facts, "@decided").list;
     c->bodies = NPR_NEW(call, const npr_compile_result **, c->request->op_count);
     for (size_t op = 0; op < c->request->op_count; op++) {
         const npr_op_extras *extras = npr_extras_of(c, op);
@@ -48,9 +58,9 @@ const npr_compile_result *npr_run_compile(npr_call *call, const npr_compile_requ
     npr_defer(call, free_scratch, c->scratch);
     npr_arena_take(c->scratch, 1); /* opens a chunk that every op can then reuse; without it they merely go slower */
     plan(call, c);
-    if (npr_has_rules(call, "split_cut"))
+    if (npr_has_rules(c, "split_cut"))
         npr_split_arena(c);
-    if (npr_has_rules(call, "op_arguments"))
+    if (npr_has_rules(c, "op_arguments"))
         npr_describe_launches(c);
     npr_generate_code(c);
     npr_render_files(c);

@@ -9,7 +9,7 @@ static void generate(npr_compilation *c, size_t op, npr_record *facts, void *dat
     npr_call *call = c->call;
     generator *g = data;
     npr_op_detail *detail = &c->details[op];
-    if (npr_has_rules(call, "op_concat"))
+    if (npr_has_rules(c, "op_concat"))
         npr_plan_concat(c, op, facts, &g->kernel_keys);
     if (!npr_ask(call, facts, "lowering").text[0])
         return;

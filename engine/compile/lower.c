@@ -48,7 +48,7 @@ static void ask_launch(const npr_lowering *l) {
         state->workspace_region = strcmp(npr_ask(call, l->facts, "workspace_region").text, "fixed") == 0
                                       ? NPR_REGION_FIXED
                                       : NPR_REGION_REUSE;
-    if (c->depth > 0 || !npr_has_rules(call, "op_arguments"))
+    if (c->depth > 0 || !npr_has_rules(c, "op_arguments"))
         return;
     c->plans[l->index].tiling_size = npr_value_or(op->tiling_size, npr_ask(call, l->facts, "tiling_size").integer);
     state->format = op->format ? op->format : npr_keep_text(c, npr_ask(call, l->facts, "format").text);

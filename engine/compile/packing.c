@@ -192,7 +192,7 @@ static int64_t line_up(const packer *p, npr_region region, int64_t end, int64_t 
 }
 
 static int64_t part_size_of(const npr_compilation *c, int64_t bound) {
-    if (c->depth > 0 || !npr_has_rules(c->call, "arena_parts"))
+    if (c->depth > 0 || !npr_has_rules(c, "arena_parts"))
         return 0;
     int64_t block = npr_settings_of(c->call)->block_alignment;
     npr_split_request arena = {.dynamic_parent = c->request->dynamic_parent, .reuse_end = bound};

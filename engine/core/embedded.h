@@ -9,6 +9,7 @@
 typedef struct npr_embedded {
     const char *path; /* from the top of the source tree */
     npr_bytes content;
+    npr_bytes bytecode; /* of a rule file, with its lines */
 } npr_embedded;
 
 /* The engine's own Lua, the declarations in schemas/, and the shipped rules. */

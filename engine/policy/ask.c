@@ -10,11 +10,33 @@ npr_record *npr_empty_record(npr_call *call, const npr_scope *scope, npr_record 
     return record;
 }
 
+/* What a raw fact asks in turn counts towards the first question. */
+static void begin_question(npr_call *call) {
+    if (call->rule_depth == 0)
+        npr_limits_start(call);
+}
+
+static void bind_scope(npr_call *call, lua_State *L, void *source) {
+    npr_push_entry(L, "scope");
+    lua_pushstring(L, ((const npr_source *)source)->scope);
+    lua_call(L, 1, 1);
+    npr_bound_scope bound = {source, npr_pop_value(call, L).handle};
+    npr_arena *own = call->arena;
+    call->arena = &call->policy->arena;
+    *NPR_PUSH(call, call->policy->scopes) = bound;
+    call->arena = own;
+}
+
 npr_record *npr_new_record(npr_call *call, const npr_source *source, void *subject, npr_record *outer) {
+    const npr_policy *policy = call->policy;
     size_t number = 0;
-    while (call->policy->sources[number] != source)
+    while (number < policy->scopes.count && policy->scopes.items[number].source != source)
         number++;
-    npr_record *record = npr_empty_record(call, call->policy->scopes[number], outer);
+    if (number == policy->scopes.count) {
+        begin_question(call);
+        npr_host_enter(call, bind_scope, (void *)source);
+    }
+    npr_record *record = npr_empty_record(call, policy->scopes.items[number].scope, outer);
     record->subject = subject;
     return record;
 }
@@ -38,8 +60,7 @@ void npr_override(npr_record *record, const char *name, npr_value value) {
 }
 
 npr_value npr_ask(npr_call *call, npr_record *record, const char *name) {
-    if (call->rule_depth == 0) /* what a raw fact asks in turn counts towards the first question */
-        npr_limits_start(call);
+    begin_question(call);
     return npr_read_fact(&(npr_frame){.call = call}, record, slot_of(record, name));
 }
 

@@ -11,13 +11,18 @@ static npr_value field(npr_call *call, lua_State *L, const char *name) {
     return npr_pop_value(call, L);
 }
 
+/* For structs that start with their names. */
+static int by_name(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 static const npr_parameter_value *named_values(npr_call *call, const npr_list *list, size_t *count) {
     npr_parameter_value *values = NPR_NEW(call, npr_parameter_value, list->count);
     for (size_t i = 0; i < list->count; i++) {
         const npr_value *row = list->items[i].list->items;
         values[i] = (npr_parameter_value){row[0].text, row[1].integer};
     }
-    *count = list->count;
+    qsort(values, *count = list->count, sizeof *values, by_name);
     return values;
 }
 
@@ -51,7 +56,7 @@ static const npr_dtype *dtypes_of(npr_call *call, const npr_list *list, size_t *
         const npr_value *row = list->items[i].list->items;
         dtypes[i] = (npr_dtype){row[0].text, row[1].integer, row[2].text[0] ? row[2].text : NULL};
     }
-    *count = list->count;
+    qsort(dtypes, *count = list->count, sizeof *dtypes, by_name);
     return dtypes;
 }
 
@@ -78,7 +83,6 @@ void npr_read_export(npr_call *call, lua_State *L) {
     call->arena = &call->policy->arena;
     read_parameters(call, L, settings);
     settings->target_name = field(call, L, "name").text;
-    settings->decided = field(call, L, "decided").list;
     settings->dtypes = dtypes_of(call, field(call, L, "dtypes").list, &settings->dtype_count);
     settings->words = words_of(call, field(call, L, "words").list);
     call->arena = own;
@@ -89,23 +93,12 @@ const npr_settings *npr_settings_of(const npr_call *call) {
     return &call->policy->settings;
 }
 
-bool npr_has_rules(const npr_call *call, const char *decision) {
-    const npr_list *decided = npr_settings_of(call)->decided;
-    for (size_t i = 0; i < decided->count; i++)
-        if (strcmp(decided->items[i].text, decision) == 0)
-            return true;
-    return false;
-}
-
-static int compare_to_dtype(const void *name, const void *dtype) {
-    return strcmp(name, ((const npr_dtype *)dtype)->name);
-}
-
 const npr_dtype *npr_find_dtype(npr_call *call, const char *name) {
     const npr_settings *settings = npr_settings_of(call);
     if (!name)
         npr_fail(call, NPR_BAD_INPUT, "dtype: is missing");
-    const npr_dtype *found = bsearch(name, settings->dtypes, settings->dtype_count, sizeof *found, compare_to_dtype);
+    const npr_dtype *found =
+        bsearch((const void *)&name, settings->dtypes, settings->dtype_count, sizeof *found, by_name);
     if (found)
         return found;
     npr_suggestion suggestion = {.wrong = name};

@@ -70,7 +70,7 @@ static void locate_blame(npr_policy *policy, char *place, size_t size) {
 static _Noreturn void fail_run(npr_call *call, int lua_status) {
     npr_policy *policy = call->policy;
     lua_State *L = policy->worker;
-    npr_refusal refusal = policy->limits.refusal;
+    npr_refusal refusal = policy->heap.refusal;
     npr_status status = call->status;
     const char *message = call->message;
     if (status == NPR_OK) {
@@ -91,7 +91,7 @@ static _Noreturn void fail_run(npr_call *call, int lua_status) {
     policy->worker = NULL; /* after an error inside a hook, even a thread that is reset never runs a hook again */
     lua_pushboolean(policy->state, false);
     lua_rawseti(policy->state, LUA_REGISTRYINDEX, NPR_SLOT_WORKER);
-    policy->limits.sandboxed = false;
+    npr_set_sandboxed(&policy->heap, false);
     if (refusal != NPR_REFUSED_NOTHING || lua_gc(policy->state, LUA_GCISRUNNING)) /* or the next rule would pay */
         lua_gc(policy->state, LUA_GCCOLLECT);
     if (!located && !in_rule && !policy->loaded)
@@ -191,11 +191,11 @@ static void open_libraries(npr_call *call, lua_State *L, void *data) {
 
 void npr_host_open(npr_call *call) {
     npr_policy *policy = call->policy;
-    npr_open_small_blocks(call, policy);
-    policy->state = lua_newstate(npr_lua_allocate, policy);
+    npr_open_heap(call, policy);
+    policy->state = lua_newstate(npr_lua_allocate, &policy->heap);
     if (!policy->state)
         npr_fail_no_memory(call);
     *(npr_policy **)lua_getextraspace(policy->state) = policy;
-    lua_gc(policy->state, LUA_GCSTOP); /* most engines make little garbage; limits.c sees to those that make more */
+    lua_gc(policy->state, LUA_GCSTOP); /* most engines make little garbage; heap.c sees to those that make more */
     npr_host_run(call, open_libraries, NULL);
 }

@@ -9,15 +9,11 @@
 typedef enum { NPR_REFUSED_NOTHING, NPR_REFUSED_BY_ALLOCATOR, NPR_REFUSED_TOTAL, NPR_REFUSED_STRING } npr_refusal;
 
 typedef struct {
-    size_t bytes;         /* that Lua holds */
-    size_t sandbox_bytes; /* the most that it may hold while sandboxed */
-    bool sandboxed;       /* a rule file's own code is running */
-    npr_refusal refusal;  /* the latest of memory in this run */
-    int64_t next_check;   /* of the clock, in steps */
-    double next_reading;  /* of the thread's clock, by the wall clock */
-    double last_reading;  /* of the thread's clock; 0 if the time since then is not the rules' */
-    size_t arena_bytes;   /* that the call held at the start of this run */
-    double seconds;       /* used in this run */
+    int64_t next_check;  /* of the clock, in steps */
+    double next_reading; /* of the thread's clock, by the wall clock */
+    double last_reading; /* of the thread's clock; 0 if the time since then is not the rules' */
+    size_t arena_bytes;  /* that the call held at the start of this run */
+    double seconds;      /* used in this run */
 } npr_limits;
 
 typedef struct {
@@ -32,12 +28,28 @@ typedef struct {
     const npr_cell *cells;
 } npr_table;
 
+typedef struct {
+    const npr_source *source;
+    const npr_scope *scope;
+} npr_bound_scope;
+
 enum { NPR_SIZE_STEP = 16, NPR_SIZE_CLASSES = 96 };
 
+typedef struct npr_large_block {
+    _Alignas(max_align_t) struct npr_large_block *previous;
+    struct npr_large_block *next;
+    size_t size; /* with this header */
+} npr_large_block;
+
 typedef struct {
+    size_t bytes, ceiling; /* that Lua holds, and may hold */
+    bool sandboxed;        /* a rule file's own code is running */
+    npr_refusal refusal;   /* the latest in this run */
     char *start, *fresh, *end;
     void *free[NPR_SIZE_CLASSES]; /* each block holds the next */
-} npr_small_blocks;
+    npr_large_block large;        /* joins the ends of their list */
+    npr_allocator allocator;
+} npr_heap;
 
 /* Keys in the Lua registry. */
 enum { NPR_SLOT_WORKER = LUA_RIDX_LAST + 2, NPR_SLOT_MAIN, NPR_SLOT_BLAME };
@@ -47,13 +59,13 @@ struct npr_policy {
     npr_settings settings;
     NPR_LIST(npr_table) tables; /* those used so far */
     const npr_source *const *sources;
-    const npr_scope **scopes; /* in step with `sources` */
+    NPR_LIST(npr_bound_scope) scopes; /* those used so far */
     int64_t records_made;
     npr_format_cache formats;
     lua_State *state;
     lua_State *worker; /* runs everything: a coroutine keeps its stack after an error, even one for lack of memory */
     npr_limits limits;
-    npr_small_blocks small_blocks;
+    npr_heap heap;
     bool loaded;
     int64_t run_number;
     npr_call *call;           /* NULL unless Lua is running */
@@ -83,19 +95,20 @@ void npr_push_entry(lua_State *L, const char *name);
 
 /* limits.c */
 
-void *npr_lua_allocate(void *policy, void *block, size_t old_size, size_t new_size);
 void npr_limits_start(npr_call *call);
 void npr_charge_lua(lua_State *L, int64_t steps);
-void npr_check_linked_bytes(lua_State *L);
 int npr_lua_sandboxed(lua_State *L);
 int npr_lua_uncounted(lua_State *L);
+
+/* heap.c */
+
+void npr_open_heap(npr_call *call, npr_policy *policy);
+void npr_close_heap(npr_heap *heap); /* in place of lua_close(); the region goes with the policy's arena */
+void *npr_lua_allocate(void *memory, void *block, size_t old_size, size_t new_size);
+void npr_set_sandboxed(npr_heap *heap, bool sandboxed);
+void npr_check_linked_bytes(lua_State *L);
 const char *npr_refusal_text(npr_refusal refusal);
 void npr_collect_if_large(lua_State *L); /* starts the collector, which is off until then */
-
-/* small_blocks.c */
-
-void npr_open_small_blocks(npr_call *call, npr_policy *policy);
-void *npr_resize_block(npr_policy *policy, void *block, size_t old_size, size_t new_size);
 
 /* bridge.c: pops a boolean, an integer, a string, a handle or a list of such, and copies it into the call's arena. */
 npr_value npr_pop_value(npr_call *call, lua_State *L);

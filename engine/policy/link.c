@@ -3,18 +3,17 @@
 
 #include <string.h>
 
-/* The position of the scope's source, or of the NULL after the last if only rules know the scope. */
-static size_t source_number(const npr_policy *policy, const char *scope) {
-    size_t number = 0;
-    while (policy->sources[number] && strcmp(policy->sources[number]->scope, scope) != 0)
-        number++;
-    return number;
+/* NULL if only rules know the scope. */
+static const npr_source *source_of(const npr_policy *policy, const char *scope) {
+    const npr_source *const *source = policy->sources;
+    while (*source && strcmp((*source)->scope, scope) != 0)
+        source++;
+    return *source;
 }
 
 /* raw_facts(scope): the names of those that C has, in its order. */
 static int raw_facts(lua_State *L) {
-    const npr_policy *policy = npr_policy_of(L);
-    const npr_source *source = policy->sources[source_number(policy, lua_tostring(L, 1))];
+    const npr_source *source = source_of(npr_policy_of(L), lua_tostring(L, 1));
     lua_newtable(L);
     for (lua_Integer i = 0; source && source->facts[i].name; i++) {
         lua_pushstring(L, source->facts[i].name);
@@ -37,12 +36,8 @@ static int scope(lua_State *L) {
     npr_names_reserve(call, &made->slots, names->count);
     for (size_t i = 0; i < names->count; i++)
         npr_names_add(call, &made->slots, npr_key(names->items[i].text));
-    if (!policy->scopes)
-        policy->scopes = NPR_NEW(call, const npr_scope *, source_number(policy, "") + 1);
-    size_t number = source_number(policy, made->name);
-    policy->scopes[number] = made;
-    for (const npr_raw_fact *fact = policy->sources[number] ? policy->sources[number]->facts : NULL; fact && fact->name;
-         fact++) {
+    const npr_source *source = source_of(policy, made->name);
+    for (const npr_raw_fact *fact = source ? source->facts : NULL; fact && fact->name; fact++) {
         size_t slot = npr_names_find(&made->slots, npr_key(fact->name));
         if (slot == NPR_ABSENT)
             npr_fail(call, NPR_BAD_RULES, "the scope %s does not declare the fact %s", made->name, fact->name);

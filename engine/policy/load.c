@@ -13,8 +13,7 @@ typedef struct {
 void npr_policy_destroy(npr_policy *policy) {
     if (!policy)
         return;
-    if (policy->state)
-        lua_close(policy->state);
+    npr_close_heap(&policy->heap);
     npr_arena_free(&policy->formats.arena);
     npr_arena arena = policy->arena;
     npr_arena_free(&arena);

@@ -47,7 +47,6 @@ typedef struct npr_settings {
         max_tiling_size, tiling_alignment, tiling_capacity_alignment, block_bytes, max_printed_constant, device_memory;
     npr_optional ub;
     bool lookup_by_port, donate_inputs;
-    const npr_list *decided; /* the names of the decisions that have rules */
     const char *target_name, *symbol_prefix;
     const npr_parameter_value *parameters, *memories; /* `parameters` has all integers, the memories too */
     const npr_dtype *dtypes;                          /* in the order of strcmp */
@@ -56,9 +55,6 @@ typedef struct npr_settings {
 } npr_settings;
 
 const npr_settings *npr_settings_of(const npr_call *call);
-
-/* A target leaves out a step of `compile` by giving its decision no rules. */
-bool npr_has_rules(const npr_call *call, const char *decision);
 
 /* These fail with the nearest known name. */
 const npr_dtype *npr_find_dtype(npr_call *call, const char *name);

@@ -22,34 +22,13 @@ static int run_number(lua_State *L) {
     return 1;
 }
 
-/* caller(): the place in a rule file from which the present call came. */
-static int caller(lua_State *L) {
-    lua_Debug frame = {.source = "@?"};
+/* calling_line(): that of the rule file from which the present call came. */
+static int calling_line(lua_State *L) {
+    lua_Debug frame = {.currentline = 0};
     for (int level = 1; lua_getstack(L, level, &frame); level++)
         if (lua_getinfo(L, "Sl", &frame) && frame.source[0] == '@')
             break;
-    lua_createtable(L, 0, 2);
-    lua_pushstring(L, frame.source + 1);
-    lua_setfield(L, -2, "file");
     lua_pushinteger(L, frame.currentline);
-    lua_setfield(L, -2, "line");
-    return 1;
-}
-
-/* compile(text, name, globals): a function, or nil and the syntax error. Binary chunks are refused. */
-static int compile(lua_State *L) {
-    size_t size;
-    const char *text = luaL_checklstring(L, 1, &size);
-    int status = luaL_loadbufferx(L, text, size, luaL_checkstring(L, 2), "t");
-    if (status == LUA_ERRMEM)
-        return lua_error(L);
-    if (status != LUA_OK) {
-        lua_pushnil(L);
-        lua_insert(L, -2);
-        return 2;
-    }
-    lua_pushvalue(L, 3);
-    lua_setupvalue(L, -2, 1);
     return 1;
 }
 
@@ -117,8 +96,7 @@ static int trace(lua_State *L) {
 const luaL_Reg npr_native_services[] = {{"fail", fail},
                                         {"blame", blame},
                                         {"run_number", run_number},
-                                        {"caller", caller},
-                                        {"compile", compile},
+                                        {"calling_line", calling_line},
                                         {"suggest", suggest},
                                         {"before", before},
                                         {"subject", subject},

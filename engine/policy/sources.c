@@ -6,8 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -37,21 +35,20 @@ static int read_built_in(lua_State *L, const char *path) {
     return 2;
 }
 
-/* read(path, limit): at most `limit` bytes and the file's real path; or nil, the reason, and whether it exists. */
+/* read(path, limit): at most `limit` bytes and the file's identity; or nil, the reason, and whether it exists. */
 static int read_file(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
     if (strncmp(path, BUILT_IN, strlen(BUILT_IN)) == 0)
         return read_built_in(L, path);
-    char real[PATH_MAX];
     struct stat status;
-    if (!realpath(path, real) || stat(real, &status) != 0)
+    if (stat(path, &status) != 0)
         return give_failure(L, errno, NULL);
     if (!S_ISREG(status.st_mode)) /* opening a pipe or a device could block for ever */
         return give_failure(L, EINVAL, "it is not a regular file");
     lua_Integer limit = luaL_checkinteger(L, 2);
     size_t wanted = (size_t)(status.st_size < limit ? status.st_size : limit);
     char *text = npr_take(npr_policy_of(L)->call, wanted, 1); /* before the file is open, since it can fail */
-    int file = open(real, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ssize_t size = file < 0 ? -1 : read(file, text, wanted);
     int error = errno;
     if (file >= 0)
@@ -59,18 +56,40 @@ static int read_file(lua_State *L) {
     if (size != (ssize_t)wanted)
         return give_failure(L, size < 0 ? error : EIO, NULL);
     lua_pushlstring(L, text, wanted);
-    lua_pushstring(L, real);
+    lua_pushfstring(L, "%I:%I", (lua_Integer)status.st_dev, (lua_Integer)status.st_ino);
     return 2;
 }
 
-/* is_shipped(text): whether some shipped rule file has exactly this text. */
-static int is_shipped(lua_State *L) {
+/* The shipped rule file whose text is exactly the first argument, or NULL. */
+static const npr_embedded *shipped_file(lua_State *L) {
     size_t size;
     const char *text = luaL_checklstring(L, 1, &size);
-    const npr_embedded *file = npr_engine_files;
-    while (file->path && (file->content.size != size || memcmp(file->content.data, text, size) != 0))
-        file++;
-    lua_pushboolean(L, file->path != NULL);
+    for (const npr_embedded *file = npr_engine_files; file->path; file++)
+        if (file->bytecode.size > 0 && file->content.size == size && memcmp(file->content.data, text, size) == 0)
+            return file;
+    return NULL;
+}
+
+/* is_shipped(text) */
+static int is_shipped(lua_State *L) {
+    lua_pushboolean(L, shipped_file(L) != NULL);
+    return 1;
+}
+
+/* compile(text, name, globals): a function, or nil and the syntax error. The only bytecode taken is the engine's. */
+static int compile(lua_State *L) {
+    const npr_embedded *shipped = shipped_file(L);
+    npr_bytes code = shipped ? shipped->bytecode : (npr_bytes){lua_tostring(L, 1), lua_rawlen(L, 1)};
+    int status = luaL_loadbufferx(L, code.data, code.size, luaL_checkstring(L, 2), shipped ? "b" : "t");
+    if (status == LUA_ERRMEM)
+        return lua_error(L);
+    if (status != LUA_OK) {
+        lua_pushnil(L);
+        lua_insert(L, -2);
+        return 2;
+    }
+    lua_pushvalue(L, 3);
+    lua_setupvalue(L, -2, 1);
     return 1;
 }
 
@@ -88,4 +107,4 @@ static int built_in(lua_State *L) {
 }
 
 const luaL_Reg npr_native_sources[] = {
-    {"read", read_file}, {"is_shipped", is_shipped}, {"built_in", built_in}, {NULL, NULL}};
+    {"read", read_file}, {"is_shipped", is_shipped}, {"compile", compile}, {"built_in", built_in}, {NULL, NULL}};

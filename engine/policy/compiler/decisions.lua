@@ -4,6 +4,7 @@
 --     #decision   its name, file and line. Reading this carries the rule out, which stores its results or refuses.
 --     !decision   why it refused
 --     @checks     takes each decision of the scope that has no results, and so can only refuse
+local definitions = require "definitions"
 local faults = require "faults"
 local names = require "names"
 local native = require "native"
@@ -12,6 +13,14 @@ local trees = require "trees"
 local types = require "types"
 
 local decisions = {}
+
+---Its rules, whether or not its scope is filled.
+---@param decision table
+---@return table[]
+function decisions.rules_of(decision)
+  definitions.catch_up(decision.scope.target, decision.scope.name)
+  return decision.rules
+end
 
 local function choose(decision)
   local tree = { "first" }
@@ -84,15 +93,16 @@ local function after_rules(decision, build)
   end
 end
 
-local function add_named(decision, name, urgent, build)
+local function add_named(draft, decision, name, urgent, build)
   local key = names.key(name, decision.origin)
-  return scopes.add_named(decision.scope, key, decision, urgent, after_rules(decision, build))
+  return scopes.add_named(draft, key, decision, urgent, after_rules(decision, build))
 end
 
 -- The text of the template that the result at this position names.
-local function add_text(decision, position)
+local function add_text(draft, decision, position)
   local result = decision.results[position]
-  local fact = add_named(decision, result.text or result.name .. "_text", decision.changed, function(asker)
+  local name = result.text or result.name .. "_text"
+  local fact = add_named(draft, decision, name, decision.changed, function(asker)
     local sound = true
     local text = decisions.by_winner(decision, function(_, rule)
       if not (rule.templates or {})[position] then
@@ -107,22 +117,22 @@ local function add_text(decision, position)
   fact.declared = { type = "word" }
 end
 
-local function add_facts(decision, target)
-  local scope = decision.scope
-  decision.winner = scope.add("@" .. decision.key, decision.changed, function()
+local function add_facts(draft, decision, checks)
+  local target = decision.scope.target
+  decision.winner = scopes.add_fact(draft, "@" .. decision.key, decision.changed, function()
     require("compile").decision(decision)
     -- Only while the rules load is there anyone to report a fault to.
     local tree = decision.broken and target.loaded and trees.broken or choose(decision)
     return tree, decision.broken and types.invalid or types.integer
   end)
-  decision.reason = settable(scope.add("!" .. decision.key))
-  decision.taken = scope.add("#" .. decision.key, decision.changed, after_rules(decision, function()
+  decision.reason = settable(scopes.add_fact(draft, "!" .. decision.key))
+  decision.taken = scopes.add_fact(draft, "#" .. decision.key, decision.changed, after_rules(decision, function()
     return decisions.by_winner(decision, carry_out), types.word
   end))
   for i, result in ipairs(decision.results) do
     -- An optional result may have no value, so its name is one that only C can ask for.
     local name = (result.optional and "?" or "") .. (result.as or result.name)
-    decision.facts[i] = settable(add_named(decision, name, false, function()
+    decision.facts[i] = settable(add_named(draft, decision, name, false, function()
       local declared = (decision.from_graph or {})[i] and { type = result.type, from_graph = true } or result
       local t = result.type == "template" and { name = "word", choices = target.seen.templates }
         or types.declared(declared, target.known)
@@ -130,15 +140,27 @@ local function add_facts(decision, target)
     end))
     decision.facts[i].declared = result
     if result.type == "template" then
-      add_text(decision, i)
+      add_text(draft, decision, i)
     end
   end
   if #decision.results == 0 then
-    add_named(decision, decision.name, false, function(asker)
+    add_named(draft, decision, decision.name, false, function(asker)
       trees.type_of(decision.taken, asker)
       return { "sequence", read(decision.taken), trees.literal(true) }, types.boolean
     end)
-    scope.checks[#scope.checks + 1] = #decision.rules > 0 and read(decision.taken) or nil
+    checks[#checks + 1] = #decision.rules > 0 and read(decision.taken) or nil
+  end
+end
+
+local function add_decisions(draft)
+  local checks = { "sequence", trees.literal(true) }
+  scopes.add_fact(draft, "@checks", false, function()
+    return checks, types.word
+  end)
+  for _, decision in ipairs(draft.scope.target.decisions) do
+    if decision.scope == draft.scope then
+      add_facts(draft, decision, checks)
+    end
   end
 end
 
@@ -146,18 +168,15 @@ end
 ---@param target table
 function decisions.create(target)
   target.seen.templates[""] = true
-  for _, scope in ipairs(target.scopes) do
-    scope.checks = { "sequence", trees.literal(true) }
-    scope.add("@checks", false, function()
-      return scope.checks, types.word
-    end)
-  end
   for _, decision in ipairs(target.decisions) do
-    local declaration = decision.declaration
+    local declaration, scope = decision.declaration, target.scopes[decision.declaration.scope]
     decision.name, decision.results, decision.facts = declaration.name, declaration.results, {} -- in step
-    decision.scope, decision.place = target.scopes[declaration.scope], decision.place or target.place
-    decision.tabulated = decision.scope.declaration.tabulated
-    add_facts(decision, target)
+    decision.scope, decision.place = scope, decision.place or target.place
+    decision.tabulated = scope.declaration.tabulated
+    scope.urgent = scope.urgent or decision.changed
+  end
+  for _, scope in ipairs(target.scopes) do
+    scopes.extend(scope, false, add_decisions)
   end
 end
 

@@ -3,6 +3,7 @@ local entries = require "entries"
 local faults = require "faults"
 local merge_rules = require "merge_rules"
 local names = require "names"
+local native = require "native"
 local schema = require "schemas.settings"
 local tables = require "tables"
 
@@ -15,6 +16,27 @@ local definitions = {}
 local function is_scope(place, scope, advice)
   return SCOPES[scope]
     or faults.add(place, "%sthere is no scope %s%s", advice, faults.show(scope), faults.suggest(scope, SCOPES))
+end
+
+---Makes the changes to a scope that have waited. One that runs out of memory is made again the next time.
+---@param target table
+---@param scope string
+function definitions.catch_up(target, scope)
+  local changes = target.waiting[scope] or {}
+  while changes[1] do
+    changes[1]()
+    table.remove(changes, 1)
+  end
+end
+
+-- What a shipped file says of a scope waits until the scope is filled, or until a user's file says something of it.
+local function change(target, layer, scope, make)
+  target.waiting[scope] = target.waiting[scope] or {}
+  if layer.origin.trusted then
+    return table.insert(target.waiting[scope], make)
+  end
+  native.uncounted(definitions.catch_up, target, scope)
+  make()
 end
 
 ---Makes a parameter or a memory known, as yet with no value but its default.
@@ -110,9 +132,11 @@ end
 function definitions.facts(target, layer, scope, formulas, place)
   if is_scope(place, scope, "facts are grouped by scope, and ") then
     target.facts[scope] = target.facts[scope] or {}
-    entries.each(layer, "facts." .. scope, formulas, function(name, value, name_place)
-      local replaceable = not layer.origin.shipped and names.is_replaceable(name, "facts", scope)
-      put_text(target, layer, target.facts[scope], name, value, name_place, replaceable)
+    change(target, layer, scope, function()
+      entries.each(layer, "facts." .. scope, formulas, function(name, value, name_place)
+        local replaceable = not layer.origin.shipped and names.is_replaceable(name, "facts", scope)
+        put_text(target, layer, target.facts[scope], name, value, name_place, replaceable)
+      end)
     end)
   end
 end
@@ -133,7 +157,9 @@ function definitions.decisions(target, layer, name, rules, place)
     return faults.add(place, "the rules of %s are the entries of `families`", name)
   end
   decision.changed, decision.place = decision.changed or not layer.origin.trusted, place
-  decision.rules = merge_rules.apply(name, decision.rules, rules, place, layer.origin)
+  change(target, layer, decision.declaration.scope, function()
+    decision.rules = merge_rules.apply(name, decision.rules, rules, place, layer.origin)
+  end)
 end
 
 local function checked_family(target, layer, name, value, place)
@@ -141,7 +167,7 @@ local function checked_family(target, layer, name, value, place)
   if not family then
     return nil
   end
-  local checked = { name = name, when = family.when, facts = {}, moves = {}, rank = #target.files }
+  local checked = { name = name, when = family.when, facts = {}, moves = {}, rank = layer.rank }
   entries.each(layer, path .. ".facts", family.facts or {}, function(fact, text, fact_place)
     put_text(target, layer, checked.facts, fact, text, fact_place, false)
   end)
@@ -157,11 +183,14 @@ local function checked_family(target, layer, name, value, place)
 end
 
 function definitions.families(target, layer, name, value, place)
-  local key = value == false and (select(3, names.find(name, layer.origin, { target.families })) or name)
-    or names.key(name, layer.origin)
-  target.seen.families[name] = true
-  entries.put(layer, target.families, key, value, place, function()
-    return entries.is_identifier(place, name) and checked_family(target, layer, name, value, place)
+  local decision = target.decisions.op_family
+  target.seen.families[name], decision.changed = true, decision.changed or not layer.origin.trusted
+  change(target, layer, "op", function()
+    local key = value == false and (select(3, names.find(name, layer.origin, { target.families })) or name)
+      or names.key(name, layer.origin)
+    entries.put(layer, target.families, key, value, place, function()
+      return entries.is_identifier(place, name) and checked_family(target, layer, name, value, place)
+    end)
   end)
 end
 

@@ -1,7 +1,6 @@
 -- What C keeps of a target so as to work without Lua, as lists in the order in which export.c reads them.
 local json = require "json"
 local names = require "names"
-local tables = require "tables"
 
 local FORMS = { nothing = 0, index = 1, optional_index = 1, slot = 2, value = 3 } -- npr_arg_form
 local COUNTS = { nothing = 0, ports = 1, instances = 2 } -- npr_counted
@@ -22,20 +21,16 @@ end
 ---@param target table
 ---@return table
 return function(target)
-  local export = { name = target.name, params = {}, memories = {}, dtypes = {}, words = {}, decided = {} }
+  local export = { name = target.name, params = {}, memories = {}, dtypes = {}, words = {} }
   for key, param in pairs(target.params) do
+    local name = param.declaration.name
     export.params[key] = param.value -- so the engine never reads a user's own
-  end
-  for name, param in tables.sorted(names.listed(target.params)) do
-    if math.type(param.value) == "integer" and name == param.declaration.name then
+    if math.type(param.value) == "integer" and (key ~= name or not target.params[names.key(name, {})]) then
       table.insert(export.params, { name, param.value })
       export.memories[#export.memories + 1] = param.section == "memory" and { name, param.value } or nil
     end
   end
-  for _, decision in ipairs(target.decisions) do
-    export.decided[#export.decided + 1] = #decision.rules > 0 and decision.key or nil
-  end
-  for name, entry in tables.sorted(target.dtypes) do
+  for name, entry in pairs(target.dtypes) do
     table.insert(export.dtypes, { name, entry.value.bits, entry.value.ctype or "" })
   end
   for i, word in ipairs(target.words) do

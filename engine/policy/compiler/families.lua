@@ -42,50 +42,55 @@ local function compile_move(scope, family, entry)
   return compile.finished(context, { "collect", list, filter, fields }, types.word)
 end
 
-local function add_family(target, key, family)
-  local op, urgent = target.scopes.op, not family.origin.trusted
-  local scope = scopes.add(target, { name = "family " .. key, family = true })
-  scope.whole = op
-  scope.way_in = op.add("~" .. key, false, function()
+local function add_family(op, key, family)
+  local scope = scopes.add(op.scope.target, { name = "family " .. key, family = true })
+  local urgent = not family.origin.trusted
+  scope.whole = op.scope
+  scope.way_in = scopes.add_fact(op, "~" .. key, false, function()
     return { "part", datum = scope.handle }, scope.record
   end)
   scopes.add_formulas(scope, family.value.facts)
-  local function read(name, is_urgent, build)
-    return trees.read(scope.add(name, is_urgent, build), trees.read(scope.way_in))
-  end
-  local rule = { name = names.plain(key), place = family.place, origin = family.origin, scope = scope }
-  rule.body = { when = family.value.when, family = rule.name }
-  rule.moves = read("@moves", urgent, function()
-    local tree = { "list" }
-    for i, entry in ipairs(family.value.moves) do
-      tree[i + 1] = compile_move(scope, family, entry)
-    end
-    return tree, types.word
+  scopes.extend(scope, urgent, function(draft)
+    scopes.add_fact(draft, "@moves", urgent, function()
+      local tree = { "list" }
+      for i, entry in ipairs(family.value.moves) do
+        tree[i + 1] = compile_move(scope, family, entry)
+      end
+      return tree, types.word
+    end)
   end)
-  return rule
+  local name = names.plain(key)
+  local body = { when = family.value.when, family = name }
+  return { name = name, place = family.place, origin = family.origin, scope = scope, body = body }
 end
 
----Gives op_family its rules: the families of later files first, and those of one file by name.
----@param target table with its scopes
-function families.create(target)
+local function moves_of(_, rule)
+  return rule.scope and trees.read(rule.scope.facts["@moves"], trees.read(rule.scope.way_in)) or { "list" }
+end
+
+-- Gives op_family its rules: the families of later files first, and those of one file by name.
+local function add_families(draft)
+  local target = draft.scope.target
   local decision, keys = target.decisions.op_family, tables.keys(target.families)
+  decision.rules = {}
   for rank = #target.files, 1, -1 do
     for _, key in ipairs(keys) do
       if target.families[key].value.rank == rank then
-        local rule = add_family(target, key, target.families[key])
-        table.insert(decision.rules, rule)
-        decision.changed = decision.changed or not rule.origin.trusted
+        table.insert(decision.rules, add_family(draft, key, target.families[key]))
       end
     end
   end
   local built_in = { file = "<built-in>", line = 0 }
   table.insert(decision.rules, { name = "none", place = built_in, origin = names.BUILT_IN, body = { family = "" } })
-  target.scopes.op.add("@moves", false, function(asker)
+  scopes.add_fact(draft, "@moves", false, function(asker)
     trees.type_of(decision.winner, asker)
-    return decisions.by_winner(decision, function(_, rule)
-      return rule.moves or { "list" }
-    end), types.word
+    return decisions.by_winner(decision, moves_of), types.word
   end)
+end
+
+---@param target table with its scopes
+function families.create(target)
+  scopes.extend(target.scopes.op, false, add_families)
 end
 
 return families

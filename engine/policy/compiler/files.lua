@@ -77,7 +77,7 @@ local function run(path, text, trusting, generation)
   local shipped = native.is_shipped(text)
   local origin = { shipped = shipped, trusted = shipped and trusting, generation = generation }
   text = shipped and text or string.gsub(string.gsub(text, "^\239\187\191", ""), "\r\n?", "\n")
-  local chunk, problem = native.compile(text, "@" .. path, sandbox.environment())
+  local chunk, problem = native.compile(text, "@" .. path, sandbox.environment(path))
   if not chunk then
     local line, message = string.match(problem, ":(%d+): (.*)")
     return faults.add({ file = path, line = tonumber(line) or 1 }, "%s", message or problem)

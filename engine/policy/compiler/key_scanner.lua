@@ -17,6 +17,7 @@ local key = C(name) + "[" * blank * ('"' * C(inside '"') * '"' + "'" * C(inside 
 -- A long string drops a line break that comes first, so its text then starts one line further down.
 local lines_to_text = #(opener * S "\r\n") * Cc(1) + #opener * Cc(0) + Cc(false)
 local assignment = Cp() * key * blank * "=" * -P "=" * blank * lines_to_text
+local lone_assignment = -lpeg.B(R("az", "AZ", "09") + "_") * assignment
 local comment_or_string = "--" * (long_string + (1 - P "\n") ^ 0)
   + long_string
   + '"' * inside '"' * '"'
@@ -32,6 +33,7 @@ end + 1) ^ 0)
 -- LPeg compiles a pattern at its first match, and does not survive running out of memory then. So that happens here,
 -- where a failure discards the module.
 lpeg.match(scanner, "")
+lpeg.match(lone_assignment, "")
 lpeg.match(widening, "")
 
 local OPENS = { ["function"] = true, ["do"] = true, ["if"] = true, ["repeat"] = true }
@@ -75,11 +77,32 @@ function key_scanner.keys(text)
   return found
 end
 
+---Where the key is set, as `keys` has it, if the text has nothing else that looks so. This is far quicker.
+---@param text string
+---@param wanted string
+---@return { position: integer, long: integer|false }?
+function key_scanner.sole_setting(text, wanted)
+  local found, at = nil, string.find(text, wanted, 1, true)
+  while at do
+    local position, word, long = lpeg.match(lone_assignment, text, at)
+    if word == wanted and found or string.find(text, "^[\"']%s*%]", at + #wanted) then
+      return nil
+    end
+    found = word == wanted and { position = position, long = long } or found
+    at = string.find(text, wanted, at + 1, true)
+  end
+  return found
+end
+
 ---@param text string
 ---@param position integer
 ---@return integer
 function key_scanner.line_at(text, position)
-  return select(2, string.gsub(string.sub(text, 1, position), "\n", "")) + 1
+  local line, line_break = 1, string.find(text, "\n", 1, true)
+  while line_break and line_break <= position do
+    line, line_break = line + 1, string.find(text, "\n", line_break + 1, true)
+  end
+  return line
 end
 
 ---The text with a float in place of each integer, so that its arithmetic cannot wrap.

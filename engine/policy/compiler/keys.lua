@@ -13,14 +13,15 @@ end
 return function(file, text)
   local found
   local function locate(place, field) -- Few lines are ever wanted, so they are looked for only then.
-    found = found or require("key_scanner").keys(text)
-    local best
-    for _, candidate in ipairs(found[place.key] or found[string.match(place.within, "[^.]*$")] or {}) do
+    local scanner = require "key_scanner"
+    local best = type(place.key) == "string" and place.key ~= "" and scanner.sole_setting(text, place.key)
+    found = found or not best and scanner.keys(text)
+    for _, candidate in ipairs(not best and (found[place.key] or found[string.match(place.within, "[^.]*$")]) or {}) do
       if not best or likeness(candidate.within, place.within) > likeness(best.within, place.within) then
         best = candidate
       end
     end
-    place.line = best and require("key_scanner").line_at(text, best.position) or 1
+    place.line = best and scanner.line_at(text, best.position) or 1
     place.text_line = best and best.long and place.line + best.long or false
     return rawget(place, field)
   end

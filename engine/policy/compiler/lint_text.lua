@@ -39,7 +39,7 @@ end
 
 -- The file runs again with floats. Where it cannot, nothing is learnt.
 local function find_wrapping(layer)
-  local globals = sandbox.environment()
+  local globals = sandbox.environment(layer.path)
   globals.KiB, globals.MiB, globals.GiB = 2.0 ^ 10, 2.0 ^ 20, 2.0 ^ 30
   local chunk = native.compile(key_scanner.widened(layer.text), "@" .. layer.path, globals)
   local ran, wide = pcall(chunk)

@@ -16,6 +16,13 @@ local MAX_FAULTS_SHOWN = 12
 local main = {}
 local target
 
+local function declare()
+  scopes.create(target)
+  families.create(target)
+  decisions.create(target)
+  outputs.create(target)
+end
+
 local function build(trusting, name, text, search_path, overrides)
   local folders = {}
   for folder in string.gmatch(search_path, "[^:]+") do
@@ -28,10 +35,7 @@ local function build(trusting, name, text, search_path, overrides)
     return
   end
   target.search_path = folders
-  native.uncounted(scopes.create, target)
-  families.create(target)
-  native.uncounted(decisions.create, target)
-  outputs.create(target)
+  native.uncounted(declare)
   scopes.compile(target)
   target.unused_templates = outputs.compile_unused(target)
   for _, decision in ipairs(target.decisions) do
@@ -86,6 +90,7 @@ end
 
 ---@return string JSON
 function main.describe()
+  scopes.fill_all(target)
   return require "describe"(target)
 end
 
@@ -99,7 +104,7 @@ end
 ---@return integer, integer, integer[]
 function main.table(name)
   local decision = target.decisions[name]
-  if #decision.rules == 0 then
+  if #decisions.rules_of(decision) == 0 then
     decisions.fail_for_gap(decision)
   end
   local cells = decision.cells or require("tabulate").build(decision, target)
@@ -112,6 +117,13 @@ end
 function main.replay(name, index)
   local decision = target.decisions[name]
   trees.fact_of(require("tabulate").record_at(decision.scope, target, index), decision.facts[1])
+end
+
+---Fills a scope, of which C is about to make the first record.
+---@param name string
+---@return lightuserdata
+function main.scope(name)
+  return target.scopes[name].handle
 end
 
 ---Compiles a shipped fact, which C is about to read for the first time.

@@ -21,6 +21,7 @@ local function apply(target, layer)
   target.place = { file = layer.path, line = 1 }
   native.blame(target.place)
   table.insert(target.files, layer.path)
+  layer.rank = #target.files
   target.rewired = target.rewired or not layer.origin.trusted and (content.include ~= nil or content.extends == nil)
   for _, key in ipairs(tables.strangers(content, KEYS)) do
     faults.add(layer.place_of(key), "unknown key %s%s", faults.show(key), faults.suggest(key, KEYS))
@@ -30,7 +31,7 @@ local function apply(target, layer)
   end
   -- An abstract file that only extends a target, as default.lua does, is another name for it.
   if not (target.abstract and target.extends) then
-    target.name = string.match(layer.path, "([^/]*)%.[lL][uU][aA]$") or layer.path
+    target.name = string.match(layer.path, "%f[^/\0]([^/]*)%.[lL][uU][aA]$") or layer.path
   end
   for _, section in ipairs(SECTIONS) do
     if content[section] ~= nil then
@@ -87,6 +88,7 @@ return function(layers, overrides)
     layers = layers, files = {}, params = {}, invariants = {}, dtypes = {}, arguments = {}, spaces = {}, facts = {},
     templates = {}, families = {}, outputs = {},
     decisions = {}, -- by key, and as a list
+    waiting = {}, -- by scope: see definitions.lua
     rewired = false, -- a user's file may have changed what shipped text means
     -- Names that some file has had. A parent's rule may mention one that a child removes.
     seen = {

@@ -88,7 +88,7 @@ function merge_rules.apply(decision, inherited, changes, place, origin)
     faults.add(place, "%s must be a list of rules", decision)
     return inherited
   end
-  local rules, named = changes.replace == true and {} or inherited, {}
+  local rules, named = changes.replace == true and {} or table.move(inherited, 1, #inherited, 1, {}), {}
   local extends_rules = #rules > 0
   rules.strays = inherited.strays or {}
   for key, token in (origin.trusted and ipairs or tables.sorted)(changes) do

@@ -26,7 +26,7 @@ end
 ---@param key string
 ---@return string
 function names.plain(key)
-  return (string.gsub(key, MARK .. "$", ""))
+  return string.sub(key, -1) == MARK and string.sub(key, 1, -2) or key
 end
 
 ---What the name means in a file: the entry, the position of the table that has it, and its key. A user's entry holds
@@ -36,20 +36,24 @@ end
 ---@param tables table<string, table>[] in order of precedence
 ---@return table?, integer?, string?
 function names.find(name, origin, tables)
-  local own, out_of_sight = name .. MARK, nil
-  for i, entries in ipairs(tables) do
-    if entries[own] and not origin.shipped and entries[own].since <= origin.generation then
-      return entries[own], i, own
+  local own = not origin.shipped and name .. MARK
+  for i = 1, own and #tables or 0 do
+    if tables[i][own] and tables[i][own].since <= origin.generation then
+      return tables[i][own], i, own
     end
-    out_of_sight = out_of_sight or entries[own] and i
   end
-  for i, entries in ipairs(tables) do
-    if entries[name] then
-      return entries[name], i, name
+  for i = 1, #tables do
+    if tables[i][name] then
+      return tables[i][name], i, name
     end
   end
   -- A parent may leave a name to its children, and shipped text may lie over a user's copy of another shipped file.
-  return out_of_sight and tables[out_of_sight][own], out_of_sight, out_of_sight and own
+  own = name .. MARK
+  for i = 1, #tables do
+    if tables[i][own] then
+      return tables[i][own], i, own
+    end
+  end
 end
 
 ---Whether a user's file takes over this shipped name just by using it.

@@ -1,4 +1,5 @@
 -- The parameters and rules that report.html names as ways to change a plan. A whole description costs far more.
+local decisions = require "decisions"
 local json = require "json"
 
 local PARAMS = {
@@ -25,7 +26,7 @@ return function(target)
   for _, name in ipairs(DECISIONS) do
     local decision = target.decisions[name]
     outline[name] = json.list {}
-    for i, rule in ipairs(decision.rules) do
+    for i, rule in ipairs(decisions.rules_of(decision)) do
       outline[name][i] = {
         rule = rule.name, file = rule.place.file, line = rule.place.line, when = source(rule.body.when),
         gives = source(rule.body[decision.results[1].name]),

@@ -2,8 +2,12 @@
 --
 --     @spaces      in the scope graph: for each, `arena` first, its name, its capacity or nothing, its cost and place
 --     @invariants  in the scope graph: for each, whether it holds, and the warning to give if not
+--     @decided     in the scope graph: the names of the decisions that have rules
 --     @files       in the scope file: for each, its name and its text
+local decisions = require "decisions"
 local faults = require "faults"
+local native = require "native"
+local scopes = require "scopes"
 local tables = require "tables"
 local trees = require "trees"
 local types = require "types"
@@ -67,12 +71,25 @@ local function add_list(scope, key, section, order, limit, compile_one)
       return faults.add(section[name].place, "a target may have at most %d %s", limit, string.sub(key, 2))
     end
   end
-  scope.add(key, urgent, function()
+  local function build()
     local tree = { "list" }
     for i, name in ipairs(order) do
       tree[i + 1] = compile_one(scope, name, section[name])
     end
     return tree, types.word
+  end
+  scopes.extend(scope, urgent, function(draft)
+    scopes.add_fact(draft, key, urgent, build)
+  end)
+end
+
+local function add_decided(draft)
+  scopes.add_fact(draft, "@decided", false, function()
+    local decided = {}
+    for _, decision in ipairs(draft.scope.target.decisions) do
+      decided[#decided + 1] = #decisions.rules_of(decision) > 0 and decision.key or nil
+    end
+    return trees.literal(decided), types.word
   end)
 end
 
@@ -87,6 +104,7 @@ function outputs.create(target)
   add_list(target.scopes.graph, "@spaces", target.spaces, spaces, MAX_SPACES, compile_space)
   add_list(target.scopes.graph, "@invariants", target.invariants, tables.keys(target.invariants), MAX_INVARIANTS,
     compile_invariant)
+  scopes.extend(target.scopes.graph, false, add_decided)
   add_list(target.scopes.file, "@files", target.outputs, files, MAX_FILES, compile_file)
 end
 
@@ -95,13 +113,16 @@ end
 ---@return table[]
 function outputs.compile_unused(target)
   local unused = {}
-  for key, entry in tables.sorted(target.templates) do
+  for key, entry in pairs(target.templates) do
     if not entry.used and not entry.origin.shipped and entry.origin.generation == 0 and not target.abstract then
       entry.key = key
       table.insert(unused, entry)
     end
   end
-  for _, entry in ipairs(#target.decisions.concat_variant.rules > 0 and unused or {}) do
+  table.sort(unused, function(a, b)
+    return native.before(a.key, b.key)
+  end)
+  for _, entry in ipairs(#unused > 0 and #decisions.rules_of(target.decisions.concat_variant) > 0 and unused or {}) do
     require("template").call(entry, target.scopes.concat, trees.SELF)
   end
   return unused

@@ -79,48 +79,57 @@ local function concat(list, separator, first, last)
   return table.concat(texts, separator)
 end
 
-local function rule(name)
-  local place = native.caller()
-  return function(body)
-    local token = {}
-    sandbox.rules[token] = { name = name, place = place, body = body }
-    return token
-  end
-end
+local GLOBALS = {
+  KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30,
+  assert = assert, error = error, ipairs = ipairs, pairs = tables.sorted, tonumber = tonumber, type = type,
+  tostring = function(value)
+    return tostring(plain(value))
+  end,
+  string = strings,
+  table = { concat = concat, insert = insert },
+  math = {
+    abs = math.abs, ceil = math.ceil, floor = math.floor, max = math.max, min = math.min,
+    maxinteger = math.maxinteger, tointeger = math.tointeger, type = math.type,
+  },
+}
 
-local function copy(library)
+local function copy(value)
+  if type(value) ~= "table" then
+    return value
+  end
   local own = {}
-  for name, value in pairs(library) do
-    own[name] = value
+  for name, member in pairs(value) do
+    own[name] = member
   end
   return own
 end
 
----Fresh globals for one rule file.
+---Fresh globals for one rule file, each copied when it is first read.
+---@param file string
 ---@return table
-function sandbox.environment()
-  local globals = {
-    rule = rule, KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30,
-    assert = assert, error = error, ipairs = ipairs, pairs = tables.sorted, tonumber = tonumber, type = type,
-    tostring = function(value)
-      return tostring(plain(value))
-    end,
-    string = copy(strings),
-    table = { concat = concat, insert = insert },
-    math = {
-      abs = math.abs, ceil = math.ceil, floor = math.floor, max = math.max, min = math.min,
-      maxinteger = math.maxinteger, tointeger = math.tointeger, type = math.type,
-    },
-  }
-  local function missing(_, name)
-    local message, near = faults.show(name) .. " does not exist in rule files", faults.suggest(name, globals)
+function sandbox.environment(file)
+  local function rule(name)
+    local place = { file = file, line = native.calling_line() }
+    return function(body)
+      local token = {}
+      sandbox.rules[token] = { name = name, place = place, body = body }
+      return token
+    end
+  end
+  local function missing(globals, name)
+    if GLOBALS[name] then
+      globals[name] = copy(GLOBALS[name])
+      return globals[name]
+    end
+    local message, near = faults.show(name) .. " does not exist in rule files", faults.suggest(name, globals, GLOBALS)
     if not sandbox.loading or WITHHELD[name] or _G[name] then
       error(message .. near, 0)
     end
-    faults.add(native.caller(), "%s%s", message, near ~= "" and near or "; a word or a formula needs quotes")
+    faults.add({ file = file, line = native.calling_line() }, "%s%s", message,
+      near ~= "" and near or "; a word or a formula needs quotes")
     return sandbox.unknown
   end
-  return setmetatable(globals, { __index = missing })
+  return setmetatable({ rule = rule }, { __index = missing })
 end
 
 return sandbox

@@ -2,6 +2,7 @@
 --
 -- Formulas and the results of decisions are all derived facts. So C has one way to ask the rules anything, and one
 -- check finds every circular definition.
+local definitions = require "definitions"
 local faults = require "faults"
 local names = require "names"
 local native = require "native"
@@ -20,42 +21,78 @@ local types = require "types"
 ---@field takes table[]? the arguments of a function
 ---@field stored Tree? for what a rule sets: gives it without taking the decision
 
+---@alias Draft { scope: table, facts: table<string, Fact>, keys: string[] } a scope's facts while it is being filled
+
 -- Every record has room for all the facts of its scope, and a request can have thousands of records.
 local MAX_FORMULAS = 2000
 
 local scopes = {}
+
+-- Nothing is kept until all has worked, since memory may run out on the way.
+local function fill(scope)
+  local draft = { scope = scope, facts = {}, keys = {} }
+  definitions.catch_up(scope.target, scope.name)
+  for _, add_facts in ipairs(scope.fillers) do
+    add_facts(draft)
+  end
+  scope.handle, scope.facts = native.scope(scope.name, scope.whole ~= nil, draft.keys), draft.facts
+end
+
+-- A request needs few of the scopes, so each gets its `facts` and C's `handle` when one of those is first wanted.
+local ON_DEMAND = {
+  __index = function(scope, field)
+    if field == "facts" or field == "handle" then
+      native.uncounted(fill, scope)
+      return scope[field]
+    end
+  end,
+}
 
 ---A scope with no facts yet, which joins the target's.
 ---@param target table
 ---@param declaration table
 ---@return table
 function scopes.add(target, declaration)
-  local facts, keys = {}, {}
-  local scope = { name = declaration.name, declaration = declaration, target = target, facts = facts, keys = keys }
-  scope.record, scope.templates = { name = "record", scope = scope }, {}
-  function scope.add(key, urgent, build)
-    facts[key] = { key = key, scope = scope, slot = #keys, urgent = urgent, build = build }
-    keys[#keys + 1] = key
-    return facts[key]
-  end
-  target.scopes[scope.name] = scope
+  local scope = { name = declaration.name, declaration = declaration, target = target, fillers = {}, templates = {} }
+  scope.record = { name = "record", scope = scope }
+  target.scopes[scope.name] = setmetatable(scope, ON_DEMAND)
   table.insert(target.scopes, scope)
   return scope
 end
 
----Adds a fact that a file names, unless the name is taken.
+---Has `add_facts` called when the scope is filled, which is at once if a user wrote some of them.
 ---@param scope table
+---@param urgent boolean?
+---@param add_facts fun(draft: Draft)
+function scopes.extend(scope, urgent, add_facts)
+  scope.urgent, scope.fillers[#scope.fillers + 1] = scope.urgent or urgent, add_facts
+end
+
+---@param draft Draft
+---@param key string
+---@param urgent boolean?
+---@param build function?
+---@return Fact
+function scopes.add_fact(draft, key, urgent, build)
+  local fact = { key = key, scope = draft.scope, slot = #draft.keys, urgent = urgent, build = build }
+  draft.facts[key], draft.keys[fact.slot + 1] = fact, key
+  return fact
+end
+
+---Adds a fact that a file names, unless the name is taken.
+---@param draft Draft
 ---@param key string
 ---@param entry { place: Place, since: integer }
 ---@param urgent boolean?
 ---@param build function
 ---@return Fact
-function scopes.add_named(scope, key, entry, urgent, build)
-  local taken = scope.facts[key] and "fact" or key ~= names.plain(key) and scope.target.params[key] and "parameter"
+function scopes.add_named(draft, key, entry, urgent, build)
+  local params = draft.scope.target.params
+  local taken = draft.facts[key] and "fact" or params[key] and key ~= names.plain(key) and "parameter"
   if taken then
     faults.add(entry.place, "the name %s is taken by a %s", names.plain(key), taken)
   end
-  local fact = scope.add(taken and "!" .. #scope.keys or key, urgent, build)
+  local fact = scopes.add_fact(draft, taken and "!" .. #draft.keys or key, urgent, build)
   fact.since = entry.since
   return fact
 end
@@ -63,22 +100,29 @@ end
 ---@param scope table
 ---@param formulas table<string, table>
 function scopes.add_formulas(scope, formulas)
-  for count, key in ipairs(tables.keys(formulas)) do
-    local entry = formulas[key]
-    if count > MAX_FORMULAS then
-      return faults.add(entry.place, "the scope %s may have at most %d formulas", scope.name, MAX_FORMULAS)
-    end
-    scopes.add_named(scope, key, entry, not entry.origin.trusted, function()
-      return require("compile").formula(scope, names.plain(key), entry)
-    end)
+  local urgent = false
+  for _, entry in pairs(formulas) do
+    urgent = urgent or not entry.origin.trusted
   end
+  scopes.extend(scope, urgent, function(draft)
+    local count = 0
+    for key, entry in (urgent and tables.sorted or pairs)(formulas) do -- sorting settles which is one too many
+      count = count + 1
+      if count > MAX_FORMULAS then
+        return faults.add(entry.place, "the scope %s may have at most %d formulas", scope.name, MAX_FORMULAS)
+      end
+      scopes.add_named(draft, key, entry, not entry.origin.trusted, function()
+        return require("compile").formula(scope, names.plain(key), entry)
+      end)
+    end
+  end)
 end
 
-local function add_raw_facts(scope, known)
-  local bound = tables.set(native.raw_facts(scope.name))
-  for _, declaration in ipairs(scope.declaration) do
-    local fact = scope.add(declaration.name)
-    fact.type, fact.takes = types.declared(declaration, known), declaration.takes
+local function add_raw_facts(draft)
+  local bound = tables.set(native.raw_facts(draft.scope.name))
+  for _, declaration in ipairs(draft.scope.declaration) do
+    local fact = scopes.add_fact(draft, declaration.name)
+    fact.type, fact.takes = types.declared(declaration, draft.scope.target.known), declaration.takes
     assert(bound[declaration.name] or declaration.of_word, declaration.name)
   end
 end
@@ -95,7 +139,14 @@ function scopes.create(target)
   end
   for _, scope in ipairs(target.scopes) do
     scope.whole, scope.outer = target.scopes[scope.declaration.part_of], target.scopes[scope.declaration.inside]
-    add_raw_facts(scope, target.known)
+    scopes.extend(scope, false, add_raw_facts)
+  end
+end
+
+---@param target table
+function scopes.fill_all(target)
+  for _, scope in ipairs(target.scopes) do
+    assert(scope.facts)
   end
 end
 
@@ -103,13 +154,12 @@ end
 ---Unchanged shipped text is known to be sound, and unless the target is `rewired` waits until it is first read.
 ---@param target table with its decisions
 function scopes.compile(target)
-  for _, scope in ipairs(target.scopes) do
-    scopes.add_formulas(scope, target.facts[scope.name] or {})
-    scope.handle = native.scope(scope.name, scope.whole ~= nil, scope.keys)
+  for name, formulas in pairs(target.facts) do
+    scopes.add_formulas(target.scopes[name], formulas)
   end
   for _, scope in ipairs(target.scopes) do
     local urgent = {}
-    for key, fact in pairs(scope.facts) do
+    for key, fact in pairs((target.rewired or scope.urgent) and scope.facts or {}) do
       urgent[key] = (target.rewired or fact.urgent) and fact.build or nil
     end
     for key in tables.sorted(urgent) do

@@ -102,11 +102,11 @@ end
 ---@param target table
 ---@return { size: integer, [integer]: integer }
 function tabulate.build(decision, target)
-  local cells, gap = {}, nil
+  local cells, gap, handle = {}, nil, decision.scope.handle -- which gives the decision its facts
   trees.type_of(decision.winner)
   native.blame(decision.place)
   cells.size = tabulate.each(decision.scope, target, function(facts, index)
-    local record = native.record(decision.scope.handle, facts)
+    local record = native.record(handle, facts)
     if tabulate.winner(decision, record) then
       cells[#cells + 1] = index
       for i, result in ipairs(decision.results) do
