@@ -84,17 +84,18 @@ static const char *name_of(const layout *l, size_t index, const char *given) {
     return npr_text_string(l->call, &name);
 }
 
-static tensor read_tensor(const layout *l, size_t index, const npr_concat_tensor *given) {
+static void read_tensor(const layout *l, size_t index, const npr_concat_tensor *given) {
     if (given->rank != l->rank || !given->shape)
         npr_fail(l->call, NPR_BAD_INPUT, "%s.shape: has %zu axes, but the output has %zu", path_of(l, index),
                  given->shape ? given->rank : 0, l->rank);
-    tensor t = {.name = name_of(l, index, given->name), .shape = read_sizes(l, index, "shape", given->shape, 1)};
-    npr_size *dense = standard_strides(l, t.shape, false);
-    npr_size *padded = standard_strides(l, t.shape, true);
-    t.strides = given->strides ? read_sizes(l, index, "strides", given->strides, 0) : given->padded ? padded : dense;
-    t.dense = has_strides(l, &t, dense);
-    t.block_padded = has_strides(l, &t, padded);
-    return t;
+    tensor *t = &l->tensors[index];
+    t->name = name_of(l, index, given->name);
+    t->shape = read_sizes(l, index, "shape", given->shape, 1);
+    npr_size *dense = standard_strides(l, t->shape, false);
+    npr_size *padded = standard_strides(l, t->shape, true);
+    t->strides = given->strides ? read_sizes(l, index, "strides", given->strides, 0) : given->padded ? padded : dense;
+    t->dense = has_strides(l, t, dense);
+    t->block_padded = has_strides(l, t, padded);
 }
 
 static bool same_sizes(const layout *l, const npr_size *a, const npr_size *b) {
@@ -273,13 +274,13 @@ npr_record *npr_concat_facts(npr_call *call, const npr_concat_request *request, 
                   .block_elements = settings->block_bytes / (dtype->bits / 8),
                   .rank = request->output.rank,
                   .input_count = count,
-                  .tensors = NPR_NEW_RAW(call, tensor, count + 1),
+                  .tensors = NPR_NEW(call, tensor, count + 1),
                   .element_bytes = dtype->bits / 8,
                   .dtype_name = dtype->name,
                   .ctype = dtype->ctype};
     l->algebra->symbol_prefix = settings->symbol_prefix;
     for (size_t i = 0; i <= count; i++)
-        l->tensors[i] = read_tensor(l, i, i < count ? &request->inputs[i] : &request->output);
+        read_tensor(l, i, i < count ? &request->inputs[i] : &request->output);
     match_names(l);
     find_axis(l);
 

@@ -51,23 +51,18 @@ static char *add_chunk(npr_arena *arena, size_t bytes) {
     return chunk->bytes;
 }
 
-void *npr_arena_take(npr_arena *arena, size_t bytes) {
+void *npr_arena_take_more(npr_arena *arena, size_t bytes) {
     if (bytes > PTRDIFF_MAX / 2)
         return NULL;
     /* A large piece gets its own chunk, so that no chunk is left mostly unused. */
     if (bytes + 1 > CHUNK_BYTES / 4)
         return add_chunk(arena, bytes);
-    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (bytes >= arena->left) {
-        char *fresh = add_chunk(arena, CHUNK_BYTES);
-        if (!fresh)
-            return NULL;
-        arena->next = fresh;
-        arena->left = CHUNK_BYTES;
-    }
-    arena->next += bytes;
-    arena->left -= bytes;
-    return arena->next - bytes;
+    char *fresh = add_chunk(arena, CHUNK_BYTES);
+    if (!fresh)
+        return NULL;
+    arena->next = fresh;
+    arena->left = CHUNK_BYTES;
+    return npr_arena_take(arena, bytes);
 }
 
 void npr_arena_rewind(npr_arena *arena, npr_arena earlier) {

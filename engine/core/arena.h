@@ -14,8 +14,18 @@ typedef struct npr_arena {
 /* realloc and free, with huge pages for large blocks. */
 npr_allocator npr_system_allocator(void);
 
+/* npr_arena_take() for a piece that needs a new chunk. */
+void *npr_arena_take_more(npr_arena *arena, size_t bytes);
+
 /* Uninitialised memory, aligned for any type, or NULL. */
-void *npr_arena_take(npr_arena *arena, size_t bytes);
+static inline void *npr_arena_take(npr_arena *arena, size_t bytes) {
+    if (bytes >= arena->left)
+        return npr_arena_take_more(arena, bytes);
+    bytes += -bytes % _Alignof(max_align_t); /* `left` is a multiple of that too */
+    arena->next += bytes;
+    arena->left -= bytes;
+    return arena->next - bytes;
+}
 
 /* Frees all that was taken since `earlier` was copied from `*arena`. */
 void npr_arena_rewind(npr_arena *arena, npr_arena earlier);

@@ -78,11 +78,6 @@ void npr_fail_no_memory(npr_call *call) {
     npr_fail(call, NPR_NO_MEMORY, "out of memory");
 }
 
-void npr_limit(npr_call *call, size_t count, size_t limit, const char *what) {
-    if (count > limit)
-        npr_fail(call, NPR_LIMIT, "%zu %s; the limit is %zu", count, what, limit);
-}
-
 void npr_require_present(npr_call *call, const void *pointer, size_t count, const char *name) {
     if (!pointer && count > 0)
         npr_fail(call, NPR_MISUSE, "%s: is NULL", name);
@@ -98,14 +93,6 @@ void npr_read_versioned(npr_call *call, void *own, size_t own_size, const void *
             npr_fail(call, NPR_MISUSE, "the request uses a field that this release of npurules does not have");
     memset(own, 0, own_size);
     memcpy(own, given, given_size < own_size ? given_size : own_size);
-}
-
-void *npr_take(npr_call *call, size_t count, size_t item_size) {
-    size_t bytes;
-    void *memory = __builtin_mul_overflow(count, item_size, &bytes) ? NULL : npr_arena_take(call->arena, bytes);
-    if (!memory)
-        npr_fail_no_memory(call);
-    return memory;
 }
 
 void *npr_take_zeroed(npr_call *call, size_t count, size_t item_size) {

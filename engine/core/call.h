@@ -27,6 +27,7 @@ typedef struct npr_call {
     size_t rule_depth;   /* operations nested in the facts that are being derived */
     int64_t rule_steps;  /* spent by the rules and not yet forgiven; see policy/limits.c */
     double rule_seconds; /* likewise */
+    int64_t next_check;  /* of the limits, in steps */
     int64_t rule_scale;  /* how many further times the limits the rules may take, for a question about a whole graph */
     npr_status status;
     char *message; /* NPR_MESSAGE_SIZE bytes */
@@ -46,7 +47,10 @@ _Noreturn void npr_fail(npr_call *call, npr_status status, const char *format, .
 _Noreturn void npr_fail_no_memory(npr_call *call);
 
 /* Fails with NPR_LIMIT if `count` of `what` is more than `limit`. */
-void npr_limit(npr_call *call, size_t count, size_t limit, const char *what);
+static inline void npr_limit(npr_call *call, size_t count, size_t limit, const char *what) {
+    if (count > limit)
+        npr_fail(call, NPR_LIMIT, "%zu %s; the limit is %zu", count, what, limit);
+}
 
 /* Fails if `pointer` is NULL although `count` items should be there. */
 void npr_require_present(npr_call *call, const void *pointer, size_t count, const char *name);
@@ -55,7 +59,14 @@ void npr_require_present(npr_call *call, const void *pointer, size_t count, cons
 void npr_read_versioned(npr_call *call, void *own, size_t own_size, const void *given);
 
 /* Memory for `count` items from the call's arena: uninitialised, or zeroed. */
-void *npr_take(npr_call *call, size_t count, size_t item_size);
+static inline void *npr_take(npr_call *call, size_t count, size_t item_size) {
+    size_t bytes;
+    void *memory = __builtin_mul_overflow(count, item_size, &bytes) ? NULL : npr_arena_take(call->arena, bytes);
+    if (!memory)
+        npr_fail_no_memory(call);
+    return memory;
+}
+
 void *npr_take_zeroed(npr_call *call, size_t count, size_t item_size);
 #define NPR_NEW(call, type, count) ((type *)npr_take_zeroed(call, count, sizeof(type)))
 #define NPR_NEW_RAW(call, type, count) ((type *)npr_take(call, count, sizeof(type)))

@@ -67,8 +67,15 @@ npr_rule npr_ask_rule(npr_call *call, npr_record *record, const char *name);
 /* Tells whoever listens why the engine did not do what a rule allowed. */
 void npr_trace_veto(npr_call *call, const char *decision, npr_rule rule, const char *reason);
 
-/* Counts work that is done for the rules against their limits on steps, time and memory, and fails past one. */
-void npr_charge(npr_call *call, size_t steps);
+/* Fails if the rules have passed a limit on their steps, time or memory. */
+void npr_check_limits(npr_call *call);
+
+/* Counts work that is done for the rules against those limits. */
+static inline void npr_charge(npr_call *call, size_t steps) {
+    call->rule_steps += (int64_t)steps;
+    if (call->rule_steps >= call->next_check)
+        npr_check_limits(call);
+}
 
 /* ---- Tabulated decisions ---- */
 

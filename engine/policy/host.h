@@ -9,7 +9,6 @@
 typedef enum { NPR_REFUSED_NOTHING, NPR_REFUSED_BY_ALLOCATOR, NPR_REFUSED_TOTAL, NPR_REFUSED_STRING } npr_refusal;
 
 typedef struct {
-    int64_t next_check;  /* of the clock, in steps */
     double next_reading; /* of the thread's clock, by the wall clock */
     double last_reading; /* of the thread's clock; 0 if the time since then is not the rules' */
     size_t arena_bytes;  /* that the call held at the start of this run */

@@ -19,10 +19,10 @@ static const double max_seconds = 0.8;
 static const double seconds_forgiven = 0.002;
 
 void npr_limits_start(npr_call *call) {
-    npr_limits *limits = &call->policy->limits;
     call->rule_steps = npr_max(0, call->rule_steps - STEPS_FORGIVEN);
     call->rule_seconds = fmax(0, call->rule_seconds - seconds_forgiven);
-    *limits = (npr_limits){.arena_bytes = call->arena->held, .next_check = call->rule_steps + STEPS_PER_CHECK};
+    call->next_check = call->rule_steps + STEPS_PER_CHECK;
+    call->policy->limits = (npr_limits){.arena_bytes = call->arena->held};
     call->policy->heap.refusal = NPR_REFUSED_NOTHING;
 }
 
@@ -47,12 +47,9 @@ static bool out_of_time(npr_call *call, npr_limits *limits) {
 }
 
 /* Gives what is wrong if the rules have now passed a limit, or NULL. */
-static const char *spend(npr_call *call, int64_t steps) {
+static const char *excess_of(npr_call *call) {
     npr_limits *limits = &call->policy->limits;
-    call->rule_steps += steps;
-    if (call->rule_steps < limits->next_check)
-        return NULL;
-    limits->next_check = call->rule_steps + STEPS_PER_CHECK;
+    call->next_check = call->rule_steps + STEPS_PER_CHECK;
     if (call->arena->held > limits->arena_bytes + DERIVED_BYTES * (size_t)(1 + call->rule_scale))
         return "the rules make more than 256 MiB of lists and text";
     if (call->rule_steps > MAX_STEPS * (1 + call->rule_scale) || out_of_time(call, limits))
@@ -60,15 +57,17 @@ static const char *spend(npr_call *call, int64_t steps) {
     return NULL;
 }
 
-void npr_charge(npr_call *call, size_t steps) {
-    const char *excess = spend(call, (int64_t)steps);
+void npr_check_limits(npr_call *call) {
+    const char *excess = excess_of(call);
     if (excess)
         npr_fail(call, NPR_BAD_RULES, "%s", excess);
 }
 
 /* As a Lua error, so that it is blamed on the line of Lua that is running. */
 void npr_charge_lua(lua_State *L, int64_t steps) {
-    const char *excess = spend(npr_policy_of(L)->call, steps);
+    npr_call *call = npr_policy_of(L)->call;
+    call->rule_steps += steps;
+    const char *excess = call->rule_steps >= call->next_check ? excess_of(call) : NULL;
     if (excess) {
         lua_pushstring(L, excess);
         lua_error(L);

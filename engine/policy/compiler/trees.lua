@@ -27,6 +27,9 @@ end
 ---@param part Tree? gives the record, unless the fact is one of the whole
 ---@return Tree
 function trees.read(fact, part)
+  if part and part[1] == "variable" and part.datum == 0 then
+    return { "own", datum = fact.slot }
+  end
   return { part and "field" or "fact", part, datum = fact.slot }
 end
 

@@ -12,7 +12,7 @@ static void descend(npr_call *call, size_t height) {
 }
 
 /* Runs a tree about a record, whose labels the call takes meanwhile. */
-static npr_value run(npr_call *call, npr_record *record, const npr_tree *tree) {
+static inline npr_value run(npr_call *call, npr_record *record, const npr_tree *tree) {
     const char *op = call->op;
     const char *about = call->subject;
     call->op = record->op ? record->op : op;
@@ -26,7 +26,7 @@ static npr_value run(npr_call *call, npr_record *record, const npr_tree *tree) {
     return value;
 }
 
-static npr_value member_of(const npr_raw_fact *fact, const char *subject) {
+static inline npr_value member_of(const npr_raw_fact *fact, const char *subject) {
     const void *member = subject + fact->offset;
     switch (fact->member) {
     case NPR_MEMBER_BOOLEAN:
@@ -64,13 +64,19 @@ npr_value npr_invoke(npr_call *call, npr_record *record, size_t slot, const npr_
     return value;
 }
 
-static npr_value derive(npr_call *call, npr_record *record, size_t slot) {
+static __attribute__((noinline)) npr_value derive(npr_call *call, npr_record *record, size_t slot) {
     if (!record->scope->definitions[slot])
         npr_compile_fact(call, record->scope, slot);
+    return record->slots[slot] = run(call, record, record->scope->definitions[slot]);
+}
+
+static inline npr_value value_in(npr_call *call, npr_record *record, size_t slot) {
+    if (record->slots[slot].type != NPR_VALUE_NOTHING)
+        return record->slots[slot];
     const npr_tree *definition = record->scope->definitions[slot];
-    npr_value value =
-        definition->operation ? run(call, record, definition) : member_of(definition->datum.handle, record->subject);
-    return record->slots[slot] = value;
+    if (definition && !definition->operation)
+        return record->slots[slot] = member_of(definition->datum.handle, record->subject);
+    return derive(call, record, slot);
 }
 
 void npr_keep_reading(const npr_frame *frame, npr_reading reading) {
@@ -78,20 +84,18 @@ void npr_keep_reading(const npr_frame *frame, npr_reading reading) {
     *NPR_PUSH(frame->call, *frame->readings) = reading;
 }
 
-npr_value npr_read_fact(const npr_frame *frame, npr_record *record, size_t slot) {
-    npr_value value =
-        record->slots[slot].type == NPR_VALUE_NOTHING ? derive(frame->call, record, slot) : record->slots[slot];
+__attribute__((noinline)) npr_value npr_read_fact(const npr_frame *frame, npr_record *record, size_t slot) {
+    npr_value value = value_in(frame->call, record, slot);
     if (!frame->readings)
         return value;
     npr_value name = npr_text_value(npr_name_at(&record->scope->slots, slot));
     return npr_note_reading(frame, npr_record_value(record), name, value);
 }
 
-/* Nearly every read is of a fact that is there, with no one watching. */
+/* Nearly every read has no one watching, and then needs no stack frame. */
 static inline npr_value read_slot(const npr_tree *node, const npr_frame *frame, npr_record *record) {
     size_t slot = (size_t)node->datum.integer;
-    bool plain = record->slots[slot].type != NPR_VALUE_NOTHING && !frame->readings;
-    return plain ? record->slots[slot] : npr_read_fact(frame, record, slot);
+    return frame->readings ? npr_read_fact(frame, record, slot) : value_in(frame->call, record, slot);
 }
 
 /* fact[slot](): a fact of the whole. */
@@ -102,6 +106,11 @@ static npr_value fact(const npr_tree *node, const npr_frame *frame) {
 /* field[slot](part) */
 static npr_value field(const npr_tree *node, const npr_frame *frame) {
     return read_slot(node, frame, npr_operand_of(node, 0, frame).record);
+}
+
+/* own[slot](): the same for the frame's own variable, as most fields are. */
+static npr_value own(const npr_tree *node, const npr_frame *frame) {
+    return read_slot(node, frame, frame->variable.record);
 }
 
 /* store[slot](value): sets a result of a decision. */
@@ -161,5 +170,6 @@ static npr_value noted(const npr_tree *node, const npr_frame *frame) {
 }
 
 const npr_named_operation npr_fact_operations[] = {
-    {"fact", fact},   {"field", field}, {"store", store}, {"stored", stored}, {"variable", variable}, {"whole", whole},
-    {"outer", outer}, {"part", part},   {"about", about}, {"invoke", invoke}, {"noted", noted},       {NULL, NULL}};
+    {"fact", fact},         {"field", field}, {"own", own},     {"store", store}, {"stored", stored},
+    {"variable", variable}, {"whole", whole}, {"outer", outer}, {"part", part},   {"about", about},
+    {"invoke", invoke},     {"noted", noted}, {NULL, NULL}};
