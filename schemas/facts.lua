@@ -31,6 +31,11 @@ local function takes(arguments, declaration)
   return declaration
 end
 
+local function follows(decision, declaration)
+  declaration.follows = decision
+  return declaration
+end
+
 local function of_word(name, type, about)
   return { name = name, type = type, about = about, of_word = true }
 end
@@ -241,8 +246,8 @@ return {
     takes({ WORD }, graph_text("attr_text",
       "`attr_text('name')`: a word, or the JSON of an attribute that `attr` cannot read, such as a float; else `''`.")),
     graph_text("attribute_names", "The names of its attributes.", "list of word"),
-    among("families", fact("family", "word", "The family that takes it, or `''`.")),
-    fact("moves", "list of move", "That family's moves, simplified."),
+    follows("op_family", among("families", fact("family", "word", "The family that takes it, or `''`."))),
+    follows("op_family", fact("moves", "list of move", "That family's moves, simplified.")),
     takes({ WORD, INTEGER, { type = "list of integer" } },
       fact("tiled", "tiling", "`tiled(purpose, number, box)`: the box, cut into tiles.")),
     takes({ INTEGER, INTEGER, BOOLEAN, BOOLEAN, BOOLEAN, BOOLEAN }, fact("concat_request", "concat",

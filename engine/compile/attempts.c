@@ -17,8 +17,8 @@ static void lower(npr_compilation *c, const npr_compilation *fresh, npr_variant 
     bool cancelled = c->result.cancelled;
     *c = *fresh;
     c->result.cancelled = cancelled;
-    c->variant = (npr_variant){
-        variant.order, npr_copy(c->call, variant.restraints, c->request->op_count * sizeof *variant.restraints)};
+    c->variant = variant;
+    c->variant.restraints = npr_copy(c->call, variant.restraints, c->request->op_count * sizeof *variant.restraints);
     do
         npr_lower_ops(c);
     while (!npr_join_shares(c));
@@ -99,10 +99,11 @@ static void try_variant(trials *t, npr_variant variant) {
 }
 
 /* Copies in place of what the rules let share or copy: first in blocks whose strips differ in time, and then in all. */
-static void try_copies(trials *t, const size_t *order) {
+static void try_copies(trials *t) {
     const npr_compilation base = t->best;
     size_t op_count = base.request->op_count;
-    npr_variant variant = {order, npr_copy(base.call, base.variant.restraints, op_count * sizeof *variant.restraints)};
+    npr_variant variant = base.variant;
+    variant.restraints = npr_copy(base.call, variant.restraints, op_count * sizeof *variant.restraints);
     bool above_bound = false;
     for (size_t s = 0; s < base.space_count; s++)
         above_bound |= base.spaces[s].size > base.bounds[s];
@@ -123,12 +124,18 @@ static void try_copies(trials *t, const size_t *order) {
     }
 }
 
+static void try_sharing_less(trials *t) {
+    if (t->best.narrowed)
+        try_variant(t, (npr_variant){t->best.variant.order, t->best.variant.restraints, .keeps_spaces = true});
+    try_copies(t);
+}
+
 static void try_all(npr_call *call, void *data) {
     trials *t = data;
     npr_variant plain = t->next;
     attempt(call, t);
     npr_compilation first = t->best;
-    try_copies(t, plain.order);
+    try_sharing_less(t);
     int64_t saving = 0;
     const size_t *order = may_go_on(t->c) && first.depth == 0
                               ? npr_find_order(&first, npr_ask(call, first.facts, "order_work").integer, &saving)
@@ -136,9 +143,9 @@ static void try_all(npr_call *call, void *data) {
     t->best.result.reordering_saves = first.request->reorder ? 0 : saving;
     if (order && first.request->reorder) {
         trials reordered = {t->c, t->fresh, .has_best = false};
-        try_variant(&reordered, (npr_variant){order, plain.restraints});
+        try_variant(&reordered, (npr_variant){order, .restraints = plain.restraints});
         if (reordered.has_best)
-            try_copies(&reordered, order);
+            try_sharing_less(&reordered);
         if (reordered.has_best && is_better(&reordered.best, &t->best)) {
             t->best = reordered.best;
             t->best.result.order = order;
@@ -155,7 +162,7 @@ void npr_plan_best_variant(npr_compilation *c) {
     npr_ask(call, c->facts, "#compile_effort"); /* now, since the trials' memory may be given back */
     c->time_share = trial_share;
     npr_compilation fresh = *c;
-    npr_variant plain = {order, NPR_NEW(call, npr_restraint, c->request->op_count)};
+    npr_variant plain = {order, .restraints = NPR_NEW(call, npr_restraint, c->request->op_count)};
     trials t = {c, &fresh, .next = plain};
     npr_listener listener = call->listener;
     call->listener.trace = NULL;

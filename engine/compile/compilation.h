@@ -85,6 +85,7 @@ typedef enum { NPR_SHARE_FREELY, NPR_SHARE_ONLY_VIEWS, NPR_SHARE_NOTHING, NPR_CO
 typedef struct npr_variant {
     const size_t *order;
     npr_restraint *restraints; /* by op */
+    bool keeps_spaces;         /* no output overwrites an input that may live in other spaces than itself */
 } npr_variant;
 
 typedef struct npr_compilation {
@@ -103,6 +104,7 @@ typedef struct npr_compilation {
     /* The rest belongs to one attempt. */
     npr_variant variant;
     bool persists;    /* it searches long for a plan that fits */
+    bool narrowed;    /* some overwrite has cost a tensor a space that it might have had */
     int64_t *step_of; /* by op */
     npr_tensor_state *tensors;
     npr_storage *storages; /* there is room for one for each tensor */

@@ -86,7 +86,9 @@ void npr_render_files(npr_compilation *c) {
     for (size_t i = 0; i < c->functions.count; i++)
         items += c->details[c->functions.items[i]].move_count;
     call->rule_scale = (int64_t)(items / ITEMS_FOR_THE_LIMITS);
-    const npr_list *rendered = npr_ask(call, npr_new_record(call, &npr_file_source, c, NULL), "@files").list;
+    npr_record *plan = npr_new_record(call, &npr_file_source, c, NULL);
+    npr_ask(call, plan, "@unread");
+    const npr_list *rendered = npr_ask(call, plan, "@files").list;
     call->rule_scale = 0;
     npr_file *files = NPR_NEW_RAW(call, npr_file, rendered->count);
     c->result.kernels_source = "";

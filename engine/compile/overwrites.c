@@ -43,6 +43,11 @@ static void mark_other_reads(const npr_lowering *l, size_t output) {
     }
 }
 
+/* An output that has to lie on an input has no choice to lose. */
+static bool narrows(const npr_compilation *c, size_t result, const npr_storage *storage) {
+    return c->infos[result].heir_of == NPR_ABSENT && storage->spaces != c->infos[result].spaces;
+}
+
 /* Why the output cannot take the input's place, as the end of a sentence about the input; or NULL. */
 static const char *obstacle(const npr_lowering *l, size_t result, size_t source) {
     const npr_compilation *c = l->c;
@@ -60,7 +65,8 @@ static const char *obstacle(const npr_lowering *l, size_t result, size_t source)
                ? "would keep a shared output from its input"
            : npr_mismatch(c, result, source, storage->spaces & c->infos[result].spaces)
                ? "differs from the output in layout or spaces, or has a size that is only a bound"
-               : NULL;
+           : c->variant.keeps_spaces && narrows(c, result, storage) ? "or the output is better off in another space"
+                                                                    : NULL;
 }
 
 /* The position of the input whose place the output takes, or NPR_ABSENT. */
@@ -109,7 +115,9 @@ void npr_place_outputs(const npr_lowering *l) {
     }
     for (size_t i = 0; i < count; i++) {
         size_t source = l->op->inputs.items[overwrites[i].input];
-        npr_join_storage(c, l->op->outputs.items[overwrites[i].output], npr_storage_of(c, source));
+        size_t result = l->op->outputs.items[overwrites[i].output];
+        c->narrowed |= narrows(c, result, npr_storage_of(c, source));
+        npr_join_storage(c, result, npr_storage_of(c, source));
         c->plans[l->index].overwrites = overwrites[i].output == 0 ? source : c->plans[l->index].overwrites;
     }
     c->details[l->index].overwrites = npr_keep(c, overwrites, count * sizeof *overwrites);

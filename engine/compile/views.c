@@ -6,6 +6,8 @@
 
 #include "tiling/moves.h"
 
+#include <string.h>
+
 const char *npr_mismatch(const npr_compilation *c, size_t a, size_t b, uint64_t spaces) {
     const npr_tensor_info *x = &c->infos[a];
     const npr_tensor_info *y = &c->infos[b];
@@ -59,8 +61,27 @@ static void nest_whole(npr_lowering *l) {
         *NPR_PUSH(l->c->call, l->nestings) = (npr_nesting){result, source, 0};
 }
 
-static const char *veto_nestings(const npr_lowering *l) {
-    const npr_compilation *c = l->c;
+/* Where a layout puts an element is known only to the rules, and may depend on every extent. */
+static bool reshapes_a_layout(const npr_compilation *c, const npr_nesting *n) {
+    const npr_tensor *part = &c->request->tensors[n->part];
+    const npr_tensor *whole = &c->request->tensors[n->whole];
+    bool same = part->rank == whole->rank;
+    for (size_t axis = 0; same && axis < part->rank; axis++)
+        same = part->shape[axis] == whole->shape[axis];
+    return !same && strcmp(c->infos[n->part].layout, "dense") != 0;
+}
+
+/* A view of a constant is a constant too, so the rules are asked again where it may live. */
+static uint64_t spaces_as_constant(npr_compilation *c, size_t tensor) {
+    npr_record *facts = npr_tensor_facts(c, tensor);
+    npr_override(facts, "constant", npr_boolean_value(true));
+    uint64_t spaces = npr_allowed_spaces(c, facts, true);
+    return spaces ? spaces : UINT64_MAX;
+}
+
+/* Leaves in `*constants` the spaces that suit all of the op's views of constants. */
+static const char *veto_nestings(const npr_lowering *l, uint64_t *constants) {
+    npr_compilation *c = l->c;
     npr_restraint restraint = c->variant.restraints[l->index];
     uint64_t spaces = UINT64_MAX; /* of all the operands together, which is a little more than need be */
     for (const npr_nesting *n = l->nestings.items; n && n < l->nestings.items + l->nestings.count; n++) {
@@ -75,9 +96,14 @@ static const char *veto_nestings(const npr_lowering *l) {
                 "an output of the graph would then be a constant, with no place in the arena");
         if (!is_view)
             known->refused_by = l->index + 1;
-        if (!of_constant)
-            spaces &= npr_outermost(c, known)->spaces & c->infos[is_view ? n->part : n->whole].spaces;
-        const char *problem = npr_mismatch(c, n->part, n->whole, spaces);
+        uint64_t offered = known ? npr_outermost(c, known)->spaces : 0;
+        uint64_t wanted = of_constant ? spaces_as_constant(c, n->part) : c->infos[is_view ? n->part : n->whole].spaces;
+        uint64_t *left = of_constant ? constants : &spaces;
+        *left &= of_constant && wanted == UINT64_MAX ? wanted : offered & wanted;
+        const char *problem = npr_mismatch(c, n->part, n->whole, *left);
+        if (!problem && reshapes_a_layout(c, n))
+            problem =
+                npr_format(c->call, "\"%.200s\" is not dense, and has another shape", npr_tensor_name(c, n->part));
         int64_t offset = n->offset + (is_view && known ? npr_offset_in_outermost(c, known) : 0);
         if (!problem && offset % (is_view ? c->infos[n->part].alignment : known->alignment) != 0)
             problem = npr_format(c->call, "\"%.200s\" would lose its alignment", npr_tensor_name(c, n->part));
@@ -93,7 +119,7 @@ static const char *veto_nestings(const npr_lowering *l) {
     return NULL;
 }
 
-static void nest(const npr_lowering *l, npr_nesting n) {
+static void nest(const npr_lowering *l, npr_nesting n, uint64_t constants) {
     npr_compilation *c = l->c;
     npr_tensor_state *part = &c->tensors[n.part];
     const npr_tensor_state *whole = &c->tensors[n.whole];
@@ -107,6 +133,8 @@ static void nest(const npr_lowering *l, npr_nesting n) {
     part->constant = whole->constant;
     part->shift = whole->shift + n.offset;
     part->value = fills ? whole->value : n.part;
+    if (whole->storage != NPR_ABSENT && whole->constant != NPR_ABSENT)
+        npr_outermost(c, npr_storage_of(c, n.whole))->spaces &= constants;
     if (whole->storage != NPR_ABSENT && fills) {
         npr_join_storage(c, n.part, npr_storage_of(c, n.whole));
     } else if (whole->storage != NPR_ABSENT) {
@@ -133,9 +161,10 @@ const char *npr_share_operands(npr_lowering *l, bool as_view) {
         nest_whole(l);
     else
         return "no family of moves takes it";
-    const char *veto = veto_nestings(l);
+    uint64_t constants = UINT64_MAX;
+    const char *veto = veto_nestings(l, &constants);
     for (size_t i = 0; i < l->nestings.count && !veto; i++)
-        nest(l, l->nestings.items[i]);
+        nest(l, l->nestings.items[i], constants);
     for (size_t i = 0; i < op->outputs.count && !veto; i++)
         if (op->outputs.items[i] != NPR_ABSENT && npr_bytes_of(c, op->outputs.items[i]) == 0)
             npr_give_own_storage(c, op->outputs.items[i], l->step);

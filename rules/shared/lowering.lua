@@ -51,8 +51,10 @@ return {
       },
       rule "view" { when = "view_shaped", action = "view" },
       rule "single_part" { when = "concat and #parts <= 1", action = "in_place" },
+      -- The two rules above have the last word on their ops, so that a file can turn those views off.
       rule "stretches" {
-        when = "family != '' and all(m.can_be_view for m in moves)", action = "view", by_moves = true, or_copy = true,
+        when = "family != '' and type not in view_ops and not concat and all(m.can_be_view for m in moves)",
+        action = "view", by_moves = true, or_copy = true,
       },
       rule "stacked" {
         when = [[#moves > 1 and all(m.can_be_in_place for m in moves)

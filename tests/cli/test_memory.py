@@ -174,6 +174,43 @@ def test_the_fast_space_takes_what_saves_the_most_traffic():
     assert [tensor["name"] for tensor in plan["tensors"] if tensor.get("space") == "fast"] == ["p", "q"]
 
 
+def placing(*written):
+    return rules("""spaces = { fast = { capacity = 1100, cost = 1 }, rom = {}, arena = { cost = 8 } },
+      decisions = { tensor_spaces = { replace = true, rule "io" { when = "graph_io", spaces = { "arena" } }, %s,
+        rule "rest" { spaces = { "fast", "arena" } } } }""" % ", ".join(written), parent="core")
+
+
+def spaces_of(plan):
+    return {tensor["name"]: tensor.get("space", "arena") for tensor in plan["tensors"]}
+
+
+def test_an_overwrite_costs_no_tensor_its_better_space():
+    target = placing("""rule "must" { when = "'Gemm' in consumers", spaces = { "fast" } }""")
+    ops = [op("a", "Conv", ["x"]), op("b", "Relu", ["a"]), op("y", "Relu", ["b"])]
+    plan = compile_graph(graph_of(ops, dict.fromkeys("xaby", [1024])), "-t", target)
+    assert spaces_of(plan) == {"x": "arena", "a": "fast", "b": "fast", "y": "arena"}
+    ops = [op("a", "Conv", ["x"]), op("b", "Conv", ["x"]), op("c", "Gemm", ["b"]), op("d", "Add", ["a", "x"]),
+           op("y", "Gemm", ["d", "c"])]
+    plan = compile_graph(graph_of(ops, dict.fromkeys("xabdy", [1024])), "-t", target)
+    assert [spaces_of(plan)[name] for name in "abd"] == ["arena", "fast", "fast"]
+
+
+@pytest.mark.parametrize("of_weights, action", [('"rom", "arena"', "view"), ('"arena"', "kernel"), ("", "kernel")])
+def test_a_view_of_a_constant_lives_where_its_own_rule_allows(of_weights, action):
+    target = placing("""rule "mac" { when = "'Conv' in consumers", spaces = { "rom" } }""",
+                     'rule "weights" { when = "constant", spaces = { %s } }' % of_weights)
+    plan = compile_graph(graph_of([op("v", "Reshape", ["w"]), op("y", "Conv", ["x", "v"])]), "-t", target)
+    assert (plan["ops"][0]["action"], spaces_of(plan)["v"]) == (action, "rom")
+
+
+@pytest.mark.parametrize("shape, action", [([2, 2, 12], "view"), ([2, 4, 6], "kernel")])
+def test_a_view_in_a_layout_keeps_its_shape(shape, action):
+    target = rules("""decisions = { tensor_layout = { rule "c8" { first = true, when = "rank == 3",
+      layout = "c8", stored = "bytes / shape[2] * align(shape[2], 8)" } } }""", parent="portable")
+    ops = [op("a", "F", ["x"]), op("b", "Reshape", ["a"]), op("y", "F", ["b"])]
+    assert compile_graph(graph_of(ops, {"a": [2, 2, 12], "b": shape}), "-t", target)["ops"][1]["action"] == action
+
+
 def test_what_has_no_address_is_listed_with_the_reason():
     ops = [op("part", "Slice", ["w"], attrs={"starts": [32], "ends": [64], "axes": [1]}), op("none", "F", ["part"]),
            op("y", "F", ["x"])]

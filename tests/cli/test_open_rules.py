@@ -213,6 +213,8 @@ def arguments(fields):
         (action("type in ['A', 'B']", "type == 'B' and rows > 1"), 3, "can never fire"),
         (action("rows != 3", "rows < 3"), 3, "can never fire"),
         (action("rows > 100 and rows < 10"), 2, "`rows < 10` contradicts"),
+        ("""decisions = { tensor_layout = { rule "dense" { layout = "'a' if graph_io else 'b'" } } }""", 2,
+         "is taken as it stands"),
         ("memory = { l1 = (1 << 62) * 4 }", 2, "does not fit 64 bits and has become 0"),
     ],
 )
@@ -227,6 +229,10 @@ def test_check_finds_what_still_loads(body, line, message):
     [
         action("rows > 100", "rows > 10", "rows != 3", "rows == 3 and type != 'A'", "#inputs == 2", "#outputs == 2"),
         "about = (function() local a, b = 1, 2 a, b = b, a if a then b = 1 end return 'x' end)(), params = { l2 = 1 }",
+        "params = { elementwise_ops = {}, view_ops = {} }",
+        """decisions = { op_workspace = { rule "own" { first = true, when = "type == 'A'", bytes = 64 } },
+          op_arguments = { rule "r" { first = true, when = "workspaces == 1", format = "{ws1}",
+            tiling_size = 0 } } }""",
         'memory = { l1 = 1 << 62, bt = #("l1 = 2, l1 = 3") } --[[ memory = {} ]]',
     ],
 )
@@ -251,6 +257,9 @@ def test_check_passes_what_only_looks_wrong(body):
         ('decisions = { tensor_spaces = { rule "arena" { spaces = { "arna" } } } }', 'did you mean "arena"?'),
         ('families = { f = { when = true, moves = { { extent = "[1]" } } } }', 'did you mean "extents"?'),
         ('families = { f = { when = true, moves = { { extents = "1" } } } }', "must be a list of integer"),
+        *[('families = { f = { when = "%s", moves = { { extents = "[1]" } } } }' % when, "depends on itself")
+          for when in ("#moves > 0", "family == ''", "action == 'view'")],
+        ('files = { a = "kernel_header", ["a/b"] = "kernel_header" }', "its folder is a file too"),
         ('declare = { decisions = { d = { scope = "opp" } } }', 'did you mean "op"?'),
         ('files = { f = "f" }, templates = { f = "$for(o in ops)$(o.name)$end" }', "through quoted(...) or identifier"),
         ('files = { f = "f" }, templates = { f = "$for(o in ops)$(o.attr(\'a\', \'\') if true else \'\')$end" }',
@@ -393,3 +402,36 @@ def test_a_fault_in_a_file_has_the_line_of_its_field():
 ])
 def test_a_slip_gets_a_hint(body, hint):
     assert hint in faults(body, parent="core")
+
+
+@pytest.mark.parametrize("results, gives", [("", ""), (", results = { n = {} }", "n = 1")])
+@pytest.mark.parametrize("scope, when", [
+    ("graph", "op_count == 2"), ("op", "type == 'Transpose'"), ("operand", "x.name == 'a'"), ("move", "rank == 2"),
+    ("placement", "name == 'a'"), ("space", "size > 0"), ("file", "#ops == 2"),
+])
+def test_a_decision_that_nothing_reads_is_taken_all_the_same(scope, when, results, gives):
+    graph = graph_of([op("a", "F", ["x"]), op("y", "Transpose", ["a"], attrs={"perm": [1, 0]})],
+                     dict.fromkeys("xay", [8, 8]))
+    body = """declare = { decisions = { d = { scope = "%s" %s } } },
+      decisions = { d = { rule "hit" { when = "%s", %s }, rule "rest" { %s } } }"""
+    assert "not here" in refusal(graph, body % (scope, results, when, 'refuse = "not here"', gives), parent="portable")
+    target = rules(body % (scope, results, when, gives, gives), parent="portable")
+    assert "hit" in [event["rule"] for event in trace_of(graph, target) if event["decision"] == "d"]
+
+
+def test_a_decision_that_is_read_is_taken_only_then():
+    target = rules("""declare = { decisions = { d = { scope = "op", results = { n = {} } } } }, decisions = {
+      d = { rule "conv" { when = "type == 'Conv'", n = 64 }, rule "other" { refuse = "no convolution" } },
+      op_workspace = { rule "conv" { first = true, when = "type == 'Conv'", bytes = "n" } } }""")
+    plan = compile_graph(graph_of([op("a", "Conv", ["x"]), op("y", "F", ["a"])]), "-t", target)
+    assert plan["ops"][0]["workspace_sizes"] == [64]
+
+
+@pytest.mark.parametrize("body", [
+    'decisions = { op_action = { rule "view" { remove = true }, rule "single_part" { remove = true } } }',
+    'facts = { op = { view_shaped = "false" } }, decisions = { op_action = { rule "single_part" { remove = true } } }',
+])
+def test_views_that_a_file_turns_off_stay_off(body):
+    ops = [op("a", "F", ["x"]), op("b", "Reshape", ["a"]), op("c", "Concat", ["b"], attrs={"axis": 1}),
+           op("y", "F", ["c"])]
+    assert "view" not in [each["action"] for each in compile_graph(graph_of(ops), "-t", rules(body))["ops"]]

@@ -95,7 +95,9 @@ end
 
 local function add_named(draft, decision, name, urgent, build)
   local key = names.key(name, decision.origin)
-  return scopes.add_named(draft, key, decision, urgent, after_rules(decision, build))
+  local fact = scopes.add_named(draft, key, decision, urgent, after_rules(decision, build))
+  fact.decision = decision
+  return fact
 end
 
 -- The text of the template that the result at this position names.
@@ -152,8 +154,18 @@ local function add_facts(draft, decision, checks)
   end
 end
 
+---A tree that takes the decisions of the scope that nothing reads: see unread.lua.
+---@param scope table
+---@return Tree
+function decisions.take_unread(scope)
+  return not scope.target.declares_decisions and trees.literal(true) or trees.later(function()
+    return require("unread").take(scope)
+  end)
+end
+
 local function add_decisions(draft)
-  local checks = { "sequence", trees.literal(true) }
+  local before_planning = draft.scope.name == "graph" or draft.scope.name == "concat" -- a plan leads to the others
+  local checks = { "sequence", before_planning and decisions.take_unread(draft.scope) or trees.literal(true) }
   scopes.add_fact(draft, "@checks", false, function()
     return checks, types.word
   end)
@@ -174,6 +186,7 @@ function decisions.create(target)
     decision.scope, decision.place = scope, decision.place or target.place
     decision.tabulated = scope.declaration.tabulated
     scope.urgent = scope.urgent or decision.changed
+    target.declares_decisions = target.declares_decisions or not decision.origin.shipped
   end
   for _, scope in ipairs(target.scopes) do
     scopes.extend(scope, false, add_decisions)

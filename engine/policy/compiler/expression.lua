@@ -203,6 +203,11 @@ local function read(context, fact, record)
     return fault(context, "%s is a function, and needs its arguments", fact.key)
   end
   context.reads_facts = true
+  if fact.decision then
+    fact.decision.is_read = true
+  elseif fact.follows and not record and not fact.scope.target.loaded then
+    trees.type_of(fact.scope.facts["@" .. fact.follows], context) -- which finds a circle that goes through C
+  end
   -- Once the rules have loaded, a decision that is still to be compiled is shipped and sound. It can wait to be taken.
   local target = fact.scope.target
   local waits = fact.build and fact.declared and target.loaded

@@ -43,8 +43,8 @@ end
 
 -- A switch among modes is there to be set otherwise, and so are the parameters of shipped rules.
 local function is_switched_off(rule, conjunct)
-  for _, value in pairs(not conjunct.reads_facts and conjunct.params or {}) do
-    if rule.origin.shipped or not math.type(value) then
+  for _, value in pairs(conjunct.params or {}) do
+    if rule.origin.shipped or not conjunct.reads_facts and not math.type(value) then
       return true
     end
   end
@@ -59,13 +59,27 @@ local function check_format(target, rule, its_demands)
   if problem then
     faults.add(rule.place, 'rule "%s": the format %s cannot be read: %s', rule.name, faults.show(format), problem)
   end
+  local added = 0 -- by op_workspace
+  for _, other in ipairs(target.decisions.op_workspace.rules) do
+    added = other.body.bytes ~= 0 and 1 or added
+  end
   for _, item in ipairs(items) do
     local word, index, is_wildcard = target.words[item[1] + 1], item[4], item[6]
     if target.arguments[word].value.workspace and not is_wildcard
-      and not demands.allow_above(its_demands, "workspaces", index) then
+      and not demands.allow_above(its_demands, "workspaces", index - added) then
       faults.add(rule.place,
         'rule "%s": its ops have no workspace {%s%d}; the first is {%s0}, and {%s*} is all of them',
         rule.name, word, index, word, word)
+    end
+  end
+end
+
+local function check_words(decision, rule)
+  for _, result in ipairs(decision.results) do
+    local word = result.type == "word" and rule.body[result.name]
+    if type(word) == "string" and (string.find(word, "['\"]") or string.find(word, " if .* else ")) then
+      faults.add(rule.place, 'rule "%s": %s is a word, and %s is taken as it stands; give each word a rule of its own',
+        rule.name, result.name, faults.show(word))
     end
   end
 end
@@ -75,6 +89,7 @@ local function inspect(decision, target)
   local earlier, lone_truths, complete = {}, {}, false
   for _, rule in ipairs(decision.rules) do
     native.blame(rule.place)
+    check_words(decision, rule)
     local own, impossible = demands.of(decision, rule)
     if impossible and not is_switched_off(rule, impossible) then
       dead(rule, impossible.reads_facts and "`%s` contradicts the rest of its condition" or "`%s` is always false",
@@ -82,13 +97,15 @@ local function inspect(decision, target)
     elseif own then
       for _, other in ipairs(earlier) do
         if demands.hide(other.demands, own) and not other.switched then
-          dead(rule, "%s holds whenever it does; put this one before it", name_of(other.rule))
+          local removal = string.format('if that is meant, add rule "%s" { remove = true }', rule.name)
+          dead(rule, "%s holds whenever it does; %s", name_of(other.rule),
+            rule.origin.shipped and removal or "put this one before it")
           break
         end
       end
       local switched = false
       for _, conjunct in ipairs(rule.conjuncts or {}) do
-        switched = switched or is_switched_off(rule, conjunct)
+        switched = switched or not conjunct.reads_facts and is_switched_off(rule, conjunct)
       end
       earlier[#earlier + 1] = { rule = rule, demands = own, switched = switched }
       local subject, demand = next(own)

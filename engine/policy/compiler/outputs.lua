@@ -4,6 +4,7 @@
 --     @invariants  in the scope graph: for each, whether it holds, and the warning to give if not
 --     @decided     in the scope graph: the names of the decisions that have rules
 --     @files       in the scope file: for each, its name and its text
+--     @unread      in the scope file: takes the decisions that nothing else has
 local decisions = require "decisions"
 local faults = require "faults"
 local native = require "native"
@@ -83,6 +84,12 @@ local function add_list(scope, key, section, order, limit, compile_one)
   end)
 end
 
+local function add_unread(draft)
+  scopes.add_fact(draft, "@unread", false, function()
+    return decisions.take_unread(draft.scope), types.word
+  end)
+end
+
 local function add_decided(draft)
   scopes.add_fact(draft, "@decided", false, function()
     local decided = {}
@@ -106,6 +113,14 @@ function outputs.create(target)
     compile_invariant)
   scopes.extend(target.scopes.graph, false, add_decided)
   add_list(target.scopes.file, "@files", target.outputs, files, MAX_FILES, compile_file)
+  scopes.extend(target.scopes.file, false, add_unread)
+  for _, name in ipairs(files) do
+    for slash in string.gmatch(name, "()/") do
+      if target.outputs[string.sub(name, 1, slash - 1)] then
+        faults.add(target.outputs[name].place, "%s cannot name a file: its folder is a file too", faults.show(name))
+      end
+    end
+  end
 end
 
 ---Compiles the users' templates that nothing has used, and gives them. They are taken to be about a concat.

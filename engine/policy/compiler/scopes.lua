@@ -19,6 +19,8 @@ local types = require "types"
 ---@field declared table? for the result of a decision: says its type before it is compiled
 ---@field urgent boolean? a user wrote it
 ---@field takes table[]? the arguments of a function
+---@field follows string? the decision from which C works a raw fact out
+---@field decision table? of which it is a result
 ---@field stored Tree? for what a rule sets: gives it without taking the decision
 
 ---@alias Draft { scope: table, facts: table<string, Fact>, keys: string[] } a scope's facts while it is being filled
@@ -123,6 +125,7 @@ local function add_raw_facts(draft)
   for _, declaration in ipairs(draft.scope.declaration) do
     local fact = scopes.add_fact(draft, declaration.name)
     fact.type, fact.takes = types.declared(declaration, draft.scope.target.known), declaration.takes
+    fact.follows = declaration.follows
     assert(bound[declaration.name] or declaration.of_word, declaration.name)
   end
 end

@@ -66,20 +66,24 @@ function trees.later(build)
   end)
 end
 
+local users_asker -- the innermost that a user wrote, on which a circle is blamed
+
 ---Compiles a fact or a template unless that is done, and gives its type.
 ---@param fact Fact
 ---@param asker Context? which is at fault if the fact is being compiled already
 ---@return Type
 function trees.type_of(fact, asker)
+  local outer, blamed = users_asker, asker and not asker.origin.shipped and asker or users_asker
   -- Running out of memory can cut a build short, so its mark holds only for one run, and it is repeated until it ends.
   if fact.build and fact.building == native.run_number() then
-    faults.add(asker.place, "%s: %s depends on itself", asker.what, string.match(fact.key, "[%w_]+"))
+    blamed = blamed or asker
+    faults.add(blamed.place, "%s: %s depends on itself", blamed.what, string.match(fact.key, "[%w_]+"))
     asker.broken = true
     return types.invalid
   elseif fact.build then
-    fact.building = native.run_number()
+    fact.building, users_asker = native.run_number(), blamed
     local tree, t = fact.build(asker)
-    fact.linked = trees.link(tree)
+    fact.linked, users_asker = trees.link(tree), outer
     if fact.slot then
       native.define(fact.scope.handle, fact.slot, fact.linked)
     end
