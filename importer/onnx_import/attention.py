@@ -62,7 +62,7 @@ def _group_query(call: Call) -> list[Partial]:
     past, stated = call.optional(3), call.input(6)
     room = past.shape[2] if past else 0
     most = room + (call.optional(1) or query).shape[1]
-    total: Optional[int] = None if past else most
+    total: Optional[int] = None
     if stated.value is not None or stated.limits is not None:
         total, = call.sizes("", 6)
     caches = []
@@ -70,9 +70,9 @@ def _group_query(call: Call) -> list[Partial]:
         dtype, before, after = (old.dtype, old.shape[:2], old.shape[3]) if old else (
             query.dtype, (batch, call.required("kv_num_heads")), size)
         caches.append(Partial(dtype, (*before, None if total is None else greatest(room, total), after),
-                              at_most=(*before, between(lowest(room), most), after)))
-    scores = (batch, call.required("num_heads"), length, between(0, most) if total is None else total)
-    return [output, *caches, Partial(query.dtype, scores)]
+                              at_most=(*before, between(lowest(room), most) if past else most, after)))
+    scored = total if total is not None else between(0, most) if past else most
+    return [output, *caches, Partial(query.dtype, (batch, call.required("num_heads"), length, scored))]
 
 
 def _decoder(call: Call) -> list[Partial]:

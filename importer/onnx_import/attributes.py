@@ -103,8 +103,8 @@ def _standard(call: Call, attrs: Json, exact: bool) -> None:
             del attrs["indices"]  # what lies outside the input is the kernel's to refuse
     if call.op == "Transpose" and not attrs.get("perm"):
         attrs["perm"] = list(reversed(range(len(call.input(0).shape))))
-    if call.op == "Pad" and call.version < 2:
-        attrs.pop("pads", None)  # and `paddings` keeps its name: its text and its example give different orders
+    if call.op == "Pad" and call.version < 2 and "paddings" in attrs:
+        attrs["pads"] = attrs["paddings"]  # in the order of the standard's text; its example has another
     if call.op == "Pad" and str(attrs.get("value")) in ("0", "0.0"):
         del attrs["value"]
 

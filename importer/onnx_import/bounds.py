@@ -133,6 +133,11 @@ def either(a: int, b: int) -> int:
     return a if identity(a) == identity(b) else between(min(lowest(a), lowest(b)), max(a, b))
 
 
+def vanishes_with(size: int, other: int) -> bool:
+    """Whether the size is sure to be 0 if the other is."""
+    return {factor for factor in identity(other)[1] if factor.low <= 0} <= set(identity(size)[1])
+
+
 def rising(function: Callable[[int], int], size: int) -> int:
     """Applies a function that never falls as its argument grows."""
     return between(max(function(lowest(size)), 0), function(int(size))) if is_bound(size) else function(size)

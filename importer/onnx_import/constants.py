@@ -4,7 +4,7 @@ import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional
+from typing import NamedTuple, Optional
 
 import numpy as np
 import onnx
@@ -28,10 +28,20 @@ class Lacking(Exception):
     """A constant's bytes cannot be had. The text continues a sentence about the constant."""
 
 
+class Folder(NamedTuple):
+    """A model's, with links followed. The two differ where the model is a link, as in Hugging Face's cache."""
+    named: Path
+    real: Path
+
+
+def folder_of(model: str) -> Folder:
+    return Folder(Path(os.path.realpath(Path(model).parent)), Path(os.path.realpath(model)).parent)
+
+
 @dataclass(eq=False)
 class Stored(Source):
     proto: Proto  # a tensor, perhaps sparse
-    folder: Path  # the model's
+    folder: Folder
 
 
 @dataclass(eq=False)
@@ -47,12 +57,12 @@ def is_small(dtype: int, shape: Shape) -> bool:
     return kind.computed and len(shape) <= MAX_RANK and math.prod(int(size) or 1 for size in shape) <= limit
 
 
-def _external_bytes(proto: Proto, size: int, folder: Optional[Path]) -> Array:
+def _external_bytes(proto: Proto, size: int, folder: Optional[Folder]) -> Array:
     entries = {text(entry.key): text(entry.value) for entry in proto.external_data}
     location, offset, length = entries.get("location", ""), entries.get("offset", "0"), entries.get("length", str(size))
     where = f"is stored in {quoted(location)}"
-    path = Path(os.path.realpath(folder / location)) if folder else None
-    if not path or folder not in path.parents or os.path.isabs(location):
+    path = Path(os.path.realpath(folder.named / location)) if folder else None
+    if not path or set(folder or ()).isdisjoint(path.parents) or os.path.isabs(location):
         raise Lacking(f"{where}, which is not in the model's folder")
     if not (offset + length).isascii() or not offset.isdigit() or length != str(size):
         raise Lacking(f"{where} with the offset {quoted(offset)} and the length {quoted(length)}, but has {size} bytes")
@@ -66,8 +76,8 @@ def _external_bytes(proto: Proto, size: int, folder: Optional[Path]) -> Array:
         raise Lacking(f"{where}, which cannot be read: {error.strerror}") from None
 
 
-def stored_bytes(proto: Proto, folder: Optional[Path]) -> Array:
-    """Of a dense tensor. External data is read only from within `folder`, in which no link is left to follow."""
+def stored_bytes(proto: Proto, folder: Optional[Folder]) -> Array:
+    """Of a dense tensor. External data is read only from within `folder`."""
     if proto.data_type == STRING or proto.data_type not in DTYPES:
         raise Lacking(f"is {dtype_name(proto.data_type)}, which has no dense form")
     if min(proto.dims, default=0) < 0:
@@ -87,7 +97,7 @@ def stored_bytes(proto: Proto, folder: Optional[Path]) -> Array:
     return data
 
 
-def stored_value(proto: Proto, folder: Optional[Path]) -> Array:
+def stored_value(proto: Proto, folder: Optional[Folder]) -> Array:
     if not isinstance(proto, onnx.SparseTensorProto):
         return decode(stored_bytes(proto, folder), proto.data_type, tuple(proto.dims))
     values, indices = stored_value(proto.values, folder), stored_value(proto.indices, folder)
@@ -103,7 +113,7 @@ def type_of(proto: Proto) -> tuple[int, Shape]:
     return (proto.values if isinstance(proto, onnx.SparseTensorProto) else proto).data_type, tuple(proto.dims)
 
 
-def small_value(proto: Proto, folder: Optional[Path] = None) -> Optional[Array]:
+def small_value(proto: Proto, folder: Optional[Folder] = None) -> Optional[Array]:
     dtype, shape = type_of(proto)
     try:
         return stored_value(proto, folder) if dtype in DTYPES and is_small(dtype, shape) else None
@@ -111,7 +121,7 @@ def small_value(proto: Proto, folder: Optional[Path] = None) -> Optional[Array]:
         return None
 
 
-def stored(name: Name, proto: Proto, origin: Json, folder: Path) -> Tensor:
+def stored(name: Name, proto: Proto, origin: Json, folder: Folder) -> Tensor:
     dtype, shape = type_of(proto)
     if dtype not in DTYPES or min(shape, default=0) < 0:
         raise Refusal(f"constant {quoted(name.text)} is {dtype_name(dtype)} {shape_text(shape)}, which has no known "
@@ -119,7 +129,7 @@ def stored(name: Name, proto: Proto, origin: Json, folder: Path) -> Tensor:
     return Tensor(name, dtype, shape, Stored(origin, (), proto, folder), small_value(proto, folder))
 
 
-def constant_of(name: Name, call: Call, origin: Json, folder: Path) -> Tensor:
+def constant_of(name: Name, call: Call, origin: Json, folder: Folder) -> Tensor:
     """The output of a Constant node."""
     for key in call.attributes:
         content = call.get(key)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from . import attention
 from .bounds import between
-from .calls import Call, Unknown, axis_of
+from .calls import Call, axis_of
 from .selections import unique
 from .shapes import RULES as STANDARD
 from .shapes import Rule, as_op, broadcast, concat, dequantize, like_input, quantize, reshaped
@@ -42,14 +42,15 @@ def _binary(call: Call) -> list[Partial]:
 
 
 def _fused_product(call: Call) -> list[Partial]:
-    if call.get("transBatchA") or call.get("transBatchB"):
-        raise Unknown
-
-    def operand(tensor: Tensor, transposed: int) -> Tensor:
-        shape: Shape = tensor.shape[:-2] + tensor.shape[-2:][::-1] if transposed else tensor.shape
+    def operand(tensor: Tensor, letter: str) -> Tensor:
+        shape: Shape = tensor.shape
+        if call.get("transBatch" + letter) and len(shape) > 2:  # the first axis holds the rows
+            shape = (*shape[1:-1], shape[0], shape[-1])
+        if call.get("trans" + letter):
+            shape = shape[:-2] + shape[-2:][::-1]
         return replace(tensor, shape=shape, value=None)
 
-    operands = [operand(call.input(0), call.get("transA")), operand(call.input(1), call.get("transB"))]
+    operands = [operand(call.input(0), "A"), operand(call.input(1), "B")]
     return as_op("MatMul", 13, 0, 1)(replace(call, inputs=operands, attributes={}))
 
 
@@ -100,6 +101,13 @@ def _remove_padding(call: Call) -> list[Partial]:
             Partial(INT32, (batch, length)), Partial(INT32, (batch + 1,)), Partial(INT32, (1,))]
 
 
+def _crop_and_resize(call: Call) -> list[Partial]:
+    known = call.input(3).value is not None or call.input(3).limits is not None
+    height, width = call.sizes("", 3) if known else (None, None)
+    shape = [call.input(1).shape[0], call.input(0).shape[1], height, width]
+    return [Partial(call.input(0).dtype, shape, varies=call.at_run_time(3))]
+
+
 def _search(call: Call) -> list[Partial]:
     """Text generation, whose second input is the length of the sequences, and for beams the fifth how many."""
     operands = [4, 1] if "Beam" in call.op else [1]
@@ -134,7 +142,7 @@ MICROSOFT: dict[str, Rule] = {
     "EmbedLayerNormalization": lambda call: _embedding(call, call.input(2).dtype),
     "QEmbedLayerNormalization": lambda call: _embedding(call, call.input(8).dtype),
     "RelativePositionBias": _position_bias, "GatedRelativePositionBias": _gated_position_bias,
-    "RemovePadding": _remove_padding,
+    "RemovePadding": _remove_padding, "CropAndResize": _crop_and_resize,
     "RestorePadding": lambda call: reshaped(call, (*call.input(1).shape, call.input(0).shape[1])),
     "BiasSplitGelu": lambda call: reshaped(call, (*call.input(0).shape[:-1], call.input(0).shape[-1] // 2)),
     "BiasDropout": lambda call: [*like_input(call), Partial(BOOL, call.input(0).shape)],

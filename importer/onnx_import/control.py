@@ -1,5 +1,6 @@
 """If, Loop and Scan: what their bodies are given, and what their outputs are, given the bodies' results."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Optional
 
@@ -8,7 +9,7 @@ import numpy as np
 from .bounds import between, either, greatest, identity, is_bound, same
 from .calls import axis_of
 from .messages import Impossible, Refusal, quoted, shape_text
-from .sites import Site
+from .sites import MAX_UNROLLED, Site
 from .tensors import BOOL, INT64, Partial, Shape, Tensor, Value, dtype_name
 
 ENDLESS = 2**31 - 1  # exporters write the largest integer as the trip count of a while loop
@@ -67,9 +68,10 @@ def _change(first: Partial, later: Tensor) -> Refusal:
 
 
 def _iterate(site: Site, before: list[Partial], state: list[Partial], after: list[Partial],
-             skipped: int) -> tuple[list[Partial], Sequence[Tensor]]:
+             skipped: int, trips: Optional[int]) -> tuple[list[Partial], Sequence[Tensor]]:
     """Resolves a body whose inputs are `before`, `state` and `after`, and whose results hold the next state after the
-    first `skipped`. An axis that changes is bounded and tried again. Gives the last state, and the results."""
+    first `skipped`. An axis that changes is bounded and tried again, until it holds or all `trips` are covered. Gives
+    the last state, and the results."""
     widened: set[object] = set()
     faults: list[Refusal] = []
 
@@ -83,7 +85,7 @@ def _iterate(site: Site, before: list[Partial], state: list[Partial], after: lis
         return tuple(between(0, size) if identity(size) in widened else size for size in shape)
 
     earlier = len(site.context.warnings)
-    for _ in range(MAX_PASSES):
+    for done in itertools.count(1):
         del site.context.warnings[earlier:]
         results = site.run("body", before + state + after)
         if len(results) < skipped + len(state):
@@ -97,9 +99,12 @@ def _iterate(site: Site, before: list[Partial], state: list[Partial], after: lis
                                    ranked=first.ranked and later.ranked)
             if list(map(identity, shape)) != list(map(identity, _shape(state[index]))):
                 faults.append(_change(first, later))
-        if len(faults) == changes:
-            return [x._replace(shape=final(_shape(x))) for x in state], results
-    raise faults[0]
+        if len(faults) == changes or done == trips:
+            break
+        site.context.unrolled += done >= MAX_PASSES
+        if done >= MAX_PASSES and (trips is None or site.context.unrolled + trips - done > MAX_UNROLLED):
+            raise faults[0]
+    return [x._replace(shape=final(_shape(x))) for x in state], results
 
 
 def _shape(known: Partial) -> Shape:
@@ -120,8 +125,10 @@ def _loop(site: Site) -> Sequence[Value]:
     condition = call.optional(1)
     shape = condition.shape if condition and condition.count == 1 and not condition.bounded else ()
     held = Partial(BOOL, shape, np.ones(shape, bool))  # inside the body, the condition has just held
-    finals, results = _iterate(site, [Partial(INT64), held], state, [], 1)
-    stacked, trips = results[1 + len(state):], _trip_limit(site)
+    trips = _trip_limit(site)
+    most = None if trips is None else max(int(trips), 1)
+    finals, results = _iterate(site, [Partial(INT64), held], state, [], 1, most)
+    stacked = results[1 + len(state):]
     # ONNX Runtime heeds the body's condition even where the node has none.
     if stacked and trips and not ((not condition or scalar(condition)) and scalar(results[0])):
         site.warn(f"may stop early; its outputs are planned for all {int(trips)} iterations")
@@ -145,7 +152,7 @@ def _scan(site: Site) -> Sequence[Value]:
         lengths.append(shape.pop(axis_of(axis, len(shape))))
         slices.append(Partial(tensor.dtype, tuple(shape), ranked=tensor.ranked))
     length = same(lengths, f"it scans inputs of different lengths, {shape_text(sorted(set(lengths)))}")
-    outputs, results = _iterate(site, [], state, slices, 0)
+    outputs, results = _iterate(site, [], state, slices, 0, None)
     stacked = results[len(state):]
     for tensor, axis in zip(stacked, call.get("scan_output_axes") or [0] * len(stacked)):
         shape = list(tensor.shape)

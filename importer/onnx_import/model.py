@@ -10,6 +10,7 @@ import onnx
 
 from . import crashes
 from .arguments import Arguments
+from .constants import folder_of
 from .dimensions import Dimensions
 from .graphs import Graph, Proto, check_inlined_size, read_functions, read_graph, read_opsets, text
 from .guesses import WrongGuess
@@ -72,7 +73,7 @@ def _surprises(model: Proto, graph: Graph, resolved: Resolved) -> Iterator[str]:
 
 
 def _resolve(model: Proto, graph: Graph, arguments: Arguments) -> tuple[Resolved, list[str]]:
-    functions, folder = read_functions(model), Path(os.path.realpath(Path(arguments.model).parent))
+    functions, folder = read_functions(model), folder_of(arguments.model)
     check_inlined_size(graph, functions)
     opsets = ({"": 1} if model.ir_version in (1, 2) else {}) | read_opsets(model)  # they came with version 3
     dimensions = Dimensions(arguments, graph, [function.graph for function in functions.values()])

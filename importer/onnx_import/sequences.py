@@ -69,7 +69,9 @@ def _split(site: Site) -> Value:
     axis = axis_of(call.get("axis", 0), len(data.shape))
     sizes = _part_sizes(call, data.shape[axis])
     targets = [_part(name, index) for index in range(len(sizes))]
-    if not sizes or call.optional(1) or call.get("keepdims", 1):
+    # The standard has `split` override `keepdims`. Runtimes do not if it is 1, and PyTorch's unbind relies on that.
+    by_ones = not call.optional(1) or call.value(1).ndim == 0 and call.value(1) == 1
+    if not sizes or not by_ones or call.get("keepdims", 1):
         return _emit(site, "Split", [data], targets, axis=axis, split=sizes) if sizes else []
     parts = _emit(site, "Split", [data], [_part(x.name, "part") for x in targets], axis=axis, split=sizes)
     return [_emit(site, "Squeeze", [part], [target], str(index), axes=[axis])[0]

@@ -11,7 +11,7 @@ from typing import Optional
 
 import numpy as np
 
-from .bounds import between, either, greatest, identity, is_bound, least, lowest, rising, same
+from .bounds import between, either, greatest, identity, is_bound, least, lowest, rising, same, vanishes_with
 from .calls import Call, Unknown, axis_of
 from .inference import infer
 from .messages import Impossible, Refusal, quoted, shape_text
@@ -49,6 +49,14 @@ def _elementwise(dtype: int = 0, typed_like: int = 0) -> Rule:
         shape = first.shape if call.get("broadcast") else broadcast(*(x.shape for x in call.inputs if x))
         return [Partial(dtype or call.input(typed_like).dtype, shape)]
     return rule
+
+
+def _leaky(call: Call) -> list[Partial]:
+    """By the standard a slope cannot enlarge the input, but ONNX Runtime lets it."""
+    try:
+        return (_elementwise() if call.version >= 7 else like_input)(call)
+    except Impossible:  # one slope for each channel, as before operator set 7
+        return like_input(call)
 
 
 def axes_of(call: Call, axes: Sequence[int]) -> list[int]:
@@ -105,7 +113,7 @@ def _slice_length(size: int, start: int, end: int, step: int) -> int:
     if (start, step) == (0, 1) and end >= size:
         return size
     # Between the sizes at which the start or the end meets an edge, the length only rises or only falls.
-    turns = {min(abs(edge) + past, int(size)) for edge in (start, end, int(size)) for past in (0, 1)}
+    turns = {min(max(abs(edge) + past, 0), int(size)) for edge in (0, start, end, int(size)) for past in (-1, 0, 1)}
     return between(0, max(len(slice_range(turn, start, end, step)) for turn in turns))
 
 
@@ -187,8 +195,10 @@ def _reshape(call: Call) -> list[Partial]:
     target = call.sizes("shape", 1)
     if any(is_bound(size) and lowest(size) < 0 for size in target):
         raise Unknown(call.input(1))
-    shape = [data.shape[axis] if size == 0 and axis < len(data.shape) and not call.get("allowzero") else size
-             for axis, size in enumerate(target)]
+    shape = list(target)
+    for axis, size in enumerate([] if call.get("allowzero") else target[:len(data.shape)]):
+        if lowest(size) == 0 and (size == 0 or not vanishes_with(data.count, size)):  # 0 stands for the input's size
+            shape[axis] = either(size, data.shape[axis]) if size else data.shape[axis]
     if shape.count(-1) == 1 and 0 not in shape:
         shape[shape.index(-1)] = data.count // math.prod(size for size in shape if size != -1)
     if math.prod(shape) != data.count and not call.bounded or min(shape, default=0) < 0:
@@ -207,7 +217,9 @@ def _squeeze(call: Call) -> list[Partial]:
     axes = axes_of(call, given) if given else [axis for axis, size in enumerate(shape) if identity(size) == (1, ())]
     if any(not lowest(shape[axis]) <= 1 <= shape[axis] for axis in axes):
         raise Impossible(f"the axes {shape_text(given)} must have size 1")
-    return reshaped(call, [size for axis, size in enumerate(shape) if axis not in axes])
+    kept = [size for axis, size in enumerate(shape) if axis not in axes]
+    may_lose_more = not given and any(lowest(size) <= 1 <= size for size in kept)
+    return [Partial(call.input(0).dtype, kept, ranked=not may_lose_more)]
 
 
 def _unsqueeze(call: Call) -> list[Partial]:
@@ -245,7 +257,7 @@ def _range(call: Call) -> list[Partial]:
     if isinstance(step, int):
         distance = limit - start if step > 0 else start - limit
         return reshaped(call, [greatest((distance + (abs(step) - 1)) // abs(step), 0)])
-    return reshaped(call, [max(0, math.ceil((call.value(1) - call.value(0)).item() / call.value(2).flat[0]))])
+    return reshaped(call, [max(0, math.ceil((call.value(1) - call.value(0)).item() / step))])  # as doubles
 
 
 def _pad(call: Call) -> list[Partial]:
@@ -435,7 +447,7 @@ def as_op(op: str, version: int, *inputs: int) -> Rule:
 
 
 RULES: dict[str, Rule] = {
-    **dict.fromkeys("""Identity Relu LeakyRelu PRelu Elu Selu Celu Gelu Mish Swish HardSwish Sigmoid HardSigmoid Tanh
+    **dict.fromkeys("""Identity Relu LeakyRelu Elu Selu Celu Gelu Mish Swish HardSwish Sigmoid HardSigmoid Tanh
         Abs Neg Ceil Floor Exp Log Sqrt Reciprocal Clip BitwiseNot CumProd InstanceNormalization GroupNormalization
         MeanVarianceNormalization RotaryEmbedding TensorScatter""".split(), like_input),
     **dict.fromkeys("Add Sub Mul Div Pow Sum Min Max Mean Mod".split(), _elementwise()),
@@ -443,7 +455,8 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys("Equal Less LessOrEqual Greater GreaterOrEqual And Or Xor".split(), _elementwise(BOOL)),
     **dict.fromkeys(REDUCTIONS, _reduce),
     **dict.fromkeys("HannWindow HammingWindow BlackmanWindow".split(), _generated(1, lambda size: (size,))),
-    "GatherND": _gather_points,
+    "GatherND": _gather_points, "PRelu": _leaky,
+    "Transpose": lambda call: infer(call) if call.input(0).shape else like_input(call),
     "MelWeightMatrix": _generated(2, lambda bins, length: (length // 2 + 1, bins)),
     "Where": _elementwise(typed_like=1), "Flatten": _flatten, "Unsqueeze": _unsqueeze, "Tile": _tile, "TopK": _top,
     "Slice": _slice, "Split": _split, "Concat": concat, "Reshape": _reshape, "Squeeze": _squeeze, "Range": _range,

@@ -3,14 +3,13 @@
 from collections import ChainMap
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Optional
 
 from . import semantics
 from .attributes import attributes_of
 from .bounds import is_bound
 from .calls import Call
-from .constants import Folded
+from .constants import Folded, Folder
 from .dimensions import Dimensions
 from .encoding import as_type
 from .graphs import Declared, Graph, Node, text
@@ -29,7 +28,7 @@ MAX_UNROLLED = 4096
 class Context:
     """What holds for the whole model."""
     dimensions: Dimensions
-    folder: Path
+    folder: Folder
     reserved: Container[str]
     run: Callable[[Graph, Scope], None]
     warnings: list[str] = field(default_factory=list)

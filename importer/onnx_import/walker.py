@@ -2,10 +2,9 @@
 
 from collections import ChainMap
 from collections.abc import Container, Sequence
-from pathlib import Path
 
 from . import control, crashes, sequences
-from .constants import constant_of, stored
+from .constants import Folder, constant_of, stored
 from .dimensions import Dimensions
 from .graphs import Function, FunctionKey, Graph, read_bodies
 from .messages import Impossible, Refusal, listed, quoted, shape_text
@@ -23,7 +22,7 @@ class PlacedImpossible(Placed, Impossible):
 
 
 class Walker:
-    def __init__(self, dimensions: Dimensions, functions: dict[FunctionKey, Function], folder: Path,
+    def __init__(self, dimensions: Dimensions, functions: dict[FunctionKey, Function], folder: Folder,
                  reserved: Container[str]) -> None:
         self.functions = functions
         self.context = Context(dimensions, folder, reserved, self.run)

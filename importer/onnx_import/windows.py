@@ -14,7 +14,7 @@ def _axes(call: Call, kernel: Sequence[int]) -> list[tuple[int, int, int, int, i
     """For each spatial axis: its size, the dilated kernel's width, the stride, and the pads before and after."""
     sizes, rank = call.input(0).shape[2:], len(kernel)
     strides, dilations = call.get("strides") or [1] * rank, call.get("dilations") or [1] * rank
-    pads = call.get("pads") or [0] * 2 * rank
+    pads = call.get("auto_pad") != b"VALID" and call.get("pads") or [0] * 2 * rank
     if not 0 < rank == len(sizes) == len(strides) == len(dilations) == len(pads) / 2 or min(strides) < 1:
         raise Impossible(f"the kernel {shape_text(kernel)}, or its strides, dilations or pads, do not suit the input")
     widths = [(width - 1) * dilation + 1 for width, dilation in zip(kernel, dilations)]

@@ -67,7 +67,8 @@ return {
       -- It reads all of its input for the statistics, which may be after it has begun to write.
       rule "training" {
         when = [[type == 'BatchNormalization' and (any(y.index > 0 and y.bytes > 0 for y in outputs)
-          or has('training_mode', 0) and attr('training_mode', 0) != 0)]],
+          or has('training_mode', 0) and attr('training_mode', 0) != 0
+          or has('is_test', 0) and attr('is_test', 0) == 0)]],
         overwrite = false,
       },
       rule "elementwise" { when = "type in elementwise_ops", overwrite = true },

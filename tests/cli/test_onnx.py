@@ -225,6 +225,24 @@ def test_external_data_comes_only_from_the_models_folder(location, entries):
     assert '"target", which is not in the file' in onnx_models.refusal(reshaped_by(location, **entries))
 
 
+def test_a_model_and_its_data_may_be_links_into_one_folder():
+    reshaped_by("data.bin", offset=4)
+    os.mkdir("snapshot")
+    os.symlink("../model/m.onnx", "snapshot/m.onnx")
+    os.symlink("../model/data/shape.bin", "snapshot/data.bin")
+    assert Imported("snapshot/m.onnx").shapes("y") == [[3, 2]]
+
+
+def test_import_reads_a_pipe_and_never_replaces_its_model():
+    path = save([node("Relu", "x", "y")], [info("x", [6])])
+    with open(path, "rb") as model:
+        before = model.read()
+    piped = npurules("import", "-", stdin=before.decode(errors="surrogateescape"))
+    assert json.loads(piped.stdout)["ops"][0]["type"] == "Relu"
+    assert "would replace the input" in npurules("import", path, "-o", f"./{path}", status=2).stderr
+    assert os.path.getsize(path) == len(before)
+
+
 def test_warnings_about_inputs():
     def warnings(inputs, *arguments, **more):
         return onnx_models.Imported(save([node("Identity", "x", "y")], inputs, **more), *arguments).warnings

@@ -41,7 +41,7 @@ def test_every_kind_of_attribute_is_valid_json():
     (11, node("Pad", "x four", "y", mode="edge"), {"pads": [0, 1, 2, 0], "mode": "edge"}),
     (2, node("Pad", "x", "y", pads=[0, 1, 2, 0], value=0.0), {"pads": [0, 1, 2, 0]}),
     (2, node("Pad", "x", "y", pads=[0, 1, 2, 0], value=1.5), {"pads": [0, 1, 2, 0], "value": 1.5}),
-    (1, node("Pad", "x", "y", paddings=[0, 0, 2, 0]), {"paddings": [0, 0, 2, 0]}),
+    (1, node("Pad", "x", "y", paddings=[0, 0, 2, 0]), {"paddings": [0, 0, 2, 0], "pads": [0, 0, 2, 0]}),
     (6, node("Tile", "x pair", "y"), {"repeats": [1, 2]}),
     (1, node("Tile", "x twice along", "y"), {"repeats": [1, 2]}),
     (18, node("Gather", "x grid", "y"), {"indices": [0, -1, 2, 1], "axis": 0}),

@@ -96,7 +96,13 @@ def test_loop():
     assert result.ops[0]["inputs"] == ["five", "yes", "x", "outer"] and outer(graph) == {"outer"}
     assert (graph["inputs"], graph["outputs"]) == (["i", "go", "state"], ["again", "next", "each"])
     compile_graph(result.graph)
-    assert "from float32 [2] to float32 [4]" in refusal(loop(node("Concat", "state outer", "next", axis=0)))
+
+
+def test_a_state_that_grows_is_bounded_by_the_trip_count():
+    grow = node("Concat", "state outer", "next", axis=0)
+    result = Imported(loop(grow))
+    assert result.shapes("y all") == [[12], [5, 12]] and result.bounded == {"y", "all"}
+    assert "from float32 [2] to float32 [4]" in refusal(loop(grow, limit="n"))
 
 
 @pytest.mark.parametrize("first", ["yes", "-"])
@@ -158,6 +164,7 @@ def sequences(*nodes):
     ([node("SplitToSequence", "x three", "y", axis=1)], [[2, 3], [2, 3], [2, 1]]),
     ([node("SplitToSequence", "x sizes", "y", axis=-1, keepdims=0)], [[2, 5], [2, 2]]),
     ([node("SplitToSequence", "x", "y", keepdims=0)], [[7], [7]]),
+    ([node("SplitToSequence", "x one", "y", keepdims=0)], [[7], [7]]),
     ([node("SplitToSequence", "x three", "s", axis=1), node("SequenceAt", "s last", "y")], [[2, 1]]),
     ([node("SplitToSequence", "x three", "s", axis=1), node("SequenceErase", "s one", "t"),
       node("SequenceInsert", "t x last", "y")], [[2, 3], [2, 7], [2, 1]]),

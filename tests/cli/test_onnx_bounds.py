@@ -70,7 +70,9 @@ def test_the_bound_is_derived_from_the_op(one, expected):
     ([node("Resize", "p - scales", "y")], ["<=12", 4, 6]),
     ([node("Slice", "p minus3 five", "y")], ["<=3", 4, 3]),  # which is empty at the bound, but not below it
     ([node("Slice", "p one end one", "y")], ["<=8", 3, 3]),
-    ([node("Slice", "p zero one", "q"), node("Squeeze", "q", "y")], ["<=1", 4, 3]),
+    ([node("Slice", "p minus3 minus3 zero rest", "y")], ["<=1", 4, 3]),  # only a shorter axis gives any
+    ([*COUNTED, node("Min", "rows two", "few"), node("Concat", "few rest", "t", axis=0), node("Reshape", "x t", "y")],
+     ["<=8", "<=96"]),  # since 0 keeps the 8
     ([node("Reshape", "p rest", "y")], ["<=96"]),
     ([node("NonZero", "mask", "i"), node("Transpose", "i", "t"), node("GatherND", "x t", "y")], ["<=8", 4, 3]),
     ([*COUNTED, node("Concat", "rows rest", "t", axis=0), node("Reshape", "p t", "y")], ["<=8", 12]),
@@ -87,6 +89,12 @@ def test_the_bound_is_derived_from_the_op(one, expected):
 ], ids=lambda value: getattr(value[-1], "op_type", ""))
 def test_bounds_pass_through_later_ops(nodes, expected):
     assert bounded_axes([PICKED, *nodes]) == expected
+
+
+def test_a_squeeze_that_may_drop_a_bounded_axis_has_no_known_rank():
+    nodes = [PICKED, node("Squeeze", "p", "y")]
+    assert Imported(model(nodes), "--dim=n=8").shapes("y") == [[8, 4, 3]]
+    assert "rank is known only at run time" in refusal(model([*nodes, node("Shape", "y", "s")], ["s"]), "--dim=n=8")
 
 
 def test_what_the_user_gives_is_still_a_bound():

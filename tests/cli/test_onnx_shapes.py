@@ -38,6 +38,10 @@ STANDARD = [
     ("Slice", ["5", i64(3), i64(2**63 - 1), i64(0), i64(-1)], {}, ["<4"]),
     ("ConvInteger", ["u8:1x2x5x5", "u8:3x2x2x2"], {"pads": [1, 0, 1, 0]}, ["i32:1x3x6x4"]),
     ("GatherND", ["2x3x4", "i64:2x5x1"], {"batch_dims": 1}, ["2x5x4"]),
+    ("Range", [np.float32(0), np.float32(1), np.float32(0.01)], {}, ["101"]),
+    ("PRelu", ["1x4", "3x1"], {}, ["3x4"]),
+    ("Transpose", [""], {}, [""]),
+    ("MaxPool", ["1x1x9x9"], {"kernel_shape": [3, 3], "auto_pad": "VALID", "pads": [1, 1, 1, 1]}, ["1x1x7x7"]),
     ("Where", ["b:3x1", "i64:1x4", "i64:"], {}, ["i64:3x4"]),
 ]
 MICROSOFT = [
@@ -61,6 +65,9 @@ MICROSOFT = [
      ["1x3x64", "1x2x3x16", "1x2x3x16"]),
     ("GroupQueryAttention", ["1x1x64", "1x1x32", "1x1x32", "1x2x16x16", "1x2x16x16", i32(0), "i32:"], GROUPS,
      ["1x1x64", "<1x2x17x16", "<1x2x17x16"]),
+    ("FusedMatMul", ["5x2x3", "2x3x4"], {"transBatchA": 1}, ["2x5x4"]),
+    ("FusedMatMul", ["3x2x5", "4x2x3"], {"transBatchA": 1, "transA": 1, "transBatchB": 1, "transB": 1}, ["2x5x4"]),
+    ("CropAndResize", ["1x2x8x8", "3x4", i32(0, 0, 0), i32(5, 4)], {}, ["3x2x5x4"]),
     ("LinearAttention", ["1x3x32", "1x3x16", "1x3x8"], {"q_num_heads": 4, "kv_num_heads": 2, "update_rule": "linear"},
      ["1x3x16", "1x2x8x4"]),
     ("CausalConvWithState", ["2x4x5", "4x1x3"], {}, ["2x4x5", "2x4x2"]),

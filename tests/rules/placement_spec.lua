@@ -65,6 +65,7 @@ describe("overwriting", function()
   it("spares the input of a BatchNormalization that trains", function()
     for _, op in ipairs {
       { "BatchNormalization", { "x" }, { "y" }, { attrs = { training_mode = 1 } } },
+      { "BatchNormalization", { "x" }, { "y" }, { attrs = { is_test = 0 } } },
       { "BatchNormalization", { "x" }, { "y", "mean" } },
     } do
       assert.is_nil(compile(core, { op }, nil, donating()).plan.ops[1].overwrites)
