@@ -128,6 +128,12 @@ bool cli_replaced_files(void);
 
 /* Fails early for paths that cli_write_files() would refuse, such as two for one file. Tells whether one is stdout. */
 bool cli_check_outputs(npr_call *call, const cli_file *files, size_t count);
+
+/* Whether both name one regular file. */
+bool cli_is_same_file(const char *a, const char *b);
+
+/* Fails if the output, which may be NULL, is the input. */
+void cli_spare_input(npr_call *call, const char *input, const char *output);
 void cli_make_folders(npr_call *call, const char *path);
 
 /* ---- folder.c ---- */

@@ -123,6 +123,17 @@ static draft *locate_all(npr_call *call, const cli_file *files, size_t count) {
     return drafts;
 }
 
+bool cli_is_same_file(const char *a, const char *b) {
+    struct stat x;
+    struct stat y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && S_ISREG(x.st_mode) && is_same_inode(&x, &y);
+}
+
+void cli_spare_input(npr_call *call, const char *input, const char *output) {
+    if (output && cli_is_same_file(input, output))
+        npr_fail(call, NPR_MISUSE, "the output %s would replace the input", output);
+}
+
 bool cli_check_outputs(npr_call *call, const cli_file *files, size_t count) {
     const draft *drafts = locate_all(call, files, count);
     bool on_stdout = false;

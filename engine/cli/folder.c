@@ -29,12 +29,6 @@ static json_t *earlier_files(npr_call *call, const char *path) {
     return names ? npr_own_json(call, names) : NULL;
 }
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat x;
-    struct stat y;
-    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
 void cli_write_folder(npr_call *call, const char *folder, const npr_file *files, size_t count, const char *input,
                       const npr_compile_request *graph, const npr_compile_result *result) {
     const char *plan = npr_format(call, "%s/plan.json", folder);
@@ -52,7 +46,7 @@ void cli_write_folder(npr_call *call, const char *folder, const npr_file *files,
         for (size_t k = 0; k < count && goes; k++)
             goes = strcmp(name, files[k].name) != 0;
         const char *path = goes ? npr_format(call, "%s/%s", folder, name) : NULL;
-        if (goes && is_same_file(path, input))
+        if (goes && cli_is_same_file(path, input))
             *NPR_PUSH(call, names) = name;
         else if (goes)
             *NPR_PUSH(call, stale) = path;

@@ -58,7 +58,7 @@ static const char **importer_arguments(npr_call *call, const cli_run *run, const
         for (size_t i = 0; i < run->options[option].count; i++)
             argv[count++] = npr_format(call, "--%s=%s", cli_options[option].name, run->options[option].items[i]);
     argv[count++] = "--";
-    argv[count] = path;
+    argv[count] = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
     return argv;
 }
 
@@ -139,6 +139,7 @@ npr_bytes cli_constant_image(npr_call *call, const cli_run *run, const char *pat
 
 int cli_import(cli_run *run) {
     const char *output = cli_value(run, OPT_OUTPUT);
+    cli_spare_input(run->setup, run->operands.items[0], output);
     npr_bytes graph = import(run->setup, run, run->operands.items[0], reserved_types(run->setup));
     cli_write_files(run->setup, &(cli_file){output ? output : "-", graph}, 1);
     return EXIT_SUCCESS;

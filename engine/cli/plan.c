@@ -41,6 +41,7 @@ static void plan(npr_call *call, void *data) {
     const char *report = cli_value(run, OPT_REPORT);
     cli_file files[] = {{.path = output ? output : report}, {.path = report}};
     size_t count = (output ? 1 : 0) + (report ? 1 : 0);
+    cli_spare_input(call, job->input, report); /* but the plan may take its place, since it holds all the rows */
     bool stdout_is_taken = cli_check_outputs(call, files, count);
     npr_csv_problem problem = npr_read_csv(call, job->input, cli_read_file(call, job->input, NPR_MAX_CSV_BYTES));
     if (problem.warning)

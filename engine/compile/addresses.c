@@ -49,7 +49,8 @@ static void place_tensors(npr_compilation *c) {
         const npr_tensor_info *info = &c->infos[t];
         const npr_tensor_state *state = &c->tensors[t];
         npr_storage *storage = npr_storage_of(c, t);
-        details[t] = (npr_tensor_detail){NPR_ABSENT, info->layout, info->stored, .view_of = NPR_ABSENT, info->donated};
+        details[t] = (npr_tensor_detail){NPR_ABSENT,    info->layout, info->stored, .view_of = NPR_ABSENT,
+                                         info->donated, info->bounded};
         if (!storage) {
             placements[t] = (npr_placement){NPR_ABSENT, state->shift, .size = info->bytes};
             details[t].unplaced = why_unplaced(c, t);

@@ -634,7 +634,7 @@ typedef struct npr_tensor_detail {
     int64_t stored;       /* bytes in that layout */
     const char *unplaced; /* why it has no address, or NULL */
     size_t view_of;       /* the unplaced tensor that it lies in, at its placement's offset; or NPR_ABSENT */
-    bool donated;
+    bool donated, bounded;
 } npr_tensor_detail;
 
 /* For each index i within `extents`, counting elements:

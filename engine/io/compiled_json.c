@@ -268,15 +268,12 @@ static const char *space_name(const planned *p, size_t space) {
 static void list_tensors(const planned *p, npr_items *placed, npr_items *unplaced) {
     size_t count = p->graph->tensor_count;
     tensor_row *rows[] = {NPR_NEW_RAW(p->call, tensor_row, count), NPR_NEW_RAW(p->call, tensor_row, count)};
-    bool *bounded = NPR_NEW(p->call, bool, count);
-    for (size_t i = 0; i < p->graph->bounded.count; i++)
-        bounded[p->graph->bounded.items[i]] = true;
     *placed = (npr_items){.items = rows[0]};
     *unplaced = (npr_items){.items = rows[1]};
     for (size_t t = 0; t < count; t++) {
         const npr_tensor_detail *detail = &p->result->tensor_details[t];
         tensor_row row = {p->graph->tensors[t].name, p->result->tensors[t], .reason = detail->unplaced,
-                          .bounded = bounded[t]};
+                          .bounded = detail->bounded};
         if (detail->donated)
             *NPR_PUSH(p->call, p->plan->donated) = row.name;
         if (detail->unplaced) {

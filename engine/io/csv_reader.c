@@ -40,6 +40,7 @@ typedef struct {
     NPR_LIST(int64_t) hints;
     npr_names ids;
     uint64_t sizes, uppers;         /* of the rows so far, as a spreadsheet would add them up; they may wrap */
+    int64_t earliest, latest;       /* of their times */
     size_t named_total, last_total; /* lines, or 0 */
 } reading;
 
@@ -168,8 +169,10 @@ static void notice_total(reading *r, const npr_buffer *buffer) {
         if (strncasecmp(id, names[i], strlen(names[i])) == 0 && strcspn(id, ":") == strlen(names[i]))
             r->named_total = r->rows->line;
     uint64_t upper = (uint64_t)buffer->upper - r->header.inclusive_end;
-    r->last_total =
-        r->buffers.count > 2 && (uint64_t)buffer->size == r->sizes && upper == r->uppers ? r->rows->line : 0;
+    bool spans = upper == r->uppers || (buffer->lower <= r->earliest && buffer->upper >= r->latest);
+    r->last_total = r->buffers.count > 2 && (uint64_t)buffer->size == r->sizes && spans ? r->rows->line : 0;
+    r->earliest = r->buffers.count ? npr_min(r->earliest, buffer->lower) : buffer->lower;
+    r->latest = r->buffers.count ? npr_max(r->latest, buffer->upper) : buffer->upper;
     r->sizes += (uint64_t)buffer->size;
     r->uppers += upper;
 }

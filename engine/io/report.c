@@ -149,9 +149,10 @@ static void add_tensor(npr_call *call, npr_text *data, const npr_tensor *tensor,
     add_integers(call, data, tensor->shape, tensor->rank);
     npr_add_json(call, data, ",%jd,%jd,%jd,%jd,%jd", (int64_t)p->allocation, p->offset, p->size, p->first_op,
                  p->last_op + 1);
-    if (d->unplaced || d->donated || tensor->constant || d->stored != p->size || strcmp(d->layout, "dense") != 0)
-        npr_add_json(call, data, ",%s,%jd,%d,%d,%s,%jd", d->layout, d->stored, tensor->constant, d->donated,
-                     d->unplaced, (int64_t)d->view_of);
+    if (d->unplaced || d->donated || d->bounded || tensor->constant || d->stored != p->size ||
+        strcmp(d->layout, "dense") != 0)
+        npr_add_json(call, data, ",%s,%jd,%d,%d,%s,%jd,%d", d->layout, d->stored, tensor->constant, d->donated,
+                     d->unplaced, (int64_t)d->view_of, d->bounded);
     npr_add_json(call, data, "]");
 }
 

@@ -82,6 +82,7 @@ def test_other_ways_for_two_outputs_to_be_one():
     assert shell("plan -o - --report /dev/stdout", status=2).stdout == ""
     shell("plan -o /dev/stdout --report x > x", status=2)
     shell("plan -o /dev/null --report /dev/null; mkdir sub; plan -o y --report sub/y; plan -o in.csv")
+    assert "would replace the input" in shell("plan --report in.csv", status=2).stderr
     shell("compile; ln -sf plan.json out/report.html")
     before = contents("out")
     assert "same file" in shell("compile -t ascend910b", status=2).stderr and contents("out") == before

@@ -87,6 +87,7 @@ def test_headers_that_cannot_be_trusted():
         (" GRAND TOTAL:,0,6,99,1", True),
         ("合计,4,13,12,10", True),
         ("total_loss,0,6,7,1", False),
+        ("Summe,0,6,12,1", True),
         ("concat,5,7,12,1", False),
     ],
 )

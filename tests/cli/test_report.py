@@ -180,6 +180,18 @@ def test_zooming_keeps_data_in_view_and_keys_work_after_a_button(open_csv):
     assert "Nothing lies here. Press 0 to see it all." in page("drawnText()")
 
 
+def test_a_zoom_key_brings_the_map_into_sight_and_a_bound_is_called_one(open_graph):
+    graph = graph_of({"x": [8], "found": [4, 4096], "y": [8]},
+                     [("NonZero", ["x"], "found", {}), ("F", ["found"], "y", {})])
+    graph["tensors"][1]["bounded"] = True
+    page = open_graph(graph)
+    assert "The size of found is a worst case" in page("text('#causes')")
+    assert page("typeOf(map.plan.graph.tensors[1])") == "float32 at most [4 × 4096]"
+    page("(document.body.style.paddingTop = '3000px', scrollTo(0, 0))")
+    page.press("+")
+    assert page("[map.viewport.y.whole, map.canvas.getBoundingClientRect().top < innerHeight]") == [False, True]
+
+
 def test_dragging_framing_and_clicking(open_csv):
     page = open_csv(["low,0,100,4096,0", "Lower,0,40,2048,4096", "high,60,100,4096,4096"], header=PLACED)
     whole = page("range()")

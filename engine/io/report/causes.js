@@ -38,6 +38,12 @@ function orderAdvice({owner, mayReorder, reordered, reorderingSaves}) {
 const spaceAdvice = plan => !plan.graph.owner && report.plans.length > 1 &&
   citeRules(rulesGiving("tensor_spaces", plan.name), " They may lie here by", ".");
 
+function boundAdvice(holders) {
+  const bounded = holders.filter(({now}) => now.bounded);
+  return bounded.length > 0 && [" The size of ", firstFew(bounded, ({now}) => link(now.name, () => map.reveal(now))),
+    " is a worst case; for a model, ", code("--shape"), " states a smaller one. "];
+}
+
 // The largest output whose op reads an input of the same type and size, as when it updates a cache.
 function likelyState({tensors}) {
   const outputs = tensors.filter(tensor => tensor.role === "output" && tensor.op);
@@ -57,7 +63,7 @@ function endsAdvice(plan, holders) {
   return [
     kept ? [code("--donate-all"), " or ", code("--donate INPUT"), " frees inputs after their last reader. "]
       : "The inputs are donated already. ",
-    pair && [code(`--share ${shellWord(pair)}`), " asks for an output on its input. "],
+    boundAdvice(holders), pair && [code(`--share ${shellWord(pair)}`), " asks for an output on its input. "],
     holders.some(({item}) => item.block.region === "I/O") &&
       citeRules(rulesGiving("storage_region", "io"), "They are held throughout by", "."),
   ];
@@ -94,7 +100,8 @@ function explanations(plan) {
   return {
     live: () => ["Live tensors", "own", ["Alive ", at(), largestOf(held("live"))], [
       orderAdvice(graph), "Op types in ", setting("view_ops"), " and ", setting("elementwise_ops"),
-      " share their input's bytes, as does an op with ", code("may_overwrite"), ".", spaceAdvice(plan)]],
+      " share their input's bytes, as does an op with ", code("may_overwrite"), ".", spaceAdvice(plan),
+      boundAdvice(held("live"))]],
     workspaces: () => ["Workspaces", "workspace", ["Scratch ", at()], workspaceAdvice(plan, op)],
     constants: () => ["Constants", "constant", ["Held throughout", largestOf(held("constant"))],
       citeRules(rulesGiving("tensor_spaces", plan.name), "They are placed by", "; no spaces would leave them out.")],

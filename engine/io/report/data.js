@@ -33,10 +33,10 @@ function readBlock(plans, [space, offset, region, use, ...rows]) {
 
 function readTensors(rows, blocks) {
   const tensors = rows.map(([name, dtype, shape, block, offset, size, lower, upper, layout = "dense", stored = size,
-                             constant = false, donated = false, unplaced = null]) => ({
+                             constant = false, donated = false, unplaced = null, , bounded = false]) => ({
     name, dtype, shape, block: blocks[block], plan: blocks[block]?.plan, offset, size: stored, dense: size, lower,
     upper, layout, constant, donated, unplaced, colour: constant ? "constant" : "input", role: "", op: null,
-    inside: null,
+    inside: null, bounded,
   }));
   rows.forEach((row, i) => tensors[i].inside = tensors[row[13]] ?? null);
   return tensors;

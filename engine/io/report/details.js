@@ -2,7 +2,7 @@
 
 const momentName = (plan, time) => `${plan.isGraph ? "op" : "time"} ${grouped(time + 0)}`;
 const opName = op => `${op.name} (${op.type})`;
-const typeOf = item => item.dtype ? `${item.dtype} [${item.shape.join(" × ")}]` : "";
+const typeOf = item => item.dtype ? `${item.dtype} ${item.bounded ? "at most " : ""}[${item.shape.join(" × ")}]` : "";
 const planName = ({name, graph}) => graph.owner ? `${graph.title} of ${graph.owner.name}` : name;
 const fullName = plan => (plan.graph.owner ? "body " : plan.name === "arena" ? "" : "space ") + planName(plan);
 const nameCell = item => [swatch(item.colour), item.name];

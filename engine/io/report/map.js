@@ -182,7 +182,8 @@ class MemoryMap {
   // Keys work wherever the focus is, while the map is in the window. With nothing to pan, up and down scroll the page.
   key(event) {
     const {top, bottom} = this.canvas.getBoundingClientRect();
-    if (event.target.type === "search" || bottom < 0 || top > innerHeight)
+    const zooms = ["+", "=", "-"].includes(event.key); // while the map is out of sight, other keys belong to the page
+    if (event.target.type === "search" || !zooms && (bottom < 0 || top > innerHeight))
       return;
     const {x, y} = this.viewport, action = {
       "ArrowLeft": () => x.pan(-0.2), "ArrowRight": () => x.pan(0.2), "ArrowDown": !y.whole && (() => y.pan(-0.2)),
@@ -192,6 +193,8 @@ class MemoryMap {
     if (!action || event.ctrlKey || event.metaKey || event.altKey)
       return;
     event.preventDefault();
+    if (zooms)
+      this.canvas.scrollIntoView({block: "nearest"});
     action();
     this.changed();
   }

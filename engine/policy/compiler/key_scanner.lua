@@ -27,7 +27,7 @@ local scanner = lpeg.Ct((assignment + token + S " \t\r\n," ^ 1 + comment_or_stri
 
 local number = R "09" * (R("09", "az", "AZ") + S "._") ^ 0
 local widening = lpeg.Cs((comment_or_string + name + P "." ^ 1 * number ^ -1 + number / function(digits)
-  return math.type(tonumber(digits)) == "integer" and "(" .. digits .. "+0.0)" or digits
+  return math.type(tonumber(digits)) == "integer" and "(" .. digits .. ".0)" or digits
 end + 1) ^ 0)
 
 -- LPeg compiles a pattern at its first match, and does not survive running out of memory then. So that happens here,
