@@ -102,6 +102,7 @@ return {
   decision("compile_effort", "graph", "How hard `compile` looks, in units of about a nanosecond.", {
     bytes("space_work", "For the choice of spaces."),
     bytes("order_work", "For an order of ops; without `--reorder`, for the look at what that would save."),
+    bytes("copy_trials", "Ops that may share or copy are each tried both ways, if there are at most so many.", 0),
   }),
   decision("tensor_layout", "placement", "How a tensor is stored.", {
     result("layout", "word", "Only tensors of one layout share bytes, and only `dense` ones are moved.", "dense"),

@@ -40,7 +40,7 @@ static void print_excess(npr_call *call, const npr_compile_result *r) {
     static const char *const causes[][2] = {
         {"fixed_addresses", "fixed addresses"}, {"parts", "parts"}, {"gaps", "gaps"}};
     if (r->reuse_end == r->lower_bound) {
-        printf(", the lower bound for %s order\n", r->order ? "this" : "the graph's");
+        printf(", the lower bound for %s sharing\n", r->order ? "this order and" : "the graph's order and this");
         return;
     }
     printf(", %.2f%% above the lower bound%s", 100 * (double)(r->reuse_end - r->lower_bound) / (double)r->lower_bound,

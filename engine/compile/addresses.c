@@ -8,12 +8,12 @@ enum { MAX_NAMED = 8 };
 
 static const char *why_unplaced(const npr_compilation *c, size_t tensor) {
     const npr_tensor_info *info = &c->infos[tensor];
-    size_t constant = c->tensors[tensor].constant;
-    return info->bytes == 0         ? "empty"
-           : constant == NPR_ABSENT ? "unused"
-           : constant != tensor     ? "view"
-           : info->outer            ? "outer"
-                                    : "constant";
+    const npr_tensor_state *state = &c->tensors[tensor];
+    return info->bytes == 0        ? "empty"
+           : !state->constant      ? "unused"
+           : state->root != tensor ? "view"
+           : info->outer           ? "outer"
+                                   : "constant";
 }
 
 /* Tells the listener why a tensor is not in the cheapest space that its rule allows. */
@@ -54,7 +54,7 @@ static void place_tensors(npr_compilation *c) {
         if (!storage) {
             placements[t] = (npr_placement){NPR_ABSENT, state->shift, .size = info->bytes};
             details[t].unplaced = why_unplaced(c, t);
-            details[t].view_of = state->constant == t ? NPR_ABSENT : state->constant;
+            details[t].view_of = state->constant && state->root != t ? state->root : NPR_ABSENT;
             continue;
         }
         const npr_storage *whole = npr_outermost(c, storage);
@@ -161,7 +161,8 @@ static void explain_size(npr_compilation *c, size_t index) {
 static void require_fit(npr_call *call, void *compilation) {
     const npr_compilation *c = compilation;
     const npr_space *space = &c->spaces[c->overfull];
-    npr_plan_outcome outcome = {{.peak = space->size, .cancelled = c->result.cancelled}, c->bounds[c->overfull]};
+    int64_t least = npr_min(c->bounds[c->overfull], c->rival_bounds[c->overfull]);
+    npr_plan_outcome outcome = {{.peak = space->size, .cancelled = c->result.cancelled}, least};
     npr_require_fit(call, &outcome, space->capacity.value);
 }
 
@@ -191,8 +192,9 @@ static _Noreturn void refuse(npr_compilation *c) {
                         space->declared.line);
     npr_status status = npr_try(call, require_fit, c);
     npr_fail(call, status,
-             "%s: %s. That assumes the ops in %s, with the padding and the sharing that the rules give.%s", what,
-             call->message, c->request->reorder ? "the best order found" : "the graph's order",
+             "%s: %s. That assumes the ops in %s, with the rules' padding, and the mixes of sharing and copying that "
+             "were tried.%s",
+             what, call->message, c->request->reorder ? "the best order found" : "the graph's order",
              npr_text_string(call, &text));
 }
 

@@ -3,6 +3,10 @@
 
 #include "core/clock.h"
 
+#include <math.h>
+#include <string.h>
+
+enum { LEVELS = 2 };                   /* steps in which copies may take the bytes of the gaps */
 static const double trial_share = 0.1; /* of the time that is left, for a search in a trial */
 
 typedef struct {
@@ -18,7 +22,9 @@ static void lower(npr_compilation *c, const npr_compilation *fresh, npr_variant 
     *c = *fresh;
     c->result.cancelled = cancelled;
     c->variant = variant;
-    c->variant.restraints = npr_copy(c->call, variant.restraints, c->request->op_count * sizeof *variant.restraints);
+    c->variant.restraints = NPR_NEW(c->call, npr_restraint, c->request->op_count);
+    for (size_t op = 0; op < c->request->op_count; op++) /* what `shares` need is found anew */
+        c->variant.restraints[op] = variant.restraints[op] == NPR_COPY_TO_SAVE ? NPR_COPY_TO_SAVE : NPR_SHARE_FREELY;
     do
         npr_lower_ops(c);
     while (!npr_join_shares(c));
@@ -73,7 +79,11 @@ static void attempt(npr_call *call, void *data) {
     lower(c, t->fresh, t->next);
     if (!t->has_best || !is_hopeless(c, &t->best)) {
         npr_pack_blocks(c);
-        if (!t->has_best || is_better(c, &t->best)) {
+        bool wins = !t->has_best || is_better(c, &t->best);
+        for (size_t s = 0; s < c->space_count && t->has_best; s++)
+            t->best.rival_bounds[s] = c->rival_bounds[s] =
+                npr_min(t->best.rival_bounds[s], (wins ? &t->best : c)->bounds[s]);
+        if (wins) {
             t->best = *c;
             t->has_best = true;
             return;
@@ -98,36 +108,70 @@ static void try_variant(trials *t, npr_variant variant) {
     call->listener = listener;
 }
 
-/* Copies in place of what the rules let share or copy: first in blocks whose strips differ in time, and then in all. */
+/* Makes a kernel of each op that may be one, unless more bytes than `most` would then be live while it runs. With
+ * `uneven`, only where the strips of its block differ in time. False if that changes nothing. */
+static bool copy_within(const npr_compilation *base, const int64_t *live, double most, bool uneven,
+                        npr_restraint *restraints) {
+    bool changed = false;
+    for (size_t op = 0; op < base->request->op_count; op++) {
+        npr_indices outputs = base->request->ops[op].outputs;
+        npr_storage *storage = base->ops[op].may_copy && outputs.count ? npr_storage_of(base, outputs.items[0]) : NULL;
+        if (!storage || restraints[op] == NPR_COPY_TO_SAVE ||
+            (uneven && base->tenants.items[npr_outermost(base, storage)->block].strip_count == 1))
+            continue;
+        double load = (double)live[base->step_of[op]];
+        for (size_t i = 0; i < outputs.count; i++)
+            load += (double)npr_bytes_of(base, outputs.items[i]);
+        restraints[op] = load <= most ? NPR_COPY_TO_SAVE : restraints[op];
+        changed |= load <= most;
+    }
+    return changed;
+}
+
+/* Sharing hinders packing at any time, but a copy costs bytes only while it runs. So the first copies tried are those
+ * that cost nothing, then those that cost less than the gaps do, and then all. */
 static void try_copies(trials *t) {
     const npr_compilation base = t->best;
     size_t op_count = base.request->op_count;
     npr_variant variant = base.variant;
     variant.restraints = npr_copy(base.call, variant.restraints, op_count * sizeof *variant.restraints);
-    bool above_bound = false;
-    for (size_t s = 0; s < base.space_count; s++)
-        above_bound |= base.spaces[s].size > base.bounds[s];
-    for (int all = !above_bound; all <= 1 && (base.overfull != NPR_ABSENT || !has_choice(&base)); all++) {
-        bool changed = false;
-        for (size_t op = 0; op < op_count; op++) {
-            npr_storage *storage = base.ops[op].may_copy && base.request->ops[op].outputs.count
-                                       ? npr_storage_of(&base, base.request->ops[op].outputs.items[0])
-                                       : NULL;
-            if (storage && variant.restraints[op] == NPR_SHARE_FREELY &&
-                (all || base.tenants.items[npr_outermost(&base, storage)->block].strip_count > 1)) {
-                variant.restraints[op] = NPR_COPY_TO_SAVE;
-                changed = true;
-            }
-        }
-        if (changed)
+    const int64_t *live = npr_live_bytes(&base, NULL);
+    double peak = 0;
+    for (size_t step = 0; step < op_count; step++)
+        peak = fmax(peak, (double)live[step]);
+    double gaps = total(&base, false) - peak;
+    for (int level = 0; level <= LEVELS && total(&t->best, false) > peak; level++) {
+        double most = peak + gaps * level / LEVELS;
+        if (most <= total(&t->best, false) && copy_within(&base, live, most, true, variant.restraints))
             try_variant(t, variant);
+    }
+    if (copy_within(&base, live, INFINITY, false, variant.restraints))
+        try_variant(t, variant);
+}
+
+/* One op's copy can let another share, so where there are few, each is also tried the other way by itself. */
+static void try_each_op(trials *t) {
+    size_t op_count = t->best.request->op_count;
+    int64_t left = npr_ask(t->best.call, t->best.facts, "copy_trials").integer;
+    for (size_t op = 0; op < op_count; op++)
+        left -= t->best.ops[op].may_copy;
+    for (size_t op = 0; op < op_count && left >= 0; op++) {
+        if (!t->best.ops[op].may_copy)
+            continue;
+        npr_variant variant = t->best.variant;
+        variant.restraints = npr_copy(t->best.call, variant.restraints, op_count * sizeof *variant.restraints);
+        variant.restraints[op] = variant.restraints[op] == NPR_COPY_TO_SAVE ? NPR_SHARE_FREELY : NPR_COPY_TO_SAVE;
+        try_variant(t, variant);
     }
 }
 
 static void try_sharing_less(trials *t) {
     if (t->best.narrowed)
         try_variant(t, (npr_variant){t->best.variant.order, t->best.variant.restraints, .keeps_spaces = true});
+    if (t->best.overfull == NPR_ABSENT && has_choice(&t->best)) /* a copy is traffic, which comes before bytes */
+        return;
     try_copies(t);
+    try_each_op(t);
 }
 
 static void try_all(npr_call *call, void *data) {
@@ -161,6 +205,8 @@ void npr_plan_best_variant(npr_compilation *c) {
         order[i] = i;
     npr_ask(call, c->facts, "#compile_effort"); /* now, since the trials' memory may be given back */
     c->time_share = trial_share;
+    for (size_t s = 0; s < c->space_count; s++)
+        c->rival_bounds[s] = INT64_MAX;
     npr_compilation fresh = *c;
     npr_variant plain = {order, .restraints = NPR_NEW(call, npr_restraint, c->request->op_count)};
     trials t = {c, &fresh, .next = plain};
@@ -175,6 +221,7 @@ void npr_plan_best_variant(npr_compilation *c) {
     if (listener.trace || ((t.best.overfull != NPR_ABSENT || c->deadline) && may_go_on(c))) {
         fresh.time_share = 1;
         fresh.persists = true;
+        memcpy(fresh.rival_bounds, t.best.rival_bounds, sizeof fresh.rival_bounds);
         lower(c, &fresh, t.has_best ? t.best.variant : plain);
         npr_pack_blocks(c);
         c->result.order = t.best.result.order;

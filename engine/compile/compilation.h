@@ -27,9 +27,9 @@ typedef struct npr_tensor_info {
 typedef struct npr_tensor_state {
     int64_t last_read;       /* -1 if never; the number of ops if the caller reads it */
     size_t storage;          /* or NPR_ABSENT */
-    size_t value;            /* the tensor that it is a view of all of, or itself */
-    size_t constant;         /* the constant or outer tensor that it lies in, or NPR_ABSENT */
+    size_t root;             /* the tensor that it is a view of, directly or not; or itself */
     int64_t shift;           /* bytes into that */
+    bool constant;           /* that is a constant or an outer tensor */
     size_t seen_by, seen_at; /* the latest op (plus one) to list it among its inputs, and where it first did */
 } npr_tensor_state;
 
@@ -61,7 +61,7 @@ typedef struct npr_op_state {
     npr_sharing *sharing; /* of its inputs, and then its outputs */
     npr_record *facts;    /* kept only while someone listens, so that each decision is traced once */
     bool lowered, knows_family;
-    bool may_copy;          /* it shares bytes, but the rules would let it be a kernel */
+    bool may_copy;          /* the rules let it either share bytes or be a kernel */
     bool has_effects;       /* it keeps its order among others that have */
     const npr_pair *reuses; /* the overwrites that would be safe if their inputs were dead */
     size_t reuse_count;
@@ -117,11 +117,12 @@ typedef struct npr_compilation {
     NPR_LIST(npr_tenant) tenants;
     NPR_LIST(npr_block_needs) needs;
     size_t *space_of;
-    NPR_LIST(int64_t) part_starts;  /* addresses at which a new segment should start, ascending */
-    int64_t bounds[NPR_MAX_SPACES]; /* by space: no plan of these blocks is smaller */
-    int64_t fixed_cost, parts_cost; /* bytes of the arena */
-    size_t overfull;                /* a space that passes its capacity, or NPR_ABSENT */
-    NPR_LIST(size_t) functions;     /* for each distinct code, the first op that has it */
+    NPR_LIST(int64_t) part_starts;        /* addresses at which a new segment should start, ascending */
+    int64_t bounds[NPR_MAX_SPACES];       /* by space: no plan of these blocks is smaller */
+    int64_t rival_bounds[NPR_MAX_SPACES]; /* the least of those for the other variants that were planned */
+    int64_t fixed_cost, parts_cost;       /* bytes of the arena */
+    size_t overfull;                      /* a space that passes its capacity, or NPR_ABSENT */
+    NPR_LIST(size_t) functions;           /* for each distinct code, the first op that has it */
     NPR_LIST(npr_kernel) kernels;
     NPR_LIST(npr_kernel_detail) kernel_details;
     NPR_LIST(npr_record *) kernel_facts;
@@ -209,7 +210,10 @@ void npr_give_own_storage(npr_compilation *c, size_t tensor, int64_t step);
 void npr_join_storage(npr_compilation *c, size_t tensor, npr_storage *storage);
 void npr_nest_storage(npr_compilation *c, npr_storage *inner, npr_storage *outer, int64_t offset);
 
-/* packing.c: the most bytes of these blocks that are live at once, and the first step at which they are. */
+/* packing.c: for each step, the bytes that these blocks hold, or for NULL all. */
+int64_t *npr_live_bytes(const npr_compilation *c, const npr_indices *blocks);
+
+/* The most bytes of a space's planned blocks that are live at once, and the first step at which they are. */
 int64_t npr_fullest_step(const npr_compilation *c, size_t space, int64_t *step);
 
 static inline npr_storage *npr_storage_of(const npr_compilation *c, size_t tensor) {

@@ -33,7 +33,7 @@ static void link_group(npr_compilation *c, size_t *other_end, const char *side, 
         const npr_storage *storage = npr_storage_of(c, tensor);
         if (tensor == NPR_ABSENT)
             continue;
-        if (!storage || c->tensors[tensor].constant != NPR_ABSENT)
+        if (!storage || c->tensors[tensor].constant)
             refuse(c, side, tensor, "is a constant");
         if (storage->graph_input && members.count > 1)
             refuse(c, side, tensor, "is an input of the graph");

@@ -20,15 +20,10 @@ static void note_sharing(npr_compilation *c, size_t index) {
                            .last_op = state->last_read};
         npr_storage *storage = is_input && npr_storage_of(c, tensor) ? npr_storage_of(c, tensor) : &own;
         state->seen_at = state->seen_by == index + 1 ? state->seen_at : all[i].first;
-        all[i] = (npr_sharing){state->constant != NPR_ABSENT,
-                               storage->graph_input,
-                               storage->graph_output,
-                               storage->nested,
-                               storage->grouped,
-                               storage->atomic,
-                               storage->seen_by == index + 1,
-                               storage->last_op > c->step_of[index],
-                               state->seen_at};
+        all[i] = (npr_sharing){
+            state->constant,  storage->graph_input, storage->graph_output,         storage->nested,
+            storage->grouped, storage->atomic,      storage->seen_by == index + 1, storage->last_op > c->step_of[index],
+            state->seen_at};
         storage->seen_by = state->seen_by = index + 1;
     }
 }
@@ -70,13 +65,14 @@ static void lower(npr_compilation *c, size_t index, npr_record *facts, void *unu
                                                    : NPR_ACTION_IN_PLACE;
     const char *veto =
         plan->action == NPR_ACTION_KERNEL ? NULL : npr_share_operands(&l, plan->action == NPR_ACTION_VIEW);
+    bool has_choice = plan->action != NPR_ACTION_KERNEL && (!veto || c->variant.restraints[index] != NPR_SHARE_FREELY);
+    c->ops[index].may_copy = has_choice && npr_ask(call, facts, "or_copy").integer;
     if (veto) {
         detail->veto = npr_keep_text(c, npr_format(call, "it is a kernel: %s", veto));
         npr_trace_veto(call, "op_action", l.rule, detail->veto);
         plan->action = NPR_ACTION_KERNEL;
         npr_override(facts, "action", npr_text_value("kernel"));
     }
-    c->ops[index].may_copy = plan->action != NPR_ACTION_KERNEL && npr_ask(call, facts, "or_copy").integer;
     c->ops[index].has_effects = npr_ask(call, facts, "effects").integer;
     npr_find_moves(c, index, facts);
     if (plan->action == NPR_ACTION_KERNEL) {
@@ -107,7 +103,7 @@ static void begin_attempt(npr_compilation *c) {
         int64_t last_read = info->graph_output ? (int64_t)request->op_count : -1;
         for (size_t i = 0; i < info->consumers.count; i++)
             last_read = npr_max(last_read, c->step_of[info->consumers.items[i]]);
-        c->tensors[t] = (npr_tensor_state){last_read, NPR_ABSENT, t, .constant = info->constant ? t : NPR_ABSENT};
+        c->tensors[t] = (npr_tensor_state){last_read, NPR_ABSENT, t, .constant = info->constant};
         if (info->graph_input || (info->constant && info->spaces && info->bytes > 0))
             npr_give_own_storage(c, t, 0);
     }

@@ -32,23 +32,27 @@ static npr_indices blocks_in(const packer *p, npr_region first, npr_region last)
     return (npr_indices){blocks, count};
 }
 
-static int64_t most_live(const npr_compilation *c, npr_indices blocks, int64_t *step) {
+int64_t *npr_live_bytes(const npr_compilation *c, const npr_indices *blocks) {
     size_t steps = c->request->op_count + 2;
-    int64_t *changes = NPR_NEW(c->call, int64_t, steps);
-    for (size_t i = 0; i < blocks.count; i++) {
-        const npr_tenant *tenant = &c->tenants.items[blocks.items[i]];
+    int64_t *live = NPR_NEW(c->call, int64_t, steps);
+    for (size_t i = 0; i < (blocks ? blocks->count : c->tenants.count); i++) {
+        const npr_tenant *tenant = &c->tenants.items[blocks ? blocks->items[i] : i];
         for (const npr_strip *s = tenant->strips; s < tenant->strips + tenant->strip_count; s++) {
-            changes[s->lower] = npr_add(c->call, changes[s->lower], s->size);
-            changes[s->upper] = npr_subtract(c->call, changes[s->upper], s->size);
+            live[s->lower] = npr_add(c->call, live[s->lower], s->size);
+            live[s->upper] = npr_subtract(c->call, live[s->upper], s->size);
         }
     }
-    int64_t most = *step = 0;
-    for (int64_t at = 0, live = 0; at < (int64_t)steps; at++) {
-        live = npr_add(c->call, live, changes[at]);
-        *step = live > most ? at : *step;
-        most = npr_max(most, live);
-    }
-    return most;
+    for (size_t at = 1; at < steps; at++)
+        live[at] = npr_add(c->call, live[at - 1], live[at]);
+    return live;
+}
+
+static int64_t most_live(const npr_compilation *c, npr_indices blocks, int64_t *step) {
+    const int64_t *live = npr_live_bytes(c, &blocks);
+    *step = 0;
+    for (int64_t at = 1; at <= (int64_t)c->request->op_count; at++)
+        *step = live[at] > live[*step] ? at : *step;
+    return live[*step];
 }
 
 int64_t npr_fullest_step(const npr_compilation *c, size_t space, int64_t *step) {

@@ -38,10 +38,11 @@ static bool restrain(npr_compilation *c, const bool *troubled) {
             npr_storage *storage = npr_storage_of(c, t);
             if (op == NPR_ABSENT || !storage || !troubled[npr_outermost(c, storage) - c->storages])
                 continue;
-            bool is_view = c->plans[op].action == NPR_ACTION_VIEW || c->tensors[t].value != t;
+            bool is_view = c->plans[op].action == NPR_ACTION_VIEW || c->tensors[t].root != t;
             bool shares = c->plans[op].action != NPR_ACTION_KERNEL || c->details[op].overwrite_count > 0;
-            if (shares && (!is_view || level == NPR_SHARE_NOTHING) && c->variant.restraints[op] != NPR_SHARE_NOTHING) {
-                c->variant.restraints[op] = is_view ? NPR_SHARE_NOTHING : NPR_SHARE_ONLY_VIEWS;
+            npr_restraint wanted = is_view ? NPR_SHARE_NOTHING : NPR_SHARE_ONLY_VIEWS;
+            if (shares && wanted <= level && c->variant.restraints[op] < wanted) {
+                c->variant.restraints[op] = wanted;
                 changed = true;
             }
         }

@@ -36,7 +36,7 @@ void npr_join_storage(npr_compilation *c, size_t tensor, npr_storage *storage) {
     whole->last_of_all = npr_max(whole->last_of_all, storage->last_op);
     whole->fixed_addr |= info->fixed_addr;
     whole->alignment = npr_lcm(c->call, whole->alignment, info->alignment);
-    if (state->constant == NPR_ABSENT || info->constant) /* a view of a constant goes where the constant does */
+    if (!state->constant || info->constant) /* a view of a constant goes where the constant does */
         whole->spaces &= info->spaces;
 }
 

@@ -88,10 +88,10 @@ static const char *veto_nestings(const npr_lowering *l, uint64_t *constants) {
         bool is_view = c->infos[n->part].producer == l->index;
         npr_storage *known = npr_storage_of(c, is_view ? n->whole : n->part);
         require(l,
-                is_view || (known && c->tensors[n->part].constant == NPR_ABSENT && !known->graph_input &&
-                            !known->nested && !known->grouped && !known->atomic && known->refused_by != l->index + 1),
+                is_view || (known && !c->tensors[n->part].constant && !known->graph_input && !known->nested &&
+                            !known->grouped && !known->atomic && known->refused_by != l->index + 1),
                 "the address of one of its inputs is decided already");
-        bool of_constant = c->tensors[n->whole].constant != NPR_ABSENT;
+        bool of_constant = c->tensors[n->whole].constant;
         require(l, known || !c->infos[n->part].graph_output,
                 "an output of the graph would then be a constant, with no place in the arena");
         if (!is_view)
@@ -132,8 +132,8 @@ static void nest(const npr_lowering *l, npr_nesting n, uint64_t constants) {
     bool fills = c->infos[n.part].bytes == c->infos[n.whole].bytes;
     part->constant = whole->constant;
     part->shift = whole->shift + n.offset;
-    part->value = fills ? whole->value : n.part;
-    if (whole->storage != NPR_ABSENT && whole->constant != NPR_ABSENT)
+    part->root = whole->root;
+    if (whole->storage != NPR_ABSENT && whole->constant)
         npr_outermost(c, npr_storage_of(c, n.whole))->spaces &= constants;
     if (whole->storage != NPR_ABSENT && fills) {
         npr_join_storage(c, n.part, npr_storage_of(c, n.whole));

@@ -24,9 +24,11 @@ return {
     compile_effort = {
       rule "reordering" {
         when = "reordering", space_work = "40000000 + 1500 * tensor_count", order_work = "1000000000 + 5000 * op_count",
+        copy_trials = "2000 / (op_count + 1)",
       },
       rule "quick_look" {
         space_work = "40000000 + 1500 * tensor_count", order_work = "min(1000000 + 2000 * op_count, 20000000)",
+        copy_trials = "2000 / (op_count + 1)",
       },
     },
     tensor_layout = {

@@ -129,6 +129,41 @@ def test_each_member_of_a_concat_or_a_group_has_its_own_lifetime():
     replay(graph, plan)
 
 
+def test_one_op_is_copied_while_another_stays_in_place():
+    middle = {"starts": [2 * MiB], "ends": [2 * MiB + 512], "axes": [0]}
+    ops = [op("a", "F", ["x"]), op("s", "Slice", ["a"], attrs=middle),
+           op("b", "F", ["s"]), op("h", "F", ["b", "s"]), op("p", "F", ["h"]), op("q", "F", ["h"]),
+           op("c", "Concat", ["p", "q"], attrs={"axis": 0}), op("y", "F", ["c"])]
+    sizes = {"s": [512], "p": [2 * MiB], "q": [2 * MiB], **dict.fromkeys("abc", [4 * MiB])}
+    plan = compile_graph(graph_of(ops, sizes), "--capacity", "5MiB")
+    assert [plan["ops"][i]["action"] for i in (1, 6)] == ["kernel", "in_place"]
+    assert plan["arena"]["reuse_end"] == plan["arena"]["lower_bound"] < 4.01 * MiB
+
+
+def test_a_view_is_copied_so_that_a_concat_can_be_in_place():
+    ops = [op("cut", "Split", ["x"], ["a", "b"], attrs={"axis": 0}), op("c", "F", ["b", "a"]),
+           op("d", "Concat", ["c", "b"], attrs={"axis": 0}), op("e", "F", ["a"]),
+           op("f", "Concat", ["d", "e"], attrs={"axis": 0}), op("y", "F", ["f"])]
+    sizes = {"x": [4096], "a": [1024], "b": [3072], "c": [4096], "d": [7168], "e": [1024], "f": [8192], "y": [16]}
+    plan = compile_graph(graph_of(ops, sizes), "-t", "portable", "--donate-all")
+    assert [plan["ops"][i]["action"] for i in (0, 2, 4)] == ["kernel", "in_place", "in_place"]
+
+
+def test_a_view_is_copied_so_that_an_output_can_overwrite_its_input():
+    ops = [op("s", "Slice", ["x"], attrs={"starts": [0], "ends": [256], "axes": [0]}), op("a", "F", ["x"]),
+           op("y", "Add", ["a", "x"])]
+    graph = graph_of(ops, {"s": [256], **dict.fromkeys("xay", [1024])}, outputs=["s", "y"], shares={"y": "x"})
+    assert compile_graph(graph, "-t", "portable")["ops"][2]["overwrites"] == "x"
+
+
+def test_reordering_counts_the_bytes_of_a_view_once():
+    ops = [op("s", "Slice", ["x"], attrs={"starts": [0], "ends": [3072], "axes": [0]}), op("a", "F", ["s"]),
+           op("b", "F", ["s", "x"]), op("c", "F", ["s", "a"]), op("y", "F", ["b", "c"])]
+    graph = graph_of(ops, {"s": [3072], "c": [16384], "y": [16], **dict.fromkeys("xab", [4096])})
+    plan = compile_graph(graph, "-t", "portable", "--donate-all", "--reorder")
+    assert (plan["order"], plan["arena"]["io_end"]) == ([0, 1, 3, 2, 4], 24576)
+
+
 def test_other_tensors_use_the_idle_bytes_of_fixed_segments():
     ops = [op("a", "Conv", ["x"]), op("b", "Conv", ["a"]), op("c", "Conv", ["b"]),
            op("d", "Send", ["c"], fixed_addr=True),
