@@ -33,8 +33,11 @@ static npr_value spaces_of(const npr_question *q) {
 static npr_value records_of(const npr_question *q, const size_t *items, size_t count,
                             npr_record *(*record_of)(npr_compilation *, size_t)) {
     npr_list *list = npr_new_list(q->call, count);
-    for (size_t i = 0; i < count; i++)
-        list->items[i] = npr_record_value(record_of(q->subject, items[i]));
+    npr_compilation *c = q->subject;
+    for (size_t i = 0; i < count; i++) {
+        list->items[i] = npr_record_value(record_of(c, items[i]));
+        npr_lend_scratch(list->items[i].record, q->call->listener.trace ? NULL : c->scratch);
+    }
     return npr_list_value(list);
 }
 

@@ -46,6 +46,10 @@ void npr_label_record(npr_record *record, const char *op, const char *about) {
     record->about = about;
 }
 
+void npr_lend_scratch(npr_record *record, npr_arena *scratch) {
+    record->scratch = scratch;
+}
+
 void *npr_subject_of(const npr_record *record) {
     return record->subject;
 }

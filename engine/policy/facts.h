@@ -48,6 +48,10 @@ npr_record *npr_new_record(npr_call *call, const npr_source *source, void *subje
 /* What messages and the trace say that the record's facts are about. Its parts inherit this. */
 void npr_label_record(npr_record *record, const char *op, const char *about);
 
+/* A template about the record then works on a copy in `scratch`, and leaves only its text. That is for each of very
+ * many records, which must have no outer one. */
+void npr_lend_scratch(npr_record *record, npr_arena *scratch);
+
 void *npr_subject_of(const npr_record *record);
 
 /* Settles a fact that the rules would otherwise decide, unless the value is nothing. */

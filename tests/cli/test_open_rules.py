@@ -435,3 +435,11 @@ def test_views_that_a_file_turns_off_stay_off(body):
     ops = [op("a", "F", ["x"]), op("b", "Reshape", ["a"]), op("c", "Concat", ["b"], attrs={"axis": 1}),
            op("y", "F", ["c"])]
     assert "view" not in [each["action"] for each in compile_graph(graph_of(ops), "-t", rules(body))["ops"]]
+
+
+def test_a_template_about_an_op_and_the_file_around_it_read_the_same():
+    target = rules("""files = { f = "f" }, facts = { operand = { twice = "list(2 * n for n in x.shape)" } },
+      templates = { row = "$(inputs[0].twice);", f = [[$for(o in ops)$(#o.inputs) $include(row, o)$end
+$for(o in ops)$(#o.inputs) $(o.inputs[0].twice);$end]] }""", parent="core")
+    compile_graph(graph_of([op("a", "F", ["x"]), op("y", "F", ["a", "x"])], {"a": [3, 4]}), "-t", target)
+    assert Path("out/f").read_text().split("\n") == ["1 2, 64;2 6, 8;"] * 2

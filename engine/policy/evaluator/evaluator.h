@@ -69,7 +69,8 @@ struct npr_record {
     void *subject;
     npr_record *outer;
     const char *op, *about;
-    npr_value slots[]; /* nothing, for a fact that is not yet read */
+    npr_arena *scratch; /* or NULL */
+    npr_value slots[];  /* nothing, for a fact that is not yet read */
 };
 
 static inline npr_frame npr_frame_of(npr_call *call, npr_record *record) {

@@ -152,10 +152,27 @@ static npr_value part(const npr_tree *node, const npr_frame *frame) {
     return npr_record_value(npr_empty_record(frame->call, node->datum.handle, frame->whole));
 }
 
-/* about[tree](record): that tree's value for the record. */
+/* about[template](record): that template's text for the record. */
 static npr_value about(const npr_tree *node, const npr_frame *frame) {
-    npr_charge(frame->call, 1);
-    return run(frame->call, npr_operand_of(node, 0, frame).record, node->datum.handle);
+    npr_call *call = frame->call;
+    npr_record *record = npr_operand_of(node, 0, frame).record;
+    npr_charge(call, 1);
+    if (!record->scratch)
+        return run(call, record, node->datum.handle);
+    npr_arena *own = call->arena;
+    npr_arena empty = *record->scratch;
+    call->arena = record->scratch;
+    npr_record *copy = npr_empty_record(call, record->scope, NULL);
+    copy->subject = record->subject;
+    npr_label_record(copy, record->op, record->about);
+    for (size_t slot = 0; slot < record->scope->slots.keys.count; slot++) /* nothing that leads to a lasting record */
+        if (record->slots[slot].type != NPR_VALUE_LIST && record->slots[slot].type != NPR_VALUE_RECORD)
+            copy->slots[slot] = record->slots[slot];
+    npr_bytes text = npr_key(run(call, copy, node->datum.handle).text);
+    call->arena = own;
+    npr_value kept = npr_text_value(npr_copy_string(call, text.data, text.size));
+    npr_arena_rewind(record->scratch, empty);
+    return kept;
 }
 
 /* invoke[slot](record, list of arguments): a function of the record. */
