@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { LEVELS = 2 };                   /* steps in which copies may take the bytes of the gaps */
+static const double negligible = 1e-4; /* a share of all traffic that is not worth a trial */
 static const double trial_share = 0.1; /* of the time that is left, for a search in a trial */
 
 typedef struct {
@@ -166,7 +167,10 @@ static void try_each_op(trials *t) {
 }
 
 static void try_sharing_less(trials *t) {
-    if (t->best.narrowed)
+    double traffic = 0;
+    for (size_t s = 0; s < t->best.space_count && t->best.overfull == NPR_ABSENT; s++)
+        traffic += (double)t->best.spaces[s].traffic;
+    if (t->best.narrowed > traffic * negligible)
         try_variant(t, (npr_variant){t->best.variant.order, t->best.variant.restraints, .keeps_spaces = true});
     if (t->best.overfull == NPR_ABSENT && has_choice(&t->best)) /* a copy is traffic, which comes before bytes */
         return;

@@ -104,7 +104,7 @@ typedef struct npr_compilation {
     /* The rest belongs to one attempt. */
     npr_variant variant;
     bool persists;    /* it searches long for a plan that fits */
-    bool narrowed;    /* some overwrite has cost a tensor a space that it might have had */
+    double narrowed;  /* the bytes of overwrites that have cost a tensor some of its spaces */
     int64_t *step_of; /* by op */
     npr_tensor_state *tensors;
     npr_storage *storages; /* there is room for one for each tensor */

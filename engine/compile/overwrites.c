@@ -117,7 +117,7 @@ void npr_place_outputs(const npr_lowering *l) {
     for (size_t i = 0; i < count; i++) {
         size_t source = l->op->inputs.items[overwrites[i].input];
         size_t result = l->op->outputs.items[overwrites[i].output];
-        c->narrowed |= narrows(c, result, npr_storage_of(c, source));
+        c->narrowed += narrows(c, result, npr_storage_of(c, source)) ? (double)c->infos[result].stored : 0;
         npr_join_storage(c, result, npr_storage_of(c, source));
         c->plans[l->index].overwrites = overwrites[i].output == 0 ? source : c->plans[l->index].overwrites;
     }
