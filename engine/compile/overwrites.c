@@ -54,7 +54,7 @@ static const char *obstacle(const npr_lowering *l, size_t result, size_t source)
     const npr_storage *storage = npr_storage_of(c, source);
     bool inherits = c->infos[result].graph_output && storage == npr_storage_of(c, c->infos[result].heir_of);
     npr_restraint restraint = inherits ? NPR_SHARE_FREELY : c->variant.restraints[l->index];
-    return c->tensors[source].constant                        ? "is a constant"
+    return !storage || c->tensors[source].constant            ? "is a constant"
            : storage->graph_input && !storage->donated        ? "is an input of the graph, and is not donated"
            : storage->nested                                  ? "lies inside another tensor"
            : storage->last_of_all != l->step                  ? "is read later, or is taken already"
