@@ -156,8 +156,8 @@ static inline npr_status compile_for_own_chip(npr_engine *engine, const npr_comp
                                    .reorder = true};
     npr_status status =
         load_text(engine, "return { extends = 'portable', spaces = { fast = { capacity = 256, cost = 0 } },"
-                          "decisions = { tensor_spaces = { rule 'either' { first = true, when = 'not graph_io', spaces "
-                          "= { 'fast', 'arena' } } } } }");
+                          "decisions = { tensor_spaces = { rule 'tall' { first = true,"
+                          "when = 'not graph_io and shape[0] == 32', spaces = { 'fast', 'arena' } } } } }");
     return status == NPR_OK ? npr_compile(engine, &request, result) : status;
 }
 
