@@ -31,7 +31,7 @@ if(NPURULES_SANITIZE)
   add_link_options(-fsanitize=${NPURULES_SANITIZE})
 endif()
 
-add_executable(npurules_embed cmake/embed.c)
+add_executable(npurules_embed tools/cmake/embed.c)
 target_link_libraries(npurules_embed PRIVATE PkgConfig::NPURULES_DEPS)
 
 # Gives in `source` a C file that holds the files that match the patterns, as the list `name`.
@@ -45,11 +45,7 @@ endfunction()
 
 # ---- The library ----
 
-file(GLOB engine_sources CONFIGURE_DEPENDS engine/core/*.c engine/policy/*.c engine/policy/evaluator/*.c
-  engine/memory/*.c engine/memory/plan/*.c engine/tiling/*.c engine/codegen/*.c engine/graph/*.c
-  engine/args/*.c engine/compile/*.c engine/io/*.c engine/api/*.c)
-file(GLOB file_sources CONFIGURE_DEPENDS engine/io/csv_*.c engine/io/report.c) # only the command line needs these
-list(REMOVE_ITEM engine_sources ${file_sources})
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS engine/*.c)
 npurules_embed(engine_files npr_engine_files engine/policy/compiler/*.lua schemas/*.lua rules/*.lua)
 
 # The data is found from where the binary lies: in the build tree, or installed as a program or a library.
@@ -60,8 +56,9 @@ foreach(kind BINDIR LIBDIR)
   string(APPEND ways_to_data ",\"${way}\"")
 endforeach()
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/npurules)
-foreach(folder rules importer)
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/npurules/${folder} SYMBOLIC)
+foreach(folder rules tools/importers)
+  get_filename_component(name ${folder} NAME)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/npurules/${name} SYMBOLIC)
 endforeach()
 
 add_library(npurules_objects OBJECT ${engine_sources} ${engine_files})
@@ -87,27 +84,28 @@ add_library(npurules::static ALIAS npurules_static)
 
 if(NPURULES_TOOLS)
   find_library(NPURULES_CSV_LIBRARY csv REQUIRED)
-  npurules_embed(report_files npr_report_files engine/io/report/*)
+  file(GLOB file_sources CONFIGURE_DEPENDS tools/csv/*.c tools/report/*.c tools/importers/tflite/*.c)
+  npurules_embed(report_files npr_report_files tools/report/page/*)
   add_library(npurules_files STATIC ${file_sources} ${report_files})
   target_link_libraries(npurules_files PUBLIC npurules_static ${NPURULES_CSV_LIBRARY} PkgConfig::NPURULES_DEPS)
-  target_include_directories(npurules_files PUBLIC engine)
+  target_include_directories(npurules_files PUBLIC engine tools)
 
-  npurules_embed(module_files npr_module_files engine/module/*.lua)
-  add_library(npurules_binding OBJECT engine/module/module.c engine/module/json.c ${module_files})
-  target_include_directories(npurules_binding PRIVATE engine engine/include ${NPURULES_DEPS_INCLUDE_DIRS})
+  npurules_embed(module_files npr_module_files tools/module/*.lua)
+  add_library(npurules_binding OBJECT tools/module/module.c tools/module/json.c ${module_files})
+  target_include_directories(npurules_binding PRIVATE tools engine engine/include ${NPURULES_DEPS_INCLUDE_DIRS})
   add_library(npurules_module MODULE $<TARGET_OBJECTS:npurules_binding>)
   target_link_libraries(npurules_module PRIVATE npurules_shared PkgConfig::NPURULES_DEPS ${CMAKE_DL_LIBS})
   set_target_properties(npurules_module PROPERTIES OUTPUT_NAME npurules PREFIX ""
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lua INSTALL_RPATH "$ORIGIN/../..")
 
-  file(GLOB cli_sources CONFIGURE_DEPENDS engine/cli/*.c)
-  npurules_embed(cli_files npr_cli_files engine/cli/lua/*.lua engine/verify/*.lua model/*)
+  file(GLOB cli_sources CONFIGURE_DEPENDS tools/cli/*.c)
+  npurules_embed(cli_files npr_cli_files tools/cli/lua/*.lua tools/verify/*)
   add_executable(npurules ${cli_sources} ${cli_files} $<TARGET_OBJECTS:npurules_binding>)
   target_link_libraries(npurules PRIVATE npurules_files)
 endif()
 
 if(NPURULES_TOP_LEVEL)
-  include(cmake/install.cmake)
+  include(tools/cmake/install.cmake)
 endif()
 if(NPURULES_TESTS)
   enable_testing()

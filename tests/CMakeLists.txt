@@ -26,7 +26,7 @@ else()
   endforeach()
 endif()
 
-# schemas/*.schema.json come from the tables of engine/io. test_eval.py requires that they are current.
+# schemas/*.schema.json come from the tables of engine/json. test_eval.py requires that they are current.
 add_executable(make_schemas ${PROJECT_SOURCE_DIR}/tools/schemas.c)
 target_link_libraries(make_schemas PRIVATE npurules_files)
 add_custom_target(update_schemas make_schemas ${PROJECT_SOURCE_DIR}/schemas)

@@ -1,5 +1,5 @@
-/* Writes the JSON Schemas into a folder, from the tables that engine/io reads and writes by (see io/record.h). */
-#include "io/record.h"
+/* Writes the JSON Schemas into a folder, from the tables that engine/io reads and writes by (see json/record.h). */
+#include "json/record.h"
 
 #include <stdio.h>
 #include <stdlib.h>

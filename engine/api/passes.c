@@ -1,12 +1,12 @@
 /* The public function of each pass. */
 #include "api/engine.h"
-#include "args/args.h"
+#include "codegen/args.h"
 #include "codegen/concat.h"
 #include "compile/compile.h"
 #include "graph/graph.h"
-#include "io/eval.h"
+#include "json/eval.h"
 #include "memory/memory.h"
-#include "memory/plan/plan.h"
+#include "memory/planner/plan.h"
 #include "tiling/boxes.h"
 
 typedef struct {

@@ -1,5 +1,5 @@
 /* A format's entries and its canonical text. */
-#include "args/binding.h"
+#include "codegen/binding.h"
 #include "core/text.h"
 
 static void print_arg(npr_call *call, npr_text *text, const npr_arg *arg) {

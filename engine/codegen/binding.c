@@ -1,5 +1,5 @@
 /* Gives each item of a format its meaning for one operator: checks indices, expands wildcards, and reserves room. */
-#include "args/binding.h"
+#include "codegen/binding.h"
 
 #include "core/checked.h"
 #include "core/text.h"

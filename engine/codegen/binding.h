@@ -1,7 +1,7 @@
 /* An args format bound to an operator: what args.c reports and memcheck.c reads. */
 #pragma once
 
-#include "args/args.h"
+#include "codegen/args.h"
 
 /* The inputs or the outputs of an operator. */
 typedef struct npr_side {

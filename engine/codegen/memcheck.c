@@ -1,6 +1,6 @@
 /* The trailer that lets a kernel check its own bounds: zeros up to the start, a word for each size, and a last word
  * that holds its own offset. */
-#include "args/binding.h"
+#include "codegen/binding.h"
 #include "core/checked.h"
 #include "core/words.h"
 

@@ -1,4 +1,4 @@
-#include "args/args.h"
+#include "codegen/args.h"
 #include "core/checked.h"
 
 static int64_t element_count(npr_call *call, const int64_t *shape, size_t rank) {

@@ -2,7 +2,7 @@
 #include "compile/compilation.h"
 
 #include "core/sort.h"
-#include "memory/plan/plan.h"
+#include "memory/planner/plan.h"
 
 enum { MAX_NAMED = 8 };
 

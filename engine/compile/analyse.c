@@ -1,5 +1,5 @@
 /* Checks that a graph makes sense, and finds who writes and reads each tensor. */
-#include "args/args.h"
+#include "codegen/args.h"
 #include "compile/compilation.h"
 #include "graph/graph.h"
 

@@ -2,7 +2,7 @@
  * workspace. It is cut into strips, so that each of its bytes is reserved only while something lies there. */
 #include "compile/compilation.h"
 
-#include "args/args.h"
+#include "codegen/args.h"
 #include "core/sort.h"
 
 #include <stdlib.h>

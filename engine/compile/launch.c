@@ -1,5 +1,5 @@
 /* What a runtime needs to launch each kernel: its arguments, and in the pool its name, format and memcheck trailer. */
-#include "args/binding.h"
+#include "codegen/binding.h"
 #include "compile/compilation.h"
 #include "memory/memory.h"
 

@@ -5,7 +5,7 @@
 #include "core/clock.h"
 #include "core/sort.h"
 #include "memory/memory.h"
-#include "memory/plan/plan.h"
+#include "memory/planner/plan.h"
 
 #include <math.h>
 #include <string.h>

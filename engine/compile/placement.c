@@ -1,7 +1,7 @@
 /* Asks the rules for the target's spaces, and for each tensor's layout and the spaces that it may live in. */
 #include "compile/compilation.h"
 
-#include "args/args.h"
+#include "codegen/args.h"
 
 #include <string.h>
 

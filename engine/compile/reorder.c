@@ -2,7 +2,7 @@
  * that are no views, so that each byte counts once, and for as long as anything reads it. */
 #include "compile/compilation.h"
 
-#include "args/args.h"
+#include "codegen/args.h"
 #include "graph/order.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Files that cmake/embed.c builds into a program. */
+/* Files that tools/cmake/embed.c builds into a program. */
 #pragma once
 
 #include "npurules.h"

@@ -1,8 +1,8 @@
 /* plan.json, and the op compile. */
 #include "compile/compile.h"
 #include "core/checked.h"
-#include "io/eval.h"
-#include "io/record.h"
+#include "json/eval.h"
+#include "json/record.h"
 #include "policy/policy.h"
 
 #include <string.h>

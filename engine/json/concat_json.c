@@ -1,6 +1,6 @@
 /* The op concat. */
 #include "codegen/concat.h"
-#include "io/record.h"
+#include "json/record.h"
 
 static void read_extent(npr_node node, void *to) {
     if (json_is_string(node.json))

@@ -1,6 +1,6 @@
-#include "io/eval.h"
+#include "json/eval.h"
 
-#include "io/record.h"
+#include "json/record.h"
 
 #include <string.h>
 

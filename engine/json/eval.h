@@ -1,7 +1,7 @@
 /* JSON requests and results. The command line, npr_eval() and the Lua module all come through here. */
 #pragma once
 
-#include "io/json.h"
+#include "json/json.h"
 
 typedef struct npr_evaluation {
     npr_bytes request;

@@ -1,6 +1,6 @@
 /* The graph that compile takes. */
-#include "io/eval.h"
-#include "io/record.h"
+#include "json/eval.h"
+#include "json/record.h"
 
 #include <string.h>
 

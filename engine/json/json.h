@@ -1,4 +1,4 @@
-/* JSON text: parsing it, faults that name their path, and writing it. io/record.h maps it to structs. */
+/* JSON text: parsing it, faults that name their path, and writing it. json/record.h maps it to structs. */
 #pragma once
 
 #include "core/text.h"

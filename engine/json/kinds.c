@@ -1,7 +1,7 @@
 /* The kinds of value that are not records: numbers, strings, bytes and names. */
 #include "core/checked.h"
 #include "core/suggest.h"
-#include "io/record.h"
+#include "json/record.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The ops split, pool, unpool and target. */
-#include "io/record.h"
+#include "json/record.h"
 #include "memory/memory.h"
 
 #include <string.h>

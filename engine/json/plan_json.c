@@ -1,6 +1,6 @@
 /* The op plan. */
-#include "io/record.h"
-#include "memory/plan/plan.h"
+#include "json/record.h"
+#include "memory/planner/plan.h"
 
 static void read_window(npr_node node, void *to) {
     npr_gap *gap = to;

@@ -1,6 +1,6 @@
 /* The op graph. */
 #include "graph/graph.h"
-#include "io/record.h"
+#include "json/record.h"
 
 typedef struct {
     const char *name;

@@ -1,5 +1,5 @@
 /* Reads and writes records by their tables. */
-#include "io/record.h"
+#include "json/record.h"
 
 #include "core/suggest.h"
 

@@ -15,7 +15,7 @@
 #pragma once
 
 #include "core/names.h"
-#include "io/json.h"
+#include "json/json.h"
 
 /* JSON refers to things by name; the passes, by position. `names` are those of tensors or of buffers. */
 typedef struct npr_scope {

@@ -1,7 +1,7 @@
 /* The ops args, memcheck, tensor_size and regions. */
-#include "args/args.h"
+#include "codegen/args.h"
 #include "core/checked.h"
-#include "io/record.h"
+#include "json/record.h"
 #include "tiling/boxes.h"
 
 #include <string.h>

@@ -93,14 +93,16 @@ static int compile(lua_State *L) {
     return 1;
 }
 
-/* built_in(): the names of the shipped rule files, as a set. */
+/* built_in(): for the name of each shipped rule file, the folder of its family, with its slash; or "". */
 static int built_in(lua_State *L) {
     lua_newtable(L);
     for (const npr_embedded *file = npr_engine_files; file->path; file++) {
         if (strncmp(file->path, EMBEDDED, strlen(EMBEDDED)) != 0)
             continue;
-        lua_pushlstring(L, file->path + strlen(EMBEDDED), strlen(file->path) - strlen(EMBEDDED ".lua"));
-        lua_pushboolean(L, true);
+        const char *path = file->path + strlen(EMBEDDED);
+        const char *name = strchr(path, '/') ? strchr(path, '/') + 1 : path;
+        lua_pushlstring(L, name, strlen(name) - strlen(".lua"));
+        lua_pushlstring(L, path, (size_t)(name - path));
         lua_rawset(L, -3);
     }
     return 1;

@@ -3,8 +3,8 @@ return {
   about = "The family base: no chip, and no on-chip concat",
   abstract = true,
   include = {
-    "shared/dtypes", "shared/split", "shared/arguments", "shared/concat", "shared/lowering", "shared/planner",
-    "shared/placement", "shared/families", "shared/ascend",
+    "shared/dtypes", "common/split", "common/arguments", "common/concat", "shared/lowering", "shared/planner",
+    "shared/placement", "shared/families", "common/chip",
   },
   memory = {
     ub = 256 * KiB, l1 = 1 * MiB, l0a = 64 * KiB, l0b = 64 * KiB, l0c = 256 * KiB,

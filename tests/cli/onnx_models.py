@@ -12,7 +12,7 @@ from conftest import ROOT, write
 onnx = pytest.importorskip("onnx")
 np = pytest.importorskip("numpy")
 helper, numpy_helper = onnx.helper, pytest.importorskip("onnx.numpy_helper")
-sys.path.append(str(ROOT / "importer"))
+sys.path.append(str(ROOT / "tools/importers/onnx"))
 arguments, bounds, messages, model = (importlib.import_module(f"onnx_import.{name}")
                                       for name in ("arguments", "bounds", "messages", "model"))
 FLOAT, UINT8, INT8, INT32, INT64, STRING, BOOL, FLOAT16 = 1, 2, 3, 6, 7, 8, 9, 10

@@ -286,7 +286,7 @@ def test_damaged_files(content, words):
 ])
 def test_package_that_is_missing_or_crashes(package, status, output):
     write("stub/onnx.py", package)
-    done = subprocess.run([sys.executable, "-B", ROOT / "importer", "--", "model.onnx"], capture_output=True,
+    done = subprocess.run([sys.executable, "-B", ROOT / "tools/importers/onnx", "--", "model.onnx"], capture_output=True,
                           env={**os.environ, "PYTHONPATH": "stub"})
     assert (done.returncode, done.stdout.partition(b" (")[0], done.stderr) == (status, output, b"")
 

@@ -46,7 +46,7 @@ def build_consumer(how, *options):
 
 
 def test_a_moved_installation_reads_its_own_rules(prefix):
-    rules = prefix / "share/npurules/rules/kirin9030.lua"
+    rules = prefix / "share/npurules/rules/ascend/kirin9030.lua"
     rules.write_text(rules.read_text().replace("ub = 128 * KiB", "ub = 7"))
     assert re.search(rf"ub +{re.escape(str(rules))}:\d+ +7\n", run(prefix / "bin/npurules", "show", "kirin9030", "ub"))
     assert list(prefix.rglob("npurules.1")) and list(prefix.rglob("plan.schema.json"))

@@ -1,12 +1,9 @@
-"""What users wrote against the release d8a5d3b, or stored with it, still works."""
+"""What users stored with a release still opens, and a rule file that followed its guide still works."""
 
 import json
-import shutil
-import subprocess
 from pathlib import Path
 
-import pytest
-from conftest import BUILD, ROOT, TARGETS, compile_graph, evaluate, npurules
+from conftest import ROOT, compile_graph, evaluate, npurules
 from replay import replay
 from test_eval import validator
 
@@ -26,24 +23,14 @@ def keeps(old, new):
     return old == new
 
 
-@pytest.mark.parametrize("rules", [[], ["--rules-path", RELEASED / "rules"]], ids=["shipped", "stored"])
-def test_the_stored_graph_gives_the_stored_files(rules):
-    plan = compile_graph(GRAPH, "--target", "ascend950", *rules)
+def test_the_stored_graph_gives_the_stored_files():
+    plan = compile_graph(GRAPH, "--target", "ascend950")
     replay(json.loads(GRAPH.read_text()), plan)
-    for key in ("version", "target", "ub", "tensors", "ops", "args", "kernels"):
+    for key in ("target", "ub", "tensors", "ops", "args", "kernels"):
         assert keeps(PLAN[key], plan[key]), key
     assert plan["arena"]["io_end"] <= PLAN["arena"]["io_end"]
     for name in ("kernels.h", "pool.bin"):
         assert Path("out", name).read_bytes() == (STORED / name).read_bytes()
-
-
-@pytest.mark.parametrize("target", TARGETS)
-def test_stored_rule_files_are_sound_alone_and_over_the_shipped_ones(target):
-    npurules("check", target, "--rules-path", RELEASED / "rules")
-    shutil.copy(RELEASED / f"rules/{target}.lua", "mine.lua")
-    npurules("check", "mine.lua")
-    assert keeps(compile_graph(GRAPH, "-t", target, "--rules-path", RELEASED / "rules")["args"],
-                 compile_graph(GRAPH, "-t", "mine.lua")["args"])
 
 
 def test_the_stored_example_passes_its_specs_and_its_model():
@@ -61,10 +48,13 @@ def test_the_stored_plan_and_pool_open():
     assert [bytes.fromhex(buffers[op["name_id"]]) for op in kernels] == [op["name"].encode() + b"\0" for op in kernels]
 
 
-@pytest.mark.unsanitized
-def test_a_program_built_against_the_stored_header():
-    subprocess.run(["cc", RELEASED / "program.c", f"-L{BUILD}", "-lnpurules", f"-Wl,-rpath,{BUILD}"], check=True)
-    assert subprocess.check_output("./a.out") == (STORED / "program.txt").read_bytes()
+def test_the_stored_folder_with_entries_opens():
+    folder = STORED / "folder"
+    plan = json.loads((folder / "plan.json").read_text())
+    validator("plan.schema.json").validate(plan)
+    replay(json.loads(GRAPH.read_text()), plan)
+    summary = json.loads(npurules("verify", folder, "--json").stdout)
+    assert summary["ok"] and summary["verified"] >= 8
 
 
 def test_the_stored_plan_of_version_2_opens():

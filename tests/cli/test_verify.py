@@ -101,15 +101,15 @@ def test_raised_threshold_is_caught_and_reproduced(setting, variant):
 
 
 @pytest.mark.parametrize("target, file, old, new, outcome", [
-    ("ascend950", "concat/registers_text.lua", "$(first.scaled_width)", "$(first.width)", ("gather", "wrong data")),
-    ("ascend950", "concat/registers_text.lua", ", true$end", "$end", ("dynamic", "wrong data")),
-    ("ascend950", "concat/registers_text.lua", ".dst_col_offsets", ".offsets", ("one_axis", "compile error")),
-    ("ascend950", "concat/registers.lua", "not contiguous_inputs or ", "", ("gather", "precondition")),
-    ("ascend950", "concat/registers.lua", " or any(x.repeated for x in inputs)", "", ("gather", "precondition")),
-    ("ascend950", "shared/concat.lua", "($rows, concat", "($rows + 1, concat", ("aligned", "stray write")),
-    ("ascend910b", "concat/transposing_text.lua", "pass_repeats * offset", "offset", ("small_tail", "precondition")),
-    ("ascend910b", "concat/transposing_text.lua", "&$(x.name)$else", "nullptr$else", ("small_tail", "precondition")),
-    ("ascend910b", "concat/transposing.lua", "= 16 * KiB", "= 8 * KiB", ("generic", "precondition")),
+    ("ascend950", "ascend/concat/registers_text.lua", "$(first.scaled_width)", "$(first.width)", ("gather", "wrong data")),
+    ("ascend950", "ascend/concat/registers_text.lua", ", true$end", "$end", ("dynamic", "wrong data")),
+    ("ascend950", "ascend/concat/registers_text.lua", ".dst_col_offsets", ".offsets", ("one_axis", "compile error")),
+    ("ascend950", "ascend/concat/registers.lua", "not contiguous_inputs or ", "", ("gather", "precondition")),
+    ("ascend950", "ascend/concat/registers.lua", " or any(x.repeated for x in inputs)", "", ("gather", "precondition")),
+    ("ascend950", "ascend/common/concat.lua", "($rows, concat", "($rows + 1, concat", ("aligned", "stray write")),
+    ("ascend910b", "ascend/concat/transposing_text.lua", "pass_repeats * offset", "offset", ("small_tail", "precondition")),
+    ("ascend910b", "ascend/concat/transposing_text.lua", "&$(x.name)$else", "nullptr$else", ("small_tail", "precondition")),
+    ("ascend910b", "ascend/concat/transposing.lua", "= 16 * KiB", "= 8 * KiB", ("generic", "precondition")),
 ])
 def test_broken_rules_are_caught(target, file, old, new, outcome):
     summary = verify("-t", target, *edited_rules(file, old, new), "--sweep", 150, status=1)
@@ -118,7 +118,7 @@ def test_broken_rules_are_caught(target, file, old, new, outcome):
 
 def test_sweep_has_small_tails_of_several_passes():
     one_pass = 'NPR_REQUIRE(concat_context.total_row_num <= 2 * tiling.max_orig_row_num); ConcatExtendV2(concat'
-    rules = edited_rules("concat/transposing_text.lua", "ConcatExtendV2(concat", one_pass)
+    rules = edited_rules("ascend/concat/transposing_text.lua", "ConcatExtendV2(concat", one_pass)
     assert outcomes(verify("-t", "ascend910b", *rules, "--sweep", 20, status=1)) == {("small_tail", "precondition")}
 
 

@@ -3,9 +3,9 @@
 #include "api/engine.h"
 #include "compile/compile.h"
 #include "core/words.h"
-#include "io/csv.h"
-#include "io/eval.h"
-#include "memory/plan/plan.h"
+#include "csv/csv.h"
+#include "json/eval.h"
+#include "memory/planner/plan.h"
 #include "rephrase.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The planner against brute force. A wrong "impossible" or "optimal" is the worst answer that it can give, so each
  * complete search is also run alone, where no other can cover for it. */
 #include "core/checked.h"
-#include "memory/plan/plan.h"
+#include "memory/planner/plan.h"
 #include "support.h"
 
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/engine.h"
-#include "io/json.h"
+#include "json/json.h"
 
 #include <stdio.h>
 

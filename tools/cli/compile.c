@@ -3,8 +3,8 @@
 #include "cli/import.h"
 #include "core/names.h"
 #include "core/suggest.h"
-#include "io/eval.h"
-#include "io/report.h"
+#include "json/eval.h"
+#include "report/report.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "io/eval.h"
+#include "json/eval.h"
 #include "cli/cli.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The folder that `compile` writes. Its plan.json lists the other files, so that none outlives its plan. */
 #include "cli/cli.h"
-#include "io/eval.h"
+#include "json/eval.h"
 
 #include <errno.h>
 #include <fcntl.h>

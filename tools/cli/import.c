@@ -46,7 +46,7 @@ static const char *reserved_types(npr_call *call) {
 }
 
 static const char **importer_arguments(npr_call *call, const cli_run *run, const char *path, const char *mode) {
-    const char *importer = npr_installed_path(call, "importer");
+    const char *importer = npr_installed_path(call, "importers/onnx");
     if (!importer)
         npr_fail(call, NPR_IO, "the ONNX importer is not installed beside this program");
     const char **argv = NPR_NEW(call, const char *, run->options[OPT_DIM].count + run->options[OPT_SHAPE].count + 7);

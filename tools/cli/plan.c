@@ -1,7 +1,7 @@
-#include "memory/plan/plan.h"
+#include "memory/planner/plan.h"
 #include "cli/cli.h"
-#include "io/csv.h"
-#include "io/report.h"
+#include "csv/csv.h"
+#include "report/report.h"
 
 #include <inttypes.h>
 #include <string.h>

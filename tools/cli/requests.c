@@ -1,7 +1,7 @@
 /* Cuts a stream into requests. A request is a line, unless its brackets stay open and the next lines carry on, as in a
  * pretty-printed file. So a line that was cut short is one error, and the lines after it still count. */
 #include "cli/cli.h"
-#include "io/eval.h"
+#include "json/eval.h"
 
 #include <errno.h>
 #include <string.h>

@@ -122,10 +122,10 @@ static void push_words(lua_State *L, cli_words words) {
 
 /* So that `require "cli.name"` gives cli/lua/name.lua, and `require "verify.name"` gives verify/name.lua. */
 static void preload_scripts(lua_State *L) {
-    static const char folder[] = "engine/";
+    static const char folder[] = "tools/";
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     for (const npr_embedded *file = npr_cli_files; file->path; file++) {
-        if (strncmp(file->path, folder, strlen(folder)) != 0)
+        if (strncmp(file->path, folder, strlen(folder)) != 0 || !strstr(file->path, ".lua"))
             continue;
         const char *name = file->path + strlen(folder);
         lua_pushlstring(L, name, strcspn(name, "/"));

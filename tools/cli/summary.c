@@ -1,7 +1,7 @@
 /* What `compile` tells a person of the plan. */
 #include "cli/cli.h"
 #include "core/names.h"
-#include "io/report.h"
+#include "report/report.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -11,13 +11,14 @@ install(FILES ${PROJECT_BINARY_DIR}/npurules-config-version.cmake DESTINATION ${
 
 file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 list(JOIN NPURULES_DEPS_LDFLAGS " " pc_private_libraries)
-configure_file(cmake/npurules.pc.in npurules.pc @ONLY)
+configure_file(tools/cmake/npurules.pc.in npurules.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/npurules.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 if(NPURULES_TOOLS)
   install(TARGETS npurules)
   install(TARGETS npurules_module DESTINATION ${CMAKE_INSTALL_LIBDIR}/lua/5.4)
-  install(DIRECTORY importer model DESTINATION ${data_dir} PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY tools/verify/model DESTINATION ${data_dir})
+  install(DIRECTORY tools/importers/onnx DESTINATION ${data_dir}/importers PATTERN __pycache__ EXCLUDE)
   install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
   install(FILES README.md TYPE DOC)
   add_custom_command(OUTPUT npurules.1 npurules.bash DEPENDS npurules

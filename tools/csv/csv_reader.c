@@ -1,10 +1,10 @@
 #include "core/checked.h"
 #include "core/names.h"
 #include "core/suggest.h"
-#include "io/csv.h"
-#include "io/csv_rows.h"
-#include "io/json.h"
-#include "memory/plan/plan.h"
+#include "csv/csv.h"
+#include "csv/csv_rows.h"
+#include "json/json.h"
+#include "memory/planner/plan.h"
 
 #include <errno.h>
 #include <stdlib.h>

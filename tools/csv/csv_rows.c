@@ -1,4 +1,4 @@
-#include "io/csv_rows.h"
+#include "csv/csv_rows.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 #include "core/checked.h"
-#include "io/csv.h"
+#include "csv/csv.h"
 
 #include <csv.h>
 #include <string.h>

@@ -118,10 +118,10 @@ int luaopen_npurules(lua_State *L) {
     luaL_newmetatable(L, engine_name);
     lua_pushcfunction(L, destroy);
     lua_setfield(L, -2, "__gc");
-    push_chunk(L, "=engine/module/npurules.lua");
+    push_chunk(L, "=tools/module/npurules.lua");
     luaL_newlib(L, functions);
     lua_pushstring(L, npr_version());
-    push_chunk(L, "=engine/module/assertions.lua");
+    push_chunk(L, "=tools/module/assertions.lua");
     lua_call(L, 3, 1);
     return 1;
 }

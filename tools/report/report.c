@@ -1,12 +1,12 @@
-/* The data is in rows, not objects, to keep a page of 100,000 tensors small. report/data.js names the columns. */
-#include "io/report.h"
+/* The data is in rows, not objects, to keep a page of 100,000 tensors small. page/data.js names the columns. */
+#include "report/report.h"
 
 #include "compile/retrace.h"
 #include "core/checked.h"
 #include "core/embedded.h"
 #include "core/names.h"
-#include "io/eval.h"
-#include "memory/plan/plan.h"
+#include "json/eval.h"
+#include "memory/planner/plan.h"
 #include "policy/policy.h"
 
 #include <string.h>
@@ -55,9 +55,9 @@ static void add_data(npr_call *call, npr_text *page, const char *json) {
 /* In page.html, `{{data}}` stands for the data, and any other `{{name}}` for that file. */
 static npr_text fill_page(npr_call *call, npr_text *data) {
     npr_text page = npr_json_room(call, data->count + PAGE_BYTES, 1);
-    const char *rest = npr_find_embedded(npr_report_files, "engine/io/report/page.html").data;
+    const char *rest = npr_find_embedded(npr_report_files, "tools/report/page/page.html").data;
     for (const char *open; (open = strstr(rest, "{{")); rest = strstr(open, "}}") + 2) {
-        const char *path = npr_format(call, "engine/io/report/%.*s", (int)strcspn(open + 2, "}"), open + 2);
+        const char *path = npr_format(call, "tools/report/page/%.*s", (int)strcspn(open + 2, "}"), open + 2);
         npr_bytes file = npr_find_embedded(npr_report_files, path);
         npr_text_add(call, &page, rest, (size_t)(open - rest));
         if (file.data)

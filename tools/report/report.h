@@ -1,4 +1,4 @@
-/* report.html: the page in report/, with a plan's data inside. */
+/* report.html: the page in page/, with a plan's data inside. */
 #pragma once
 
 #include "core/text.h"

@@ -279,7 +279,7 @@ function Workshop:build(kernels)
   end
   for _, names in ipairs { ROUTINES, SUPPORT } do
     for _, name in ipairs(names) do
-      self:write(name, cli.embedded("model/" .. name))
+      self:write(name, cli.embedded("tools/verify/model/" .. name))
     end
   end
   kernels = without_errors(kernels)

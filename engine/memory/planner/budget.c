@@ -1,5 +1,5 @@
 #include "core/clock.h"
-#include "memory/plan/search.h"
+#include "memory/planner/search.h"
 
 #include <math.h>
 

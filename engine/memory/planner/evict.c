@@ -4,7 +4,7 @@
 #include "core/checked.h"
 #include "core/random.h"
 #include "core/sort.h"
-#include "memory/plan/layout.h"
+#include "memory/planner/layout.h"
 
 #include <math.h>
 

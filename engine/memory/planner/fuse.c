@@ -3,7 +3,7 @@
  * surface, where breaking blocks up and fusing them in another order mends it. */
 #include "core/checked.h"
 #include "core/random.h"
-#include "memory/plan/search.h"
+#include "memory/planner/search.h"
 
 enum { SLOTS_PER_ITEM = 16, IDLE_ROUNDS = 30, FIRST_WORK = 5 * 1000 * 1000 };
 

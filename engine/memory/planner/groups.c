@@ -1,7 +1,7 @@
 /* Joins the members of each continuous group into one unit, which the searches move as a whole. */
 #include "core/checked.h"
 #include "core/text.h"
-#include "memory/plan/problem.h"
+#include "memory/planner/problem.h"
 
 enum { MAX_BUFFERS = 32 * 1024 * 1024 };
 

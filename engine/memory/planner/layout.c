@@ -1,4 +1,4 @@
-#include "memory/plan/layout.h"
+#include "memory/planner/layout.h"
 
 #include "core/checked.h"
 #include "core/sort.h"

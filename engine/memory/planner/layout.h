@@ -1,7 +1,7 @@
 /* Some items at their offsets, arranged to tell quickly where another fits among them, piece by piece. */
 #pragma once
 
-#include "memory/plan/search.h"
+#include "memory/planner/search.h"
 
 /* The placed pieces that touch a stretch of sections, at their addresses, from the lowest up. */
 typedef struct npr_slice {

@@ -2,7 +2,7 @@
 #include "core/checked.h"
 #include "core/clock.h"
 #include "core/sort.h"
-#include "memory/plan/layout.h"
+#include "memory/planner/layout.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #include "core/checked.h"
 #include "core/random.h"
 #include "core/sort.h"
-#include "memory/plan/search.h"
+#include "memory/planner/search.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Orders in which to place items. None wins everywhere, so the rules name several. */
 #include "core/checked.h"
 #include "core/sort.h"
-#include "memory/plan/search.h"
+#include "memory/planner/search.h"
 
 #include <math.h>
 #include <string.h>

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "memory/plan/plan.h"
+#include "memory/planner/plan.h"
 
 #define NPR_UNPLACED INT64_C(-1)
 

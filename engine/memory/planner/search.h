@@ -1,7 +1,7 @@
 /* What the searches share: a budget, the best plan so far, and each other's entry points. */
 #pragma once
 
-#include "memory/plan/problem.h"
+#include "memory/planner/problem.h"
 
 /* ---- budget.c ---- */
 

@@ -1,7 +1,7 @@
 /* Turns times into sections, and a request into problems that can be solved apart. */
 #include "core/checked.h"
 #include "core/sort.h"
-#include "memory/plan/problem.h"
+#include "memory/planner/problem.h"
 
 #include <math.h>
 

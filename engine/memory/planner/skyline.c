@@ -3,7 +3,7 @@
  * hull, but raises the floor only by its tiers, so that others can use the steps of a group. */
 #include "core/checked.h"
 #include "core/sort.h"
-#include "memory/plan/search.h"
+#include "memory/planner/search.h"
 
 enum { NO_RANK = INT32_MAX, DODGING_WORK = 200 * 1000 * 1000, DODGING_WORK_PER_ITEM = 2000 };
 

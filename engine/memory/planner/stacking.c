@@ -3,7 +3,7 @@
  * Every item sits as low as the decisions so far allow. If two pieces then collide, one of them must lie above the
  * other, and both ways are tried. */
 #include "core/checked.h"
-#include "memory/plan/search.h"
+#include "memory/planner/search.h"
 
 enum { MAX_PIECES = 1024, MAX_DEPTH = 2000, FIRST_WORK = 100 * 1000 };
 

@@ -5,7 +5,7 @@
  * there the runs are longer, and flush fits count for more. */
 #include "core/checked.h"
 #include "core/random.h"
-#include "memory/plan/search.h"
+#include "memory/planner/search.h"
 
 typedef struct {
     npr_valley *valley;

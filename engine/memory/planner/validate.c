@@ -2,7 +2,7 @@
 #include "core/checked.h"
 #include "core/sort.h"
 #include "core/text.h"
-#include "memory/plan/plan.h"
+#include "memory/planner/plan.h"
 #include "tiling/boxes.h"
 
 static const npr_keyed *gaps_in_order(npr_call *call, const npr_buffer *buffer) {

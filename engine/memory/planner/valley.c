@@ -7,7 +7,7 @@
  * of them. */
 #include "core/checked.h"
 #include "core/random.h"
-#include "memory/plan/valley_state.h"
+#include "memory/planner/valley_state.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "memory/plan/valley_state.h"
+#include "memory/planner/valley_state.h"
 
 #include "core/checked.h"
 #include "core/sort.h"

@@ -4,7 +4,7 @@
  * that the floors leave it. Every change goes on a trail, so that it can be undone. */
 #pragma once
 
-#include "memory/plan/search.h"
+#include "memory/planner/search.h"
 
 typedef uint64_t npr_bits;
 enum { NPR_WORD_BITS = 64 };

@@ -7,9 +7,6 @@ local types = require "types"
 
 local MAX_FILES, MAX_BYTES = 64, 256 * 1024
 
--- What a target gains if it was written before rule files had families.
-local UPGRADE = "shared/upgrade"
-
 local function is_path(name)
   return string.lower(string.sub(name, -4)) == ".lua"
 end
@@ -19,14 +16,17 @@ local function folder_of(path)
 end
 
 -- A name that ends in .lua is a path. Any other is looked for beside the file that gives it, then on the search path.
-local function candidates(name, from, folders)
+-- A folder there may be laid out as the shipped rules are, with a folder for each family.
+local function candidates(loading, name, from)
   local beside = from and string.sub(name, 1, 1) ~= "/" and folder_of(from) or ""
   if is_path(name) then
     return { beside .. name }
   end
   local paths = { from and beside .. name .. ".lua" }
-  for _, folder in ipairs(folders) do
+  local family = loading.families[name]
+  for _, folder in ipairs(loading.folders) do
     paths[#paths + 1] = folder .. "/" .. name .. ".lua"
+    paths[#paths + 1] = family and family ~= "" and folder .. "/" .. family .. name .. ".lua" or nil
   end
   return paths
 end
@@ -46,7 +46,7 @@ end
 -- shipped target that it replaces.
 local function find(loading, name, from, place)
   local cycle, reason
-  for _, path in ipairs(candidates(name, from, loading.folders)) do
+  for _, path in ipairs(candidates(loading, name, from)) do
     local text, identity_or_reason, exists = native.read(path, MAX_BYTES + 1)
     local stack = loading.stack
     if text and #stack > 0 and identity_or_reason == stack[#stack].identity then
@@ -63,7 +63,7 @@ local function find(loading, name, from, place)
   if cycle then
     return report_cycle(loading, cycle, place)
   end
-  faults.add(place, "%s", reason or "unknown target " .. faults.show(name) .. faults.suggest(name, native.built_in()))
+  faults.add(place, "%s", reason or "unknown target " .. faults.show(name) .. faults.suggest(name, loading.families))
 end
 
 local function run(path, text, trusting, generation)
@@ -116,7 +116,6 @@ local function load_text(loading, path, text, identity, generation)
   table.remove(loading.stack)
   loading.open[identity], loading.done[identity] = nil, true
   table.insert(loading.layers, layer)
-  loading.has_families = loading.has_families or layer.content.families ~= nil
   return complete
 end
 
@@ -138,18 +137,15 @@ end
 ---@param trusting boolean whether unchanged shipped files are taken to be sound
 ---@return { path: string, text: string, content: table, origin: Origin, place_of: function }[]?
 return function(name, text, folders, trusting)
-  local loading = { folders = folders, trusting = trusting, layers = {}, stack = {}, open = {}, done = {}, count = 0 }
+  local loading = {
+    folders = folders, families = native.built_in(), trusting = trusting,
+    layers = {}, stack = {}, open = {}, done = {}, count = 0,
+  }
   local complete
   if text then
     complete = load_text(loading, name, text, "", 0)
   else
     complete = load_named(loading, name, nil, { file = name, line = 0 }, 0)
-  end
-  if complete and not loading.has_families then
-    local layers = loading.layers
-    loading.layers, loading.folders, loading.count = {}, { "<built-in>" }, 0
-    complete = load_named(loading, UPGRADE, nil, { file = name, line = 0 }, 0)
-    table.move(layers, 1, #layers, #loading.layers + 1, loading.layers)
   end
   return complete and loading.layers or nil
 end

@@ -5,21 +5,32 @@ local npurules = require "npurules"
 local folders = common.open("base"):describe().search_path
 local listed, targets = {}, {}
 
+local function add_target(folder, file, in_family)
+  local name = string.match(file, "^([^.].*)%.lua$")
+  if not name or listed[name] or string.find(name, "_spec$") then
+    return
+  end
+  local opened, engine = pcall(npurules.open, name)
+  local rules = opened and engine:describe() or { file = folder .. "/" .. file }
+  if in_family and not opened then -- a family's folder also holds the parts that its targets include
+    return
+  end
+  listed[name] = true
+  targets[#targets + 1] = {
+    name = name,
+    parent = rules.extends,
+    about = rules.about,
+    abstract = rules.abstract or false,
+    file = rules.file,
+    error = not opened and engine or nil,
+  }
+end
+
 for _, folder in ipairs(folders) do
-  for _, file in ipairs(cli.list(folder) or {}) do
-    local name = string.match(file, "^([^.].*)%.lua$")
-    if name and not listed[name] and not string.find(name, "_spec$") then
-      listed[name] = true
-      local opened, engine = pcall(npurules.open, name)
-      local rules = opened and engine:describe() or { file = folder .. "/" .. file }
-      targets[#targets + 1] = {
-        name = name,
-        parent = rules.extends,
-        about = rules.about,
-        abstract = rules.abstract or false,
-        file = rules.file,
-        error = not opened and engine or nil,
-      }
+  for _, entry in ipairs(cli.list(folder) or {}) do
+    add_target(folder, entry, false)
+    for _, file in ipairs(cli.list(folder .. "/" .. entry) or {}) do
+      add_target(folder .. "/" .. entry, file, true)
     end
   end
 end

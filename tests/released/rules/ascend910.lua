@@ -1,5 +1,0 @@
-return {
-  about = "Ascend 910, first generation (figures of the 910A)",
-  extends = "base",
-  params = { ai_cores = 32, vector_cores = 0, ai_cpus = 4, l2 = 32 * MiB },
-}
