@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(npurules VERSION 0.1.0 LANGUAGES C
+project(npurules VERSION 0.2.0 LANGUAGES C
   DESCRIPTION "Memory planning and kernel generation for NPU compilers, steered by Lua rule files")
 
 include(GNUInstallDirs)
@@ -75,7 +75,7 @@ foreach(library npurules_shared npurules_static)
   target_link_libraries(${library} PRIVATE ${NPURULES_DEPS_LINK_LIBRARIES} m ${CMAKE_DL_LIBS})
 endforeach()
 set_target_properties(npurules_shared PROPERTIES OUTPUT_NAME npurules EXPORT_NAME npurules
-  VERSION ${PROJECT_VERSION} SOVERSION 0)
+  VERSION ${PROJECT_VERSION} SOVERSION 1)
 set_target_properties(npurules_static PROPERTIES OUTPUT_NAME npurules EXPORT_NAME static)
 add_library(npurules::npurules ALIAS npurules_shared)
 add_library(npurules::static ALIAS npurules_static)

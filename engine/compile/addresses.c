@@ -29,7 +29,7 @@ static void trace_space(npr_compilation *c, size_t tensor, size_t block) {
     call->listener.trace = NULL;
     npr_rule rule = npr_ask_rule(call, npr_tensor_facts(c, tensor), "#tensor_spaces");
     call->listener = listener;
-    const char *why = !(c->tenants.items[block].allowed >> best & 1) ? "cannot hold a tensor that shares its bytes"
+    const char *why = !(c->blocks.items[block].allowed >> best & 1) ? "cannot hold a tensor that shares its bytes"
                       : c->allocations.items[block].size > npr_value_or(c->spaces[best].capacity, INT64_MAX)
                           ? "is smaller than its block"
                           : "is taken by what has to be there, or saves more traffic";
@@ -138,7 +138,7 @@ static void explain_size(npr_compilation *c, size_t index) {
     for (size_t b = 0; b < c->allocations.count; b++) {
         const npr_allocation *a = &c->allocations.items[b];
         if (a->workspace_of != NPR_ABSENT && is_planned_at(c, index, b, a->first_op, a->last_op))
-            workspaces += c->tenants.items[b].traffic;
+            workspaces += c->blocks.items[b].traffic;
     }
     bool is_arena = index == 0;
     int64_t above = (is_arena ? r->reuse_end : space->size) - bound;
@@ -201,8 +201,7 @@ static _Noreturn void refuse(npr_compilation *c) {
 void npr_give_addresses(npr_compilation *c) {
     npr_allocation_detail *details = NPR_NEW_RAW(c->call, npr_allocation_detail, c->allocations.count);
     for (size_t i = 0; i < c->allocations.count; i++)
-        details[i] =
-            (npr_allocation_detail){c->space_of[i], c->tenants.items[i].strips, c->tenants.items[i].strip_count};
+        details[i] = (npr_allocation_detail){c->space_of[i], c->blocks.items[i].strips, c->blocks.items[i].strip_count};
     c->result.allocations = c->allocations.items;
     c->result.allocation_details = details;
     c->result.allocation_count = c->allocations.count;

@@ -35,8 +35,8 @@ static void lower(npr_compilation *c, const npr_compilation *fresh, npr_variant 
 
 static bool has_choice(const npr_compilation *c) {
     bool any = false;
-    for (size_t i = 0; i < c->tenants.count; i++)
-        any |= (c->tenants.items[i].allowed & (c->tenants.items[i].allowed - 1)) != 0;
+    for (size_t i = 0; i < c->blocks.count; i++)
+        any |= (c->blocks.items[i].allowed & (c->blocks.items[i].allowed - 1)) != 0;
     return any;
 }
 
@@ -60,10 +60,10 @@ static bool is_better(const npr_compilation *a, const npr_compilation *b) {
 static bool is_hopeless(npr_compilation *c, const npr_compilation *best) {
     if (has_choice(c))
         return false;
-    c->space_of = NPR_NEW(c->call, size_t, c->tenants.count);
+    c->space_of = NPR_NEW(c->call, size_t, c->blocks.count);
     double bound = 0;
-    for (size_t i = 0; i < c->tenants.count; i++) {
-        c->space_of[i] = (size_t)__builtin_ctzll(c->tenants.items[i].allowed);
+    for (size_t i = 0; i < c->blocks.count; i++) {
+        c->space_of[i] = (size_t)__builtin_ctzll(c->blocks.items[i].allowed);
         bound += c->space_of[i] == 0 && c->allocations.items[i].region > NPR_REGION_FIXED
                      ? (double)c->allocations.items[i].size
                      : 0;
@@ -118,7 +118,7 @@ static bool copy_within(const npr_compilation *base, const int64_t *live, double
         npr_indices outputs = base->request->ops[op].outputs;
         npr_storage *storage = base->ops[op].may_copy && outputs.count ? npr_storage_of(base, outputs.items[0]) : NULL;
         if (!storage || restraints[op] == NPR_COPY_TO_SAVE ||
-            (uneven && base->tenants.items[npr_outermost(base, storage)->block].strip_count == 1))
+            (uneven && base->blocks.items[npr_outermost(base, storage)->block].strip_count == 1))
             continue;
         double load = (double)live[base->step_of[op]];
         for (size_t i = 0; i < outputs.count; i++)

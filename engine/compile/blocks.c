@@ -28,7 +28,7 @@ static void add_block(npr_compilation *c, npr_allocation allocation, uint64_t sp
         npr_fail(c->call, NPR_BAD_RULES, "tensor_spaces leaves it no space that suits its group or its region");
     needs.alignment = npr_lcm(c->call, needs.alignment, npr_settings_of(c->call)->block_alignment);
     *NPR_PUSH(c->call, c->allocations) = allocation;
-    *NPR_PUSH(c->call, c->tenants) = (npr_tenant){.allowed = spaces};
+    *NPR_PUSH(c->call, c->blocks) = (npr_block_demand){.allowed = spaces};
     *NPR_PUSH(c->call, c->needs) = needs;
 }
 
@@ -111,7 +111,7 @@ static void paint(npr_call *call, const piece *pieces, size_t count, const npr_k
     }
 }
 
-static void cut_into_strips(npr_call *call, const piece *pieces, size_t count, npr_tenant *tenant) {
+static void cut_into_strips(npr_call *call, const piece *pieces, size_t count, npr_block_demand *block) {
     npr_strip *strips = NPR_NEW(call, npr_strip, 2 * count - 1);
     npr_arena before = *call->arena;
     npr_keyed *cuts = NPR_NEW_RAW(call, npr_keyed, 2 * count);
@@ -133,8 +133,8 @@ static void cut_into_strips(npr_call *call, const piece *pieces, size_t count, n
         else
             strips[kept++] = strip;
     }
-    tenant->strips = strips;
-    tenant->strip_count = kept;
+    block->strips = strips;
+    block->strip_count = kept;
     npr_arena_rewind(call->arena, before);
 }
 
@@ -165,7 +165,7 @@ static void give_strips(npr_compilation *c) {
             allocation->first_op = npr_min(allocation->first_op, pieces[end].lower);
             allocation->last_op = npr_max(allocation->last_op, pieces[end].upper - 1);
         }
-        cut_into_strips(c->call, pieces + first, end - first, &c->tenants.items[by_block[first].key]);
+        cut_into_strips(c->call, pieces + first, end - first, &c->blocks.items[by_block[first].key]);
     }
 }
 
@@ -179,8 +179,8 @@ static void add_workspace(npr_compilation *c, size_t op, size_t number, int64_t 
                        c->step_of[op] + 1};
     add_block(c, (npr_allocation){0, strip.size, strip.lower, strip.lower, c->ops[op].workspace_region, op},
               npr_allowed_spaces(c, facts, false), (npr_block_needs){.alignment = alignment});
-    npr_tenant *tenant = &c->tenants.items[c->tenants.count - 1];
-    *tenant = (npr_tenant){npr_copy(call, &strip, sizeof strip), 1, tenant->allowed, bytes};
+    npr_block_demand *block = &c->blocks.items[c->blocks.count - 1];
+    *block = (npr_block_demand){npr_copy(call, &strip, sizeof strip), 1, block->allowed, bytes};
 }
 
 static void add_kernel(npr_compilation *c, size_t index, size_t *counted_by) {
@@ -191,8 +191,8 @@ static void add_kernel(npr_compilation *c, size_t index, size_t *counted_by) {
         if (!npr_storage_of(c, tensor) || counted_by[tensor] == index + 1)
             continue;
         counted_by[tensor] = index + 1;
-        npr_tenant *tenant = &c->tenants.items[npr_outermost(c, npr_storage_of(c, tensor))->block];
-        tenant->traffic = npr_saturating_add(tenant->traffic, c->infos[tensor].stored);
+        npr_block_demand *block = &c->blocks.items[npr_outermost(c, npr_storage_of(c, tensor))->block];
+        block->traffic = npr_saturating_add(block->traffic, c->infos[tensor].stored);
     }
     c->ops[index].first_block = c->allocations.count;
     for (size_t k = 0; k < detail->workspace_count; k++)

@@ -114,7 +114,7 @@ typedef struct npr_compilation {
     npr_op_detail *details;
     /* A block is what is placed as one. These lists are in step. */
     NPR_LIST(npr_allocation) allocations;
-    NPR_LIST(npr_tenant) tenants;
+    NPR_LIST(npr_block_demand) blocks;
     NPR_LIST(npr_block_needs) needs;
     size_t *space_of;
     NPR_LIST(int64_t) part_starts;        /* addresses at which a new segment should start, ascending */

@@ -35,9 +35,9 @@ static npr_indices blocks_in(const packer *p, npr_region first, npr_region last)
 int64_t *npr_live_bytes(const npr_compilation *c, const npr_indices *blocks) {
     size_t steps = c->request->op_count + 2;
     int64_t *live = NPR_NEW(c->call, int64_t, steps);
-    for (size_t i = 0; i < (blocks ? blocks->count : c->tenants.count); i++) {
-        const npr_tenant *tenant = &c->tenants.items[blocks ? blocks->items[i] : i];
-        for (const npr_strip *s = tenant->strips; s < tenant->strips + tenant->strip_count; s++) {
+    for (size_t i = 0; i < (blocks ? blocks->count : c->blocks.count); i++) {
+        const npr_block_demand *block = &c->blocks.items[blocks ? blocks->items[i] : i];
+        for (const npr_strip *s = block->strips; s < block->strips + block->strip_count; s++) {
             live[s->lower] = npr_add(c->call, live[s->lower], s->size);
             live[s->upper] = npr_subtract(c->call, live[s->upper], s->size);
         }
@@ -75,7 +75,7 @@ static int64_t search(const packer *p, npr_indices blocks, goal g, int64_t *offs
     npr_arena before = *call->arena;
     size_t count = 1;
     for (size_t i = 0; i < blocks.count; i++)
-        count += c->tenants.items[blocks.items[i]].strip_count;
+        count += c->blocks.items[blocks.items[i]].strip_count;
     npr_buffer *buffers = NPR_NEW_RAW(call, npr_buffer, count);
     size_t *numbers = NPR_NEW_RAW(call, size_t, count);
     npr_indices *groups = NPR_NEW_RAW(call, npr_indices, blocks.count);
@@ -84,11 +84,11 @@ static int64_t search(const packer *p, npr_indices blocks, goal g, int64_t *offs
         c->deadline ? fmax((c->deadline - npr_seconds(CLOCK_MONOTONIC)) * c->time_share * g.share, 1e-9) : 0;
     for (size_t i = 0; i < blocks.count; i++) {
         size_t block = blocks.items[i];
-        const npr_tenant *tenant = &c->tenants.items[block];
+        const npr_block_demand *demand = &c->blocks.items[block];
         npr_buffer *first = &buffers[request.buffer_count];
-        if (tenant->strip_count > 1)
-            groups[request.group_count++] = (npr_indices){&numbers[request.buffer_count], tenant->strip_count};
-        for (const npr_strip *s = tenant->strips; s < tenant->strips + tenant->strip_count; s++) {
+        if (demand->strip_count > 1)
+            groups[request.group_count++] = (npr_indices){&numbers[request.buffer_count], demand->strip_count};
+        for (const npr_strip *s = demand->strips; s < demand->strips + demand->strip_count; s++) {
             numbers[request.buffer_count] = request.buffer_count;
             buffers[request.buffer_count++] = (npr_buffer){.lower = s->lower, .upper = s->upper, .size = s->size};
         }
@@ -102,7 +102,7 @@ static int64_t search(const packer *p, npr_indices blocks, goal g, int64_t *offs
     npr_plan_outcome outcome = {0};
     if (blocks.count > 0)
         outcome = npr_search_plan(call, &request, (npr_plan_options){.compiling = true, .part_size = g.part_size});
-    for (size_t i = 0, at = 0; i < blocks.count; at += c->tenants.items[blocks.items[i++]].strip_count)
+    for (size_t i = 0, at = 0; i < blocks.count; at += c->blocks.items[blocks.items[i++]].strip_count)
         offsets[blocks.items[i]] = outcome.result.offsets[at];
     c->result.cancelled |= outcome.result.cancelled;
     if (least)
@@ -235,7 +235,7 @@ static int64_t pack(void *compilation, size_t space, const size_t *space_of, int
     layout best = plan_region(&p, g, bound, &least);
     bool can_evict = false;
     for (size_t i = 0; i < planned.count; i++)
-        can_evict |= c->tenants.items[planned.items[i]].allowed != UINT64_C(1) << space;
+        can_evict |= c->blocks.items[planned.items[i]].allowed != UINT64_C(1) << space;
     if (best.end > room && least <= room && !can_evict && c->persists && !c->deadline && !c->result.cancelled) {
         g.capacity = room; /* the rules give more work to a search for any fit */
         layout fitted = plan_region(&p, g, bound, &least);
@@ -269,7 +269,7 @@ void npr_pack_blocks(npr_compilation *c) {
     int64_t *offsets = NPR_NEW(call, int64_t, c->allocations.count);
     c->space_of = NPR_NEW(call, size_t, c->allocations.count);
     npr_choose_spaces(call,
-                      &(npr_choice_of_spaces){c->tenants.items, c->tenants.count, capacities, costs, c->space_count,
+                      &(npr_choice_of_spaces){c->blocks.items, c->blocks.count, capacities, costs, c->space_count,
                                               npr_ask(call, c->facts, "space_work").integer, pack, c,
                                               .trimmable = plain ? UINT64_MAX : UINT64_MAX - 1},
                       c->space_of, offsets);
@@ -278,7 +278,7 @@ void npr_pack_blocks(npr_compilation *c) {
         c->allocations.items[i].offset = offsets[i];
         space->size = npr_max(space->size, offsets[i] + c->allocations.items[i].size);
         space->alignment = npr_lcm(call, space->alignment, c->needs.items[i].alignment);
-        space->traffic = npr_saturating_add(space->traffic, c->tenants.items[i].traffic);
+        space->traffic = npr_saturating_add(space->traffic, c->blocks.items[i].traffic);
     }
     if (plain)
         c->result.reuse_end = c->result.atomic_end = c->result.io_end = c->spaces[0].size;

@@ -1,4 +1,4 @@
-/* Takes bids greedily by gain over rent, which is nearly the best where tenants are small. Then a beam sweeps through
+/* Takes bids greedily by gain over rent, which is nearly the best where blocks are small. Then a beam sweeps through
  * time and decides the doubtful bids again, at most 64 at a moment, so that a state is one word however many are live.
  * Where the beam never has to drop a state, it is exact. */
 #include "memory/knapsack.h"
@@ -30,8 +30,8 @@ npr_room npr_new_room(npr_call *call, const int64_t *bytes, size_t moments) {
     return room;
 }
 
-static void add_room(npr_room room, const npr_tenant *tenant, int64_t sign) {
-    for (const npr_strip *s = tenant->strips; s < tenant->strips + tenant->strip_count; s++)
+static void add_room(npr_room room, const npr_block_demand *block, int64_t sign) {
+    for (const npr_strip *s = block->strips; s < block->strips + block->strip_count; s++)
         for (size_t left = room.leaves + (size_t)s->lower, right = room.leaves + (size_t)s->upper + 1; left > 1;
              left /= 2, right /= 2) {
             int64_t bytes = left / 2 == right / 2 ? 0 : sign * s->size;
@@ -42,17 +42,17 @@ static void add_room(npr_room room, const npr_tenant *tenant, int64_t sign) {
         }
 }
 
-bool npr_try_room(npr_room room, const npr_tenant *tenant, bool stays) {
-    add_room(room, tenant, -1);
+bool npr_try_room(npr_room room, const npr_block_demand *block, bool stays) {
+    add_room(room, block, -1);
     bool fits = room.nodes[1] >= 0;
     if (!fits || !stays)
-        add_room(room, tenant, 1);
+        add_room(room, block, 1);
     return fits;
 }
 
 /* From 0 for a bid that pays no rent, through a half where the rent equals the gain, to 1. */
 static double burden(const npr_knapsack *k, const npr_bid *bid) {
-    double rent = npr_rent(k->rents, bid->tenant);
+    double rent = npr_rent(k->rents, bid->block);
     return rent / (rent + bid->gain);
 }
 
@@ -66,7 +66,7 @@ static bool take_greedily(npr_call *call, const npr_knapsack *k) {
     bool all = true;
     for (size_t i = 0; i < k->bid_count; i++) {
         npr_bid *bid = &k->bids[ranked[i].index];
-        bid->taken = npr_try_room(room, bid->tenant, true);
+        bid->taken = npr_try_room(room, bid->block, true);
         all &= bid->taken;
     }
     return all;
@@ -76,7 +76,7 @@ typedef struct {
     uint64_t taken; /* by slot */
     int64_t load;
     double gain;  /* over the choice that the sweep began with */
-    double debt;  /* the rent that its tenants have yet to pay */
+    double debt;  /* the rent that its blocks have yet to pay */
     size_t flips; /* its latest flip, counted from 1 */
 } state;
 
@@ -125,12 +125,12 @@ static void choose_doubtful(beam *b, uint64_t *seed) {
     npr_room room = npr_new_room(b->call, slots, k->moments);
     for (size_t i = 0; i < k->bid_count; i++) {
         size_t bid = ranked[i].index;
-        const npr_tenant *t = k->bids[bid].tenant;
+        const npr_block_demand *t = k->bids[bid].block;
         npr_strip life = {1, INT64_MAX, 0};
         for (const npr_strip *s = t->strips; s < t->strips + t->strip_count; s++)
             if (s->lower < s->upper)
                 life = (npr_strip){1, npr_min(life.lower, s->lower), npr_max(life.upper, s->upper)};
-        if (life.upper == 0 || !npr_try_room(room, &(npr_tenant){.strips = &life, .strip_count = 1}, true)) {
+        if (life.upper == 0 || !npr_try_room(room, &(npr_block_demand){.strips = &life, .strip_count = 1}, true)) {
             b->exact &= life.upper == 0;
             if (k->bids[bid].taken)
                 npr_add_changes(b->settled, t);
@@ -168,7 +168,7 @@ static void thin(beam *b) {
 
 static void branch(beam *b, size_t index, uint64_t slot) {
     const npr_bid *bid = &b->k->bids[index];
-    double rent = npr_rent(b->k->rents, bid->tenant);
+    double rent = npr_rent(b->k->rents, bid->block);
     while (b->count > b->width)
         thin(b);
     for (size_t i = 0; i < b->count; i++) {
@@ -197,7 +197,7 @@ static void advance(beam *b, uint64_t slot, int64_t bytes, double price, int64_t
     b->count = kept;
 }
 
-/* Frees the slot. States that then hold the same tenants have the same future, so only the best is kept. */
+/* Frees the slot. States that then hold the same blocks have the same future, so only the best is kept. */
 static void merge(beam *b, uint64_t slot) {
     size_t size = 4 * b->count, kept = 0;
     memset(b->table, 0, size * sizeof *b->table);

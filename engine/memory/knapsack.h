@@ -1,4 +1,4 @@
-/* A knapsack over time: which tenants to take into one space, so that their bytes fit at each moment and gain most.
+/* A knapsack over time: which blocks to take into one space, so that their bytes fit at each moment and gain most.
  * Here the bounds of strips count moments from 0, and the sum of all sizes fits 64 bits. */
 #pragma once
 
@@ -13,27 +13,27 @@ typedef struct npr_room {
 
 npr_room npr_new_room(npr_call *call, const int64_t *bytes, size_t moments);
 
-/* Whether the tenant fits. If so, and if it `stays`, its bytes are taken. */
-bool npr_try_room(npr_room room, const npr_tenant *tenant, bool stays);
+/* Whether the block fits. If so, and if it `stays`, its bytes are taken. */
+bool npr_try_room(npr_room room, const npr_block_demand *block, bool stays);
 
-/* What the tenant's bytes cost, where rents[m] is the price of holding a byte through all moments before m. */
-static inline double npr_rent(const double *rents, const npr_tenant *tenant) {
+/* What the block's bytes cost, where rents[m] is the price of holding a byte through all moments before m. */
+static inline double npr_rent(const double *rents, const npr_block_demand *block) {
     double rent = 0;
-    for (const npr_strip *s = tenant->strips; s < tenant->strips + tenant->strip_count; s++)
+    for (const npr_strip *s = block->strips; s < block->strips + block->strip_count; s++)
         rent += (double)s->size * (rents[s->upper] - rents[s->lower]);
     return rent;
 }
 
-/* Adds the tenant to a list of how the load changes at each moment. */
-static inline void npr_add_changes(int64_t *changes, const npr_tenant *tenant) {
-    for (const npr_strip *s = tenant->strips; s < tenant->strips + tenant->strip_count; s++) {
+/* Adds the block to a list of how the load changes at each moment. */
+static inline void npr_add_changes(int64_t *changes, const npr_block_demand *block) {
+    for (const npr_strip *s = block->strips; s < block->strips + block->strip_count; s++) {
         changes[s->lower] += s->size;
         changes[s->upper] -= s->size;
     }
 }
 
 typedef struct npr_bid {
-    const npr_tenant *tenant;
+    const npr_block_demand *block;
     double gain; /* positive */
     bool taken;
 } npr_bid;

@@ -1,5 +1,5 @@
 /* First a byte gets a price in each space at each moment, at which demand about meets the room (Lagrange multipliers).
- * Then the spaces are filled from the cheapest on, each as a knapsack in which a tenant bids what its best later space
+ * Then the spaces are filled from the cheapest on, each as a knapsack in which a block bids what its best later space
  * would cost it, rent included. Where the packer then needs more than the capacity, the room shrinks at those moments.
  */
 #include "memory/spaces.h"
@@ -18,9 +18,9 @@ typedef struct {
     const npr_choice_of_spaces *problem;
     size_t *spaces;
     int64_t *offsets;
-    npr_tenant *tenants; /* with moments for times, and only the spaces that can be of use */
+    npr_block_demand *blocks; /* with moments for times, and only the spaces that can be of use */
     size_t moments;
-    uint64_t contested;            /* the bounded spaces that some tenant may take or leave */
+    uint64_t contested;            /* the bounded spaces that some block may take or leave */
     double *rents[NPR_MAX_SPACES]; /* of those; see npr_rent() */
     int64_t used[NPR_MAX_SPACES];  /* by the latest pack */
     bool overloaded;               /* the latest room_in() found less than none */
@@ -38,7 +38,7 @@ static bool several(uint64_t spaces) {
     return (spaces & (spaces - 1)) != 0;
 }
 
-static int64_t size_of(const npr_tenant *t) {
+static int64_t size_of(const npr_block_demand *t) {
     int64_t size = 0;
     for (size_t i = 0; i < t->strip_count; i++)
         size += t->strips[i].size; /* count_moments() has checked the sum of all */
@@ -48,16 +48,16 @@ static int64_t size_of(const npr_tenant *t) {
 /* Only the times count at which something has been born and something is about to die. */
 static void count_moments(chooser *c) {
     size_t count = 0;
-    for (size_t t = 0; t < c->problem->tenant_count; t++)
-        count += c->tenants[t].strip_count;
+    for (size_t t = 0; t < c->problem->block_count; t++)
+        count += c->blocks[t].strip_count;
     npr_strip *strips = NPR_NEW(c->call, npr_strip, count);
     npr_arena before = *c->call->arena;
     npr_keyed *ends = NPR_NEW_RAW(c->call, npr_keyed, 2 * count);
     int64_t total = 0;
-    for (size_t t = 0, at = 0; t < c->problem->tenant_count; t++) {
-        const npr_strip *given = c->tenants[t].strips;
-        c->tenants[t].strips = strips + at;
-        for (size_t i = 0; i < c->tenants[t].strip_count; i++, at++) {
+    for (size_t t = 0, at = 0; t < c->problem->block_count; t++) {
+        const npr_strip *given = c->blocks[t].strips;
+        c->blocks[t].strips = strips + at;
+        for (size_t i = 0; i < c->blocks[t].strip_count; i++, at++) {
             total = npr_add(c->call, total, strips[at].size = given[i].size);
             ends[at] = (npr_keyed){given[i].upper, at};
             ends[count + at] = (npr_keyed){npr_min(given[i].lower, given[i].upper), count + at};
@@ -73,13 +73,13 @@ static void count_moments(chooser *c) {
     npr_arena_rewind(c->call->arena, before);
 }
 
-/* What is left at each moment by the tenants that can go nowhere else, of the spaces that are `open`. */
+/* What is left at each moment by the blocks that can go nowhere else, of the spaces that are `open`. */
 static int64_t *room_in(chooser *c, size_t space, uint64_t open) {
     int64_t *room = NPR_NEW(c->call, int64_t, c->moments + 1), load = 0;
     c->overloaded = false;
-    for (size_t t = 0; t < c->problem->tenant_count; t++)
-        if (c->spaces[t] == NPR_ABSENT && (c->tenants[t].allowed & open) == bit(space))
-            npr_add_changes(room, &c->tenants[t]);
+    for (size_t t = 0; t < c->problem->block_count; t++)
+        if (c->spaces[t] == NPR_ABSENT && (c->blocks[t].allowed & open) == bit(space))
+            npr_add_changes(room, &c->blocks[t]);
     for (size_t m = 0; m < c->moments; m++) {
         load += room[m];
         c->overloaded |= load > c->problem->capacities[space];
@@ -91,15 +91,15 @@ static int64_t *room_in(chooser *c, size_t space, uint64_t open) {
 static void exclude_misfits(chooser *c, size_t space) {
     npr_arena before = *c->call->arena;
     npr_room room = npr_new_room(c->call, room_in(c, space, UINT64_MAX), c->moments);
-    for (npr_tenant *t = c->tenants; t < c->tenants + c->problem->tenant_count; t++)
+    for (npr_block_demand *t = c->blocks; t < c->blocks + c->problem->block_count; t++)
         if (several(t->allowed) && t->allowed & bit(space) &&
             (size_of(t) > c->problem->capacities[space] || !npr_try_room(room, t, false)))
             t->allowed &= ~bit(space);
     npr_arena_rewind(c->call->arena, before);
 }
 
-/* The least that one of these spaces costs the tenant, with its rent, beyond `base` for each byte moved. */
-static double best_quote(const chooser *c, const npr_tenant *t, uint64_t spaces, int64_t base, size_t *best) {
+/* The least that one of these spaces costs the block, with its rent, beyond `base` for each byte moved. */
+static double best_quote(const chooser *c, const npr_block_demand *t, uint64_t spaces, int64_t base, size_t *best) {
     double least = INFINITY;
     for (; spaces; spaces &= spaces - 1) {
         size_t s = first_of(spaces);
@@ -118,7 +118,7 @@ static void find_prices(chooser *c, int64_t work) {
     const npr_choice_of_spaces *p = c->problem;
     double stakes = 1, area = 1;
     int64_t quotes = 1, *room[NPR_MAX_SPACES], *wanted[NPR_MAX_SPACES];
-    for (const npr_tenant *t = c->tenants; t < c->tenants + p->tenant_count; t++) {
+    for (const npr_block_demand *t = c->blocks; t < c->blocks + p->block_count; t++) {
         for (uint64_t rest = several(t->allowed) ? t->allowed : 0; rest; rest &= rest - 1, quotes++)
             stakes +=
                 (double)t->traffic * fabs((double)p->costs[first_of(rest)] - (double)p->costs[first_of(t->allowed)]);
@@ -135,7 +135,7 @@ static void find_prices(chooser *c, int64_t work) {
     }
     int64_t rounds = npr_min(work / (WORK_PER_QUOTE * quotes), PRICE_ROUNDS);
     for (int64_t round = 0; round < rounds; round++) {
-        for (const npr_tenant *t = c->tenants; t < c->tenants + p->tenant_count; t++) {
+        for (const npr_block_demand *t = c->blocks; t < c->blocks + p->block_count; t++) {
             size_t best = 0;
             if (several(t->allowed) && best_quote(c, t, t->allowed, 0, &best) < INFINITY && c->rents[best])
                 npr_add_changes(wanted[best], t);
@@ -159,13 +159,13 @@ static void find_prices(chooser *c, int64_t work) {
 }
 
 static int64_t end_of(const chooser *c, size_t t) {
-    return npr_add(c->call, c->offsets[t], size_of(&c->tenants[t]));
+    return npr_add(c->call, c->offsets[t], size_of(&c->blocks[t]));
 }
 
-/* Where the tenants of a packed space must end, given what the packer adds after the last of them. */
+/* Where the blocks of a packed space must end, given what the packer adds after the last of them. */
 static int64_t ceiling_of(const chooser *c, size_t space) {
     int64_t highest = 0;
-    for (size_t t = 0; t < c->problem->tenant_count; t++)
+    for (size_t t = 0; t < c->problem->block_count; t++)
         highest = c->spaces[t] == space ? npr_max(highest, end_of(c, t)) : highest;
     return highest - (c->used[space] - c->problem->capacities[space]);
 }
@@ -173,13 +173,13 @@ static int64_t ceiling_of(const chooser *c, size_t space) {
 /* The bytes that the packer put too high, at each moment. */
 static int64_t *overhang_in(const chooser *c, size_t space) {
     int64_t *over = NPR_NEW(c->call, int64_t, c->moments + 1), ceiling = ceiling_of(c, space);
-    for (size_t t = 0; t < c->problem->tenant_count; t++) {
+    for (size_t t = 0; t < c->problem->block_count; t++) {
         int64_t top = c->spaces[t] == space ? npr_subtract(c->call, c->offsets[t], ceiling) : 0;
-        for (size_t i = 0; c->spaces[t] == space && i < c->tenants[t].strip_count; i++) {
-            npr_strip above = c->tenants[t].strips[i];
+        for (size_t i = 0; c->spaces[t] == space && i < c->blocks[t].strip_count; i++) {
+            npr_strip above = c->blocks[t].strips[i];
             top = npr_add(c->call, top, above.size);
             above.size = npr_max(npr_min(top, above.size), 0);
-            npr_add_changes(over, &(npr_tenant){.strips = &above, .strip_count = 1});
+            npr_add_changes(over, &(npr_block_demand){.strips = &above, .strip_count = 1});
         }
     }
     for (size_t m = 1; m < c->moments; m++)
@@ -187,13 +187,13 @@ static int64_t *overhang_in(const chooser *c, size_t space) {
     return over;
 }
 
-/* Evicts the tenants that lie too high, if all of them can go to a later space. */
+/* Evicts the blocks that lie too high, if all of them can go to a later space. */
 static bool trim(chooser *c, size_t space, uint64_t later) {
     int64_t ceiling = ceiling_of(c, space);
-    for (size_t t = 0; t < c->problem->tenant_count; t++)
-        if (ceiling < 0 || (c->spaces[t] == space && end_of(c, t) > ceiling && !(c->tenants[t].allowed & later)))
+    for (size_t t = 0; t < c->problem->block_count; t++)
+        if (ceiling < 0 || (c->spaces[t] == space && end_of(c, t) > ceiling && !(c->blocks[t].allowed & later)))
             return false;
-    for (size_t t = 0; t < c->problem->tenant_count; t++)
+    for (size_t t = 0; t < c->problem->block_count; t++)
         if (c->spaces[t] == space && end_of(c, t) > ceiling)
             c->spaces[t] = NPR_ABSENT;
     return true;
@@ -211,20 +211,20 @@ static void shrink(const chooser *c, size_t space, int64_t *room, int round) {
     npr_arena_rewind(c->call->arena, before);
 }
 
-/* Gives the space its tenants, from those that have none yet, and packs it. Tells whether they fit. */
+/* Gives the space its blocks, from those that have none yet, and packs it. Tells whether they fit. */
 static bool fill(chooser *c, size_t space, uint64_t later, int64_t work) {
     const npr_choice_of_spaces *p = c->problem;
     int64_t *room = c->rents[space] ? room_in(c, space, later | bit(space)) : NULL;
     NPR_LIST(npr_bid) bids = {0};
-    for (size_t t = 0; t < p->tenant_count; t++) {
-        const npr_tenant *tenant = &c->tenants[t];
-        if (c->spaces[t] != NPR_ABSENT || !(tenant->allowed & bit(space)))
+    for (size_t t = 0; t < p->block_count; t++) {
+        const npr_block_demand *block = &c->blocks[t];
+        if (c->spaces[t] != NPR_ABSENT || !(block->allowed & bit(space)))
             continue;
-        double gain = best_quote(c, tenant, tenant->allowed & later, p->costs[space], &(size_t){0});
+        double gain = best_quote(c, block, block->allowed & later, p->costs[space], &(size_t){0});
         if (gain == INFINITY)
             c->spaces[t] = space;
         else if (gain > 0)
-            *NPR_PUSH(c->call, bids) = (npr_bid){tenant, gain, false};
+            *NPR_PUSH(c->call, bids) = (npr_bid){block, gain, false};
     }
     npr_knapsack knapsack = {bids.items, bids.count, room, c->rents[space], c->moments};
     for (int round = 0;; round++) {
@@ -232,7 +232,7 @@ static bool fill(chooser *c, size_t space, uint64_t later, int64_t work) {
             npr_fill_knapsack(c->call, &knapsack, work /= 2);
         bool changed = round == 0, any = false;
         for (const npr_bid *bid = bids.items; bid && bid < bids.items + bids.count; bid++) {
-            size_t *home = &c->spaces[bid->tenant - c->tenants];
+            size_t *home = &c->spaces[bid->block - c->blocks];
             bool stays = bid->taken && round < PACKS; /* the last resort is to evict all */
             changed |= stays != (*home != NPR_ABSENT);
             any |= stays;
@@ -249,17 +249,17 @@ static bool fill(chooser *c, size_t space, uint64_t later, int64_t work) {
     }
 }
 
-/* Makes the moments at which a space overflowed so dear that its tenants outbid all others for the earlier spaces.
+/* Makes the moments at which a space overflowed so dear that its blocks outbid all others for the earlier spaces.
  * Tells whether any of them has another. */
 static bool raise_rents(chooser *c, size_t space) {
     bool movable = false;
-    for (size_t t = 0; t < c->problem->tenant_count; t++)
-        movable |= c->spaces[t] == space && several(c->tenants[t].allowed);
+    for (size_t t = 0; t < c->problem->block_count; t++)
+        movable |= c->spaces[t] == space && several(c->blocks[t].allowed);
     if (!movable)
         return false;
     const int64_t *over = overhang_in(c, space);
     double most = 1, rise = 0;
-    for (const npr_tenant *t = c->tenants; t < c->tenants + c->problem->tenant_count; t++)
+    for (const npr_block_demand *t = c->blocks; t < c->blocks + c->problem->block_count; t++)
         for (uint64_t rest = t->allowed; rest; rest &= rest - 1)
             most = fmax(most, best_quote(c, t, bit(first_of(rest)), 0, &(size_t){0}));
     for (size_t m = 0; m < c->moments; m++)
@@ -270,7 +270,7 @@ static bool raise_rents(chooser *c, size_t space) {
 void npr_choose_spaces(npr_call *call, const npr_choice_of_spaces *problem, size_t *spaces, int64_t *offsets) {
     size_t count = problem->space_count;
     npr_limit(call, count, NPR_MAX_SPACES, "spaces");
-    chooser c = {call, problem, spaces, offsets, .tenants = NPR_NEW_RAW(call, npr_tenant, problem->tenant_count)};
+    chooser c = {call, problem, spaces, offsets, .blocks = NPR_NEW_RAW(call, npr_block_demand, problem->block_count)};
     npr_keyed by_cost[NPR_MAX_SPACES];
     uint64_t bounded = 0;
     for (size_t s = 0; s < count; s++) {
@@ -278,12 +278,12 @@ void npr_choose_spaces(npr_call *call, const npr_choice_of_spaces *problem, size
         bounded |= problem->capacities[s] < INT64_MAX ? bit(s) : 0;
     }
     npr_sort(call, by_cost, count);
-    for (size_t t = 0; t < problem->tenant_count; t++) {
+    for (size_t t = 0; t < problem->block_count; t++) {
         uint64_t useful = 0; /* none is after the first that always has room */
         for (size_t i = 0; i < count && !(useful & ~bounded); i++)
-            useful |= problem->tenants[t].allowed & bit(by_cost[i].index);
-        c.tenants[t] = problem->tenants[t];
-        c.tenants[t].allowed = useful;
+            useful |= problem->blocks[t].allowed & bit(by_cost[i].index);
+        c.blocks[t] = problem->blocks[t];
+        c.blocks[t].allowed = useful;
         c.contested |= several(useful) ? useful & bounded : 0;
         spaces[t] = NPR_ABSENT;
     }
@@ -305,7 +305,7 @@ void npr_choose_spaces(npr_call *call, const npr_choice_of_spaces *problem, size
         for (; crowded; crowded &= crowded - 1)
             if (!raise_rents(&c, first_of(crowded)))
                 return;
-        for (size_t t = 0; t < problem->tenant_count; t++)
+        for (size_t t = 0; t < problem->block_count; t++)
             spaces[t] = NPR_ABSENT;
     }
 }

@@ -29,7 +29,7 @@ def prefix(tmp_path_factory):
 
 
 def library(prefix):
-    return next(prefix.rglob("libnpurules.so.0"))
+    return next(prefix.rglob("libnpurules.so.1"))
 
 
 def build_consumer(how, *options):
@@ -57,7 +57,7 @@ def test_the_library_exports_exactly_its_header(prefix):
     assert exported == set(re.findall(r"NPR_API [^(]*\b(npr_\w+)\(", (prefix / "include/npurules.h").read_text()))
     archive = run("nm", "-g", "--defined-only", library(prefix).with_name("libnpurules.a"))
     assert all(name.startswith("npr_") for name in re.findall(r" [A-Z] (\S+)", archive))
-    assert "libnpurules.so.0" in run("objdump", "-p", library(prefix))
+    assert "libnpurules.so.1" in run("objdump", "-p", library(prefix))
 
 
 def test_pkg_config_serves_c_and_cpp(prefix):
@@ -84,7 +84,7 @@ def test_the_lua_and_python_examples(prefix):
 
 
 def test_find_package(prefix):
-    build_consumer("find_package(npurules 0.1 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
+    build_consumer("find_package(npurules 0.2 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
 def test_fetch_content():

@@ -7,7 +7,7 @@ enum { MOST = 3000, TIMES = 400, SPACES = 64 };
 
 typedef struct {
     npr_choice_of_spaces problem;
-    npr_tenant tenants[MOST];
+    npr_block_demand blocks[MOST];
     npr_strip strips[MOST][2];
     int64_t capacities[SPACES], costs[SPACES], offsets[MOST], used[SPACES];
     size_t spaces[MOST], packed_in[MOST];
@@ -17,8 +17,8 @@ typedef struct {
 
 static int64_t peak_of(const instance *in, size_t space, const size_t *spaces) {
     int64_t changes[TIMES + 1] = {0}, load = 0, peak = 0, last = 0;
-    for (size_t t = 0; t < in->problem.tenant_count; t++)
-        for (size_t i = 0; spaces[t] == space && i < in->tenants[t].strip_count; i++) {
+    for (size_t t = 0; t < in->problem.block_count; t++)
+        for (size_t i = 0; spaces[t] == space && i < in->blocks[t].strip_count; i++) {
             changes[in->strips[t][i].lower] += in->strips[t][i].size;
             changes[in->strips[t][i].upper] -= in->strips[t][i].size;
             last = npr_max(last, in->strips[t][i].upper);
@@ -34,12 +34,12 @@ static bool collide(const instance *in, size_t a, size_t b) {
            in->offsets[b] < in->offsets[a] + x->size;
 }
 
-/* First fit takes tenants of one strip. The perfect packer needs only the live bytes, and gives no real offsets. */
+/* First fit takes blocks of one strip. The perfect packer needs only the live bytes, and gives no real offsets. */
 static int64_t pack(void *user, size_t space, const size_t *spaces, int64_t *offsets) {
     instance *in = user;
     int64_t used = 0;
     in->packs[space]++;
-    for (size_t t = 0; t < in->problem.tenant_count; t++) {
+    for (size_t t = 0; t < in->problem.block_count; t++) {
         in->packed_in[t] = spaces[t] == space ? space : in->packed_in[t] == space ? NPR_ABSENT : in->packed_in[t];
         if (spaces[t] != space)
             continue;
@@ -59,7 +59,7 @@ static int64_t pack(void *user, size_t space, const size_t *spaces, int64_t *off
 static instance *new_instance(npr_call *call, size_t space_count, int64_t capacity) {
     instance *in = NPR_NEW(call, instance, 1);
     in->problem =
-        (npr_choice_of_spaces){in->tenants, 0, in->capacities, in->costs, space_count, 10000000, pack, in, false};
+        (npr_choice_of_spaces){in->blocks, 0, in->capacities, in->costs, space_count, 10000000, pack, in, false};
     for (size_t s = 0; s < space_count; s++) {
         in->capacities[s] = s + 1 < space_count ? capacity : INT64_MAX;
         in->costs[s] = 1 + 3 * (int64_t)s;
@@ -68,9 +68,9 @@ static instance *new_instance(npr_call *call, size_t space_count, int64_t capaci
 }
 
 static void add(instance *in, npr_strip strip, uint64_t allowed, int64_t traffic) {
-    size_t t = in->problem.tenant_count++;
+    size_t t = in->problem.block_count++;
     in->strips[t][0] = strip;
-    in->tenants[t] = (npr_tenant){in->strips[t], 1, allowed, traffic};
+    in->blocks[t] = (npr_block_demand){in->strips[t], 1, allowed, traffic};
 }
 
 static npr_strip random_strip(uint64_t *seed, int64_t times, int64_t least_life, int64_t most_life) {
@@ -84,15 +84,15 @@ static int64_t cost_of(const instance *in, const size_t *spaces) {
     for (size_t s = 0; s < in->problem.space_count; s++)
         if (peak_of(in, s, spaces) > in->capacities[s])
             return INT64_MAX;
-    for (size_t t = 0; t < in->problem.tenant_count; t++)
-        cost += in->tenants[t].traffic * in->costs[spaces[t]];
+    for (size_t t = 0; t < in->problem.block_count; t++)
+        cost += in->blocks[t].traffic * in->costs[spaces[t]];
     return cost;
 }
 
 static int64_t least_cost(const instance *in, size_t *spaces, size_t t) {
-    int64_t least = t == in->problem.tenant_count ? cost_of(in, spaces) : INT64_MAX;
-    for (size_t s = 0; t < in->problem.tenant_count && s < in->problem.space_count; s++)
-        if (in->tenants[t].allowed >> s & 1) {
+    int64_t least = t == in->problem.block_count ? cost_of(in, spaces) : INT64_MAX;
+    for (size_t s = 0; t < in->problem.block_count && s < in->problem.space_count; s++)
+        if (in->blocks[t].allowed >> s & 1) {
             spaces[t] = s;
             least = npr_min(least, least_cost(in, spaces, t + 1));
         }
@@ -101,8 +101,8 @@ static int64_t least_cost(const instance *in, size_t *spaces, size_t t) {
 
 static int64_t choose(npr_call *call, instance *in) {
     npr_choose_spaces(call, &in->problem, in->spaces, in->offsets);
-    for (size_t t = 0; t < in->problem.tenant_count; t++) {
-        assert_true(in->tenants[t].allowed >> in->spaces[t] & 1);
+    for (size_t t = 0; t < in->problem.block_count; t++) {
+        assert_true(in->blocks[t].allowed >> in->spaces[t] & 1);
         assert_int_equal(in->packed_in[t], in->spaces[t]);
     }
     for (size_t s = 0; s < in->problem.space_count; s++) {
@@ -121,8 +121,8 @@ CALL_TEST(two_spaces_get_the_least_cost) {
             add(in, random_strip(&seed, 8, 0, 5), between(&seed, 0, 5) ? 3 : between(&seed, 1, 2),
                 between(&seed, 0, 50));
             in->strips[t][1] = random_strip(&seed, 8, 1, 3);
-            in->tenants[t].strip_count += in->strips[t]->size <= 4 && between(&seed, 0, 1);
-            if (in->tenants[t].strip_count == 2)
+            in->blocks[t].strip_count += in->strips[t]->size <= 4 && between(&seed, 0, 1);
+            if (in->blocks[t].strip_count == 2)
                 in->strips[t][1].size /= 2;
         }
         assert_int_equal(choose(call, in), least_cost(in, (size_t[11]){0}, 0));
@@ -151,7 +151,7 @@ CALL_TEST(three_spaces_come_near_the_least_cost) {
     assert_true(missed * 100 <= possible);
 }
 
-CALL_TEST(tenants_with_only_bounded_spaces_find_room_first) {
+CALL_TEST(blocks_with_only_bounded_spaces_find_room_first) {
     instance *in = new_instance(call, 3, 10);
     add(in, (npr_strip){10, 0, 2}, 5, 1000000);
     add(in, (npr_strip){6, 0, 2}, 3, 0);
@@ -169,7 +169,7 @@ CALL_TEST(without_a_choice_each_space_is_packed_once) {
     assert_memory_equal(in->packs, ((int[]){1, 1, 1, 1}), 4 * sizeof(int));
 }
 
-CALL_TEST(the_busiest_tenants_get_the_cheapest_of_64_spaces) {
+CALL_TEST(the_busiest_blocks_get_the_cheapest_of_64_spaces) {
     instance *in = new_instance(call, SPACES, 8);
     for (int64_t t = 0; t < SPACES; t++)
         add(in, (npr_strip){8, 0, 1}, UINT64_MAX, 100 - t);
@@ -203,7 +203,7 @@ CALL_TEST(a_poor_packer_costs_little_and_never_overflows) {
         assert_true(cost <= 2 * ideal);
         assert_true(in->packs[0] <= 10);
         assert_true(in->problem.trimmable || in->used[0] <= 80);
-        for (size_t t = 0; t < in->problem.tenant_count; t++) {
+        for (size_t t = 0; t < in->problem.block_count; t++) {
             assert_true(in->spaces[t] == 1 || in->offsets[t] + in->strips[t]->size <= 80);
             for (size_t other = 0; other < t; other++)
                 assert_false(in->spaces[t] == in->spaces[other] && collide(in, t, other));
@@ -227,9 +227,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_spaces_get_the_least_cost),
         cmocka_unit_test(three_spaces_come_near_the_least_cost),
-        cmocka_unit_test(tenants_with_only_bounded_spaces_find_room_first),
+        cmocka_unit_test(blocks_with_only_bounded_spaces_find_room_first),
         cmocka_unit_test(without_a_choice_each_space_is_packed_once),
-        cmocka_unit_test(the_busiest_tenants_get_the_cheapest_of_64_spaces),
+        cmocka_unit_test(the_busiest_blocks_get_the_cheapest_of_64_spaces),
         cmocka_unit_test(a_crowd_fills_the_space_with_its_best),
         cmocka_unit_test(a_poor_packer_costs_little_and_never_overflows),
         cmocka_unit_test(sizes_that_overflow_are_refused),

@@ -6,7 +6,7 @@ install(TARGETS npurules_shared npurules_static EXPORT npurules)
 install(FILES engine/include/npurules.h TYPE INCLUDE)
 install(DIRECTORY rules schemas DESTINATION ${data_dir})
 install(EXPORT npurules NAMESPACE npurules:: FILE npurules-config.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(npurules-config-version.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(npurules-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/npurules-config-version.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
