@@ -28,7 +28,7 @@ local function move(name, gives, value, about)
   return { name = name, type = "any", gives = gives, default = value, about = about }
 end
 
-local TYPES = { "integer", "boolean", "word", "list of integer", "list of word" }
+local TYPES = { "integer", "real", "boolean", "word", "list of integer", "list of real", "list of word" }
 
 return {
   -- The engine itself reads those that are required or have a default. The others are for rules and tools.
@@ -52,7 +52,7 @@ return {
     default(0, integer("max_tiling_size", 0, "Room for the memcheck trailer, where a request gives none.")),
     default(1, integer("tiling_alignment", 1, "Boundary on which the trailer's sizes start.")),
     default(1, integer("tiling_capacity_alignment", 1, "The trailer's room is rounded up to this.")),
-    default("sequential", choice("memcheck_lookup", { "sequential", "by_port" }, "Which `lookup` memcheck uses.")),
+    default("by_port", choice("memcheck_lookup", { "sequential", "by_port" }, "Which `lookup` memcheck uses.")),
 
     default(1, integer("block_bytes", 1, "Unit of aligned copies and of line padding in the unified buffer.")),
     default(math.maxinteger, integer("max_printed_constant", 1, "Largest number in the code of a concat.")),
@@ -88,6 +88,8 @@ return {
   -- The fields of an entry of `dtypes`.
   dtypes = {
     required(integer("bits", 1, "Width of an element.")),
+    choice("kind", { "signed", "unsigned", "float", "opaque" },
+      "How arrays read an element: as an integer, or a float of IEEE 754. One that is opaque, the default, only moves."),
     {
       name = "ctype", type = "word",
       about = "Its C name. Concat kernels need one, and a width that divides a block.",
@@ -112,7 +114,7 @@ return {
   -- The fields of an entry of `declare.params` or `declare.memory`.
   declare = {
     choice("type", TYPES, "Integer by default."),
-    integer("min", math.mininteger, "Least value; 0 by default."),
+    integer("min", math.mininteger, "Least value; for an integer, 0 by default."),
     integer("max", math.mininteger, "Greatest value."),
     { name = "choices", type = "list of word", about = "The only values that a word may have." },
     { name = "about", type = "word", about = "A line of description." },
@@ -127,8 +129,8 @@ return {
 
   -- The fields of one of those results.
   result = {
-    choice("type", { "text", "template", table.unpack(TYPES) }, "Integer by default."),
-    integer("min", math.mininteger, "Least value; 0 by default."),
+    choice("type", { "text", "template", "array", table.unpack(TYPES) }, "Integer by default."),
+    integer("min", math.mininteger, "Least value of an integer; 0 by default."),
     field("choices", "list of word", "The only values that a word may have."),
     field("default", "any", "What a rule gives that leaves it out."),
     field("text", "word", "For a template, the fact that holds its text; `NAME_text` by default."),

@@ -1,6 +1,6 @@
 /* Where the evaluator and Lua meet while rules run: for rule files' functions, the trace, tables and `check`.
  *
- * Lua sees a symbolic size as its text, and holds a list or a record only as a handle. */
+ * Lua sees a symbolic size as its text, and holds a list, an array or a record only as a handle. */
 #include "policy/host.h"
 
 npr_value npr_pop_value(npr_call *call, lua_State *L) {
@@ -9,7 +9,7 @@ npr_value npr_pop_value(npr_call *call, lua_State *L) {
     if (type == LUA_TBOOLEAN) {
         value = npr_boolean_value(lua_toboolean(L, -1));
     } else if (type == LUA_TNUMBER) {
-        value = npr_integer_value(lua_tointeger(L, -1));
+        value = lua_isinteger(L, -1) ? npr_integer_value(lua_tointeger(L, -1)) : npr_real_value(lua_tonumber(L, -1));
     } else if (type == LUA_TSTRING) {
         npr_check_linked_bytes(L);
         value = npr_text_value(npr_copy_string(call, lua_tostring(L, -1), lua_rawlen(L, -1)));
@@ -37,6 +37,12 @@ static int push_value(lua_State *L, npr_value value) {
         break;
     case NPR_VALUE_INTEGER:
         lua_pushinteger(L, value.integer);
+        break;
+    case NPR_VALUE_REAL:
+        lua_pushnumber(L, value.real);
+        break;
+    case NPR_VALUE_ARRAY:
+        lua_pushlightuserdata(L, (void *)value.array);
         break;
     case NPR_VALUE_SYMBOLIC:
         lua_pushstring(L, npr_size_text(npr_policy_of(L)->call, npr_size_of(value)));

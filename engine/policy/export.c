@@ -54,7 +54,10 @@ static const npr_dtype *dtypes_of(npr_call *call, const npr_list *list, size_t *
     npr_dtype *dtypes = NPR_NEW(call, npr_dtype, list->count);
     for (size_t i = 0; i < list->count; i++) {
         const npr_value *row = list->items[i].list->items;
-        dtypes[i] = (npr_dtype){row[0].text, row[1].integer, row[2].text[0] ? row[2].text : NULL};
+        dtypes[i] = (npr_dtype){.name = row[0].text,
+                                .bits = row[1].integer,
+                                .ctype = row[2].text[0] ? row[2].text : NULL,
+                                .kind = (npr_element_kind)row[3].integer};
     }
     qsort(dtypes, *count = list->count, sizeof *dtypes, by_name);
     return dtypes;
@@ -105,6 +108,15 @@ const npr_dtype *npr_find_dtype(npr_call *call, const char *name) {
     for (size_t i = 0; i < settings->dtype_count; i++)
         npr_suggestion_offer(&suggestion, settings->dtypes[i].name);
     npr_fail(call, NPR_BAD_INPUT, "dtype: unknown dtype \"%.100s\"%s", name, npr_suggestion_text(call, &suggestion));
+}
+
+npr_element_type npr_element_type_of(npr_call *call, const char *name) {
+    const npr_dtype *dtype = npr_find_dtype(call, name);
+    return (npr_element_type){.name = dtype->name, .bits = dtype->bits, .kind = dtype->kind};
+}
+
+npr_value npr_tensor_array(npr_call *call, const char *dtype, const int64_t *shape, size_t rank, npr_bytes bytes) {
+    return npr_array_value(npr_array_over(call, npr_element_type_of(call, dtype), shape, rank, bytes));
 }
 
 int64_t npr_find_parameter(npr_call *call, const char *name) {

@@ -27,6 +27,7 @@ typedef struct npr_dtype {
     const char *name;
     int64_t bits;
     const char *ctype; /* or NULL */
+    npr_element_kind kind;
 } npr_dtype;
 
 typedef enum { NPR_COUNTS_NOTHING, NPR_COUNTS_PORTS, NPR_COUNTS_INSTANCES } npr_counted;
@@ -59,6 +60,9 @@ const npr_settings *npr_settings_of(const npr_call *call);
 /* These fail with the nearest known name. */
 const npr_dtype *npr_find_dtype(npr_call *call, const char *name);
 int64_t npr_find_parameter(npr_call *call, const char *name);
+
+/* A tensor's elements as rules see them. It borrows the shape and the bytes, which must be as many as that needs. */
+npr_value npr_tensor_array(npr_call *call, const char *dtype, const int64_t *shape, size_t rank, npr_bytes bytes);
 
 /* ---- Args formats ---- */
 

@@ -1,4 +1,5 @@
 /* What the engine's own Lua needs from C, apart from trees and files. Rule files reach none of it. */
+#include "core/real.h"
 #include "core/suggest.h"
 #include "policy/host.h"
 
@@ -70,6 +71,12 @@ static int before(lua_State *L) {
     return 1;
 }
 
+/* real_text(finite real) */
+static int real_text(lua_State *L) {
+    lua_pushstring(L, npr_real_text(lua_tonumber(L, 1), (char[NPR_REAL_TEXT_SIZE]){0}));
+    return 1;
+}
+
 /* subject(): the op and the other subject that the call has in hand. */
 static int subject(lua_State *L) {
     const npr_call *call = npr_policy_of(L)->call;
@@ -99,6 +106,7 @@ const luaL_Reg npr_native_services[] = {{"fail", fail},
                                         {"calling_line", calling_line},
                                         {"suggest", suggest},
                                         {"before", before},
+                                        {"real_text", real_text},
                                         {"subject", subject},
                                         {"trace", trace},
                                         {"sandboxed", npr_lua_sandboxed},

@@ -1,6 +1,7 @@
 /* What passes and rules tell each other. A value points into the call's arena or into the loaded rules. */
 #pragma once
 
+#include "core/array.h"
 #include "core/size.h"
 
 typedef struct npr_list npr_list;
@@ -15,7 +16,9 @@ typedef enum {
     NPR_VALUE_SYMBOLIC,
     NPR_VALUE_TEXT,
     NPR_VALUE_LIST,
-    NPR_VALUE_RECORD
+    NPR_VALUE_RECORD,
+    NPR_VALUE_REAL,
+    NPR_VALUE_ARRAY
 } npr_value_type;
 
 /* Two words, so that it travels in registers. A zeroed one is nothing. */
@@ -24,6 +27,8 @@ typedef struct npr_value {
     union {
         int64_t integer; /* 0 or 1 for a boolean */
         const npr_polynomial *symbolic;
+        double real;
+        const npr_array *array;
         const char *text;
         const npr_list *list;
         npr_record *record;
@@ -42,6 +47,14 @@ static inline npr_value npr_boolean_value(bool truth) {
 
 static inline npr_value npr_integer_value(int64_t integer) {
     return (npr_value){NPR_VALUE_INTEGER, .integer = integer};
+}
+
+static inline npr_value npr_real_value(double real) {
+    return (npr_value){NPR_VALUE_REAL, .real = real};
+}
+
+static inline npr_value npr_array_value(const npr_array *array) {
+    return (npr_value){NPR_VALUE_ARRAY, .array = array};
 }
 
 static inline npr_value npr_size_value(npr_size size) {
@@ -85,6 +98,13 @@ static inline npr_value npr_integers_value(npr_call *call, const int64_t *intege
     npr_list *list = npr_new_list(call, count);
     for (size_t i = 0; i < count; i++)
         list->items[i] = npr_integer_value(integers[i]);
+    return npr_list_value(list);
+}
+
+static inline npr_value npr_reals_value(npr_call *call, const double *reals, size_t count) {
+    npr_list *list = npr_new_list(call, count);
+    for (size_t i = 0; i < count; i++)
+        list->items[i] = npr_real_value(reals[i]);
     return npr_list_value(list);
 }
 

@@ -77,12 +77,13 @@ local function formula(context, declaration, text)
     return { "at_least", expression.number(context, syntax), least, datum = declaration.name }
   end
   local tree, t = expression.compile(context, syntax)
-  if not expression.common(t, types.declared(declaration, context.scope.target.known)) or t.item == types.size then
-    return (fault(context, "%s must be a %s, but this is %s", declaration.name, declaration.type,
-      t.item and "another kind of list" or types.describe(t)))
+  local wanted = types.declared(declaration, context.scope.target.known)
+  if not types.fits(t, wanted) then
+    return (fault(context, "%s must be %s, but this is %s", declaration.name, types.describe(wanted),
+      types.describe(t)))
   end
-  context.from_graph = (t.item or t).from_graph
-  return tree
+  context.from_graph = types.leaf(t).from_graph
+  return expression.widen(tree, t, wanted)
 end
 
 local function check_among(context, declaration, words)

@@ -66,8 +66,11 @@ end
 local function declare_param(target, layer, section, name, fields, place)
   local declaration = entries.record(layer, place, name, schema.declare, fields)
   if declaration then
-    declaration.name, declaration.min = name, declaration.min or 0
+    declaration.name = name
     declaration.type = section == "params" and declaration.type or "integer"
+    if string.find(declaration.type, "integer$") then
+      declaration.min = declaration.min or 0
+    end
     definitions.add_param(target, layer.origin, section, declaration)
   end
 end
@@ -85,7 +88,8 @@ local function declare_decision(target, layer, _, name, fields, place)
     if result and merge_rules.KEYS[result_name] then
       faults.add(place, "a result cannot be called %s, which means something else in a rule", result_name)
     elseif result then
-      result.name, result.type, result.min = result_name, result.type or "integer", result.min or 0
+      result.name, result.type = result_name, result.type or "integer"
+      result.min = string.find(result.type, "integer$") and (result.min or 0) or nil
       table.insert(results, result)
     end
   end

@@ -35,6 +35,11 @@ local function constants_of(scope, rule, syntax)
   return t.item and t.literal or { trees.evaluate(tree, native.record(context.scope.handle, {})) }
 end
 
+local function is_real(scope, rule, syntax)
+  local _, t = expression.compile(contexts.new(scope, rule, rule.name), syntax)
+  return (t.item or t).name == "real"
+end
+
 local function narrow(demand, op, values)
   local value = values[1]
   if op == "<" or op == "<=" then
@@ -59,6 +64,9 @@ local function comparison_of(scope, rule, syntax)
     return spelling(syntax[1]), "==", { false }
   end
   local is_membership = op == "in" or op == "not in"
+  if (MIRRORED[op] or is_membership) and (is_real(scope, rule, syntax[1]) or is_real(scope, rule, syntax[2])) then
+    return spelling(syntax), "==", { true }
+  end
   for side = 2, (MIRRORED[op] and 1 or is_membership and 2 or 3), -1 do
     local values = constants_of(scope, rule, syntax[side])
     if values and (is_membership or syntax[side].op ~= "list" and #values == 1) then

@@ -4,6 +4,7 @@ local names = require "names"
 
 local FORMS = { nothing = 0, index = 1, optional_index = 1, slot = 2, value = 3 } -- npr_arg_form
 local COUNTS = { nothing = 0, ports = 1, instances = 2 } -- npr_counted
+local KINDS = { opaque = 0, signed = 1, unsigned = 2, float = 3 } -- npr_element_kind
 local WILDCARDS = { keep = 0, expand = 1, refuse = 2 } -- npr_wildcard
 
 local function word_of(word, argument)
@@ -31,7 +32,7 @@ return function(target)
     end
   end
   for name, entry in pairs(target.dtypes) do
-    table.insert(export.dtypes, { name, entry.value.bits, entry.value.ctype or "" })
+    table.insert(export.dtypes, { name, entry.value.bits, entry.value.ctype or "", KINDS[entry.value.kind or "opaque"] })
   end
   for i, word in ipairs(target.words) do
     export.words[i] = word_of(word, target.arguments[word].value)

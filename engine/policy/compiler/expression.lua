@@ -1,10 +1,6 @@
 -- Checks the types in an expression's syntax, and turns it into a tree for the evaluator.
---
--- A comparison of sizes can be undecided. No third value exists at run time: the comparison is compiled for
--- one reading, "surely" or "possibly", and wherever the reading would be unclear the rule has to state it.
 local faults = require "faults"
 local names = require "names"
-local tables = require "tables"
 local trees = require "trees"
 local types = require "types"
 
@@ -26,7 +22,7 @@ local MAX_DEPTH = 60
 local UNITS = { KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }
 local NUMERIC = { integer = true, size = true }
 
--- For each kind of syntax, what compiles it. functions.lua adds the calls.
+-- For each kind of syntax, what compiles it. operators.lua and functions.lua add more.
 local forms = {}
 local expression = { forms = forms }
 
@@ -60,7 +56,14 @@ function expression.compile(context, node, reading)
 end
 local compile = expression.compile
 
-local function expect(context, node, accepted, wanted, reading)
+---An expression whose type has one of the accepted names.
+---@param context Context
+---@param node table
+---@param accepted table<string, true>
+---@param wanted string those, in words
+---@param reading "surely"|"possibly"|nil
+---@return Tree, Type
+function expression.expect(context, node, accepted, wanted, reading)
   local tree, t = compile(context, node, reading)
   if accepted[t.name] or t == types.invalid then
     return tree, t
@@ -68,6 +71,7 @@ local function expect(context, node, accepted, wanted, reading)
   local name = node.op == "name" and node[1] or node.op == "." and node[2]
   return fault(context, "expected %s, but %s %s", wanted, name and name .. " is" or "found", types.describe(t))
 end
+local expect = expression.expect
 
 ---@param context Context
 ---@param node table
@@ -87,13 +91,9 @@ end
 ---@param node table
 ---@return Tree, Type
 function expression.number(context, node)
-  return expect(context, node, NUMERIC, "a number")
+  return expect(context, node, NUMERIC, "an integer")
 end
 local number = expression.number
-
-local function undecided(context)
-  return fault(context, "a comparison of sizes can be undecided here; put it in surely(...) or possibly(...)")
-end
 
 ---A condition. Without a `reading`, it must be one that is always decided.
 ---@param context Context
@@ -120,34 +120,28 @@ function expression.loop(context, loop)
   end
 end
 
-local function wider(a, b)
-  if a == types.invalid or b == types.invalid then
-    return types.invalid
+---A tree for the same value as one of a type that it fits. Only an integer that becomes a real changes.
+---@param tree Tree
+---@param t Type
+---@param wanted Type
+---@return Tree
+function expression.widen(tree, t, wanted)
+  if types.leaf(wanted) ~= types.real or types.leaf(t) == types.real then
+    return tree
   end
-  return (a.name == "size" or b.name == "size") and types.size or types.integer
+  return math.type(t.literal) and trees.literal(t.literal * 1.0) or { "real", tree }
 end
-
----The type that both fit, or nil.
----@param a Type
----@param b Type
----@return Type?
-function expression.common(a, b)
-  if a == types.invalid or b == types.invalid or NUMERIC[a.name] and NUMERIC[b.name] then
-    return wider(a, b)
-  elseif a.name == "list" and b.name == "list" then
-    local item = a.empty and b.item or b.empty and a.item or expression.common(a.item, b.item)
-    return item and { name = "list", item = item, empty = a.empty and b.empty }
-  elseif a.name == b.name and (a.from_graph or b.from_graph) then
-    return types.graph_text
-  end
-  return a.name == b.name and a.scope == b.scope and (types[a.name] or a) or nil
-end
-local common = expression.common
 
 function forms.number(context, node)
-  local value = tonumber(node[1])
-  if math.type(value) ~= "integer" then
-    return fault(context, "%s does not fit 64 bits", node[1])
+  local text = node[1]
+  local value, hexadecimal = tonumber(text), string.match(text, "^0[xX]0*(.*)")
+  if not hexadecimal and string.find(text, "[.eE]") then
+    if value == math.huge then
+      return fault(context, "%s is too large for a real", text)
+    end
+    return trees.literal(value), types.real
+  elseif math.type(value) ~= "integer" or hexadecimal and (#hexadecimal > 16 or value < 0) then
+    return fault(context, "%s does not fit 64 bits", text)
   end
   return trees.literal(value), { name = "integer", literal = value }
 end
@@ -161,17 +155,21 @@ function forms.boolean(_, node)
 end
 
 function forms.list(context, node)
-  local tree, literals, item = { "list" }, {}, nil
+  local tree, literals, each, item = { "list" }, {}, {}, nil
   for i, element in ipairs(node) do
-    local part, t = compile(context, element)
-    tree[i + 1], item = part, common(item or t, t)
+    tree[i + 1], each[i] = compile(context, element)
+    item = types.common(item or each[i], each[i])
     if not item then
       return fault(context, "the items of a list must have one type")
     end
-    literals[#literals + 1] = t.literal
+    literals[#literals + 1] = each[i].literal
+  end
+  for i, t in ipairs(each) do
+    tree[i + 1] = expression.widen(tree[i + 1], t, item)
   end
   local literal = #literals == #node and literals or nil
-  return tree, { name = "list", item = item or types.integer, empty = not item, literal = literal }
+  local t = { name = "list", item = item or types.integer, empty = not item, literal = literal }
+  return literal and trees.literal(literal) or tree, t
 end
 
 -- What was most likely meant by a name that means nothing here.
@@ -249,137 +247,17 @@ end
 
 forms["[]"] = function(context, node)
   local list, t = expression.list(context, node[1])
-  return { "item", list, (number(context, node[2])) }, t.item or types.invalid
+  if node[2].op ~= "slice" then
+    return { "item", list, (number(context, node[2])) }, t.item or types.invalid
+  end
+  local function bound(syntax, default)
+    return syntax and number(context, syntax) or trees.literal(default)
+  end
+  return { "slice", list, bound(node[2][1]), bound(node[2][2]), bound(node[2][3], 1) }, types.common(t, t)
 end
 
 forms["#"] = function(context, node)
   return { "length", (expression.list(context, node[1])) }, types.integer
-end
-
-function forms.negate(context, node)
-  local tree, t = number(context, node[1])
-  return { "subtract", trees.literal(0), tree }, wider(t, t)
-end
-
-forms["+"] = function(context, node)
-  local left, left_type = expect(context, node[1], { integer = true, size = true, list = true }, "a number")
-  local right, right_type = (left_type.item and expression.list or left_type == types.invalid and compile or number)(
-    context, node[2])
-  local t = common(left_type, right_type)
-  if not t then
-    return fault(context, "the items of a list must have one type")
-  end
-  return t.item and { "flatten", { "list", left, right } } or { "add", left, right }, t
-end
-
-for op, name in pairs { ["-"] = "subtract", ["*"] = "multiply", ["/"] = "divide", ["%"] = "modulo" } do
-  forms[op] = function(context, node)
-    local left, left_type = number(context, node[1])
-    local right, right_type = number(context, node[2])
-    return { name, left, right }, wider(left_type, right_type)
-  end
-end
-
-local function check_choice(context, t, literal)
-  if t.choices and type(literal) == "string" and not t.choices[literal] then
-    local hint = faults.suggest(literal, t.choices)
-    fault(context, "it can never be %s%s", faults.show(literal),
-      hint ~= "" and hint or "; it is one of " .. string.sub(table.concat(tables.keys(t.choices), ", "), 1, 300))
-  end
-end
-
--- The operation that holds where a comparison surely does, and the comparison that is its opposite.
-local COMPARISONS = {
-  ["=="] = { "equal", opposite = "!=" },
-  ["!="] = { "differ", opposite = "==" },
-  ["<"] = { "less", opposite = ">=" },
-  ["<="] = { "at_most", opposite = ">" },
-  [">"] = { "less", opposite = "<=", swapped = true },
-  [">="] = { "at_most", opposite = "<", swapped = true },
-}
-
-local function surely(comparison, left, right)
-  return comparison.swapped and { comparison[1], right, left } or { comparison[1], left, right }
-end
-
--- Compiles what is compared with a value of the type `other`.
-local function counterpart(context, other, how, node)
-  local outer = context.wants_word
-  context.wants_word = other.name == "word" and (node.op == "name" or node.op == "list")
-  local tree, t = how(context, node)
-  context.wants_word = outer
-  return tree, t
-end
-
-local function is_plain(t)
-  return t.name ~= "list" and t.name ~= "record"
-end
-
-for op, comparison in pairs(COMPARISONS) do
-  forms[op] = function(context, node, reading)
-    local operand = (op == "==" or op == "!=") and compile or number
-    local left, left_type = operand(context, node[1])
-    local right, right_type = counterpart(context, left_type, operand, node[2])
-    local t = common(left_type, right_type)
-    if t and t.item and is_plain(t.item) and t.item ~= types.size then
-      return op == "==" and { "same", left, right } or { "not", { "same", left, right } }, types.boolean
-    elseif not t or not is_plain(t) then
-      return fault(context, "cannot compare %s with %s", types.describe(left_type), types.describe(right_type))
-    elseif t == types.size and not reading then
-      return undecided(context)
-    elseif t == types.size and reading == "possibly" then
-      return { "not", surely(COMPARISONS[comparison.opposite], left, right) }, types.boolean
-    end
-    check_choice(context, left_type, right_type.literal)
-    check_choice(context, right_type, left_type.literal)
-    return surely(comparison, left, right), types.boolean
-  end
-end
-
-forms["in"] = function(context, node, reading)
-  local item, item_type = compile(context, node[1])
-  local list, list_type = counterpart(context, item_type, expression.list, node[2])
-  local t = common(item_type, list_type.empty and item_type or list_type.item or types.invalid)
-  if not t or not is_plain(t) then
-    return fault(context, "cannot look for %s in this list", types.describe(item_type))
-  elseif t == types.size and reading ~= "surely" then
-    return fault(context, "whether a size is in a list can be undecided; put it in surely(...)")
-  elseif not list_type.literal then
-    return { "at_most", trees.literal(0), { "position", list, item } }, types.boolean
-  end
-  for _, literal in ipairs(list_type.literal) do
-    check_choice(context, item_type, literal)
-  end
-  return { "among", item, datum = tables.keys(tables.set(list_type.literal)) }, types.boolean
-end
-
-forms["not in"] = function(context, node)
-  return { "not", (forms["in"](context, node)) }, types.boolean
-end
-
-forms["not"] = function(context, node)
-  return { "not", (condition(context, node[1])) }, types.boolean
-end
-
-for _, op in ipairs { "and", "or" } do
-  forms[op] = function(context, node, reading)
-    local tree = { op }
-    for i, part in ipairs(node) do
-      tree[i + 1] = condition(context, part, reading)
-    end
-    return tree, types.boolean
-  end
-end
-
-forms["if"] = function(context, node, reading)
-  local test = condition(context, node[1])
-  local yes, yes_type = compile(context, node[2], reading)
-  local no, no_type = compile(context, node[3], reading)
-  local t = common(yes_type, no_type)
-  if not t then
-    return fault(context, "one branch is %s and the other %s", types.describe(yes_type), types.describe(no_type))
-  end
-  return { "pick", test, no, yes }, t
 end
 
 return expression

@@ -3,6 +3,7 @@ local expression = require "expression"
 local faults = require "faults"
 local trees = require "trees"
 local types = require "types"
+require "operators"
 
 local fault = expression.fault
 
@@ -13,11 +14,16 @@ end
 local RUNNING = { "running" }
 local NO_EXTREME = "an empty list has no least or greatest item"
 
-local function fold(combine, start, result, if_empty)
+local function fold(combine, start, real_start, if_empty)
   return function(context, list, filter, node)
-    local item, t = expression.number(context, node)
-    local step = { combine, RUNNING, item }
-    return { "fold", list, filter, step, trees.literal(start), datum = if_empty }, result or numeric(t)
+    local accepted = { integer = true, size = true, real = real_start ~= nil }
+    local item, t = expression.expect(context, node, accepted, real_start and "a number" or "an integer")
+    if t == types.real then
+      return { "fold", list, filter, { "real_" .. combine, RUNNING, item }, trees.literal(real_start), datum = if_empty }, t
+    end
+    local stays_symbolic = combine == "add" or combine == "multiply"
+    return { "fold", list, filter, { combine, RUNNING, item }, trees.literal(start), datum = if_empty },
+      stays_symbolic and numeric(t) or types.integer
   end
 end
 
@@ -31,11 +37,11 @@ end
 local REDUCERS = {
   all = stop_at(false),
   any = stop_at(true),
-  sum = fold("add", 0),
-  product = fold("multiply", 1),
-  gcd = fold("gcd", 0, types.integer),
-  min = fold("min", math.maxinteger, types.integer, NO_EXTREME),
-  max = fold("max", math.mininteger, types.integer, NO_EXTREME),
+  sum = fold("add", 0, 0.0),
+  product = fold("multiply", 1, 1.0),
+  gcd = fold("gcd", 0),
+  min = fold("min", math.maxinteger, math.huge, NO_EXTREME),
+  max = fold("max", math.mininteger, -math.huge, NO_EXTREME),
 }
 
 -- Counts the items that are not false.
@@ -62,21 +68,38 @@ function REDUCERS.starts(context, list, filter, node)
 end
 
 local INTEGERS = types.list(types.integer)
+local SIZE, REAL, WORD = types.size, types.real, types.word
 
--- The types of the arguments, then that of the result. Without one, it is that of the first argument.
+-- The ways to call each function, of which the first that fits is taken: the types of the arguments, the type that it
+-- `gives` (by default that of the first argument), and its `operation` (by default its name).
 local FUNCTIONS = {
-  align = { types.size, types.size },
-  multiple = { types.size, types.size, gives = types.boolean },
-  constant = { types.size, gives = types.boolean },
-  gcd = { types.size, types.size, gives = types.integer },
-  min = { types.size, types.size, gives = types.integer },
-  max = { types.size, types.size, gives = types.integer },
-  range = { types.size, gives = INTEGERS },
-  position = { INTEGERS, types.size, gives = types.integer },
-  quoted = { types.word, gives = types.word },
-  identifier = { types.word, gives = types.word },
-  indented = { types.word },
+  align = { { SIZE, SIZE } },
+  multiple = { { SIZE, SIZE, gives = types.boolean } },
+  constant = { { SIZE, gives = types.boolean } },
+  gcd = { { SIZE, SIZE, gives = types.integer } },
+  min = { { SIZE, SIZE, gives = types.integer }, { REAL, REAL, gives = REAL, operation = "real_min" } },
+  max = { { SIZE, SIZE, gives = types.integer }, { REAL, REAL, gives = REAL, operation = "real_max" } },
+  abs = { { SIZE, gives = types.integer }, { REAL, operation = "real_abs" } },
+  bit_length = { { SIZE, gives = types.integer } },
+  real = { { REAL, gives = REAL }, { types.list(REAL), gives = types.list(REAL) } },
+  pow = { { REAL, REAL, gives = REAL } },
+  mantissa = { { REAL, SIZE, gives = types.integer } },
+  exponent = { { REAL, SIZE, gives = types.integer } },
+  range = { { SIZE, gives = INTEGERS } },
+  position = {
+    { INTEGERS, SIZE, gives = types.integer }, { types.list(REAL), REAL, gives = types.integer },
+    { types.list(WORD), WORD, gives = types.integer },
+  },
+  quoted = { { WORD, gives = WORD } },
+  identifier = { { WORD, gives = WORD } },
+  indented = { { WORD } },
 }
+for _, name in ipairs { "single", "exp", "log", "sqrt" } do
+  FUNCTIONS[name] = { { REAL, gives = REAL } }
+end
+for _, name in ipairs { "round", "floor", "ceil", "trunc" } do
+  FUNCTIONS[name] = { { types.integer, operation = "sequence" }, { REAL, gives = types.integer } }
+end
 
 local READINGS = { surely = true, possibly = true }
 local COUNTS = { "one argument", "two arguments" }
@@ -85,27 +108,68 @@ local function wrong_count(context, name, wanted)
   return fault(context, "%s takes %s", name, COUNTS[wanted] or wanted .. " arguments")
 end
 
-local function argument(context, node, wanted)
-  if wanted == types.size then
-    return expression.number(context, node)
-  end
-  local tree, t = expression.compile(context, node)
-  if not expression.common(t, wanted) or (t.item or t) == types.size then
-    return fault(context, "expected %s, but found %s", types.describe(wanted), types.describe(t))
-  end
-  return tree, t
+local function mismatch(context, wanted, t)
+  return fault(context, "expected %s, but found %s", wanted == SIZE and "an integer" or types.describe(wanted),
+    types.describe(t))
 end
 
--- An argument of the type "sample" is an integer, a word or a list of integers. A result of that type is like it.
+-- The position of the first argument that does not fit, if there is one.
+local function first_misfit(signature, given)
+  for i, t in ipairs(given) do
+    if not types.fits(t, signature[i]) then
+      return i
+    end
+  end
+end
+
+local function call_function(context, name, node)
+  local arguments, given = {}, {}
+  for i = 2, #node do
+    arguments[i - 1], given[i - 1] = expression.compile(context, node[i])
+  end
+  local nearest, misfit = nil, 0
+  for _, signature in ipairs(FUNCTIONS[name]) do
+    local position = #signature == #given and first_misfit(signature, given)
+    if position == nil then
+      local tree = { signature.operation or name }
+      for i, t in ipairs(given) do
+        tree[i + 1] = expression.widen(arguments[i], t, signature[i])
+      end
+      return tree, signature.gives or types.common(given[1], given[1])
+    elseif position and position > misfit then
+      nearest, misfit = signature, position
+    end
+  end
+  if not nearest then
+    return wrong_count(context, name, #FUNCTIONS[name][1])
+  end
+  return mismatch(context, nearest[misfit], given[misfit])
+end
+
+local function argument(context, node, declaration)
+  local tree, t = expression.compile(context, node)
+  if declaration.type == "text or array" and t.from_graph then
+    return fault(context, "text from a graph could be anything; pass it through quoted(...) or identifier(...)")
+  end
+  local takes_array = declaration.type == "text or array" and t == types.array
+  local wanted = takes_array and t or types.declared(declaration, context.scope.target.known)
+  if not types.fits(t, wanted) then
+    return mismatch(context, wanted, t)
+  end
+  return expression.widen(tree, t, wanted)
+end
+
+-- An argument of the type "sample" is a word, a number or a list of numbers. A result of that type is like it.
 local function sample(context, node)
   local tree, t = expression.compile(context, node)
+  local name = (t.item or t).name
   if t.name == "word" then
     return tree, types.graph_text
-  elseif (t.item or t).name ~= "integer" and t ~= types.invalid then
-    return fault(context, "an attribute is read as an integer, a word or a list of integers, not as %s",
-      t.item and "this list" or types.describe(t))
+  elseif name ~= "integer" and name ~= "real" and t ~= types.invalid then
+    return fault(context, "an attribute is read as an integer, a real, a word or a list of numbers, not as %s",
+      types.describe(t))
   end
-  return tree, t.item and INTEGERS or numeric(t)
+  return tree, t.item and types.list(types[name]) or types[name]
 end
 
 local function invoke(context, fact, record, node)
@@ -119,7 +183,7 @@ local function invoke(context, fact, record, node)
       arguments[i + 1], like = sample(context, node[i + 1])
       t = takes.gives_sample and like or t
     else
-      arguments[i + 1] = argument(context, node[i + 1], types.declared(takes[i]))
+      arguments[i + 1] = argument(context, node[i + 1], takes[i])
     end
   end
   context.reads_facts = true
@@ -127,7 +191,8 @@ local function invoke(context, fact, record, node)
   if node[2].op == "string" then
     tree = { "noted", tree, datum = string.format("%s('%s')", fact.key, node[2][1]) }
   end
-  return tree, t
+  -- A sample that happens to be empty does not tell C that reals are wanted.
+  return takes.gives_sample and t.item == REAL and { "real", tree } or tree, t
 end
 
 function expression.forms.method(context, node)
@@ -145,22 +210,17 @@ end
 function expression.forms.call(context, node, reading)
   local name, count = node[1], #node - 1
   local looping, signature = count == 2 and node[3].op == "for", FUNCTIONS[name]
-  if REDUCERS[name] and (looping or count == 1 and not signature) then -- f(list) is f(x for x in list).
+  if REDUCERS[name] and (looping or count == 1) then -- f(list) is f(x for x in list).
     local list, filter, leave = expression.loop(context, looping and node[3] or { "?", node[2] })
     local tree, t = REDUCERS[name](context, list, filter, looping and node[2] or { op = "name", "?" }, reading)
     leave()
     return tree, t
   elseif READINGS[name] and count == 1 then
     return expression.condition(context, node[2], name)
-  elseif not looping and signature and #signature == count then
-    local tree, result = { name }, signature.gives
-    for i = 1, count do
-      local given, t = argument(context, node[i + 1], signature[i])
-      tree[i + 1], result = given, result or t.name == "word" and expression.common(t, t) or numeric(t)
-    end
-    return tree, result
+  elseif not looping and signature then
+    return call_function(context, name, node)
   elseif signature or READINGS[name] then
-    return wrong_count(context, name, signature and #signature or 1)
+    return wrong_count(context, name, signature and #signature[1] or 1)
   elseif REDUCERS[name] then
     return fault(context, "%s takes a loop, as in %s(... for x in inputs)", name, name)
   end

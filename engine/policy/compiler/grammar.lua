@@ -12,6 +12,10 @@ local letter = R("az", "AZ") + "_"
 local name_character = letter + R "09"
 local identifier = letter * name_character ^ 0
 
+local digits = R "09" ^ 1
+local numeral = "0" * S "xX" * R("09", "af", "AF") ^ 1
+  + digits * ("." * digits) ^ -1 * (S "eE" * S "+-" ^ -1 * digits) ^ -1
+
 local function node(op, children)
   return Ct(lpeg.Cg(Cc(op), "op") * children)
 end
@@ -22,6 +26,27 @@ local function fold(left, op, right, ...)
     return left
   end
   return fold({ op = op, left, right }, ...)
+end
+
+local PRECEDENCE = {
+  ["|"] = 1, ["^"] = 2, ["&"] = 3, ["<<"] = 4, [">>"] = 4, ["+"] = 5, ["-"] = 5, ["*"] = 6, ["/"] = 6, ["%"] = 6,
+}
+
+-- Nests `a, op, b, op, c` by the precedence of the operators, and to the left among equals.
+local function by_precedence(first, ...)
+  if not ... then
+    return first
+  end
+  local rest, at = { ... }, 1
+  local function climb(left, least)
+    while rest[at] and PRECEDENCE[rest[at]] >= least do
+      local op, right = rest[at], rest[at + 1]
+      at = at + 2
+      left = { op = op, left, climb(right, PRECEDENCE[op] + 1) }
+    end
+    return left
+  end
+  return climb(first, 1)
 end
 
 -- Keeps where each conjunct stands, so that an explanation can quote the one that failed.
@@ -39,6 +64,11 @@ end
 
 local function choice(value, condition, otherwise)
   return condition and { op = "if", condition, value, otherwise } or value
+end
+
+-- An index, or the bounds of a slice. One that is left out is false.
+local function subscript(index, ...)
+  return select("#", ...) > 0 and { op = "slice", index, ... } or index
 end
 
 -- `progress` is matched after every token.
@@ -73,13 +103,14 @@ local function build(progress)
     expression = V "disjunction" * (word "if" * V "disjunction" * word "else" * expression) ^ -1 / choice,
     disjunction = V "conjunction" * (word "or" * Cc "or" * V "conjunction") ^ 0 / fold,
     conjunction = conjunct * (word "and" * conjunct) ^ 0 / conjunction,
-    negation = node("not", word "not" * V "negation") + V "sum" * (comparison * V "sum") ^ -1 / fold,
-    sum = V "product" * (token(C(S "+-")) * V "product") ^ 0 / fold,
-    product = V "prefixed" * (token(C(S "*/%")) * V "prefixed") ^ 0 / fold,
+    negation = node("not", word "not" * V "negation") + V "arithmetic" * (comparison * V "arithmetic") ^ -1 / fold,
+    arithmetic = V "prefixed" * (token(C(S "+-*/%&|^" + "<<" + ">>")) * V "prefixed") ^ 0 / by_precedence,
     prefixed = node("#", token "#" * V "prefixed") + node("negate", token "-" * V "prefixed")
+      + node("~", token "~" * V "prefixed")
       + V "primary" * (token "." * (Cc "method" * node("call", V "call") + Cc "." * name)
-        + token "[" * Cc "[]" * expression * token "]") ^ 0 / fold,
-    primary = node("number", word(C(R "09" ^ 1)))
+        + token "[" * Cc "[]" * V "subscript" * token "]") ^ 0 / fold,
+    subscript = ((expression + #P ":" * Cc(false)) * (token ":" * (expression + Cc(false))) ^ -2) / subscript,
+    primary = node("number", word(C(numeral)))
       + node("string", token(quoted))
       + node("boolean", word "true" * Cc(true) + word "false" * Cc(false))
       + node("call", V "call")

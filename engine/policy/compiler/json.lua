@@ -1,4 +1,5 @@
 -- JSON for trace events and descriptions, which the typed API hands out without Jansson.
+local native = require "native"
 local tables = require "tables"
 
 local LIST = {}
@@ -21,8 +22,10 @@ end
 function json.encode(value)
   if type(value) == "string" then
     return '"' .. string.gsub(value, '[\0-\31"\\]', escape) .. '"'
+  elseif math.type(value) == "float" then
+    return math.abs(value) < math.huge and native.real_text(value) or "null"
   elseif type(value) ~= "table" then
-    return tostring(math.type(value) and math.tointeger(value) or value)
+    return tostring(value)
   end
   local parts = {}
   if #value > 0 or getmetatable(value) == LIST then

@@ -18,6 +18,8 @@ local function read(type_name, text)
     return list
   elseif type_name == "boolean" and (text == "true" or text == "false") then
     return text == "true"
+  elseif type_name == "real" and not string.find(text, "[xX]") then
+    return tonumber(text) or text
   elseif type_name == "integer" then
     local digits, unit = string.match(text, "^(-?%d+) ?(%a*)$")
     local number, scale = tonumber(digits or ""), UNITS[unit]

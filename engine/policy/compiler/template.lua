@@ -10,7 +10,7 @@ require "functions"
 
 local MAX_NESTING = 16
 local JOINED_BYTES = 1024 -- joining copies the text so far, so it has to stop somewhere
-local PRINTABLE = { integer = true, size = true, word = true, boolean = true, invalid = true }
+local PRINTABLE = { integer = true, size = true, real = true, word = true, boolean = true, invalid = true }
 
 local fault = expression.fault
 

@@ -14,6 +14,8 @@ local tables = require "tables"
 local types = {
   integer = { name = "integer" },
   size = { name = "size" }, -- an integer, or a polynomial in symbols
+  real = { name = "real" },
+  array = { name = "array" },
   boolean = { name = "boolean" },
   word = { name = "word" },
   graph_text = { name = "word", from_graph = true },
@@ -30,10 +32,51 @@ end
 ---@return string
 function types.describe(t)
   if t.name == "list" then
-    return "a list"
+    return t.empty and "an empty list" or "a list of " .. string.match(types.describe(t.item), " (.*)")
   end
   local name = t.scope and t.scope.name or t.name
   return (string.find(name, "^[aeiou]") and "an " or "a ") .. name
+end
+
+local NUMBERS = { integer = 1, size = 2, real = 3 } -- each can stand for those after it
+
+---The type that both fit, or nil.
+---@param a Type
+---@param b Type
+---@return Type?
+function types.common(a, b)
+  if a == types.invalid or b == types.invalid then
+    return types.invalid
+  elseif NUMBERS[a.name] and NUMBERS[b.name] then
+    return types[NUMBERS[a.name] > NUMBERS[b.name] and a.name or b.name]
+  elseif a.name ~= b.name or a.scope ~= b.scope then
+    return nil
+  elseif a.item and (a.empty or b.empty) then
+    return { name = "list", item = a.empty and b.item or a.item, empty = a.empty and b.empty }
+  elseif a.item then
+    local item = types.common(a.item, b.item)
+    return item and types.list(item)
+  elseif a.from_graph or b.from_graph then
+    return types.graph_text
+  end
+  return types[a.name] or a
+end
+
+---The type of the items at the bottom of nested lists; for anything else, the type itself.
+---@param t Type
+---@return Type
+function types.leaf(t)
+  return t.item and types.leaf(t.item) or t
+end
+
+---Whether a value can stand where another type is wanted, perhaps after it is widened.
+---@param t Type
+---@param wanted Type
+---@return boolean
+function types.fits(t, wanted)
+  local common = types.common(t, wanted)
+  local leaf = common and types.leaf(common)
+  return leaf ~= nil and (leaf == types.invalid or leaf.name == types.leaf(wanted).name)
 end
 
 ---The type that a declaration names. `known` gives the types of scopes, and the sets that `among` names.
@@ -55,16 +98,29 @@ end
 
 local checks = {}
 
+local function within_bounds(declaration, number)
+  if declaration.min and number < declaration.min then
+    return nil, string.format("must be at least %d, not %s", declaration.min, number)
+  elseif declaration.max and number > declaration.max then
+    return nil, string.format("must be at most %d, not %s", declaration.max, number)
+  end
+  return number
+end
+
+function checks.real(declaration, value)
+  local is_finite = type(value) == "number" and math.abs(value) < math.huge
+  if not is_finite then
+    return nil, "must be a finite number, not " .. faults.show(value)
+  end
+  return within_bounds(declaration, value * 1.0)
+end
+
 function checks.integer(declaration, value)
   local integer = type(value) == "number" and math.tointeger(value)
   if not integer then
     return nil, "must be an integer, not " .. faults.show(value)
-  elseif declaration.min and integer < declaration.min then
-    return nil, string.format("must be at least %d, not %d", declaration.min, integer)
-  elseif declaration.max and integer > declaration.max then
-    return nil, string.format("must be at most %d, not %d", declaration.max, integer)
   end
-  return integer
+  return within_bounds(declaration, integer)
 end
 
 function checks.boolean(_, value)
@@ -87,7 +143,7 @@ function checks.word(declaration, value)
   end
   return value
 end
-checks.text, checks.template = checks.word, checks.word
+checks.text, checks.template, checks["text or array"] = checks.word, checks.word, checks.word
 
 function checks.fields(_, value)
   if type(value) ~= "table" then

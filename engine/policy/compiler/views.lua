@@ -54,7 +54,14 @@ local function view_of_list(list, item_type, viewer)
   end)
 end
 
-local SAMPLES = { number = "integer", string = "word", table = "list of integer" }
+local function type_of_sample(sample)
+  if type(sample) == "table" then
+    return math.type(sample[1]) == "float" and "list of real" or "list of integer"
+  elseif type(sample) == "string" then
+    return "word"
+  end
+  return math.type(sample) == "float" and "real" or "integer"
+end
 
 local function view_of_function(record, fact, viewer)
   return function(...)
@@ -63,7 +70,7 @@ local function view_of_function(record, fact, viewer)
     for i = 1, math.max(#arguments, fact.takes.least or #fact.takes) do
       local declaration, problem = fact.takes[i], "is one too many"
       if declaration and declaration.type == "sample" then
-        declaration = { type = SAMPLES[type(arguments[i])] or "integer" }
+        declaration = { type = type_of_sample(arguments[i]) }
         t = fact.takes.gives_sample and types.declared(declaration) or t
       end
       if declaration then
@@ -106,6 +113,8 @@ end
 function view(value, t, viewer)
   if type(value) ~= "userdata" then
     return value
+  elseif t == types.array then
+    error("an array can be read only by an expression", 0)
   elseif t.scope then
     return view_of_record(value, t.scope, t.scope.whole and { t.scope.facts } or contexts.sight(t.scope), viewer)
   end

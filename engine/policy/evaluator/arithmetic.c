@@ -41,12 +41,14 @@ static int64_t floor_modulo(int64_t value, int64_t divisor) {
     return rest < 0 ? rest + divisor : rest;
 }
 
-/* Symbolic sizes are interned, so their addresses tell them apart, though not in any useful order. */
+/* Orders integers and words. Other values are only told apart: symbolic sizes by address, since they are interned. */
 static int compare(npr_value a, npr_value b) {
     if (a.type != b.type)
         return a.type < b.type ? -1 : 1;
     if (a.type == NPR_VALUE_SYMBOLIC)
         return a.symbolic != b.symbolic;
+    if (a.type == NPR_VALUE_REAL)
+        return a.real != b.real;
     return a.type == NPR_VALUE_TEXT ? strcmp(a.text, b.text) : (a.integer > b.integer) - (a.integer < b.integer);
 }
 
@@ -96,6 +98,11 @@ static npr_value same(const npr_tree *node, const npr_frame *frame) {
     return npr_boolean_value(equal);
 }
 
+/* abs(size) */
+static npr_value magnitude(const npr_tree *node, const npr_frame *frame) {
+    return npr_integer_value(magnitude_of(frame->call, npr_operand_of(node, 0, frame)));
+}
+
 /* constant(size) */
 static npr_value constant(const npr_tree *node, const npr_frame *frame) {
     return npr_boolean_value(npr_operand_of(node, 0, frame).type == NPR_VALUE_INTEGER);
@@ -138,4 +145,5 @@ const npr_named_operation npr_arithmetic_operations[] = {
     {"align", align}, {"multiple", multiple}, {"modulo", modulo},     {"gcd", gcd},
     {"min", min},     {"max", max},           {"equal", equal},       {"differ", differ},
     {"less", less},   {"at_most", at_most},   {"constant", constant}, {"at_least", at_least},
-    {"among", among}, {"position", position}, {"same", same},         {NULL, NULL}};
+    {"among", among}, {"position", position}, {"same", same},         {"abs", magnitude},
+    {NULL, NULL}};

@@ -45,7 +45,7 @@ typedef struct {
 
 /* Each ends with a NULL name. */
 extern const npr_named_operation npr_arithmetic_operations[], npr_control_operations[], npr_fact_operations[],
-    npr_list_operations[], npr_text_operations[];
+    npr_list_operations[], npr_text_operations[], npr_real_operations[], npr_bit_operations[];
 
 static inline npr_value npr_value_of(const npr_tree *node, const npr_frame *frame) {
     return node->operation(node, frame);
@@ -81,6 +81,17 @@ static inline npr_frame npr_frame_of(npr_call *call, npr_record *record) {
 /* arithmetic.c: fails unless the size is a constant. */
 int64_t npr_constant_of(npr_call *call, npr_value size);
 
+static inline int64_t npr_integer_operand(const npr_tree *node, size_t index, const npr_frame *frame) {
+    return npr_constant_of(frame->call, npr_operand_of(node, index, frame));
+}
+
+/* lists.c: the items that `[start:stop:step]` takes of so many. The bounds are children, from the one at `first` on. */
+typedef struct {
+    int64_t start, count, step;
+} npr_slice;
+
+npr_slice npr_slice_of(const npr_tree *node, size_t first, const npr_frame *frame, int64_t length);
+
 /* facts.c */
 
 const npr_tree *npr_raw_tree(npr_call *call, const npr_raw_fact *fact);
@@ -104,6 +115,9 @@ static inline npr_value npr_read_length(const npr_frame *frame, const npr_list *
 }
 
 /* ---- What the evaluator needs from the host ---- */
+
+/* Fails with the nearest known name. */
+npr_element_type npr_element_type_of(npr_call *call, const char *name);
 
 /* A record with no facts yet. */
 npr_record *npr_empty_record(npr_call *call, const npr_scope *scope, npr_record *outer);

@@ -122,14 +122,45 @@ static npr_value flatten(const npr_tree *node, const npr_frame *frame) {
     return npr_list_value(made);
 }
 
-/* item(list, index) */
+/* item(list, index): a negative index counts from the end. */
 static npr_value item(const npr_tree *node, const npr_frame *frame) {
     const npr_list *items = npr_operand_of(node, 0, frame).list;
-    int64_t index = npr_constant_of(frame->call, npr_operand_of(node, 1, frame));
-    if (index < 0 || (uint64_t)index >= items->count)
+    int64_t index = npr_integer_operand(node, 1, frame);
+    int64_t count = (int64_t)items->count;
+    if (index < -count || index >= count)
         npr_fail(frame->call, NPR_BAD_RULES, "index %" PRId64 " is outside a list of %zu; the first is 0", index,
                  items->count);
-    return npr_read_item(frame, items, (size_t)index);
+    return npr_read_item(frame, items, (size_t)(index < 0 ? index + count : index));
+}
+
+npr_slice npr_slice_of(const npr_tree *node, size_t first, const npr_frame *frame, int64_t length) {
+    npr_value given[] = {npr_operand_of(node, first, frame), npr_operand_of(node, first + 1, frame)};
+    int64_t step = npr_integer_operand(node, first + 2, frame);
+    if (step == 0)
+        npr_fail(frame->call, NPR_BAD_RULES, "the step of a slice cannot be 0");
+    step = npr_max(-length - 1, npr_min(step, length + 1));
+    int64_t low = step > 0 ? 0 : -1;
+    int64_t high = low + length;
+    int64_t bounds[] = {step > 0 ? low : high, step > 0 ? high : low};
+    for (size_t i = 0; i < NPR_COUNT(bounds); i++) {
+        if (given[i].type == NPR_VALUE_NOTHING)
+            continue;
+        int64_t bound = npr_constant_of(frame->call, given[i]);
+        bounds[i] = npr_max(low, npr_min(bound < 0 ? bound + length : bound, high));
+    }
+    int64_t count = (bounds[1] - bounds[0] + step - (step > 0 ? 1 : -1)) / step;
+    return (npr_slice){.start = bounds[0], .count = npr_max(count, 0), .step = step};
+}
+
+/* slice(list, start or nothing, stop or nothing, step) */
+static npr_value slice(const npr_tree *node, const npr_frame *frame) {
+    const npr_list *items = npr_operand_of(node, 0, frame).list;
+    npr_slice taken = npr_slice_of(node, 1, frame, npr_read_length(frame, items).integer);
+    npr_charge(frame->call, (size_t)taken.count);
+    npr_list *made = npr_new_list(frame->call, (size_t)taken.count);
+    for (int64_t i = 0; i < taken.count; i++)
+        made->items[i] = npr_read_item(frame, items, (size_t)(taken.start + i * taken.step));
+    return npr_list_value(made);
 }
 
 /* length(list) */
@@ -140,4 +171,4 @@ static npr_value length(const npr_tree *node, const npr_frame *frame) {
 const npr_named_operation npr_list_operations[] = {{"until", until},     {"fold", fold},     {"running", running},
                                                    {"collect", collect}, {"starts", starts}, {"list", list},
                                                    {"item", item},       {"length", length}, {"range", range},
-                                                   {"flatten", flatten}, {NULL, NULL}};
+                                                   {"flatten", flatten}, {"slice", slice},   {NULL, NULL}};

@@ -1,7 +1,9 @@
 /* Templates. Their loops and conditions are the ordinary ones, around operations that emit and give nothing. */
+#include "core/real.h"
 #include "policy/evaluator/evaluator.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum { MAX_EMITTED = 16 * 1024 * 1024, BYTES_PER_STEP = 64 };
@@ -17,6 +19,12 @@ static void print_size(npr_call *call, npr_text *output, npr_size size, int64_t 
         npr_text_add_integer(call, output, size.value);
 }
 
+static void print_real(npr_call *call, npr_text *output, double real) {
+    if (!isfinite(real))
+        npr_fail(call, NPR_BAD_INPUT, "cannot print a real that is not a finite number");
+    npr_text_add_string(call, output, npr_real_text(real, (char[NPR_REAL_TEXT_SIZE]){0}));
+}
+
 static void print(npr_call *call, npr_text *output, npr_value value, int64_t limit) {
     switch (value.type) {
     case NPR_VALUE_TEXT:
@@ -28,6 +36,9 @@ static void print(npr_call *call, npr_text *output, npr_value value, int64_t lim
     case NPR_VALUE_INTEGER:
     case NPR_VALUE_SYMBOLIC:
         print_size(call, output, npr_size_of(value), limit);
+        break;
+    case NPR_VALUE_REAL:
+        print_real(call, output, value.real);
         break;
     case NPR_VALUE_LIST:
         npr_charge(call, value.list->count);
