@@ -33,19 +33,22 @@ return {
     shuffle_bytes = 16,
     cache_line_bytes = 64,
     cache_conflict_bytes = 512,
-    max_stage_bytes = 16 * KiB,
+    max_stage_bytes = 768,
   },
   facts = {
     op = {
       can_copy = "all(m.element_bytes > 0 and (m.zeros or inputs[m.input].space != '') for m in moves)",
       read_by_move = "list(-1 if m.zeros else m.input for m in moves)",
       written_by_move = "list(m.output for m in moves)",
+      outputs_passed = "max(written_by_move) + 1",
+      moved_operands = "outputs[:outputs_passed] + inputs[:max(read_by_move) + 1]",
       same_loops = "all(m.loop_extents == moves[0].loop_extents for m in moves)",
       same_walk = [[same_loops and all(not m.zeros and m.input == moves[0].input and m.output == moves[0].output
         and m.read_pitches == moves[0].read_pitches and m.write_pitches == moves[0].write_pitches for m in moves)]],
       piece_bytes = "gcd(m.run_bytes for m in moves)",
       piece_count = "sum(m.run_bytes / piece_bytes for m in moves)",
       shortest_run = "min(m.run_bytes for m in moves)",
+      common_alignment = "gcd(m.run_alignment for m in moves)",
       most_loops = "max(#m.loop_axes for m in moves)",
       band_rows = "(moves[0].extents[0] - 1) / ((moves[0].extents[0] - 1) / 32 + 1) + 1",
     },
@@ -55,6 +58,9 @@ return {
       loop_extents = "list(extents[a] for a in loop_axes)",
       read_pitches = "list(source_strides[a] * element_bytes for a in loop_axes)",
       write_pitches = "list(strides[a] * element_bytes for a in loop_axes)",
+      -- What the plan guarantees of both ends of every run. Told of it, a compiler copies words on any core.
+      run_alignment = [[gcd([8, block_alignment, run_bytes, outputs[output].offset + offset * element_bytes]
+        + write_pitches + ([] if zeros else [inputs[input].offset + source_offset * element_bytes] + read_pitches))]],
 
       -- Runs follow each other in the output along one axis, and in the input along another, or -1.
       write_axis = "#loop_axes - 1",
@@ -97,7 +103,12 @@ return {
       -- These pairs are for the axis of reads and that of writes.
       tile_axes = "[read_axis, write_axis]",
       block_sides = "[block_reads, block_writes] if has_block else [1, 1]",
-      tile_counts = "list((extents[a] - 1) / tile_side + 1 for a in tile_axes)",
+      -- Where the stack has no room for a square tile, it takes as many cache lines of the output as fit.
+      stage_sides = [[ [tile_side, tile_side] if tile_side * tile_side * run_bytes <= max_stage_bytes
+        else [max_stage_bytes / cache_line_bytes, cache_line_bytes / run_bytes] ]],
+      longest_sides = [[list(stage_sides[k] / block_sides[k] * block_sides[k] for k in [0, 1]) if staged
+        else [tile_side, tile_side] ]],
+      tile_counts = "list((extents[ tile_axes[k] ] - 1) / longest_sides[k] + 1 for k in [0, 1])",
       tile_sides = [[list(min(extents[ tile_axes[k] ],
         align((extents[ tile_axes[k] ] - 1) / tile_counts[k] + 1, block_sides[k])) for k in [0, 1])]],
       tile_order = "[1, 0] if reads_in_order else [0, 1]",
@@ -135,7 +146,7 @@ return {
     -- Where lines evict each other, each must be finished while it is there.
     move_tiles = {
       rule "both_conflict" {
-        when = "reads_conflict and writes_conflict and product(tile_sides) * run_bytes <= max_stage_bytes",
+        when = "reads_conflict and writes_conflict and all(stage_sides[k] >= block_sides[k] for k in [0, 1])",
         staged = true, reads_in_order = true,
       },
       rule "reads_conflict" { when = "reads_conflict and not writes_conflict", reads_in_order = true },

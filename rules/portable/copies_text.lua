@@ -1,8 +1,20 @@
--- The C of the choices in copies.lua. Operands are reached only as bytes, so it assumes nothing of types or alignment.
+-- The C of the choices in copies.lua. Operands are reached only through memcpy, so it assumes nothing of their types.
 -- The index on axis a is always ia.
 return {
   templates = {
     copy_macros = [[
+/* A copy between addresses that are both multiples of `alignment`. */
+#ifdef __GNUC__
+#define $(prefix)_copy(to, from, bytes, alignment) \
+    __builtin_memcpy(__builtin_assume_aligned(to, alignment), __builtin_assume_aligned(from, alignment), bytes)
+#define $(prefix)_clear(to, bytes, alignment) __builtin_memset(__builtin_assume_aligned(to, alignment), 0, bytes)
+#define $(prefix)_aligned(alignment) __attribute__((aligned(alignment)))
+#else
+#define $(prefix)_copy(to, from, bytes, alignment) memcpy(to, from, bytes)
+#define $(prefix)_clear(to, bytes, alignment) memset(to, 0, bytes)
+#define $(prefix)_aligned(alignment)
+#endif
+
 /* Steps through [first, first + length). A last step that would be short overlaps the one before it. */
 #define $(prefix)_blocks(i, first, length, step) \
     for (ptrdiff_t i = (first); i < (first) + (length); \
@@ -32,20 +44,18 @@ return {
 #define $(prefix)_register(k, per_line, pitch) ((k) / (per_line) * (pitch) + (k) % (per_line) * $shuffle_bytes)
 ]],
 
-    -- Functions, from their parameters on.
+    -- The bodies of functions.
     operand_pointers = [[
-(void *const spaces[], const $(prefix)_op *op) {
 $for(m in moves if position(written_by_move, m.output) == m.number)
-    unsigned char *const out$(m.output) = $(prefix)_address(spaces, &op->outputs[$(m.output)]);
+    unsigned char *const out$(m.output) = $(prefix)_locate(spaces, places[$(m.output)]);
 $end
 $for(m in moves if not m.zeros and position(read_by_move, m.input) == m.number)
-    const unsigned char *const in$(m.input) = $(prefix)_address(spaces, &op->inputs[$(m.input)]);
+    const unsigned char *const in$(m.input) = $(prefix)_locate(spaces, places[$(outputs_passed + m.input)]);
 $end
 ]],
     copy_function = [[
 $include(operand_pointers)
 $for(m in moves)$(m.loop_code)$end$\
-}
 ]],
     one_pass_function = [[
 $include(operand_pointers)
@@ -55,11 +65,9 @@ $for(m in moves)
         $include(copy_run, m);
 $end
     }
-}
 ]],
     -- Moves with the same loops take turns at a band of rows, which stays in the cache meanwhile.
     table_function = [[
-(void *const spaces[], const $(prefix)_op *op) {
     static const struct move {
         int output, input; /* -1 for zeros */
         ptrdiff_t offset, source_offset, bytes;
@@ -78,8 +86,9 @@ $if(same_loops and most_loops > 0)
 $end
     for (const struct move *m = moves; m < moves + $(#moves); m++) {
         const struct move move = *m;
-        unsigned char *out = $(prefix)_address(spaces, &op->outputs[move.output]);
-        const unsigned char *in = move.input < 0 ? NULL : $(prefix)_address(spaces, &op->inputs[move.input]);
+        unsigned char *out = $(prefix)_locate(spaces, places[move.output]);
+        const unsigned char *in = move.input < 0 ? NULL
+            : $(prefix)_locate(spaces, places[$outputs_passed + move.input]);
 $for(a in range(most_loops))
 $if(same_loops and a == 0)
         for (ptrdiff_t i0 = band; i0 < band + $band_rows; i0++)
@@ -93,17 +102,15 @@ $end
             if (move.input < 0)
                 memset(to, 0, (size_t)move.bytes);
             else if (move.bytes == $shortest_run) /* a copy of a fixed size needs no call */
-                memcpy(to, in + from, $shortest_run);
+                $(prefix)_copy(to, in + from, $shortest_run, $common_alignment);
             else
                 memcpy(to, in + from, (size_t)move.bytes);
         }
     }
-}
 ]],
     row_table_function = [[
-(void *const spaces[], const $(prefix)_op *op) {
-    unsigned char *const out = $(prefix)_address(spaces, &op->outputs[$(moves[0].output)]);
-    const unsigned char *const in = $(prefix)_address(spaces, &op->inputs[$(moves[0].input)]);
+    unsigned char *const out = $(prefix)_locate(spaces, places[$(moves[0].output)]);
+    const unsigned char *const in = $(prefix)_locate(spaces, places[$(outputs_passed + moves[0].input)]);
     static const struct piece { ptrdiff_t offset, source_offset; } pieces[] = {
 $for(m in moves)
 $for(k in range(m.run_bytes / piece_bytes))
@@ -114,9 +121,8 @@ $end
 $include(all_loops, moves[0])
     for (const struct piece *p = pieces; p < pieces + $piece_count; p++) {
         unsigned char *to = out + (p->offset$include(write_terms, moves[0]));
-        memcpy(to, in + (p->source_offset$include(read_terms, moves[0])), $piece_bytes);
+        $(prefix)_copy(to, in + (p->source_offset$include(read_terms, moves[0])), $piece_bytes, $common_alignment);
     }
-}
 ]],
 
     -- Parts of the text of a move.
@@ -126,8 +132,8 @@ $include(all_loops, moves[0])
     read_address = "in$input + ($(source_offset * element_bytes)$include(read_terms))",
     -- GCC copies a long run of a size that it knows with a string instruction, which the library's memcpy beats.
     run_size = "$if(run_bytes > max_fixed_copy_bytes)(volatile size_t){$run_bytes}$else$run_bytes$end",
-    copy_run = "$if(zeros)memset($include(write_address), 0, $include(run_size))"
-      .. "$else$()memcpy($include(write_address), $include(read_address), $include(run_size))$end",
+    copy_run = "$if(zeros)$(prefix)_clear($include(write_address), $include(run_size), $run_alignment)$else"
+      .. "$(prefix)_copy($include(write_address), $include(read_address), $include(run_size), $run_alignment)$end",
     all_loops = "$for(a in loop_axes)    for (ptrdiff_t i$a = 0; i$a < $(extents[a]); i$a++)\n$end",
     other_loops = "$for(a in other_axes)    for (ptrdiff_t i$a = 0; i$a < $(extents[a]); i$a++)\n$end",
     tile_start = [[
@@ -136,7 +142,7 @@ $include(other_loops)
     $(prefix)_blocks(first$write_axis, 0, $write_length, $(tile_sides[1]))
     {
 $if(staged)
-        unsigned char stage[$(tile_sides[0])][$(tile_sides[1] * run_bytes)];
+        unsigned char stage[$(tile_sides[0])][$(tile_sides[1] * run_bytes)] $(prefix)_aligned(8);
 $end
 ]],
     tile_address = "$if(staged)(unsigned char *)stage + (i$read_axis - first$read_axis) * $(tile_sides[1] * run_bytes)"
@@ -145,7 +151,8 @@ $end
 $if(staged)
         const ptrdiff_t i$write_axis = first$write_axis;
         $(prefix)_blocks(i$read_axis, first$read_axis, $(tile_sides[0]), 1)
-            memcpy($include(write_address), stage[i$read_axis - first$read_axis], sizeof stage[0]);
+            $(prefix)_copy($include(write_address), stage[i$read_axis - first$read_axis], sizeof stage[0], $\
+$run_alignment);
 $end
     }
 ]],
@@ -157,26 +164,26 @@ $for(side in [tile_order[1] ])
         $(prefix)_blocks(next, first$(tile_axes[side]), $(tile_sides[side]), $tile_unrolling)
         $(prefix)_unrolled(k, $tile_unrolling) {
             const ptrdiff_t i$(tile_axes[side]) = next + k;
-            memcpy($include(tile_address), $include(read_address), $run_bytes);
+            $(prefix)_copy($include(tile_address), $include(read_address), $run_bytes, $run_alignment);
         }
 $end
 ]],
-    -- Leaves the transposed block in the last row of v.
+    -- The rounds take turns at the two rows of v.
     shuffle_block = [[
             typedef uint$(8 * run_bytes)_t lanes __attribute__((vector_size($shuffle_bytes)));
-            lanes v[$(block_rounds + 1)][$block_registers];
+            lanes v[2][$block_registers];
             const unsigned char *from = $include(read_address);
             $(prefix)_unrolled(k, $block_registers)
                 memcpy(&v[0][k], from + $(prefix)_register(k, $read_registers), sizeof(lanes));
             $(prefix)_unrolled(r, $block_rounds) $(prefix)_unrolled(k, $(block_registers / 2)) {
 $if(unzips)
-                const lanes a = v[r][2 * k], b = v[r][2 * k + 1];
-                v[r + 1][k] = __builtin_shufflevector(a, b, $(lane_picks[0]));
-                v[r + 1][k + $(block_registers / 2)] = __builtin_shufflevector(a, b, $(lane_picks[1]));
+                const lanes a = v[r % 2][2 * k], b = v[r % 2][2 * k + 1];
+                v[1 - r % 2][k] = __builtin_shufflevector(a, b, $(lane_picks[0]));
+                v[1 - r % 2][k + $(block_registers / 2)] = __builtin_shufflevector(a, b, $(lane_picks[1]));
 $else
-                const lanes a = v[r][k], b = v[r][k + $(block_registers / 2)];
-                v[r + 1][2 * k] = __builtin_shufflevector(a, b, $(lane_picks[0]));
-                v[r + 1][2 * k + 1] = __builtin_shufflevector(a, b, $(lane_picks[1]));
+                const lanes a = v[r % 2][k], b = v[r % 2][k + $(block_registers / 2)];
+                v[1 - r % 2][2 * k] = __builtin_shufflevector(a, b, $(lane_picks[0]));
+                v[1 - r % 2][2 * k + 1] = __builtin_shufflevector(a, b, $(lane_picks[1]));
 $end
             }
 ]],
@@ -214,7 +221,7 @@ $end
 $include(shuffle_block)
             unsigned char *to = $include(tile_address);
             $(prefix)_unrolled(k, $block_registers)
-                memcpy(to + $(prefix)_register(k, $write_registers), &v[$block_rounds][k], sizeof(lanes));
+                memcpy(to + $(prefix)_register(k, $write_registers), &v[$(block_rounds % 2)][k], sizeof(lanes));
         }
 #else
 $include(tile_runs)
@@ -230,7 +237,7 @@ $include(other_loops)
 $include(shuffle_block)
             unsigned char *to = $include(write_address);
             $(prefix)_unrolled(k, $(block_writes / lanes))
-                memcpy(to + k * $shuffle_bytes, &v[$block_rounds][k], sizeof(lanes));
+                memcpy(to + k * $shuffle_bytes, &v[$(block_rounds % 2)][k], sizeof(lanes));
         }
         const ptrdiff_t i$write_axis = $(write_length - 1);
         $include(copy_run);
@@ -242,12 +249,12 @@ $include(run_loops)
     filled_loops = [[
 $include(other_loops)
     {
-        unsigned char pattern[16];
+        unsigned char pattern[16] $(prefix)_aligned(8);
         $(prefix)_unrolled(i$write_axis, $(16 / run_bytes))
-            memcpy(pattern + i$write_axis * $run_bytes, $include(read_address), $run_bytes);
+            $(prefix)_copy(pattern + i$write_axis * $run_bytes, $include(read_address), $run_bytes, $run_alignment);
         $(prefix)_blocks(i$write_axis, 0, $write_length, $(32 / run_bytes)) {
-            memcpy($include(write_address), pattern, 16);
-            memcpy($include(write_address) + 16, pattern, 16);
+            $(prefix)_copy($include(write_address), pattern, 16, $run_alignment);
+            $(prefix)_copy($include(write_address) + 16, pattern, 16, $run_alignment);
         }
     }
 ]],

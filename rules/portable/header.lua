@@ -78,6 +78,10 @@ extern const $(prefix)_op $(prefix)_ops[$(prefix)_op_count + 1];
 /* The tensor's first byte, or NULL if it has no address. */
 void *$(prefix)_address(void *const spaces[], const $(prefix)_tensor *tensor);
 
+/* The first byte of an operand of an op that is left to `kernel`, or NULL. Its inputs come first, then its outputs and
+ * its workspaces. A program that uses this in place of $(prefix)_ops links no names or shapes. */
+void *$(prefix)_operand(void *const spaces[], int op, int position);
+
 /* Runs the graph in the spaces with these base addresses. It carries out the ops that only move data, and has `kernel`
  * carry out $(prefix)_ops[op] for each of the others. It keeps no state, and zeroes nothing beforehand. */
 void $(prefix)_run(void *const spaces[], void (*kernel)(void *user, int op), void *user);

@@ -1,26 +1,20 @@
--- model.c. The run is a table too: a function with a call for each op would take a C compiler more than linear time.
+-- model.c. The run is a table: a function with a call for each op would take a C compiler more than linear time.
+
+-- Strings are compared by the locale, so the letters are listed.
+local FIRST = {}
+local LETTERS = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+for i = 1, #LETTERS do
+  FIRST[string.sub(LETTERS, i, i)] = true
+end
 
 local function is_c_name(text)
   for i = 1, #text do
     local c = string.sub(text, i, i)
-    if not (c >= "a" and c <= "z" or c >= "A" and c <= "Z" or c == "_" or i > 1 and c >= "0" and c <= "9") then
+    if not (FIRST[c] or i > 1 and tonumber(c)) then
       return false
     end
   end
   return #text > 0
-end
-
--- The entries of a table of tensors, which are operands or placements.
-local function tensors(list, indent)
-  return "$for(x in " .. list .. ")\n" .. indent
-    .. "{$(quoted(x.name)), $(quoted(x.dtype)), $(quoted(x.layout)), $(x.space_index), $(x.offset), $(x.size), "
-    .. "$(x.rank), $if(x.rank > 0)(const int64_t[]){$(x.shape)}$else$()NULL$end},\n$end\n"
-end
-
-local function op_tensors(field, list)
-  return "$if(#" .. list .. " > 0)\n"
-    .. "        ." .. field .. "_count = $(#" .. list .. "), ." .. field .. "s = (const $(prefix)_tensor[]){\n"
-    .. tensors(list, "            ") .. "        },\n$end\n"
 end
 
 return {
@@ -37,7 +31,14 @@ return {
   facts = {
     op = {
       -- A family's op with empty outputs has no moves, and so nothing to do.
-      calls_kernel = "action == 'kernel' and function < 0 and (family == '' or #moves > 0)",
+      calls_kernel = "function < 0 and action == 'kernel' and (family == '' or #moves > 0)",
+      -- What its function is given the places of.
+      passed = "moved_operands",
+    },
+    file = {
+      -- A power of two, so that finding a place needs no division.
+      space_slots = "min(n for n in [2, 4, 8, 16, 32, 64] if n >= #spaces)",
+      largest_in_step = "max([#ops] + list(#o.passed for o in functions))",
     },
   },
   decisions = {
@@ -47,103 +48,74 @@ return {
     },
   },
   templates = {
-    model_op = [[
-    [$index] = {
-        .name = $(quoted(name)), .type = $(quoted(type)), .domain = $(quoted(domain)), $\
-.calls_kernel = $(1 if calls_kernel else 0),
-]] .. op_tensors("input", "inputs") .. op_tensors("output", "outputs") .. op_tensors("workspace", "placed_workspaces")
-      .. [[
-$if(calls_kernel and #attribute_names > 0)
-        .attribute_count = $(#attribute_names), .attributes = (const $(prefix)_attribute[]){
-$for(a in attribute_names)
-$if(has(a, 0) or has(a, [0]))
-$for(numbers in [ [attr(a, 0)] if has(a, 0) else attr(a, [0]) ])
-            {$(quoted(a)), NULL, $(#numbers), $if(#numbers == 0)NULL$else(const int64_t[]){$\
-$for(n in numbers)$if(n < -9223372036854775807)INT64_MIN$else$n$end,$end}$end},
-$end
+    place = "$if(space_index < 0)$(prefix)_nowhere$else$(prefix)_at($space_index, $offset)$end",
+    operand_place = "$if(x.space_index < 0)$(prefix)_nowhere$else$(prefix)_at($(x.space_index), $(x.offset))$end",
+    step_entry = [[
+$if(function >= 0)
+        {$(prefix)_code_$function, $index, $(#passed)},
 $else
-            {$(quoted(a)), $(quoted(attr_text(a))), 0, NULL},
+$if(calls_kernel)
+        {NULL, $index, 0},
 $end
 $end
-        },
-$end
-    },
 ]],
+    places_entry = [[
+$if(function >= 0)
+       $for(x in passed) $include(operand_place, x),$end$()
+$end
+]],
+    function_entry = "\nstatic void $(prefix)_code_$function(void *const spaces[], const $(prefix)_place places[]) {\n"
+      .. "$code}\n",
     model_source = [[
 /* Written by npurules. */
 #include "model.h"
 
 #include <string.h>
 
-#if $(max(s.size for s in spaces)) > PTRDIFF_MAX
+#if $(max(s.size for s in spaces)) >= SIZE_MAX / $space_slots
 #error "a space is too large for this machine"
 #endif
 
-#ifdef __GNUC__
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Woverlength-strings" /* a graph's names have any length */
-#endif
+/* A space and an offset there, in one word. */
+typedef size_t $(prefix)_place;
+#define $(prefix)_at(space, offset) ((size_t)(offset) * $space_slots + (space))
+#define $(prefix)_nowhere SIZE_MAX
 
-const $(prefix)_space $(prefix)_spaces[] = {
-$for(s in spaces)
-    {$(quoted(s.name)), $(s.size), $(s.alignment)},
-$end
-    {0},
-};
-
-const $(prefix)_tensor $(prefix)_inputs[] = {
-]] .. tensors("inputs", "    ") .. [[
-    {0},
-};
-
-const $(prefix)_tensor $(prefix)_outputs[] = {
-]] .. tensors("outputs", "    ") .. [[
-    {0},
-};
-
-const $(prefix)_tensor $(prefix)_constants[] = {
-]] .. tensors("tensors if x.constant", "    ") .. [[
-    {0},
-};
-
-const $(prefix)_op $(prefix)_ops[] = {
-$for(o in ops)
-$include(model_op, o)
-$end
-    [$(#ops)] = {0},
-};
-
-#ifdef __GNUC__
-#pragma GCC diagnostic pop
-#endif
-
-void *$(prefix)_address(void *const spaces[], const $(prefix)_tensor *tensor) {
-    return tensor->space < 0 ? NULL : (unsigned char *)spaces[tensor->space] + tensor->offset;
+static void *$(prefix)_locate(void *const spaces[], $(prefix)_place place) {
+    return (unsigned char *)spaces[place % $space_slots] + place / $space_slots;
 }
-$if(#functions > 0)
+
+$include(model_tables)
+$if(any(#o.moves > 0 for o in functions))
 
 $include(copy_macros)
 $end
-$for(o in functions)
+$for(o in functions)$include(function_entry, o)$end$\
 
-static void $(prefix)_move_$(o.function)$(o.code)$\
-$end
+#ifndef $(prefix)_after_op
+#define $(prefix)_after_op(spaces, op) ((void)0)
+#endif
 
 void $(prefix)_run(void *const spaces[], void (*kernel)(void *user, int op), void *user) {
     static const struct step {
-        int op;
-        void (*move)(void *const spaces[], const $(prefix)_op *op);
+        void (*code)(void *const spaces[], const $(prefix)_place places[]); /* or NULL for the caller's kernel */
+        uint$(16 if largest_in_step < 65536 else 32)_t op, place_count;
     } steps[] = {
-$for(o in ops if o.calls_kernel or o.function >= 0)
-        {$(o.index), $if(o.calls_kernel)NULL$else$(prefix)_move_$(o.function)$end},
-$end
-        {-1, NULL},
+$for(o in ops)$include(step_entry, o)$end$\
+        {NULL, $(prefix)_op_count, 0},
     };
-    for (const struct step *step = steps; step->op >= 0; step++) {
-        if (step->move)
-            step->move(spaces, &$(prefix)_ops[step->op]);
+    static const $(prefix)_place all_places[] = {
+$for(o in ops)$include(places_entry, o)$end$\
+        $(prefix)_nowhere,
+    };
+    const $(prefix)_place *places = all_places;
+    for (const struct step *step = steps; step->op != $(prefix)_op_count; step++) {
+        if (step->code)
+            step->code(spaces, places);
         else
-            kernel(user, step->op);
+            kernel(user, (int)step->op);
+        places += step->place_count;
+        $(prefix)_after_op(spaces, (int)step->op);
     }
 }
 ]],

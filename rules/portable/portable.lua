@@ -2,7 +2,7 @@
 return {
   about = "Any machine with a C compiler: writes model.c and model.h",
   extends = "core",
-  include = { "portable/copies", "portable/copies_text", "portable/header", "portable/model" },
+  include = { "portable/copies", "portable/copies_text", "portable/header", "portable/tables", "portable/model" },
   spaces = { constants = {} },
   decisions = {
     tensor_spaces = {

@@ -48,7 +48,7 @@ def run_model(given, command=("gcc", "-O1"), folder="out"):
 
 def kernel_calls():
     """The ops for which model.c calls the kernel, in order."""
-    return [int(op) for op in re.findall(r"^ +{(\d+), NULL},$", Path("out/model.c").read_text(), re.M)]
+    return [int(op) for op in re.findall(r"^ +{NULL, (\d+), 0},$", Path("out/model.c").read_text(), re.M)]
 
 
 def sliced(x, starts, ends, axes=None, steps=None):

@@ -34,10 +34,18 @@ static void tensors(const model_tensor *t, int count) {
     printf("],");
 }
 int main(void) {
+    static char arena[model_arena_size], constants[model_constants_size];
+    void *spaces[] = {arena, constants};
     printf("[");
     for (const model_space *s = model_spaces; s->name; s++) printf("['%s',%zu,%zu],", s->name, s->size, s->alignment);
     printf("],"), tensors(model_inputs, -1), tensors(model_outputs, -1), tensors(model_constants, -1), printf("[");
     for (const model_op *o = model_ops; o->name; o++) {
+        const model_tensor *lists[] = {o->inputs, o->outputs, o->workspaces};
+        const int counts[] = {o->input_count, o->output_count, o->workspace_count};
+        for (int list = 0, position = 0; o->calls_kernel && list < 3; list++)
+            for (int k = 0; k < counts[list]; k++)
+                if (model_operand(spaces, (int)(o - model_ops), position++) != model_address(spaces, &lists[list][k]))
+                    return 1;
         printf("["), text(o->name), text(o->type), printf("%d,", o->calls_kernel);
         tensors(o->inputs, o->input_count), tensors(o->outputs, o->output_count);
         tensors(o->workspaces, o->workspace_count), printf("{");
@@ -69,7 +77,7 @@ def transposing(rows):
 
 
 def function_count():
-    return len(re.findall(r"^static void model_move", Path("out/model.c").read_text(), re.M))
+    return len(re.findall(r"^static void model_code", Path("out/model.c").read_text(), re.M))
 
 
 def test_the_tables_say_what_the_plan_says():
@@ -184,6 +192,46 @@ def test_every_kind_of_loop(command, options):
     graph = every_kind_of_loop()
     graph.compile(*itertools.chain(*(["--set", option] for option in options)))
     graph.check(*command)
+
+
+@pytest.mark.parametrize("compiler, level", [("gcc", "-O2"), ("clang", "-Os")])
+def test_no_frame_passes_a_kibibyte(compiler, level):
+    graph = Graph()
+    for dtype, side in (("uint8", 512), ("float16", 256), ("float32", 128), ("int64", 64), ("uint8", 15)):
+        graph.op("Transpose", graph.input([side, max(side, 64)], dtype), perm=[1, 0])
+    graph.compile()
+    assert "stage[" in Path("out/model.c").read_text()
+    subprocess.run([compiler, level, "-Werror", "-Wframe-larger-than=1024", "-c", "out/model.c"], check=True)
+
+
+def test_copies_assume_only_the_alignment_that_the_plan_gives():
+    graph = Graph()
+    (_, part) = graph.op("Split", graph.input([5, 6], "uint8"), axis=0, split=[1, 4], output=False)
+    (words,) = graph.op("Reshape", part, shape=[3, 2, 4], output=False)
+    graph.op("Transpose", words, perm=[1, 0, 2])
+    graph.op("Transpose", graph.input([3, 5, 4], "uint8"), perm=[1, 0, 2])
+    graph.compile("--set", "concat_alignment=1")
+    assert re.findall(r"model_copy\(out.*, 4, (\d)\);", Path("out/model.c").read_text()) == ["2", "4"]
+    graph.check("gcc", *SANITIZED)
+
+
+def linked_bytes(statement):
+    """The code and constants of a program that is this statement, after the linker has dropped the rest."""
+    write("lean.c", f'#include "model.h"\nvoid *spaces[2];\nconst void *seen;\nvoid start(void) {{ {statement}; }}\n')
+    subprocess.run(["gcc", "-Os", "-fno-pie", "-static", "-nostdlib", "-ffunction-sections", "-fdata-sections", "-Iout",
+                    "-fno-asynchronous-unwind-tables", "-Wl,--gc-sections,--entry=start", "lean.c", "out/model.c"],
+                   check=True)
+    return sum(map(int, subprocess.check_output(["size", "a.out"], text=True).splitlines()[1].split()[:2]))
+
+
+def test_a_linker_drops_what_the_caller_does_not_read():
+    names = [f"a tensor with a long name, number {k}" for k in range(201)]
+    compile_graph({"inputs": names[:1], "outputs": names[-1:], "tensors": [tensor(name, [2, 2]) for name in names],
+                   "ops": [op(y, "Grow", [x], [y]) for x, y in zip(names, names[1:])]}, "--target", "portable")
+    assert linked_bytes("model_run(spaces, 0, 0)") < 200 * 16 + 400
+    assert linked_bytes("seen = model_inputs, seen = model_address(spaces, model_outputs)") < 800
+    assert linked_bytes("seen = model_operand(spaces, seen != 0, 1)") < 200 * 24 + 400
+    assert linked_bytes("seen = model_ops") > 200 * 200
 
 
 def test_a_move_never_overwrites_its_input():
