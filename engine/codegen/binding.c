@@ -4,7 +4,8 @@
 #include "core/checked.h"
 #include "core/text.h"
 
-enum { MAX_ENTRIES = 256 * 1024, PORT_CHOICES = 4 };
+enum { PORT_CHOICES = 4 };
+enum { SPARE_ENTRIES = 256 * 1024 }; /* besides one for each port: repeated wildcards multiply the two */
 enum { SIZE_ONCE, SIZE_PER_TENSOR, SIZE_PER_DIMENSION }; /* the results of arg_size */
 
 typedef struct npr_port_summary {
@@ -20,6 +21,7 @@ typedef struct {
     npr_call *call;
     const npr_settings *settings;
     bool bound;
+    size_t max_entries;
     npr_names sub_op_ids;
     bound_operator *sub_ops;
     npr_binding *binding;
@@ -116,7 +118,7 @@ static void add_entry(const binder *b, const npr_format_item *item, const npr_si
     bool indexed = word->form == NPR_ARG_INDEXED || (word->form == NPR_ARG_SLOT && !item->wildcard);
     if (item->sub_op >= 0 && indexed && !word->wide_index && item->number > (uint64_t)b->settings->max_sub_op_index)
         refuse_item(b, item, "the index is larger than max_sub_op_index");
-    npr_limit(b->call, b->binding->entries.count + 1, MAX_ENTRIES, "arguments");
+    npr_limit(b->call, b->binding->entries.count + 1, b->max_entries, "arguments");
     npr_entry *entry = NPR_PUSH(b->call, b->binding->entries);
     *entry = (npr_entry){.word = item->word,
                          .arg = {.kind = word->kind,
@@ -188,6 +190,7 @@ npr_binding npr_bind(npr_call *call, const npr_args_request *request) {
                 .binding = &binding};
     for (int output = 0; request->op && output <= 1; output++)
         binding.sides[output] = read_side(&b, request->op, NPR_ABSENT, output);
+    b.max_entries = SPARE_ENTRIES + binding.sides[0].port_count + binding.sides[1].port_count;
     read_sub_ops(&b, request);
     npr_parsed_format format = npr_parse_format(call, request->format ? request->format : "");
     for (size_t i = 0; i < format.count; i++)

@@ -27,7 +27,8 @@ typedef struct npr_binding {
 
 npr_binding npr_bind(npr_call *call, const npr_args_request *request);
 
-/* The second halves of npr_run_args() and npr_run_memcheck(), for a caller that wants both. */
+/* The second halves of npr_run_args() and npr_run_memcheck(), for a caller that wants both. This trailer
+ * may pass the limit of a request by a word for each tensor and workspace. */
 npr_args_result npr_args_of(npr_call *call, const npr_binding *binding);
 npr_memcheck_result npr_memcheck_of(npr_call *call, const npr_binding *binding, const npr_memcheck_request *request);
 

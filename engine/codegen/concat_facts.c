@@ -209,7 +209,7 @@ static npr_value tensor_facts(const layout *l, size_t index, npr_record *whole) 
 }
 
 /* The least that a * b can be, a symbol being at least 1. It is capped far above any chip's limits, so that neither
- * this file nor the rules' cautions overflow. */
+ * this file nor the rules' formulas overflow. */
 static int64_t least_product(npr_size a, npr_size b) {
     const int64_t cap = INT64_C(1) << 40;
     int64_t product = 1;

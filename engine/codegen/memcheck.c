@@ -4,7 +4,7 @@
 #include "core/checked.h"
 #include "core/words.h"
 
-enum { MAX_TRAILER_BYTES = 1024 * 1024, MAX_SIZES = MAX_TRAILER_BYTES / NPR_WORD_BYTES };
+enum { MAX_TRAILER_BYTES = 1024 * 1024 };
 enum { NOTHING, CONSTANT, RESERVATION, TENSORS, NEXT, NEXT_OR_ZERO }; /* what arg_record can say */
 
 NPR_SOURCE(entry, NPR_DIGIT(word), NPR_DIGIT(lookup), NPR_DIGIT(in_sub_op), NPR_DIGIT(empty_port));
@@ -12,12 +12,13 @@ NPR_SOURCE(entry, NPR_DIGIT(word), NPR_DIGIT(lookup), NPR_DIGIT(in_sub_op), NPR_
 /* What one lookup records. */
 typedef struct {
     NPR_LIST(int64_t) sizes;
+    size_t most;
     const npr_arg *stranded; /* the first argument that found its side's cursor past the end */
 } recording;
 
-/* A list too long for any trailer stops growing. It is then refused, or merely differs from the one in force. */
+/* A list too long for the trailer stops growing. It is then refused, or merely differs from the one in force. */
 static void record(npr_call *call, recording *into, const int64_t *sizes, size_t count) {
-    for (size_t i = 0; i < count && into->sizes.count <= MAX_SIZES; i++)
+    for (size_t i = 0; i < count && into->sizes.count <= into->most; i++)
         *NPR_PUSH(call, into->sizes) = sizes[i];
 }
 
@@ -56,8 +57,8 @@ static void record_side(npr_call *call, const npr_binding *binding, bool output,
 }
 
 static recording record_all(npr_call *call, const npr_binding *binding, const npr_memcheck_request *request,
-                            bool by_port) {
-    recording all = {0};
+                            bool by_port, size_t most_bytes) {
+    recording all = {.most = most_bytes / NPR_WORD_BYTES};
     record_side(call, binding, false, by_port, &all);
     record_side(call, binding, true, by_port, &all);
     record(call, &all, request->workspaces, request->workspace_count);
@@ -79,13 +80,14 @@ static void check_numbers(npr_call *call, const npr_memcheck_request *request) {
                      request->workspaces[i]);
 }
 
-static npr_bytes write_trailer(npr_call *call, const npr_memcheck_request *request, const npr_memcheck_result *result) {
+static npr_bytes write_trailer(npr_call *call, const npr_memcheck_request *request, const npr_memcheck_result *result,
+                               size_t most_bytes) {
     const npr_settings *settings = npr_settings_of(call);
     int64_t size_bytes = (int64_t)result->size_count * NPR_WORD_BYTES;
     int64_t length = npr_add(call, result->padding, size_bytes + NPR_WORD_BYTES);
     int64_t room = npr_value_or(request->max_tiling_size, settings->max_tiling_size);
     room = npr_saturating_add(room, npr_padding(room, settings->tiling_capacity_alignment));
-    npr_limit(call, (size_t)length, MAX_TRAILER_BYTES, "bytes or more in a memcheck trailer");
+    npr_limit(call, (size_t)length, most_bytes, "bytes or more in a memcheck trailer");
     if (length > room)
         npr_fail(call, NPR_BAD_INPUT, "max_tiling_size: the trailer needs %" PRId64 " bytes, but has room for %" PRId64,
                  length, room);
@@ -97,7 +99,8 @@ static npr_bytes write_trailer(npr_call *call, const npr_memcheck_request *reque
     return (npr_bytes){bytes, (size_t)length};
 }
 
-npr_memcheck_result npr_memcheck_of(npr_call *call, const npr_binding *binding, const npr_memcheck_request *request) {
+static npr_memcheck_result trailer_of(npr_call *call, const npr_binding *binding, const npr_memcheck_request *request,
+                                      size_t most_bytes) {
     const npr_settings *settings = npr_settings_of(call);
     if (request->disabled || request->tiling_size == 0)
         return (npr_memcheck_result){.bytes.data = ""};
@@ -106,8 +109,8 @@ npr_memcheck_result npr_memcheck_of(npr_call *call, const npr_binding *binding, 
                                                   : npr_align(call, request->tiling_size, settings->tiling_alignment);
     if (start < request->tiling_size)
         npr_fail(call, NPR_BAD_INPUT, "original_tiling_size: %" PRId64 " lies inside the tiling data", start);
-    recording chosen = record_all(call, binding, request, settings->lookup_by_port);
-    recording other = record_all(call, binding, request, !settings->lookup_by_port);
+    recording chosen = record_all(call, binding, request, settings->lookup_by_port, most_bytes);
+    recording other = record_all(call, binding, request, !settings->lookup_by_port, most_bytes);
     if (chosen.stranded)
         npr_fail(call, NPR_BAD_INPUT, "format: the lookup has run out of tensors at {%s%" PRId64 "}",
                  chosen.stranded->word, chosen.stranded->index);
@@ -115,8 +118,14 @@ npr_memcheck_result npr_memcheck_of(npr_call *call, const npr_binding *binding, 
                                   .size_count = chosen.sizes.count,
                                   .padding = start - request->tiling_size,
                                   .lookup_mismatch = other.stranded || differ(&chosen, &other)};
-    result.bytes = write_trailer(call, request, &result);
+    result.bytes = write_trailer(call, request, &result, most_bytes);
     return result;
+}
+
+/* An op of a graph may have any number of operands, and so the limit does not count their words. */
+npr_memcheck_result npr_memcheck_of(npr_call *call, const npr_binding *binding, const npr_memcheck_request *request) {
+    size_t operands = binding->sides[0].instance_count + binding->sides[1].instance_count + request->workspace_count;
+    return trailer_of(call, binding, request, MAX_TRAILER_BYTES + operands * NPR_WORD_BYTES);
 }
 
 npr_memcheck_result npr_run_memcheck(npr_call *call, const npr_memcheck_request *request) {
@@ -126,5 +135,5 @@ npr_memcheck_result npr_run_memcheck(npr_call *call, const npr_memcheck_request 
                                                              .op = request->op ? request->op : &no_ports,
                                                              .sub_ops = request->sub_ops,
                                                              .sub_op_count = request->sub_op_count});
-    return npr_memcheck_of(call, &binding, request);
+    return trailer_of(call, &binding, request, MAX_TRAILER_BYTES);
 }

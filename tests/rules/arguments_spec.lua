@@ -1,6 +1,6 @@
 local npurules = require "npurules"
 local engine = npurules.open "ascend950"
-local by_port = npurules.open("ascend950", { set = { memcheck_lookup = "by_port" } })
+local sequential = npurules.open("ascend950", { set = { memcheck_lookup = "sequential" } })
 
 local list = { kind = "dynamic", tensors = { { size = 10, shape = { 3, 2 } }, { size = 20, unknown_rank = true } } }
 local absent = { kind = "optional" }
@@ -56,11 +56,16 @@ describe("memcheck", function()
     assert.gives(result, { bytes = "0000" .. "4000000000000000" .. "0002000000000000" .. "1800000000000000" })
   end)
 
-  it("takes tensors in turn, and warns where ports would differ", function()
-    assert.gives(check(engine, "{i2}{i0}", { 10, 20, 30 }), { sizes = { 10, 20 }, warnings = { "lookup_mismatch" } })
-    assert.gives(check(by_port, "{i2}{i0}", { 10, 20, 30 }), { sizes = { 30, 10 }, warnings = { "lookup_mismatch" } })
-    assert.gives(check(engine, "{o0}{o0}{i0}", { 1 }, { 2 }), { sizes = { 1, 2, 0 } })
-    assert.refused(check(engine, "{i0}{i0}", { 1 }), "run out")
+  it("records the tensors that the kernel gets", function()
+    assert.gives(check(engine, "{i2}{i0}", { 10, 20, 30 }), { sizes = { 30, 10 }, warnings = { "lookup_mismatch" } })
+    assert.gives(check(engine, "{o0}{o0}{i0*}", { list }, { 2 }), { sizes = { 10, 20, 2, 2 } })
+  end)
+
+  it("takes tensors in turn if asked to", function()
+    assert.gives(check(sequential, "{i2}{i0}", { 10, 20, 30 }),
+      { sizes = { 10, 20 }, warnings = { "lookup_mismatch" } })
+    assert.gives(check(sequential, "{o0}{o0}{i0}", { 1 }, { 2 }), { sizes = { 1, 2, 0 } })
+    assert.refused(check(sequential, "{i0}{i0}", { 1 }), "run out")
   end)
 
   it("records something else for the other kinds", function()

@@ -81,11 +81,6 @@ describe("ascend950", function()
     assert.is_false(concat(engine, "float16", { 5, 6 }).prefers_contiguous_inputs)
   end)
 
-  it("warns of short gapped rows of bytes", function()
-    assert.is_string(concat(engine, "int8", { 3, 5 }, { inputs = PADDED }).caution)
-    assert.is_nil(concat(engine, "float16", { 3, 5 }, { inputs = PADDED }).caution)
-  end)
-
   it("refuses layouts that the routines would misread, unless trusted", function()
     assert.refused(concat(engine, "int8", { 3, 5 }, { output = PADDED }), "output y must be dense")
     assert.refused(concat(engine, "int8", { 3, 5 }, { output = { strides = { 9, 1 } } }), "dense or block-padded")
@@ -153,7 +148,7 @@ describe("ascend910b", function()
   end)
 end)
 
-describe("a caution", function()
+describe("a hazard", function()
   local function rows_of(count, fields)
     return { inputs = fields, output = fields, rows = count }
   end
@@ -162,6 +157,13 @@ describe("a caution", function()
       options[key] = value
     end
     return options
+  end
+  local function ones(count)
+    local widths = {}
+    for i = 1, count do
+      widths[i] = 1
+    end
+    return widths
   end
   local PADDED_ROWS, SMALL_TAIL = rows_of(7, PADDED), { small_tail = true }
 
@@ -178,6 +180,8 @@ describe("a caution", function()
     { "ascend950", "int8", { 32, 2097120 }, "long_pieces", {}, nil, { ub = "1GiB" } },
     { "ascend950", "int16", { 1, 2 }, "no_room_for_indices", { tmp_buffer_size = 1023 }, { tmp_buffer_size = 1024 } },
     { "ascend950", "int32", { 65, 65 }, "wide_gather", { contiguous_inputs = true }, {}, { gather_max_bytes = 512 } },
+    { "ascend950", "int8", { 3, 5 }, "short_gapped_rows", { inputs = PADDED }, {} },
+    { "ascend950", "int8", ones(456), "full_stack", {} },
     { "ascend950", "int16", { 1, 2 }, "padded_output", { trust_layout = true, output = PADDED },
       { trust_layout = true } },
     { "ascend950", "int16", { 1, 2 }, "odd_layout", { trust_layout = true, output = { strides = { 5, 1 } } } },
@@ -192,12 +196,30 @@ describe("a caution", function()
       with(rows_of(7, PADDED), { trust_layout = true }) },
   } do
     local target, dtype, widths, name, past, within, set = table.unpack(case, 1, 7)
-    it(name .. " is given on " .. target .. " only past its limit", function()
+    it(name .. " is refused on " .. target .. " only past its limit, unless trusted", function()
       local engine = npurules.open(target, { set = set })
-      assert.fired(concat(engine, dtype, widths, past), "concat_caution", name)
+      local untrusted = concat(engine, dtype, widths, with(with({}, past), { trust_layout = false }))
+      local trusted = concat(engine, dtype, widths, with(with({}, past), { trust_layout = true }))
+      assert.refused(untrusted, "refused")
+      assert.fired(trusted, "concat_hazard", name)
+      assert.is_string(trusted.code)
+      assert.is_string(trusted.caution)
       if within then
         assert.fired(concat(engine, dtype, widths, within), "concat_caution", "none")
       end
     end)
   end
+
+  it("of a full stack begins at 228 inputs of the generic routine", function()
+    local engine = npurules.open "ascend910b"
+    assert.gives(concat(engine, "int8", ones(227), rows_of(2, PADDED)), { variant = "generic" })
+    assert.refused(concat(engine, "int8", ones(228), rows_of(2, PADDED)), "stack of 32768 bytes")
+  end)
+
+  it("can be denied by a rule", function()
+    local engine = npurules.open("mended", { text = [[return {
+      extends = "ascend950", decisions = { concat_hazard = { rule "short_gapped_rows" { remove = true } } },
+    }]] })
+    assert.fired(concat(engine, "int8", { 3, 5 }, { inputs = PADDED }), "concat_caution", "none")
+  end)
 end)

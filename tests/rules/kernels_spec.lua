@@ -104,6 +104,51 @@ describe("a whole kernel", function()
     has(select(3, compile(engine, wide)), "move_0(\n    uint64_t,\n    __gm__ uint8_t *in0,")
   end)
 
+  it("leaves a concat of more than 48 inputs to DMA", function()
+    for _, target in ipairs { "ascend950", "ascend910b" } do
+      for count, lowering in pairs { [48] = "routine", [49] = "dma" } do
+        local wide = concat(8, 1, count - 1)
+        for i = 1, count do
+          wide.inputs[i] = { 8, 1 }
+        end
+        local result, op = compile(npurules.open(target), wide)
+        assert.equal(lowering, op.lowering)
+        assert.equal(lowering == "routine" and 1 or 0, #result.plan.kernels)
+      end
+    end
+  end)
+
+  it("shrinks its tiles until they have no hazard", function()
+    local rash = npurules.open("child", { set = { vector_cores = 1 }, text = [[return {
+      extends = "ascend950", decisions = { concat_tile = { rule "narrow_scatter" { remove = true } } },
+    }]] })
+    local result, op, source = compile(rash, concat(30000, 1, 2, { dtype = "int8" }))
+    assert.equal("routine", op.lowering)
+    assert.equal(15000, result.plan.kernels[1].request.output.shape[1])
+    has(source, "num_rows = static_cast<uint32_t>(21072)") -- Two sets of buffers leave no room for more.
+  end)
+
+  it("copies by DMA if every tile has a hazard", function()
+    local rash = npurules.open("ascend950", { set = { gather_max_bytes = 512 } })
+    local result, op = compile(rash, concat(100, 65, 65, { dtype = "int32" }))
+    assert.equal("dma", op.lowering)
+    assert.same({}, result.plan.kernels)
+  end)
+
+  it("includes what the 910B's concat.h needs before it", function()
+    has(select(3, compile(npurules.open "ascend910b", concat(8, 3, 5))), '#include "utils.h"\n#include "concat.h"')
+  end)
+
+  it("needs a prefix that is a C name", function()
+    local function with_prefix(prefix)
+      return compile(npurules.open("ascend950", { set = { entry_prefix = prefix } }), concat(8, 3, 5))
+    end
+    assert.equal("_Zebra9_0", select(2, with_prefix "_Zebra9_").entry)
+    for _, prefix in ipairs { "a b", "", "9a", "a-", "a$", "caf\u{e9}", "a\n" } do
+      assert.refused(with_prefix(prefix), "is not a C name")
+    end
+  end)
+
   it("is not written for chips without DataCopyPad", function()
     assert.is_nil(select(3, compile(npurules.open "ascend310p", concat(8, 3, 5))))
   end)

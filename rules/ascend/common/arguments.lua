@@ -9,7 +9,7 @@ return {
     max_tiling_size = 16 * KiB,
     tiling_alignment = 8,
     tiling_capacity_alignment = 8,
-    memcheck_lookup = "sequential",
+    memcheck_lookup = "by_port",
   },
   arguments = {
     i = { kind = "input", takes = "slot", counts = "ports", wildcard = "expand" },
@@ -81,7 +81,7 @@ return {
       rule "instance" { when = "kind in ['input_instance', 'output_instance']", record = "tensors" },
       rule "absent_input" { when = "kind == 'input' and empty_port", record = "constant", bytes = 0 },
       rule "by_port" { when = "kind in ['input', 'output'] and lookup == 'by_port'", record = "tensors" },
-      -- CANN takes tensors in turn, whichever port the argument names.
+      -- The sequential lookup is CANN's. It takes tensors in turn, whichever port the argument names.
       rule "next_input" { when = "kind == 'input'", record = "next" },
       rule "next_output" { when = "kind == 'output'", record = "next_or_zero" },
       rule "silent" { record = "nothing" },

@@ -1,4 +1,26 @@
 -- What every Ascend chip has besides its figures: its local memories, its fixed addresses, and kernels.h.
+
+-- They are spelt out because comparing text by `<` follows the locale.
+local LETTERS, DIGITS = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
+
+local function has_character(text, character)
+  for i = 1, #text do
+    if string.sub(text, i, i) == character then
+      return true
+    end
+  end
+  return false
+end
+
+local function is_c_name(text)
+  for i = 1, #text do
+    if not has_character(i == 1 and LETTERS or LETTERS .. DIGITS, string.sub(text, i, i)) then
+      return false
+    end
+  end
+  return #text > 0
+end
+
 return {
   include = { "concat/bounds" },
   declare = {
@@ -18,16 +40,20 @@ return {
     params = {
       ub_reserve = { about = "Bytes of `ub` that the compiler and its library keep for themselves." },
       tensor_type = { type = "word", about = "The class template that `verify` hands a routine its tensors in." },
+      entry_prefix = { type = "word", about = "What the entries' names, and the namespace of kernels.h, start with." },
+    },
+    decisions = {
+      entry_prefix_check = { scope = "graph", about = "Refuses an `entry_prefix` that C++ cannot take." },
     },
   },
-  params = { ub_reserve = 0, tensor_type = "LocalTensor" },
+  params = { ub_reserve = 0, tensor_type = "LocalTensor", entry_prefix = "move_" },
   invariants = {
     ["a tensor inside another starts on a block"] = "multiple(concat_alignment, block_bytes)",
     ["any other tensor does too"] = "multiple(block_alignment, block_bytes)",
   },
   facts = {
     op = {
-      has_routine = [[#parts >= 2 and #parts <= 4096 and result.ctype != ''
+      has_routine = [[#parts >= 2 and #parts <= max_routine_inputs and result.ctype != ''
         and multiple(block_bytes, result.element_bytes)]],
       whole_concat = "concat_request(rows, rows, false, false, false, false)",
       usable_ub = "max(ub - ub_reserve, 0)",
@@ -39,6 +65,10 @@ return {
     },
   },
   decisions = {
+    entry_prefix_check = {
+      rule "c_name" { when = function(f) return is_c_name(f.entry_prefix) end },
+      rule "other" { refuse = "the entry_prefix $(quoted(entry_prefix)) is not a C name" },
+    },
     op_workspace_region = {
       rule "fixed" { first = true, when = "fixed_addr", region = "fixed" },
     },

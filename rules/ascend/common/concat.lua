@@ -1,6 +1,15 @@
 -- What all on-chip concat routines have in common. A file under concat/ adds one generation's routines.
 return {
   include = { "concat/bounds" },
+  declare = {
+    decisions = {
+      concat_hazard = {
+        scope = "concat",
+        about = "Whether the routine would misplace data or pass one of its limits.",
+        results = { hazard = { type = "text", default = "", about = "What would go wrong, if anything." } },
+      },
+    },
+  },
   params = {
     max_printed_constant = 4294967295, -- The routines' fields are uint32_t.
     max_rows = 65535,
@@ -17,6 +26,17 @@ return {
       has_row_pitches = "possibly(output.row_pitch != 0 and all(x.row_pitch != 0 for x in inputs))",
       -- For the `aligned` template: how far each input moves the position in an output row.
       steps = "list(x.width for x in inputs)",
+
+      -- The variant aligned is one DataCopy for each input.
+      long_pieces = "surely(output.row_pitch / block_elements > max_copy_blocks)",
+      row_limit = "min(tile_rows, max_copy_pieces) if variant == 'aligned' else tile_rows",
+      kernel_ub = "max(ub - ub_reserve, 0)",
+      fits_ub = "least_tensor_bytes <= kernel_ub - tmp_buffer_size",
+      -- An input's handle and address, and its place in the routine's tables.
+      input_stack_bytes = "72",
+      -- A tile first shrinks to the limits that are known beforehand. While it then has a hazard, it is halved, and so
+      -- a hazard that no tile escapes leaves the concat to DMA.
+      most_tile_rows = "least_rows / 2 if least_rows <= row_limit and fits_ub and hazard != '' else row_limit",
     },
   },
   decisions = {
@@ -52,24 +72,32 @@ return {
     concat_advice = {
       rule "none" {},
     },
-    concat_caution = {
+    concat_hazard = {
       rule "many_pieces" {
         when = "variant == 'aligned' and least_rows > max_copy_pieces",
-        caution = "the variant aligned copies each row as a piece, and DataCopy takes at most $max_copy_pieces",
+        hazard = "the variant aligned copies each row as a piece, and DataCopy takes at most $max_copy_pieces",
       },
       rule "long_pieces" {
         when = "variant == 'aligned' and long_pieces",
-        caution = "the variant aligned takes rows of at most $max_copy_blocks blocks",
+        hazard = "the variant aligned takes rows of at most $max_copy_blocks blocks",
       },
       rule "odd_layout" {
         when = "trust_layout and any(not x.dense and not x.block_padded for x in inputs + [output])",
-        caution = "$include(misread_layout)",
+        hazard = "$include(misread_layout)",
       },
       rule "larger_than_ub" {
-        when = "least_tensor_bytes > max(ub - ub_reserve, 0) - tmp_buffer_size",
-        caution = "the tensors and the scratch buffer do not fit the $(max(ub - ub_reserve, 0)) bytes of ub "
-          .. "that a kernel may use",
+        when = "not fits_ub",
+        hazard = "the tensors and the scratch buffer do not fit the $kernel_ub bytes of ub that a kernel may use",
       },
+      rule "full_stack" {
+        when = "#inputs * input_stack_bytes > kernel_stack_bytes",
+        hazard = "$(#inputs) inputs of the variant $variant do not fit a kernel's stack of $kernel_stack_bytes bytes",
+      },
+      rule "none" {},
+    },
+    concat_caution = {
+      rule "hazardous" { when = "hazard != '' and not trust_layout", refuse = "$hazard" },
+      rule "trusted" { when = "hazard != ''", caution = "only trust_layout lets this through: $hazard" },
       rule "none" {},
     },
     concat_lowering = {
@@ -95,16 +123,19 @@ ConcatAllAligned<$ctype, $(#inputs)>($rows, concat_tiling, $(output.name), conca
 // plan.json says which op runs which kernel, on which rows.
 #pragma once
 ]],
+    -- Every model has a concat_0. Internal linkage keeps them apart in a program, and the namespace in a source file.
     kernel_function = [[
 
 // Variant $variant: $rows rows in $ub_bytes bytes of ub. First used by op $first_op.
-__aicore__ inline void $name(
+inline namespace $(entry_prefix)kernels {
+static __aicore__ inline void $name(
     LocalTensor<$dtype_ctype> &y,
 $for(input in inputs)
     LocalTensor<$dtype_ctype> &$input,
 $end
     LocalTensor<uint8_t> &tmp_buf_0) {
 $body}
+} // namespace $(entry_prefix)kernels
 ]],
   },
 }

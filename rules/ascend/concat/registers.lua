@@ -72,34 +72,35 @@ return {
       replace = true,
       rule "contiguous" { prefers_contiguous_inputs = "not tile and not widths_differ" },
     },
-    concat_caution = {
+    concat_hazard = {
       rule "wrapping_indices" {
         first = true, when = "indexed and routine_bytes <= 2 and indexed_elements > narrow_index_elements",
-        caution = "the 16-bit indices of the variant $variant wrap after $narrow_index_elements elements; "
+        hazard = "the 16-bit indices of the variant $variant wrap after $narrow_index_elements elements; "
           .. "join fewer rows at a time",
       },
       rule "many_rows" {
         first = true, when = "indexed and least_rows > max_rows",
-        caution = "the variant $variant takes at most $max_rows rows",
+        hazard = "the variant $variant takes at most $max_rows rows",
       },
       rule "wide_gather" {
         before = "none",
         when = "variant == 'gather' and surely(first.scaled_width * max(routine_bytes, 2) > vector_bytes)",
-        caution = "an input's row does not fit the $vector_bytes bytes of a register",
+        hazard = "an input's row does not fit the $vector_bytes bytes of a register",
       },
       rule "no_room_for_indices" {
-        before = "none", when = "indexed and tmp_buffer_size < scatter_tmp_bytes", caution = "$include(little_scratch)",
+        before = "none", when = "indexed and tmp_buffer_size < scatter_tmp_bytes", hazard = "$include(little_scratch)",
       },
       rule "padded_output" {
-        before = "none", when = "trust_layout and not output.dense", caution = "$include(misread_layout)",
+        before = "none", when = "trust_layout and not output.dense", hazard = "$include(misread_layout)",
       },
+      -- This was seen by running CANN's routine over simulated instructions.
       rule "short_gapped_rows" {
         before = "none",
         when = [[any_gapped and variant == 'scatter' and possibly(any(
           x.gapped and x.row_pitch * element_bytes <= short_row_bytes
           and (x.width != x.line_length or routine_bytes == 1) for x in inputs))]],
-        caution = "over simulated instructions, CANN's routine moves gapped rows of up to $short_row_bytes bytes "
-          .. "wrongly when a row has several lines or 1-byte elements; make the inputs dense",
+        hazard = "the variant scatter misplaces gapped rows of up to $short_row_bytes bytes that have several lines "
+          .. "or 1-byte elements; make the inputs dense",
       },
     },
     concat_lowering = {

@@ -40,6 +40,9 @@ return {
       least_generic_bytes = [[min(max(generic_bytes, tmp_unit_bytes), generic_tmp_max_bytes)
         if all(constant(x.width) for x in inputs if x.index > 0) else tmp_unit_bytes]],
 
+      -- It also keeps up to three descriptions of each input, and a second handle.
+      input_stack_bytes = "128 + 8 * rank if variant == 'generic' else 72",
+
       -- The layouts that a routine would misread.
       other_pitches = "variant == 'aligned' and possibly(any(x.row_pitch != x.room for x in inputs))",
       unpadded_lines = "variant == 'generic' and not (output.block_padded and all(x.block_padded for x in inputs))",
@@ -121,25 +124,25 @@ return {
       replace = true,
       rule "small_tail" { prefers_small_tail = "narrow" },
     },
-    concat_caution = {
+    concat_hazard = {
       rule "many_or_long_rows" {
         first = true,
         when = "variant == 'generic' and (least_rows > max_rows or surely(output.row_pitch > max_row_pitch))",
-        caution = "the variant generic takes at most $max_rows rows, at most $max_row_pitch elements apart",
+        hazard = "the variant generic takes at most $max_rows rows, at most $max_row_pitch elements apart",
       },
       rule "no_room_to_stage" {
         before = "none",
         when = [[variant == 'generic' and not whole_blocks and tmp_buffer_size < least_generic_bytes
           or variant == 'small_tail_dynamic' and dynamic_transposes < least_columns]],
-        caution = "$include(little_scratch)",
+        hazard = "$include(little_scratch)",
       },
       rule "long_dynamic_pass" {
         before = "none", when = "variant == 'small_tail_dynamic' and dynamic_transposes > max_repeats",
-        caution = "$tmp_buffer_size bytes of scratch mean $dynamic_transposes transposes at once; at most $max_repeats",
+        hazard = "$tmp_buffer_size bytes of scratch mean $dynamic_transposes transposes at once; at most $max_repeats",
       },
       rule "misread" {
         before = "none", when = "trust_layout and (other_pitches or unpadded_lines or padded_inner_lines)",
-        caution = "$include(misread_layout)",
+        hazard = "$include(misread_layout)",
       },
     },
     concat_lowering = {

@@ -78,6 +78,7 @@ $if(zeros)zeros$else$()in$input + $(source_offset * moved_bits / 8), relay$end, 
 ]],
     copy_functions = [[
 namespace npurules {
+namespace {
 
 using Relay = AscendC::TQueBind<AscendC::TPosition::VECIN, AscendC::TPosition::VECOUT, 1>;
 
@@ -129,6 +130,7 @@ __aicore__ inline void Clear(int64_t &number, __gm__ uint8_t *to, const Bytes &z
         Store(to + tile.offset, zeros, {tile.pieces, tile.bytes, box.pitches[RANK - 1]});
 }
 
+} // namespace
 } // namespace npurules
 ]],
   },

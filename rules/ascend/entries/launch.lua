@@ -7,13 +7,12 @@ return {
       min_tile_bytes = { min = 1, about = "A core's share of an op is at least this, so a small op takes few cores." },
       max_entry_moves = { about = "The most moves of a whole kernel; 0 for no whole kernels." },
       max_blocks = { min = 1, about = "The most blocks of a launch." },
-      entry_prefix = { type = "word", about = "What the names of the entries start with." },
       entry_headers = { type = "list of word", about = "The headers of the on-chip routines that entries call." },
     },
   },
   params = {
     min_dma_run_bytes = 32, min_tile_bytes = 16 * KiB, max_entry_moves = 16384, max_blocks = 65535,
-    entry_prefix = "move_", entry_headers = { "concat.h", "kernels.h" },
+    entry_headers = { "concat.h", "kernels.h" },
   },
   facts = {
     op = {

@@ -1,4 +1,5 @@
--- The loads and stores of all whole kernels. They move bytes, so they serve every element type.
+-- The loads and stores of all whole kernels. They move bytes, so they serve every element type. Their text
+-- depends on the target, so they have internal linkage: a linker must not take another model's.
 return {
   declare = {
     params = {
@@ -10,6 +11,7 @@ return {
   templates = {
     transfer_functions = [[
 namespace npurules {
+namespace {
 
 using Bytes = AscendC::LocalTensor<uint8_t>;
 
@@ -56,6 +58,7 @@ __aicore__ inline AscendC::LocalTensor<T> Part(const Bytes &buffer, uint32_t off
     return part;
 }
 
+} // namespace
 } // namespace npurules
 ]],
   },
