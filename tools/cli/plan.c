@@ -13,12 +13,15 @@ typedef struct {
     npr_plan_result result;
 } planning;
 
+static const char *verdict(const npr_plan_request *request, const npr_plan_result *plan) {
+    if (plan->optimal)
+        return "optimal";
+    return request->capacity.given ? "fits" : "feasible";
+}
+
 static void print_summary(npr_call *call, FILE *to, const npr_plan_request *request, const npr_plan_result *plan) {
-    fprintf(to, "%s: %zu buffers in %" PRId64 " bytes (%s)",
-            plan->optimal             ? "optimal"
-            : request->capacity.given ? "fits"
-                                      : "feasible",
-            request->buffer_count, plan->peak, cli_human_bytes(call, plan->peak));
+    fprintf(to, "%s: %zu buffers in %" PRId64 " bytes (%s)", verdict(request, plan), request->buffer_count, plan->peak,
+            cli_human_bytes(call, plan->peak));
     if (request->capacity.given)
         fprintf(to, " of %" PRId64 " available", request->capacity.value);
     if (plan->peak == plan->lower_bound)
@@ -34,6 +37,17 @@ static void search(npr_call *call, void *data) {
     job->result = npr_run_plan(call, &job->request);
 }
 
+/* Other tools expect the header on the first line, so only a plan that replaces its problem keeps the title. */
+static npr_bytes plan_file(npr_call *call, const planning *job, const npr_csv_problem *problem, const char *output) {
+    npr_text table = npr_write_csv(call, problem, job->result.offsets);
+    if (problem->title.size == 0 || !cli_is_same_file(job->input, output))
+        return npr_text_bytes(table);
+    npr_text text = {0};
+    npr_text_add(call, &text, problem->title.data, problem->title.size);
+    npr_text_add(call, &text, table.items, table.count);
+    return npr_text_bytes(text);
+}
+
 static void plan(npr_call *call, void *data) {
     planning *job = data;
     const cli_run *run = job->run;
@@ -41,11 +55,9 @@ static void plan(npr_call *call, void *data) {
     const char *report = cli_value(run, OPT_REPORT);
     cli_file files[] = {{.path = output ? output : report}, {.path = report}};
     size_t count = (output ? 1 : 0) + (report ? 1 : 0);
-    cli_spare_input(call, job->input, report); /* but the plan may take its place, since it holds all the rows */
+    cli_spare_input(call, job->input, report); /* but the plan may take its place, since it holds all of it */
     bool stdout_is_taken = cli_check_outputs(call, files, count);
     npr_csv_problem problem = npr_read_csv(call, job->input, cli_read_file(call, job->input, NPR_MAX_CSV_BYTES));
-    if (problem.warning)
-        fprintf(stderr, "npurules: %s: warning: %s\n", job->input, problem.warning);
     job->request.buffers = problem.buffers;
     job->request.buffer_count = problem.count;
     cli_begin_search(call);
@@ -58,7 +70,7 @@ static void plan(npr_call *call, void *data) {
         npr_fail(call, NPR_NOT_FOUND, "the planner made an invalid plan, which is a bug: %s", fault);
 
     if (output)
-        files[0].content = npr_text_bytes(npr_write_csv(call, &problem, result->offsets));
+        files[0].content = plan_file(call, job, &problem, output);
     if (report)
         files[count - 1].content = npr_text_bytes(npr_plan_report(call, basename(job->input), &job->request, result));
     cli_write_files(call, files, count);

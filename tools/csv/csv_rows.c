@@ -43,11 +43,13 @@ static void feed_line(npr_csv_reader *reader) {
     size_t size = 0;
     while (size < reader->rest.size && text[size] != '\n' && text[size] != '\r')
         size++;
-    size += size + 1 < reader->rest.size && text[size] == '\r' && text[size + 1] == '\n';
-    size += size < reader->rest.size;
+    if (size + 1 < reader->rest.size && text[size] == '\r' && text[size + 1] == '\n')
+        size += 2;
+    else if (size < reader->rest.size)
+        size += 1;
     if (csv_parse(&reader->parser, text, size, on_field, on_row, reader) != size)
         npr_fail_no_memory(reader->call);
-    reader->rest = (npr_bytes){text + size, reader->rest.size - size};
+    reader->rest = (npr_bytes){.data = text + size, .size = reader->rest.size - size};
     reader->next_line++;
     if (reader->rest.size > 0 || reader->row_ended || *text == '\n' || *text == '\r')
         return;
@@ -81,4 +83,25 @@ bool npr_next_row(npr_csv_reader *reader) {
 
 const char *npr_next_field(const char *field) {
     return field + strlen(field) + 1;
+}
+
+/* Spreadsheets and web pages pad with no-break spaces too. */
+static size_t blank_length(const char *text) {
+    if (*text == ' ' || *text == '\t')
+        return 1;
+    return text[0] == '\xc2' && text[1] == '\xa0' ? 2 : 0;
+}
+
+const char *npr_trim_field(npr_call *call, const char *text) {
+    while (blank_length(text) > 0)
+        text += blank_length(text);
+    size_t size = 0;
+    for (size_t at = 0; text[at];) {
+        size_t blank = blank_length(text + at);
+        at += blank ? blank : 1;
+        size = blank ? size : at;
+    }
+    if (size >= 2 && text[0] == '"' && text[size - 1] == '"') /* quotes after a blank, which CSV leaves as they are */
+        return npr_copy_string(call, text + 1, size - 2);
+    return text[size] ? npr_copy_string(call, text, size) : text;
 }

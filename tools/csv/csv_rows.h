@@ -24,3 +24,6 @@ bool npr_next_row(npr_csv_reader *reader);
 
 /* The field after this one. */
 const char *npr_next_field(const char *field);
+
+/* Without the blanks around it. It may be the field itself. */
+const char *npr_trim_field(npr_call *call, const char *field);
