@@ -7,10 +7,11 @@ import pty
 import random
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
-from conftest import PROGRAM, npurules, write
+from conftest import PROGRAM, RECOMMENDER, npurules, write
 
 CLEAN = "id,lower,upper,size,alignment\na,0,3,5,1\nb,1,4,3,8\nc,3,6,4,1\n"
 PLANNED = "id,lower,upper,size,alignment,offset\na,0,3,5,1,3\nb,1,4,3,8,0\nc,3,6,4,1,3\n"
@@ -44,7 +45,7 @@ def hard_problem():
         CLEAN.replace("id,lower,upper,size", " Buffer_ID , START,Upper\u00a0, Size"),
         "\n".join(",".join(f'"{field}"' for field in line.split(",")) for line in CLEAN.split()),
         CLEAN.replace(",5,", ", +5.00 ,"),
-        CLEAN.replace("\n", ",note\n"),
+        CLEAN.replace("\n", ",,\n"),
     ],
 )
 def test_how_a_file_was_saved_changes_nothing(text):
@@ -77,23 +78,46 @@ def test_headers_that_cannot_be_trusted():
     assert '"size" is missing' in npurules("plan", write("in.csv", "id,lower,upper\n"), status=1).stderr
     assert "twice" in npurules("plan", write("in.csv", "id,lower,upper,end,size\n"), status=1).stderr
     assert "UTF-16" in npurules("plan", write("in.csv", CLEAN.encode("utf-16")), status=1).stderr
-    assert 'did you mean "alignment"' in npurules("plan", write("in.csv", CLEAN.replace("nme", "mne"))).stderr
 
 
 @pytest.mark.parametrize(
-    "row, warns",
-    [
-        ("Total,0,6,12,1", True),
-        (" GRAND TOTAL:,0,6,99,1", True),
-        ("合计,4,13,12,10", True),
-        ("total_loss,0,6,7,1", False),
-        ("Summe,0,6,12,1", True),
-        ("concat,5,7,12,1", False),
-    ],
+    "wrong, right",
+    [("aligmnent", "alignment"), ("Align", "alignment"), ("allignement", "alignment"), ("byte alignment", "alignment"),
+     ("ofset", "offset"), ("Offset (bytes)", "offset"), ("gap", "gaps"), ("hnit", "hint")],
 )
-def test_a_row_of_totals_is_pointed_out(row, warns):
-    done = npurules("plan", write("in.csv", f"{CLEAN}\n{row}\n"))
-    assert ("line 6 looks like a spreadsheet's Total" in done.stderr) == warns and "4 buffers" in done.stdout
+def test_a_misspelt_column_is_refused(wrong, right):
+    done = npurules("plan", write("in.csv", CLEAN.replace("alignment", wrong)), status=1)
+    assert f'in.csv:1: there is a column "{wrong}"; did you mean "{right}"?' in done.stderr
+
+
+@pytest.mark.parametrize("name", ["tags", "kind", "alias", "assignment", "aligned_size", "old_offset", "set", "name"])
+def test_a_column_that_is_merely_near_a_known_one_is_kept(name):
+    assert planned(f"id,lower,upper,size,{name}\na,0,1,4,7\n") == f"id,lower,upper,size,{name},offset\na,0,1,4,7,0\n"
+
+
+def test_a_plan_in_place_of_its_problem_loses_nothing():
+    write("f.csv", 'sep=;\nMy net\nnote;id;lower;upper;size;;note\n"1,5 ""x""\ny";a;0;2;4; z ;\n;b;2;3;4;;=1\n')
+    table = 'id,lower,upper,size,note,,note,offset\na,0,2,4,"1,5 ""x""\ny", z ,,0\nb,2,3,4,,,=1,0\n'
+    assert planned(Path("f.csv").read_text()) == table
+    for _ in range(2):
+        npurules("plan", "f.csv", "-o", "f.csv")
+        assert Path("f.csv").read_text() == "My net\n" + table
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["Total,0,6,12,1", "Total,,,12,", " GRAND TOTAL:,0,6,99,1", "合计,4,13,12,10", "Summe,0,6,12,1",
+     "Subtotal,1,2,12,1\nd,0,9,1,1", "Total (bytes),0,0,13,1\nd,0,9,1,1"],
+)
+def test_a_row_of_totals_is_refused(rows):
+    done = npurules("plan", write("in.csv", f"{CLEAN}\n{rows}\n"), status=1)
+    assert "in.csv:6: " in done.stderr and "looks like a spreadsheet's total" in done.stderr
+
+
+@pytest.mark.parametrize("row", ["total_loss,0,6,7,1", "concat,5,7,12,1", "sum,5,7,4,1", "total,0,6,4,1"])
+def test_a_buffer_is_not_taken_for_a_total(row):
+    done = npurules("plan", write("in.csv", f"{CLEAN}{row}\n"))
+    assert "4 buffers" in done.stdout and done.stderr == ""
 
 
 def test_too_many_title_rows_are_refused_with_the_limit():
@@ -174,3 +198,35 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_best_plan():
         search.send_signal(signal.SIGINT)
         assert "the search was stopped" in search.stdout.read() and search.wait() == 0
     assert len(Path("out.csv").read_text().splitlines()) == 401
+
+
+def interrupt_when_blocked(*arguments):
+    """The status of a command that gets Ctrl-C once it waits for a pipe. Its output is read only after that."""
+    with subprocess.Popen([PROGRAM, *arguments], stdout=subprocess.PIPE) as process:
+        try:
+            while Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[0] not in "SZ":
+                time.sleep(0.01)
+            process.send_signal(signal.SIGINT)
+            process.communicate(timeout=30)
+            return process.returncode
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("command", ["plan", "compile"])
+def test_ctrl_c_while_writing_replaces_nothing(command):
+    write("out/plan.json", "earlier")
+    os.mkfifo("out/report.html")
+    arguments = {"plan": [write("in.csv", CLEAN), "-o", "out/plan.json", "--report", "out/report.html"],
+                 "compile": [RECOMMENDER, "-o", "out"]}
+    assert interrupt_when_blocked(command, *arguments[command]) == -signal.SIGINT
+    assert sorted(os.listdir("out")) == ["plan.json", "report.html"] and Path("out/plan.json").read_text() == "earlier"
+
+
+def test_ctrl_c_that_stops_no_search_ends_the_program():
+    """The first plan of a chain is the best, and its explanation fills the pipe."""
+    chain = {"inputs": ["t0"], "outputs": ["t1"],
+             "tensors": [{"name": f"t{i}", "dtype": "int8", "shape": [8]} for i in range(2)],
+             "ops": [{"name": "n" * 100_000, "type": "Relu", "inputs": ["t0"], "outputs": ["t1"]}]}
+    assert interrupt_when_blocked("compile", write("g.json", chain), "--explain", "-o", "out") == -signal.SIGINT
+    assert not Path("out").exists()

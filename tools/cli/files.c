@@ -178,6 +178,17 @@ static void write_draft(npr_call *call, draft *d, const cli_file *output) {
         fail_io(call, "write", output->path);
 }
 
+static void name_and_close(npr_call *call, draft *d) {
+    const char *handle = npr_format(call, "/proc/self/fd/%d", d->file);
+    if (d->temporary && !d->named && linkat(AT_FDCWD, handle, AT_FDCWD, d->temporary, AT_SYMLINK_FOLLOW) != 0)
+        fail_io(call, "write", d->path);
+    d->named = d->temporary != NULL;
+    int closed = close(d->file); /* where a network file system reports a full disk */
+    d->file = -1;
+    if (closed != 0)
+        fail_io(call, "write", d->path);
+}
+
 static void restore_signals(void *mask) {
     sigprocmask(SIG_SETMASK, mask, NULL);
 }
@@ -195,23 +206,17 @@ static void write_files(npr_call *call, void *data) {
     npr_defer(call, restore_signals, mask); /* first, so that it runs after the drafts are gone */
     if (cli_stdout_fault(false))
         npr_fail(call, NPR_IO, "%s", cli_stdout_fault(false));
-    for (int direct = 0; direct <= 1; direct++) /* what cannot be taken back comes last */
-        for (size_t i = 0; i < job->count; i++)
-            if (is_direct(&drafts[i]) == direct)
-                write_draft(call, &drafts[i], &job->files[i]);
-    sigset_t all;
+    for (size_t i = 0; i < job->count; i++)
+        if (!is_direct(&drafts[i]))
+            write_draft(call, &drafts[i], &job->files[i]);
+    for (size_t i = 0; i < job->count; i++) /* what cannot be taken back comes last */
+        if (is_direct(&drafts[i]))
+            write_draft(call, &drafts[i], &job->files[i]);
+    sigset_t all; /* signals wait, so that none comes between two files */
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
-    for (draft *d = drafts; d < drafts + job->count; d++) {
-        const char *handle = npr_format(call, "/proc/self/fd/%d", d->file);
-        if (d->temporary && !d->named && linkat(AT_FDCWD, handle, AT_FDCWD, d->temporary, AT_SYMLINK_FOLLOW) != 0)
-            fail_io(call, "write", d->path);
-        d->named = d->temporary != NULL;
-        int closed = close(d->file); /* where a network file system reports a full disk */
-        d->file = -1;
-        if (closed != 0)
-            fail_io(call, "write", d->path);
-    }
+    for (size_t i = 0; i < job->count; i++)
+        name_and_close(call, &drafts[i]);
     for (draft *d = drafts; d < drafts + job->count; d++) {
         if (d->named && rename(d->temporary, d->path) != 0)
             fail_io(call, "write", d->path);
@@ -221,7 +226,7 @@ static void write_files(npr_call *call, void *data) {
 }
 
 void cli_write_files(npr_call *call, const cli_file *files, size_t count) {
-    if (npr_try(call, write_files, &(writing){files, count}) != NPR_OK)
+    if (npr_try(call, write_files, &(writing){.files = files, .count = count}) != NPR_OK)
         npr_fail(call, call->status, "%s", call->message);
 }
 

@@ -55,7 +55,9 @@ int cli_spawn(npr_call *call, const char *const *argv, bool capture_errors, npr_
     npr_bytes said = cli_read_all(call, errors, argv[0], NPR_MAX_JSON_BYTES);
     close(errors);
     fwrite(said.data, 1, said.size, stderr);
-    return !ended ? -1 : WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    if (!ended)
+        return -1;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 /* With system calls alone, since a signal handler does this. */

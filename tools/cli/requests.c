@@ -65,9 +65,14 @@ static long brackets_opened(const npr_text *line) {
     bool quoted = false;
     for (size_t i = 0; i < line->count; i++) {
         char byte = line->items[i];
-        i += quoted && byte == '\\';
-        quoted ^= byte == '"';
-        depth += quoted ? 0 : (byte == '{' || byte == '[') - (byte == '}' || byte == ']');
+        if (byte == '"')
+            quoted = !quoted;
+        else if (quoted && byte == '\\')
+            i++;
+        else if (!quoted && (byte == '{' || byte == '['))
+            depth++;
+        else if (!quoted && (byte == '}' || byte == ']'))
+            depth--;
     }
     return depth;
 }

@@ -29,7 +29,14 @@ static bool steers(unsigned code) {
            (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
-/* Gives the end of what it has put at `to`. In UTF-8, all that steers is one byte or starts with C2 or E2. */
+/* In UTF-8, all that steers is one byte or starts with C2 or E2. */
+static size_t bytes_to_hold(unsigned char first) {
+    if (first == 0xe2)
+        return 3;
+    return first == 0xc2 ? 2 : 1;
+}
+
+/* Gives the end of what it has put at `to`. */
 static char *escape(escaper *e, unsigned char byte, char *to) {
     if (e->held_count == 0 && byte >= ' ' && byte <= '~') {
         *to = (char)byte;
@@ -40,7 +47,7 @@ static char *escape(escaper *e, unsigned char byte, char *to) {
         e->held_count = 0;
     }
     e->held[e->held_count++] = byte;
-    size_t length = e->held[0] == 0xe2 ? 3 : e->held[0] == 0xc2 ? 2 : 1;
+    size_t length = bytes_to_hold(e->held[0]);
     if (e->held_count < length)
         return to;
     e->held_count = 0;

@@ -5,7 +5,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+static struct sigaction usual_interrupt; /* what Ctrl-C does outside a search */
 static volatile sig_atomic_t interrupted;
+static bool searching, search_was_stopped;
 static double next_progress_line;
 static bool progress_shown;
 
@@ -17,11 +19,13 @@ const char *cli_human_bytes(npr_call *call, int64_t bytes) {
     size_t unit = 0;
     for (; amount >= 1024; unit++)
         amount /= 1024;
-    return npr_format(call, "%.*f %s", amount < 10 ? 2 : amount < 100 ? 1 : 0, amount, units[unit]);
+    int decimals = (amount < 10) + (amount < 100);
+    return npr_format(call, "%.*f %s", decimals, amount, units[unit]);
 }
 
+/* It serves once, so that a second Ctrl-C ends the program. */
 static void interrupt(int number) {
-    (void)number;
+    sigaction(number, &usual_interrupt, NULL);
     interrupted = true;
 }
 
@@ -36,20 +40,30 @@ static bool show_progress(void *user, const npr_progress *progress) {
     }
     while (next_progress_line <= progress->seconds)
         next_progress_line += 0.2;
-    return !interrupted;
+    search_was_stopped = interrupted;
+    return !search_was_stopped;
 }
 
 void cli_begin_search(npr_call *call) {
-    /* The handler serves once, so that a second Ctrl-C ends the program. */
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)}, NULL);
+    sigaction(SIGINT, NULL, &usual_interrupt);
+    if (usual_interrupt.sa_handler == SIG_IGN) /* one that could stop the search must not be lost just after it */
+        usual_interrupt.sa_handler = SIG_DFL;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESTART}, NULL);
+    searching = true;
     next_progress_line = 0.5;
     call->listener.progress = show_progress;
 }
 
+/* A Ctrl-C that came when no search was left to stop was meant for the program. */
 void cli_end_search(void) {
+    if (!searching)
+        return;
     if (progress_shown)
         dprintf(STDERR_FILENO, "\r\033[K");
-    progress_shown = false;
+    searching = progress_shown = false;
+    sigaction(SIGINT, &usual_interrupt, NULL);
+    if (interrupted && !search_was_stopped)
+        raise(SIGINT);
 }
 
 void cli_print_json(npr_call *call, json_t *value) {
