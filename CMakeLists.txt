@@ -13,14 +13,12 @@ option(NPURULES_TESTS "Build the C tests, the fuzzers' replay and the benchmark"
 option(NPURULES_WERROR "Treat warnings as errors" OFF)
 set(NPURULES_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
-find_package(PkgConfig REQUIRED)
-set(NPURULES_PACKAGES lua5.4-lpeg lua5.4 jansson)
-pkg_check_modules(NPURULES_DEPS REQUIRED IMPORTED_TARGET GLOBAL ${NPURULES_PACKAGES})
-find_path(NPURULES_XXHASH_DIR xxhash.h REQUIRED)
+include(tools/cmake/dependencies.cmake)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # for libraries outside the system's folders
 # Without contraction, every machine rounds the planner's scores alike, and so finds the same plan.
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -ffp-contract=off -fno-plt
   $<$<BOOL:${NPURULES_WERROR}>:-Werror>)
@@ -32,7 +30,7 @@ if(NPURULES_SANITIZE)
 endif()
 
 add_executable(npurules_embed tools/cmake/embed.c)
-target_link_libraries(npurules_embed PRIVATE PkgConfig::NPURULES_DEPS)
+target_link_libraries(npurules_embed PRIVATE npurules_dependencies)
 
 # Gives in `source` a C file that holds the files that match the patterns, as the list `name`.
 function(npurules_embed source name)
@@ -62,8 +60,8 @@ foreach(folder rules tools/importers)
 endforeach()
 
 add_library(npurules_objects OBJECT ${engine_sources} ${engine_files})
-target_include_directories(npurules_objects PUBLIC engine engine/include PRIVATE ${NPURULES_XXHASH_DIR})
-target_link_libraries(npurules_objects PUBLIC PkgConfig::NPURULES_DEPS m ${CMAKE_DL_LIBS})
+target_include_directories(npurules_objects PUBLIC engine engine/include)
+target_link_libraries(npurules_objects PUBLIC npurules_dependencies m ${CMAKE_DL_LIBS})
 set_property(SOURCE engine/api/engine.c PROPERTY COMPILE_DEFINITIONS NPR_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE engine/core/installation.c PROPERTY COMPILE_DEFINITIONS NPR_WAYS_TO_DATA=${ways_to_data})
 
@@ -72,7 +70,7 @@ add_library(npurules_static STATIC $<TARGET_OBJECTS:npurules_objects>)
 foreach(library npurules_shared npurules_static)
   target_include_directories(${library} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(${library} PRIVATE ${NPURULES_DEPS_LINK_LIBRARIES} m ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE ${NPURULES_LIBRARIES} m ${CMAKE_DL_LIBS})
 endforeach()
 set_target_properties(npurules_shared PROPERTIES OUTPUT_NAME npurules EXPORT_NAME npurules
   VERSION ${PROJECT_VERSION} SOVERSION 1)
@@ -83,18 +81,20 @@ add_library(npurules::static ALIAS npurules_static)
 # ---- The command line and the Lua module ----
 
 if(NPURULES_TOOLS)
+  find_path(NPURULES_CSV_DIR csv.h REQUIRED)
   find_library(NPURULES_CSV_LIBRARY csv REQUIRED)
   file(GLOB file_sources CONFIGURE_DEPENDS tools/csv/*.c tools/report/*.c tools/importers/tflite/*.c)
   npurules_embed(report_files npr_report_files tools/report/page/*)
   add_library(npurules_files STATIC ${file_sources} ${report_files})
-  target_link_libraries(npurules_files PUBLIC npurules_static ${NPURULES_CSV_LIBRARY} PkgConfig::NPURULES_DEPS)
-  target_include_directories(npurules_files PUBLIC engine tools)
+  target_link_libraries(npurules_files PUBLIC npurules_static ${NPURULES_CSV_LIBRARY} npurules_dependencies)
+  target_include_directories(npurules_files PUBLIC engine tools ${NPURULES_CSV_DIR})
 
   npurules_embed(module_files npr_module_files tools/module/*.lua)
   add_library(npurules_binding OBJECT tools/module/module.c tools/module/json.c ${module_files})
-  target_include_directories(npurules_binding PRIVATE tools engine engine/include ${NPURULES_DEPS_INCLUDE_DIRS})
+  target_include_directories(npurules_binding PRIVATE tools engine engine/include)
+  target_link_libraries(npurules_binding PRIVATE npurules_dependencies)
   add_library(npurules_module MODULE $<TARGET_OBJECTS:npurules_binding>)
-  target_link_libraries(npurules_module PRIVATE npurules_shared PkgConfig::NPURULES_DEPS ${CMAKE_DL_LIBS})
+  target_link_libraries(npurules_module PRIVATE npurules_shared npurules_dependencies ${CMAKE_DL_LIBS})
   set_target_properties(npurules_module PROPERTIES OUTPUT_NAME npurules PREFIX ""
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lua INSTALL_RPATH "$ORIGIN/../..")
 
@@ -108,6 +108,7 @@ if(NPURULES_TOP_LEVEL)
   include(tools/cmake/install.cmake)
 endif()
 if(NPURULES_TESTS)
+  find_package(PkgConfig REQUIRED)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)

@@ -87,6 +87,24 @@ def test_find_package(prefix):
     build_consumer("find_package(npurules 0.2 REQUIRED)", f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
+def test_the_package_does_not_pass_for_the_release_before(prefix):
+    write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(consumer C)\n"
+          "find_package(npurules 0.1 QUIET)\nmessage(STATUS [${npurules_FOUND}:${npurules_CONSIDERED_VERSIONS}])\n")
+    assert "[0:0.2.0" in run("cmake", "-S", ".", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_lpeg_is_found_as_a_module_and_without_pkg_config():
+    library = re.search("NPURULES_LPEG_LIBRARY:FILEPATH=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
+    module = Path(write("prefix/lib/lua/5.4/lpeg.so", Path(library).read_bytes())).resolve()
+    configure = ["cmake", "-S", ROOT, f"-DCMAKE_PREFIX_PATH={Path('prefix').resolve()}",
+                 "-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON", "-B"]
+    run(*configure, "build")
+    assert f"NPURULES_LPEG_LIBRARY:FILEPATH={module}\n" in Path("build/CMakeCache.txt").read_text()
+    run("cc", "-shared", "-fPIC", write("other.c", "int luaopen_lpeg(void *L) { return 0; }"), "-o", module)
+    refused = subprocess.run([*configure, "other"], capture_output=True, text=True)
+    assert refused.returncode != 0 and "is not an LPeg for" in " ".join(refused.stderr.split())
+
+
 def test_fetch_content():
     shutil.copytree(ROOT, "origin", ignore=shutil.ignore_patterns(".*", "build*", "tests"))
     for command in (

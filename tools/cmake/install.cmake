@@ -10,7 +10,7 @@ write_basic_package_version_file(npurules-config-version.cmake COMPATIBILITY Sam
 install(FILES ${PROJECT_BINARY_DIR}/npurules-config-version.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-list(JOIN NPURULES_DEPS_LDFLAGS " " pc_private_libraries)
+list(JOIN NPURULES_LIBRARIES " " pc_private_libraries)
 configure_file(tools/cmake/npurules.pc.in npurules.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/npurules.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
