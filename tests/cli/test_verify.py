@@ -252,6 +252,32 @@ def test_a_folder_is_checked_against_its_own_target():
     assert verify("out")["target"] == "ascend910b"
 
 
+def test_a_folder_is_checked_against_its_own_rule_file_and_settings():
+    rules = write("chips/mine.lua", 'return { extends = "ascend910b", memory = { ub = 64 * KiB } }')
+    plan = compile_graph(graph_of([9000, 32], [9000, 64]), "-t", rules, "--set", "ub_reserve=0")
+    plan.setdefault("rules", {"target": rules, "settings": ["ub_reserve=0"]})
+    write("out/plan.json", plan)
+    assert verify("out")["target"] == "mine"
+    assert verify("out", "--set", "ub_reserve=32KiB", status=1)["failed"] == 1
+    write("out/plan.json", {**plan, "rules": {"target": rules, "settings": ["ub_reserve=32KiB"]}})
+    assert verify("out", status=1)["failed"] == 1
+    write("out/plan.json", plan)
+    Path("chips").rename("moved")
+    assert "made with the target chips/mine.lua, which does not load" in npurules("verify", "out", status=1).stderr
+    assert verify("out", "-t", "moved/mine.lua")["verified"] == 1
+    write(rules, 'return { extends = "ascend910b" }')
+    assert "made for a ub of 65536 bytes" in npurules("verify", "out", status=1).stderr
+
+
+def test_a_plan_that_names_no_rules_keeps_its_targets_reserve():
+    plan = compile_graph(graph_of([9000, 32], [9000, 64]), "-t", "ascend910b", "--set", "ub_reserve=0")
+    plan.pop("rules", None)
+    write("out/plan.json", plan)
+    assert verify("out", status=1)["failed"] == 1 and verify("out", "--set", "ub_reserve=0")["ok"]
+    write("out/plan.json", {**plan, "target": "elsewhere"})
+    assert "name its file with --target" in npurules("verify", "out", status=1).stderr
+
+
 def test_folder_is_checked_as_it_lies():
     plan = compile_graph(RECOMMENDER)
     assert "this target's ub has 65536" in npurules("verify", "out", "--set", "ub=64KiB", status=1).stdout

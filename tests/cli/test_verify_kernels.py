@@ -228,10 +228,10 @@ def test_a_plan_of_version_2():
     assert (summary["verified"], summary["programs"]) == (3, 1)
 
 
-@pytest.mark.parametrize("address", ["T *to = y.GetPhyAddr();", "uint64_t at = y.GetPhyAddr(); T *to = (T *)at;"])
-def test_a_model_may_take_an_address_for_a_pointer_or_an_integer(address):
-    shutil.copytree(ROOT / "tests/released/comet", "comet")
+def test_a_model_takes_an_address_as_an_integer():
+    shutil.copytree(ROOT / "examples/comet", "comet")
     text = Path("comet/comet_model.h").read_text().replace("y.SetValue(at++, ", "to[next++] = (")
+    address = "uint64_t at = y.GetPhyAddr(); T *to = (T *)at;"
     write("model.h", text.replace("    for (uint32_t row = 0, at = 0;", address + "for (uint32_t row = 0, next = 0;"))
     assert verify_ops([JOIN], "-t", "comet/comet.lua", "--model", "model.h")["variants"]["pair"]["verified"] == 1
 

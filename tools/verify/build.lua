@@ -10,7 +10,6 @@ local SHOWN_BYTES = 4000
 ---@field command string[]
 ---@field preamble string
 ---@field chip Chip
----@field models string[]
 ---@field files table<string, string>
 local Workshop = {}
 Workshop.__index = Workshop
@@ -65,13 +64,12 @@ function build.workshop(chip, models, prelude, files)
   for _, name in ipairs(ROUTINES) do
     add("-include", folder .. "/" .. name)
   end
-  add("-include", folder .. "/before_models.h")
   for _, path in ipairs(models) do
     add("-include", path, "-iquote", string.match(path, "^.*/"))
   end
-  local preamble = '#undef GetPhyAddr\n#include "harness.h"\n' .. prelude
+  local preamble = '#include "harness.h"\n' .. prelude
   return setmetatable({
-    folder = folder, command = command, preamble = preamble, chip = chip, models = models, files = files,
+    folder = folder, command = command, preamble = preamble, chip = chip, files = files,
   }, Workshop)
 end
 
@@ -224,31 +222,6 @@ function Workshop:compile_c(kernel)
   end
 end
 
-function Workshop:errors_in_models(output)
-  local count = 0
-  for _, path in ipairs(self.models) do
-    count = count + select(2, string.gsub(output, string.gsub(path, "%p", "%%%0") .. ":[%d:]+ error: ", ""))
-  end
-  return count
-end
-
--- GetPhyAddr once gave a pointer. It still does in users' models, if they fare better that way.
-function Workshop:compile_either_way(kernels)
-  self:write("before_models.h", self.gives_pointers or "")
-  local compiled, output = self:compile(kernels)
-  if self.gives_pointers or self:errors_in_models(output) == 0 then
-    return compiled, output
-  end
-  self.gives_pointers = "#define GetPhyAddr npr_pointer\n"
-  local now_compiled, new_output = self:compile_either_way(kernels)
-  if self:errors_in_models(new_output) < self:errors_in_models(output) then
-    return now_compiled, new_output
-  end
-  self.gives_pointers = nil
-  self:write("before_models.h", "")
-  return compiled, output
-end
-
 -- No kernel is to blame for a fault of the compiler, or of a user's model.
 function Workshop:require_sound_model()
   if not self.model_is_sound then
@@ -284,7 +257,7 @@ function Workshop:build(kernels)
   end
   kernels = without_errors(kernels)
   while true do
-    local compiled, output = self:compile_either_way(kernels)
+    local compiled, output = self:compile(kernels)
     if compiled then
       return kernels
     end

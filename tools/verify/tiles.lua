@@ -121,7 +121,7 @@ local function copies_job(case, op, concat, positions)
 end
 
 ---@param case Case which gains its kernels and variants
----@param op Op? absent where the plan has no moves, as one of the first release
+---@param op Op? absent where the plan has no moves
 ---@param concat table
 ---@param kernel_at fun(index: integer): Kernel
 ---@return Job

@@ -62,7 +62,10 @@ function common.keys(...)
   local keys, seen = {}, {}
   for _, t in ipairs { ... } do
     for key in pairs(t) do
-      keys[#keys + 1], seen[key] = not seen[key] and key or nil, true
+      if not seen[key] then
+        seen[key] = true
+        table.insert(keys, key)
+      end
     end
   end
   table.sort(keys)
@@ -84,6 +87,14 @@ end
 ---@return string
 function common.where(item)
   return item.line > 0 and item.file .. ":" .. item.line or item.file
+end
+
+---A file's bytes, or the end of the program.
+---@param path string
+---@return string
+function common.read_file(path)
+  local file <close>, problem = io.open(path, "rb")
+  return file and file:read "a" or cli.fail("io", "cannot read " .. (problem or path .. ": it is not a file"))
 end
 
 ---What a file holds: `{ graph = table }`, or `{ requests = { { text = ..., line = ... }, ... } }`.

@@ -1,6 +1,7 @@
 -- `npurules verify`: runs generated code on the host model in model/. See docs/verify.md.
 local build = require "verify.build"
 local common = require "cli.common"
+local folders = require "verify.folder"
 local npurules = require "npurules"
 local plans = require "verify.plan"
 local report = require "verify.report"
@@ -9,7 +10,6 @@ local run = require "verify.run"
 local sweep = require "verify.sweep"
 
 local DEFAULT_SWEEP, MAX_SWEEP, MAX_SYMBOL = 300, 100000, 0xffffffff
-local PLAN_VERSIONS = { true, true }
 local SOURCE_EXTENSIONS = { c = true, h = true, cpp = true }
 
 local function whole_number(text, what, least, most)
@@ -28,15 +28,10 @@ local function read_bound()
   return { values = values, used = {} }
 end
 
-local function read_file(path)
-  local file <close>, problem = io.open(path, "rb")
-  return file and file:read "a" or cli.fail("io", "cannot read " .. (problem or path .. ": it is not a file"))
-end
-
 local function model_paths()
   local paths = {}
   for i, path in ipairs(cli.options.model) do
-    paths[i] = read_file(path) and cli.real_path(path) or cli.fail("io", "cannot find " .. path)
+    paths[i] = common.read_file(path) and cli.real_path(path) or cli.fail("io", "cannot find " .. path)
   end
   return paths
 end
@@ -49,8 +44,8 @@ local function values_of(entries)
   return values
 end
 
-local function chip_of(rules)
-  local params, ub = values_of(rules.params), values_of(rules.memory).ub or 0
+local function chip_of(rules, planned_ub)
+  local params, ub = values_of(rules.params), planned_ub or values_of(rules.memory).ub or 0
   return {
     params = params, dtypes = values_of(rules.dtypes), block_bytes = params.block_bytes or 1,
     ub = ub, usable_ub = math.max(ub - (params.ub_reserve or 0), 0),
@@ -80,25 +75,17 @@ local function sweep_cases(engine, chip, count, bound)
   local cases, first_refused = {}, nil
   sweep.offer(chip, count, function(request)
     local case = requests.case(engine, chip, "case " .. #cases + 1, npurules.encode(request), bound)
-    first_refused = first_refused or case.skipped and case
-    cases[#cases + 1] = not case.skipped and case or nil
+    if case.skipped then
+      first_refused = first_refused or case
+    else
+      table.insert(cases, case)
+    end
     return not case.skipped
   end)
   return #cases > 0 and cases or { first_refused }
 end
 
-local function read_plan(folder)
-  local path = folder .. "/plan.json"
-  local plan, problem = npurules.decode(read_file(path))
-  local is_plan = type(plan) == "table" and type(plan.ops) == "table" and type(plan.kernels) == "table"
-  -- A null in a list would end it early and hide what follows. Such a list cannot be encoded again.
-  if not is_plan or not PLAN_VERSIONS[plan.version] or not pcall(npurules.encode, plan) then
-    cli.fail("bad_input", path .. ": " .. (problem or "not a plan of version 1 or 2"))
-  end
-  return plan
-end
-
--- The C and C++ among a plan's files. One of the first release lists none, and has kernels.h.
+-- The C and C++ among a plan's files. A plan that lists none has kernels.h.
 local function sources_of(plan, read)
   local files = {}
   for _, name in ipairs(type(plan.files) == "table" and plan.files or { "kernels.h" }) do
@@ -106,19 +93,6 @@ local function sources_of(plan, read)
     files[name] = SOURCE_EXTENSIONS[extension] and read(name) or nil
   end
   return files
-end
-
--- A folder is checked against the target that it was compiled for, unless another is named.
-local function open_for(plan)
-  local target = common.option "target"
-  if not target and plan and type(plan.target) == "string" then
-    local opened, engine = pcall(npurules.open, plan.target)
-    if opened then
-      return engine
-    end
-    io.stderr:write("npurules: warning: the plan's target is not on the search path; name its file with --target\n")
-  end
-  return common.open(target)
 end
 
 -- For a graph, its plan and files; otherwise the cases of the requests.
@@ -143,19 +117,15 @@ local count = whole_number(common.option "sweep" or tostring(DEFAULT_SWEEP), "--
 if path and common.option "sweep" then
   cli.fail("misuse", "verify takes either a FILE or --sweep")
 end
-local plan = path and cli.list(path) and read_plan(path)
-local engine <close> = open_for(plan)
+local plan = path and cli.list(path) and folders.read_plan(path)
+local engine <close> = plan and folders.open_rules(path, plan) or common.open(common.option "target")
 local rules = engine:describe()
-local chip = chip_of(rules)
+local chip = chip_of(rules, plan and folders.ub(path, plan, rules))
 
 math.randomseed(seed)
 local cases, prelude, files
 if plan then
-  -- The plan says what ub it was made for, but not what reserve.
-  if #cli.options.target + #cli.options.set == 0 and math.tointeger(plan.ub) then
-    chip.ub, chip.usable_ub = math.tointeger(plan.ub), math.tointeger(plan.ub)
-  end
-  files = sources_of(plan, function(name) return read_file(path .. "/" .. name) end)
+  files = sources_of(plan, function(name) return common.read_file(path .. "/" .. name) end)
 elseif path then
   plan, files, cases = read_input(engine, chip, path, bound)
 elseif #variant_rules(rules) == 0 then

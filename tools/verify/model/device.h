@@ -208,7 +208,7 @@ template <typename T> struct LocalTensor {
     template <typename Other> LocalTensor<Other> ReinterpretCast() const {
         return {bytes};
     }
-    // This is also what GetPhyAddr means in a user's model that builds only if that gives a pointer.
+    // The model's own way to the elements. The device has no such call.
     T *npr_pointer(uint32_t offset = 0) const {
         if (bytes.size > 0)
             model::use_in_routine(bytes.start);
