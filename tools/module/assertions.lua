@@ -34,7 +34,10 @@ end
 register("fired", function(result, decision, rule)
   local lines, told, holds = {}, {}, false
   local function tell(line)
-    lines[#lines + 1], told[line] = not told[line] and line or nil, true
+    if not told[line] then
+      told[line] = true
+      table.insert(lines, line)
+    end
   end
   for _, event in ipairs(result.trace) do
     if event.decision == decision then
@@ -91,11 +94,24 @@ register("gives", function(result, expected)
   return not path, encode(expected) .. ".", (path and "It differs at " .. path .. ". " or "") .. outcome(result)
 end)
 
--- assert.emits(result, text)
-register("emits", function(result, text)
-  local code = result.code or result.kernels_source
-  if not code then
+-- The generated texts by name: those of a compiled graph's files, or the code of one kernel.
+local function generated(result, only)
+  local texts = result.files or { ["The code"] = result.code }
+  if next(texts) == nil then
     error("Expected generated code. " .. outcome(result), 0)
+  elseif only and not texts[only] then
+    error(string.format('Expected a file "%s", but the rules write none of that name.', only), 0)
   end
-  return string.find(code, text, 1, true) ~= nil, "the code to contain: " .. text, "The code is:\n" .. code
+  return only and { [only] = texts[only] } or texts
+end
+
+-- assert.emits(result, text, [file])
+register("emits", function(result, text, file)
+  local holds, shown = false, {}
+  for name, content in pairs(generated(result, file)) do
+    holds = holds or string.find(content, text, 1, true) ~= nil
+    shown[#shown + 1] = name .. " is:\n" .. content
+  end
+  table.sort(shown)
+  return holds, (file or "the code") .. " to contain: " .. text, table.concat(shown, "\n")
 end)

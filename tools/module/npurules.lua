@@ -41,7 +41,9 @@ local function rule_arguments(target, options)
     settings[#settings + 1] = name .. "=" .. setting_text(value)
   end
   local folders = { options.rules_path or "", session.rules_path or "", os.getenv "NPURULES_PATH" or "" }
-  target = target or not options.text and (session.target or os.getenv "NPURULES_TARGET") or nil
+  if not target and not options.text then
+    target = session.target or os.getenv "NPURULES_TARGET"
+  end
   return target, options.text, table.concat(folders, ":"), table.unpack(settings)
 end
 
@@ -87,8 +89,10 @@ function Engine:eval(request)
   return setmetatable(result, {
     engine = self, -- for the assertions
     __index = function(_, key)
-      trace = trace or key == "trace" and answer(true).trace or nil
-      return key == "trace" and trace or nil
+      if key == "trace" then
+        trace = trace or answer(true).trace
+        return trace
+      end
     end,
   })
 end

@@ -3,7 +3,7 @@ local diff_rules = require "cli.diff_rules"
 local npurules = require "npurules"
 local wording = require "cli.wording"
 
-local MAX_EXAMPLES = 3
+local MAX_EXAMPLES, MAX_VALUES = 3, 10
 
 local engines = { common.open(cli.operands[1]), common.open(cli.operands[2]) }
 
@@ -56,16 +56,23 @@ local function pair_events(old_trace, new_trace)
       end
     end
   end
-  -- One more event that comes out as others of its op do, such as for a shorter last tile, is no change either.
+  -- One more event of a decision that both sides take for its op, such as for a shorter last tile, is no change of
+  -- its own, unless it brings in another rule.
   local function unmatched(trace, others, side)
     local seen = {}
+    local function rule_of(event)
+      return topic(event) .. "\0" .. event.rule
+    end
     for _, event in ipairs(others) do
-      seen[topic(event) .. outcome_text(outcome_of(event))] = event.op ~= nil
+      seen[rule_of(event)] = event.op ~= nil
+      if partner_of[event] then
+        seen[rule_of(partner_of[event])] = event.op ~= nil
+      end
     end
     for _, event in ipairs(trace) do
       if partner_of[event] and side == "old" then
         table.insert(paired, { old = event, new = partner_of[event] })
-      elseif not partner_of[event] and not seen[topic(event) .. outcome_text(outcome_of(event))] then
+      elseif not partner_of[event] and not seen[rule_of(event)] then
         table.insert(paired, { [side] = event })
       end
     end
@@ -73,6 +80,18 @@ local function pair_events(old_trace, new_trace)
   unmatched(old_trace, new_trace, "old")
   unmatched(new_trace, old_trace, "new")
   return paired
+end
+
+-- What differs between two outcomes, for people: the rule if it is another, and the results that are not the same.
+local function change_text(from, to)
+  if not from or not to or from.vetoed or to.vetoed then
+    return outcome_text(from) .. " -> " .. outcome_text(to)
+  end
+  local old, new = wording.differing_fields(from.result, to.result)
+  if from.rule == to.rule then
+    return string.format('"%s": %s', from.rule, wording.changed_fields(old, new))
+  end
+  return outcome_text { rule = from.rule, result = old } .. " -> " .. outcome_text { rule = to.rule, result = new }
 end
 
 -- Adds the decisions that came out differently to `changes`, grouping those that changed alike.
@@ -86,8 +105,12 @@ local function compare_traces(changes, label, old_trace, new_trace)
         table.insert(changes.list, changes.by_kind[kind])
       end
       local about, places = event.op or event.subject, changes.by_kind[kind].about
-      about = label and label .. (about and " " .. about or "") or about or "the graph"
-      places[#places + 1] = places[#places] ~= about and about or nil
+      if label then
+        about = about and label .. " " .. about or label
+      end
+      if places[#places] ~= (about or "the graph") then
+        table.insert(places, about or "the graph")
+      end
     end
   end
 end
@@ -97,7 +120,7 @@ local function compile_effect(result)
     return { error = result.error.message }
   end
   local effect = result.plan.arena
-  effect.segments, effect.kernels = #result.plan.segments, #result.plan.kernels
+  effect.segments, effect.kernels = #result.plan.segments, #(result.plan.kernels or {})
   effect.spaces = {}
   for _, space in ipairs(result.plan.spaces or {}) do
     effect.spaces[space.name] = space.name ~= "arena" and space.size or nil
@@ -133,35 +156,64 @@ local function compare_on(path)
   return report
 end
 
-local function print_decisions(decisions)
-  common.say("\n%s", #decisions > 0 and "Decisions that change:" or "No decision changes.")
-  for _, change in ipairs(decisions) do
-    local count = #change.about
-    common.say("  %s: %s -> %s", change.decision, outcome_text(change.from), outcome_text(change.to))
-    common.say(
-      "    for %s%s",
-      table.concat(change.about, ", ", 1, math.min(count, MAX_EXAMPLES)),
-      count > MAX_EXAMPLES and " and " .. count - MAX_EXAMPLES .. " more" or ""
-    )
+local function add_places(list, places)
+  for _, place in ipairs(places) do
+    if not list[place] then
+      list[place] = true
+      table.insert(list, place)
+    end
+  end
+end
+
+local function places_text(places)
+  local shown = math.min(#places, MAX_EXAMPLES)
+  return table.concat(places, ", ", 1, shown) .. (#places > shown and " and " .. #places - shown .. " more" or "")
+end
+
+-- One entry for each decision and pair of rules. It has the text of its first change, the places where the change is
+-- the `same`, and those where it has `other` values. The entries of one decision stand together.
+local function entries_of(changes)
+  local entries, entry_of, rank_of = {}, {}, {}
+  for i, change in ipairs(changes) do
+    local text = change_text(change.from, change.to)
+    local key = npurules.encode { change.decision, (change.from or {}).rule or false, (change.to or {}).rule or false }
+    rank_of[change.decision] = rank_of[change.decision] or i
+    if not entry_of[key] then
+      local rank = rank_of[change.decision] * #changes + i
+      entry_of[key] = { decision = change.decision, text = text, rank = rank, same = {}, other = {} }
+      table.insert(entries, entry_of[key])
+    end
+    add_places(entry_of[key][text == entry_of[key].text and "same" or "other"], change.about)
+  end
+  table.sort(entries, function(a, b) return a.rank < b.rank end)
+  return entries
+end
+
+local function print_decisions(changes)
+  common.say("\n%s", #changes > 0 and "Decisions that change:" or "No decision changes.")
+  for _, entry in ipairs(entries_of(changes)) do
+    local others = #entry.other > 0 and "; with other values for " .. places_text(entry.other) or ""
+    common.say("  %s: %s\n    for %s%s", entry.decision, entry.text, places_text(entry.same), others)
   end
 end
 
 local function print_arena(from, to)
-  common.say "\nArena:"
   if from.error or to.error then
-    return common.say("  %s refuses the graph: %s", cli.operands[from.error and 1 or 2], from.error or to.error)
+    return common.say("\n%s refuses the graph: %s", cli.operands[from.error and 1 or 2], from.error or to.error)
   end
   local rows = {}
   local function add_row(name, old, new)
-    local change = old == new and "same" or string.format("%+d", new - old)
-    table.insert(rows, { name, tostring(old), "->", tostring(new), change })
+    if old ~= new then
+      table.insert(rows, { name, tostring(old), "->", tostring(new), string.format("%+d", new - old) })
+    end
   end
   for _, key in ipairs { "reuse_end", "atomic_end", "io_end", "lower_bound", "segments", "kernels" } do
-    add_row(key, from[key], to[key])
+    add_row(key, from[key] or 0, to[key] or 0)
   end
   for _, name in ipairs(common.keys(from.spaces, to.spaces)) do
     add_row("space " .. name, from.spaces[name] or 0, to.spaces[name] or 0)
   end
+  common.say("\n%s", #rows > 0 and "Arena:" or "The arena is the same.")
   common.print_columns("  ", rows)
 end
 
@@ -170,14 +222,33 @@ local function brief(value)
   return #text > 60 and string.sub(text, 1, utf8.offset(text, 0, 58) - 1) .. "..." or text
 end
 
+-- Goes down to the values that differ. Lists of different lengths differ as a whole.
+local function add_differences(lines, path, from, to)
+  if type(from) == "table" and type(to) == "table" and #from == #to then
+    for i = 1, #from do
+      add_differences(lines, string.format("%s[%d]", path, i - 1), from[i], to[i])
+    end
+    for _, key in ipairs(#from == 0 and common.keys(from, to) or {}) do
+      add_differences(lines, path == "" and key or path .. "." .. key, rawget(from, key), rawget(to, key))
+    end
+  elseif type(from) == "string" and type(to) == "string" and from ~= to then
+    local old, new = wording.first_different_lines(from, to)
+    table.insert(lines, string.format("%s: %s -> %s", path, brief(old), brief(new)))
+  elseif from ~= to then
+    table.insert(lines, string.format("%s: %s -> %s", path, brief(from), brief(to)))
+  end
+end
+
 local function print_results(results)
   common.say("\n%s", #results > 0 and "Results that change:" or "No result changes.")
   for _, change in ipairs(results) do
-    for _, key in ipairs(common.keys(change.from, change.to)) do
-      local from, to = rawget(change.from, key), rawget(change.to, key)
-      if from == nil or to == nil or npurules.encode(from) ~= npurules.encode(to) then
-        common.say("  line %d: %s: %s -> %s", change.line, key, brief(from), brief(to))
-      end
+    local lines = {}
+    add_differences(lines, "", change.from, change.to)
+    for i = 1, math.min(#lines, MAX_VALUES) do
+      common.say("  line %d: %s", change.line, lines[i])
+    end
+    if #lines > MAX_VALUES then
+      common.say("  line %d: and %d more values", change.line, #lines - MAX_VALUES)
     end
   end
 end

@@ -53,23 +53,49 @@ function diff_rules.changes(a, b)
   return changes
 end
 
-local function first_different_line(text, other)
-  local others = string.gmatch(other .. "\n", "([^\n]*)\n")
-  for line in string.gmatch(text .. "\n", "([^\n]*)\n") do
-    if line ~= others() then
-      return line
-    end
-  end
-  return ""
-end
-
-local function side(change, item, other)
+-- An entry or a rule that only one of the targets has.
+local function whole(change, item)
   if change.decision then
-    return wording.rule(item) .. (item.before and not other and ", before " .. item.before or "")
-  elseif change.section == "templates" and other then
-    return "first differs at: " .. first_different_line(item.value, other.value)
+    return wording.rule(item) .. (item.before and change.to and ", before " .. item.before or "")
   end
   return wording.value(change.section, item.value)
+end
+
+local function parts_of_rule(rule)
+  local parts = { when = rule.when }
+  for name, value in pairs(rule.result) do
+    parts[name] = value
+  end
+  return parts
+end
+
+local function parts_of_family(family)
+  local parts = {}
+  for name, formula in pairs(family.facts) do
+    parts[name] = formula
+  end
+  for i, move in ipairs(family.moves) do
+    for name, value in pairs(move) do
+      parts[string.format("moves[%d].%s", i - 1, name)] = value
+    end
+  end
+  return parts
+end
+
+-- What differs in an entry or a rule that both have.
+local function difference(change)
+  local old, new, section = change.from.value, change.to.value, change.section
+  if change.decision then
+    return wording.changed_fields(parts_of_rule(change.from), parts_of_rule(change.to))
+  elseif section == "templates" then
+    local old_line, new_line = wording.first_different_lines(old, new)
+    return wording.changed_fields({ ["first differs at"] = old_line }, { ["first differs at"] = new_line })
+  elseif section == "families" then
+    return wording.changed_fields(parts_of_family(old), parts_of_family(new))
+  elseif type(old) == "table" and type(new) == "table" and #old + #new == 0 then
+    return wording.changed_fields(old, new)
+  end
+  return wording.value(section, old) .. " -> " .. wording.value(section, new)
 end
 
 ---@param changes table[]
@@ -81,12 +107,12 @@ function diff_rules.print(changes)
       heading = title
       common.say("%s", title)
     end
-    for i, sign in ipairs { "-", "+" } do
-      local item, other = change[i == 1 and "from" or "to"], change[i == 1 and "to" or "from"]
-      if item then
-        common.say("  %s %s: %s%s", sign, change.name, side(change, item, other),
-          item.file and "  [" .. common.where(item) .. "]" or "")
-      end
+    local item = change.to or change.from
+    local place = item.file and "  [" .. common.where(item) .. "]" or ""
+    if change.from and change.to then
+      common.say("  ~ %s: %s%s", change.name, difference(change), place)
+    else
+      common.say("  %s %s: %s%s", change.to and "+" or "-", change.name, whole(change, item), place)
     end
   end
   if #changes == 0 then

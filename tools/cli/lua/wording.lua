@@ -37,6 +37,49 @@ function wording.fields(fields)
   return table.concat(parts, ", ")
 end
 
+local function shown(value)
+  return value == nil and "nothing" or npurules.encode(value)
+end
+
+---Each table without the fields that the other has too, with the same value.
+---@param a table<string, any>
+---@param b table<string, any>
+---@return table<string, any>, table<string, any>
+function wording.differing_fields(a, b)
+  local only_a, only_b = {}, {}
+  for _, key in ipairs(common.keys(a, b)) do
+    if shown(a[key]) ~= shown(b[key]) then
+      only_a[key], only_b[key] = a[key], b[key]
+    end
+  end
+  return only_a, only_b
+end
+
+---`key old -> new, ...` for the fields that differ.
+---@param old table<string, any>
+---@param new table<string, any>
+---@return string
+function wording.changed_fields(old, new)
+  local parts = {}
+  for i, key in ipairs(common.keys(wording.differing_fields(old, new))) do
+    parts[i] = string.format("%s %s -> %s", key, shown(old[key]), shown(new[key]))
+  end
+  return table.concat(parts, ", ")
+end
+
+---The first line in which two texts differ, from each. One that has ended gives nil.
+---@param a string
+---@param b string
+---@return string?, string?
+function wording.first_different_lines(a, b)
+  local next_of_a, next_of_b = string.gmatch(a .. "\n", "([^\n]*)\n"), string.gmatch(b .. "\n", "([^\n]*)\n")
+  local of_a, of_b
+  repeat
+    of_a, of_b = next_of_a(), next_of_b()
+  until of_a ~= of_b or not of_a
+  return of_a, of_b
+end
+
 ---An entry's value, on one line unless it is a family.
 ---@param section string
 ---@param value any
