@@ -89,7 +89,7 @@ return {
   dtypes = {
     required(integer("bits", 1, "Width of an element.")),
     choice("kind", { "signed", "unsigned", "float", "opaque" },
-      "How arrays read an element: as an integer, or a float of IEEE 754. One that is opaque, the default, only moves."),
+      "How an element is read: as an integer, or a float of IEEE 754. One that is opaque, the default, only moves."),
     {
       name = "ctype", type = "word",
       about = "Its C name. Concat kernels need one, and a width that divides a block.",
@@ -135,6 +135,11 @@ return {
     field("default", "any", "What a rule gives that leaves it out."),
     field("text", "word", "For a template, the fact that holds its text; `NAME_text` by default."),
     field("about", "word", "A line of description."),
+  },
+
+  -- The fields of an entry of `files` that is a table, and not the name of a template.
+  binary_file = {
+    required(field("bytes", "word", "A formula that gives an array, whose bytes are the file.")),
   },
 
   -- The fields of an entry of `spaces`.

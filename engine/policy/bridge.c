@@ -51,6 +51,7 @@ static int push_value(lua_State *L, npr_value value) {
         lua_pushstring(L, value.text);
         break;
     case NPR_VALUE_LIST:
+    case NPR_VALUE_STRUCT:
         lua_pushlightuserdata(L, (void *)value.list);
         break;
     case NPR_VALUE_RECORD:
@@ -173,6 +174,28 @@ static int length(lua_State *L) {
     return push_value(L, npr_read_length(npr_policy_of(L)->calling, lua_touserdata(L, 1)));
 }
 
-const luaL_Reg npr_native_evaluation[] = {
-    {"record", record}, {"evaluate", evaluate}, {"watch", watch}, {"serial", serial}, {"fact", fact},
-    {"item", item},     {"length", length},     {"outer", outer}, {"invoke", invoke}, {NULL, NULL}};
+/* array(array): the name of its dtype, its shape as a list, and its number of elements. */
+static int array(lua_State *L) {
+    const npr_array *given = lua_touserdata(L, 1);
+    push_value(L, npr_text_value(given->dtype.name));
+    push_value(L, npr_integers_value(npr_policy_of(L)->call, given->shape, given->rank));
+    push_value(L, npr_integer_value(given->count));
+    return 3;
+}
+
+/* element(array, index from 0): nil if there is none. */
+static int element(lua_State *L) {
+    npr_call *call = npr_policy_of(L)->call;
+    const npr_array *given = lua_touserdata(L, 1);
+    int64_t index = lua_tointeger(L, 2);
+    if (index < 0 || index >= given->count)
+        return push_value(L, (npr_value){0});
+    if (given->dtype.kind == NPR_ELEMENT_FLOAT)
+        return push_value(L, npr_real_value(npr_array_real(call, given, index)));
+    return push_value(L, npr_integer_value(npr_array_integer(call, given, index)));
+}
+
+const luaL_Reg npr_native_evaluation[] = {{"array", array},       {"element", element}, {"record", record},
+                                          {"evaluate", evaluate}, {"watch", watch},     {"serial", serial},
+                                          {"fact", fact},         {"item", item},       {"length", length},
+                                          {"outer", outer},       {"invoke", invoke},   {NULL, NULL}};

@@ -68,6 +68,10 @@ npr_value npr_ask(npr_call *call, npr_record *record, const char *name);
 /* The same for a "#decision". */
 npr_rule npr_ask_rule(npr_call *call, npr_record *record, const char *name);
 
+/* A value as JSON on one line. A record of facts is null, and an array has the `dtype`, `shape` and `data` of a tensor.
+ */
+const char *npr_json_of(npr_call *call, npr_value value);
+
 /* Tells whoever listens why the engine did not do what a rule allowed. */
 void npr_trace_veto(npr_call *call, const char *decision, npr_rule rule, const char *reason);
 

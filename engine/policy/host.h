@@ -12,6 +12,7 @@ typedef struct {
     double next_reading; /* of the thread's clock, by the wall clock */
     double last_reading; /* of the thread's clock; 0 if the time since then is not the rules' */
     size_t arena_bytes;  /* that the call held at the start of this run */
+    int64_t bulk_bytes;  /* of arrays, in this run */
     double seconds;      /* used in this run */
 } npr_limits;
 

@@ -11,12 +11,16 @@
 
 enum {
     DERIVED_BYTES = 256 * 1024 * 1024, /* of lists and text, for one answer */
+    EMITTED_BYTES = 16 * 1024 * 1024,
+    BULK_BYTES = 1024 * 1024 * 1024, /* of arrays and their text, for one answer */
+    COPIES_OF_BULK = 8,              /* that text may make, as it grows and passes from template to template */
     MAX_STEPS = 50 * 1000 * 1000,
     STEPS_FORGIVEN = 20 * 1000, /* at each run: a large graph needs many runs, but cannot have the limit for each */
     STEPS_PER_CHECK = 50,
 };
 static const double max_seconds = 0.8;
 static const double seconds_forgiven = 0.002;
+static const double seconds_per_bulk_byte = 10e-9;
 
 void npr_limits_start(npr_call *call) {
     call->rule_steps = npr_max(0, call->rule_steps - STEPS_FORGIVEN);
@@ -50,7 +54,8 @@ static bool out_of_time(npr_call *call, npr_limits *limits) {
 static const char *excess_of(npr_call *call) {
     npr_limits *limits = &call->policy->limits;
     call->next_check = call->rule_steps + STEPS_PER_CHECK;
-    if (call->arena->held > limits->arena_bytes + DERIVED_BYTES * (size_t)(1 + call->rule_scale))
+    size_t allowed = DERIVED_BYTES * (size_t)(1 + call->rule_scale) + COPIES_OF_BULK * (size_t)limits->bulk_bytes;
+    if (call->arena->held > limits->arena_bytes + allowed)
         return "the rules make more than 256 MiB of lists and text";
     if (call->rule_steps > MAX_STEPS * (1 + call->rule_scale) || out_of_time(call, limits))
         return "the rules run too long; the limits are 50 million steps and 0.8 seconds";
@@ -61,6 +66,21 @@ void npr_check_limits(npr_call *call) {
     const char *excess = excess_of(call);
     if (excess)
         npr_fail(call, NPR_BAD_RULES, "%s", excess);
+}
+
+/* A model's weights are as large as they are, so work on them earns the time and the memory that it takes. */
+void npr_charge_bulk(npr_call *call, int64_t bytes) {
+    npr_limits *limits = &call->policy->limits;
+    limits->bulk_bytes = npr_saturating_add(limits->bulk_bytes, bytes);
+    npr_limit(call, (size_t)limits->bulk_bytes, BULK_BYTES, "bytes of arrays for one answer");
+    limits->seconds -= seconds_per_bulk_byte * (double)bytes;
+    call->rule_seconds -= seconds_per_bulk_byte * (double)bytes;
+    npr_charge(call, 1);
+}
+
+void npr_check_emitted(npr_call *call, size_t size) {
+    size_t allowed = EMITTED_BYTES * (size_t)(1 + call->rule_scale) + (size_t)call->policy->limits.bulk_bytes;
+    npr_limit(call, size, allowed, "bytes of emitted text");
 }
 
 /* As a Lua error, so that it is blamed on the line of Lua that is running. */

@@ -18,7 +18,8 @@ typedef enum {
     NPR_VALUE_LIST,
     NPR_VALUE_RECORD,
     NPR_VALUE_REAL,
-    NPR_VALUE_ARRAY
+    NPR_VALUE_ARRAY,
+    NPR_VALUE_STRUCT /* a record that an expression wrote: a list in which each field's value follows its name */
 } npr_value_type;
 
 /* Two words, so that it travels in registers. A zeroed one is nothing. */

@@ -33,6 +33,7 @@ function contexts.new(scope, written, what)
   local is_part = scope.whole and not scope.declaration.family
   return {
     scope = scope.whole or scope,
+    home = scope,
     own = is_part and scope or scope.whole or scope,
     sight = contexts.sight(scope),
     origin = written.origin,

@@ -9,7 +9,7 @@ local tables = require "tables"
 
 local SCOPES = tables.by_name(require "schemas.facts")
 local TEXT = { type = "word" }
-local MAX_DECISIONS, MAX_RESULTS = 200, 32
+local MAX_DECISIONS, MAX_RESULTS, MAX_PARAMETERS = 200, 32, 16
 
 local definitions = {}
 
@@ -131,6 +131,7 @@ local function put_text(target, layer, section, name, value, place, replaceable)
   entries.put(layer, section, key, value, place, function()
     return origin.trusted and value or entries.is_identifier(place, name) and entries.checked(place, name, TEXT, value)
   end)
+  return section[key] and section[key].place == place and section[key]
 end
 
 function definitions.facts(target, layer, scope, formulas, place)
@@ -142,6 +143,37 @@ function definitions.facts(target, layer, scope, formulas, place)
         put_text(target, layer, target.facts[scope], name, value, name_place, replaceable)
       end)
     end)
+  end
+end
+
+-- The name and the parameters in a heading such as "scale(x, m, e)"; or nil after a fault.
+local function read_heading(heading, place)
+  local name, list = string.match(heading, "^([^(]*)%((.*)%)$")
+  if not name then
+    return faults.add(place, 'a formula is headed by its name and parameters, as in ["%s(a, b)"]', heading)
+  end
+  local parameters = {}
+  for parameter in string.gmatch(string.find(list, "%S") and list .. "," or "", "%s*(.-)%s*,") do
+    table.insert(parameters, entries.is_identifier(place, parameter) and parameter or "?")
+  end
+  if #parameters > MAX_PARAMETERS or #tables.keys(tables.set(parameters)) < #parameters then
+    return faults.add(place, "a formula has at most %d parameters, each with a name of its own", MAX_PARAMETERS)
+  end
+  return name, parameters
+end
+
+function definitions.formulas(target, layer, heading, value, place)
+  local name, parameters = read_heading(heading, place)
+  local entry = name and put_text(target, layer, target.formulas, name, value, place)
+  if not entry then
+    return
+  end
+  entry.parameters = parameters
+  if not layer.origin.trusted then -- its types are checked where it is called
+    local syntax, problem = require("grammar").expression(entry.value)
+    if not syntax then
+      faults.add(place, "formula %s: cannot read %s: %s", name, faults.show(entry.value), problem)
+    end
   end
 end
 

@@ -72,8 +72,13 @@ return function(target)
     outputs = entries(target.outputs),
     families = describe_families(target),
     facts = {},
+    formulas = {},
     decisions = {},
   }
+  for name, entry in pairs(names.listed(target.formulas)) do
+    local heading = string.gsub(name, "^[%w_]+", "%0(" .. table.concat(entry.parameters, ", ") .. ")")
+    description.formulas[heading] = located(entry.place, { value = entry.value })
+  end
   for scope, formulas in pairs(target.facts) do
     description.facts[scope] = entries(formulas)
   end

@@ -32,7 +32,8 @@ return function(target)
     end
   end
   for name, entry in pairs(target.dtypes) do
-    table.insert(export.dtypes, { name, entry.value.bits, entry.value.ctype or "", KINDS[entry.value.kind or "opaque"] })
+    local dtype = entry.value
+    table.insert(export.dtypes, { name, dtype.bits, dtype.ctype or "", KINDS[dtype.kind or "opaque"] })
   end
   for i, word in ipairs(target.words) do
     export.words[i] = word_of(word, target.arguments[word].value)

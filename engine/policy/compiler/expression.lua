@@ -1,28 +1,30 @@
 -- Checks the types in an expression's syntax, and turns it into a tree for the evaluator.
 local faults = require "faults"
 local names = require "names"
+local tables = require "tables"
 local trees = require "trees"
 local types = require "types"
 
 ---@class Context
 ---@field scope table whose facts have bare names
+---@field home table the scope that it was written in, which may be a part or a family
 ---@field own table the scope of the record in hand: the same, or that of a part
 ---@field sight { [integer]: table, records: table<integer, Tree> } tables of names, and whose each is
 ---@field origin Origin
 ---@field place Place
 ---@field what string how messages refer to the expression
----@field variables table<string, { type: Type, level: integer }>
----@field level integer how many loops enclose the place in hand
+---@field variables table<string, { type: Type, level: integer, member: integer? }>
+---@field level integer how many frames, of loops and the like, enclose the place in hand
 ---@field params table<string, any> the parameters that were read
 ---@field reads_facts boolean?
 ---@field broken boolean?
 ---@field waits boolean? its parts may be compiled when they are first reached
 
-local MAX_DEPTH = 60
+local MAX_DEPTH, MAX_STRUCT_SPELLING = 60, 2000
 local UNITS = { KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }
 local NUMERIC = { integer = true, size = true }
 
--- For each kind of syntax, what compiles it. operators.lua and functions.lua add more.
+-- For each kind of syntax, what compiles it. operators.lua, loops.lua and functions.lua add more.
 local forms = {}
 local expression = { forms = forms }
 
@@ -103,20 +105,23 @@ local number = expression.number
 function expression.condition(context, node, reading)
   return expect(context, node, { boolean = true }, "true or false", reading)
 end
-local condition = expression.condition
 
----The list and the filter of a loop, whose variable stays in sight until `leave` is called.
+---Brings into sight the variables of a new frame: one that is its whole value, or the items of the list that is.
 ---@param context Context
----@param loop table
----@return Tree list, Tree filter, fun() leave
-function expression.loop(context, loop)
-  local name = loop[1]
-  local list, t = expression.list(context, loop[2])
-  local outer = context.variables[name]
-  context.level = context.level + 1
-  context.variables[name] = { type = t.item or types.invalid, level = context.level }
-  return list, loop[3] and condition(context, loop[3]) or trees.literal(true), function()
-    context.variables[name], context.level = outer, context.level - 1
+---@param variables { name: string, type: Type }[]
+---@param as_list boolean?
+---@return fun() leave puts them out of sight again
+function expression.bind(context, variables, as_list)
+  local outer, level = context.variables, context.level
+  context.variables, context.level = {}, level + 1
+  for name, variable in pairs(outer) do
+    context.variables[name] = variable
+  end
+  for i, variable in ipairs(variables) do
+    context.variables[variable.name] = { type = variable.type, level = level + 1, member = as_list and i - 1 }
+  end
+  return function()
+    context.variables, context.level = outer, level
   end
 end
 
@@ -126,10 +131,22 @@ end
 ---@param wanted Type
 ---@return Tree
 function expression.widen(tree, t, wanted)
-  if types.leaf(wanted) ~= types.real or types.leaf(t) == types.real then
+  if not types.is_widened(t, wanted) then
     return tree
   end
   return math.type(t.literal) and trees.literal(t.literal * 1.0) or { "real", tree }
+end
+
+---Reports a literal word that is none of the choices, if there are any.
+---@param context Context
+---@param choices table<string, any>?
+---@param literal any
+function expression.check_choice(context, choices, literal)
+  if choices and type(literal) == "string" and not choices[literal] then
+    local hint = faults.suggest(literal, choices)
+    fault(context, "it can never be %s%s", faults.show(literal),
+      hint ~= "" and hint or "; it is one of " .. string.sub(table.concat(tables.keys(choices), ", "), 1, 300))
+  end
 end
 
 function forms.number(context, node)
@@ -170,6 +187,32 @@ function forms.list(context, node)
   local literal = #literals == #node and literals or nil
   local t = { name = "list", item = item or types.integer, empty = not item, literal = literal }
   return literal and trees.literal(literal) or tree, t
+end
+
+function forms.struct(context, node)
+  local given, size = {}, 1
+  for _, field in ipairs(node) do
+    if given[field[1]] then
+      return fault(context, "the field %s is given twice", field[1])
+    end
+    given[field[1]] = field[2]
+  end
+  local tree, members = { "struct" }, {}
+  for name, syntax in tables.sorted(given) do
+    local value, t = compile(context, syntax)
+    table.insert(tree, trees.literal(name))
+    table.insert(tree, value)
+    table.insert(members, { name = name, type = types.general(t) })
+    size = size + #types.spelling(t)
+  end
+  if size > MAX_STRUCT_SPELLING then
+    return fault(context, "this record has too many fields, with those of the records inside it")
+  end
+  return tree, { name = "struct", members = members }
+end
+
+function forms.named(context, node)
+  return fault(context, "an argument cannot be named here; to compare %s, write `==`", node[1])
 end
 
 -- What was most likely meant by a name that means nothing here.
@@ -217,7 +260,8 @@ function forms.name(context, node)
   local variable = context.variables[name]
   local found, position = names.find(name, context.origin, sight)
   if variable then
-    return { "variable", datum = context.level - variable.level }, variable.type
+    local tree = { "variable", datum = context.level - variable.level }
+    return variable.member and { "member", tree, datum = variable.member } or tree, variable.type
   elseif found and position < #sight then
     return read(context, found, sight.records[position])
   elseif UNITS[name] then
@@ -232,32 +276,71 @@ function forms.name(context, node)
   return trees.literal(found.value), t.item and { name = "list", item = t.item, literal = found.value } or t
 end
 
+local ARRAY_FIELDS = {
+  shape = types.list(types.integer), rank = types.integer, elements = types.integer, element_bits = types.integer,
+  bytes = types.integer, dtype = types.word,
+}
+
+local function no_field(context, t, name, known)
+  return fault(context, "%s has no %s %s%s", types.describe(t), t.scope and "fact" or "field", faults.show(name),
+    faults.suggest(name, known))
+end
+
+local function member(context, tree, t, name)
+  for i, each in ipairs(t.members) do
+    if each.name == name then
+      return { "member", tree, datum = 2 * i - 1 }, each.type
+    end
+  end
+  return no_field(context, t, name, tables.by_name(t.members))
+end
+
+local HAS_FIELDS = { record = true, struct = true, array = true }
+local HAS_ITEMS = { list = true, array = true }
+
 forms["."] = function(context, node)
-  local tree, t = expression.record(context, node[1])
+  local tree, t = expect(context, node[1], HAS_FIELDS, "something with facts of its own")
   local name = node[2]
-  local fact = t.scope and names.find(name, context.origin, { t.scope.facts })
   if t == types.invalid then
     return tree, t
-  elseif not fact then
-    return fault(context, "%s has no fact %s%s", types.describe(t), faults.show(name),
-      faults.suggest(name, t.scope.facts))
+  elseif t.members then
+    return member(context, tree, t, name)
+  elseif t == types.array and ARRAY_FIELDS[name] then
+    return { "array_" .. name, tree }, ARRAY_FIELDS[name]
+  elseif t == types.array then
+    return no_field(context, t, name, ARRAY_FIELDS)
+  end
+  local fact = names.find(name, context.origin, { t.scope.facts })
+  if not fact then
+    return no_field(context, t, name, t.scope.facts)
   end
   return read(context, fact, tree)
 end
 
-forms["[]"] = function(context, node)
-  local list, t = expression.list(context, node[1])
-  if node[2].op ~= "slice" then
-    return { "item", list, (number(context, node[2])) }, t.item or types.invalid
-  end
+local function slice(context, tree, t, bounds)
   local function bound(syntax, default)
     return syntax and number(context, syntax) or trees.literal(default)
   end
-  return { "slice", list, bound(node[2][1]), bound(node[2][2]), bound(node[2][3], 1) }, types.common(t, t)
+  local start, stop, step = bound(bounds[1]), bound(bounds[2]), bound(bounds[3], 1)
+  if t == types.array then
+    return { "array_slice", tree, trees.literal(0), start, stop, step }, t
+  end
+  return { "slice", tree, start, stop, step }, types.general(t)
+end
+
+forms["[]"] = function(context, node)
+  local tree, t = expect(context, node[1], HAS_ITEMS, "a list")
+  if node[2].op == "slice" then
+    return slice(context, tree, t, node[2])
+  elseif t == types.array then
+    return { "element", tree, (number(context, node[2])) }, types.integer
+  end
+  return { "item", tree, (number(context, node[2])) }, t.item or types.invalid
 end
 
 forms["#"] = function(context, node)
-  return { "length", (expression.list(context, node[1])) }, types.integer
+  local tree, t = expect(context, node[1], HAS_ITEMS, "a list")
+  return { t == types.array and "array_elements" or "length", tree }, types.integer
 end
 
 return expression

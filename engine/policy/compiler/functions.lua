@@ -1,77 +1,25 @@
--- The functions that an expression can call: those of the language, and those that a scope has among its raw facts.
+-- The functions that an expression can call: those of the language, those that a scope has among its raw facts, and
+-- the formulas of rule files.
+local calls = require "calls"
 local expression = require "expression"
 local faults = require "faults"
+local loops = require "loops"
+local names = require "names"
 local trees = require "trees"
 local types = require "types"
 require "operators"
 
 local fault = expression.fault
 
-local function numeric(t)
-  return t.name == "integer" and types.integer or t
-end
-
-local RUNNING = { "running" }
-local NO_EXTREME = "an empty list has no least or greatest item"
-
-local function fold(combine, start, real_start, if_empty)
-  return function(context, list, filter, node)
-    local accepted = { integer = true, size = true, real = real_start ~= nil }
-    local item, t = expression.expect(context, node, accepted, real_start and "a number" or "an integer")
-    if t == types.real then
-      return { "fold", list, filter, { "real_" .. combine, RUNNING, item }, trees.literal(real_start), datum = if_empty }, t
-    end
-    local stays_symbolic = combine == "add" or combine == "multiply"
-    return { "fold", list, filter, { combine, RUNNING, item }, trees.literal(start), datum = if_empty },
-      stays_symbolic and numeric(t) or types.integer
-  end
-end
-
-local function stop_at(truth)
-  return function(context, list, filter, node, reading)
-    return { "until", list, filter, (expression.condition(context, node, reading)), datum = truth }, types.boolean
-  end
-end
-
--- f(ITEM for x in list). Each takes the context, the loop's list and filter, the item's syntax, and the reading.
-local REDUCERS = {
-  all = stop_at(false),
-  any = stop_at(true),
-  sum = fold("add", 0, 0.0),
-  product = fold("multiply", 1, 1.0),
-  gcd = fold("gcd", 0),
-  min = fold("min", math.maxinteger, math.huge, NO_EXTREME),
-  max = fold("max", math.mininteger, -math.huge, NO_EXTREME),
-}
-
--- Counts the items that are not false.
-function REDUCERS.count(context, list, filter, node)
-  local item, t = expression.compile(context, node)
-  local more = { "add", RUNNING, trees.literal(1) }
-  local step = t.name == "boolean" and { "pick", item, RUNNING, more } or { "sequence", item, more }
-  return { "fold", list, filter, step, trees.literal(0) }, types.integer
-end
-
-function REDUCERS.list(context, list, filter, node)
-  local item, t = expression.compile(context, node)
-  return { "collect", list, filter, item }, types.list(t)
-end
-
-function REDUCERS.flatten(context, list, filter, node)
-  local item, t = expression.list(context, node)
-  return { "flatten", { "collect", list, filter, item } }, t.item and types.list(t.item) or t
-end
-
-function REDUCERS.starts(context, list, filter, node)
-  local item, t = expression.number(context, node)
-  return { "starts", { "collect", list, filter, item } }, types.list(numeric(t))
-end
-
 local INTEGERS = types.list(types.integer)
-local SIZE, REAL, WORD = types.size, types.real, types.word
+local SIZE, REAL, WORD, ARRAY = types.size, types.real, types.word, types.array
+local DTYPE = { name = "word", among = "dtypes" }
+local BYTE_ORDER = { name = "word", choices = { little = true, big = true } }
+local ONE = trees.literal(1)
 
 -- The ways to call each function, of which the first that fits is taken: the types of the arguments, the type that it
--- `gives` (by default that of the first argument), and its `operation` (by default its name).
+-- `gives` (by default that of the first argument), and its `operation` (by default its name). That may be a function
+-- from the arguments' trees to the call's.
 local FUNCTIONS = {
   align = { { SIZE, SIZE } },
   multiple = { { SIZE, SIZE, gives = types.boolean } },
@@ -85,7 +33,11 @@ local FUNCTIONS = {
   pow = { { REAL, REAL, gives = REAL } },
   mantissa = { { REAL, SIZE, gives = types.integer } },
   exponent = { { REAL, SIZE, gives = types.integer } },
-  range = { { SIZE, gives = INTEGERS } },
+  range = {
+    { SIZE, gives = INTEGERS, operation = function(stop) return { "range", trees.literal(0), stop, ONE } end },
+    { SIZE, SIZE, gives = INTEGERS, operation = function(start, stop) return { "range", start, stop, ONE } end },
+    { SIZE, SIZE, SIZE, gives = INTEGERS },
+  },
   position = {
     { INTEGERS, SIZE, gives = types.integer }, { types.list(REAL), REAL, gives = types.integer },
     { types.list(WORD), WORD, gives = types.integer },
@@ -93,6 +45,46 @@ local FUNCTIONS = {
   quoted = { { WORD, gives = WORD } },
   identifier = { { WORD, gives = WORD } },
   indented = { { WORD } },
+  hex = {
+    { SIZE, gives = WORD, operation = function(value) return { "hex", value, ONE } end },
+    { SIZE, SIZE, gives = WORD },
+    { ARRAY, gives = WORD, operation = function(array) return { "template", { "emit_hex", array }, datum = 0 } end },
+  },
+
+  array = { { INTEGERS, DTYPE, gives = ARRAY }, { types.list(REAL), DTYPE, gives = ARRAY } },
+  values = { { ARRAY, gives = INTEGERS, operation = function(array) return { "elements", array, datum = false } end } },
+  reals = {
+    { ARRAY, gives = types.list(REAL), operation = function(array) return { "elements", array, datum = true } end },
+  },
+  convert = { { ARRAY, DTYPE } },
+  reinterpret = { { ARRAY, DTYPE } },
+  reshape = { { ARRAY, INTEGERS } },
+  transpose = { { ARRAY, INTEGERS } },
+  pad = { { ARRAY, INTEGERS, INTEGERS, SIZE } },
+  take = { { ARRAY, SIZE, INTEGERS } },
+  sum = { { ARRAY, INTEGERS, operation = "array_sum" } },
+  slice = {
+    { ARRAY, SIZE, SIZE, SIZE, SIZE, operation = "array_slice" },
+    { ARRAY, SIZE, SIZE, SIZE, operation = function(array, axis, start, stop)
+      return { "array_slice", array, axis, start, stop, ONE }
+    end },
+  },
+  join = {
+    { types.list(ARRAY), SIZE, gives = ARRAY },
+    { types.list(WORD), WORD, gives = WORD, passes_text = true, operation = "join_text" },
+    { INTEGERS, WORD, gives = WORD, passes_text = true, operation = "join_text" },
+  },
+  signed = { { SIZE, SIZE, gives = INTEGERS } },
+  packed = {
+    { types.list(INTEGERS), BYTE_ORDER, gives = ARRAY, operation = function(fields, order)
+      local function is(word)
+        return { "equal", order, trees.literal(word) }
+      end
+      local neither = { "fail", datum = "a byte order is 'little' or 'big'" }
+      return { "packed", fields, { "pick", { "first", is "little", is "big" }, trees.literal(false),
+        trees.literal(true), neither } }
+    end },
+  },
 }
 for _, name in ipairs { "single", "exp", "log", "sqrt" } do
   FUNCTIONS[name] = { { REAL, gives = REAL } }
@@ -101,7 +93,6 @@ for _, name in ipairs { "round", "floor", "ceil", "trunc" } do
   FUNCTIONS[name] = { { types.integer, operation = "sequence" }, { REAL, gives = types.integer } }
 end
 
-local READINGS = { surely = true, possibly = true }
 local COUNTS = { "one argument", "two arguments" }
 
 local function wrong_count(context, name, wanted)
@@ -122,6 +113,23 @@ local function first_misfit(signature, given)
   end
 end
 
+local function call_with(context, name, signature, arguments, given)
+  local t = signature.gives or types.general(given[1])
+  for i, wanted in ipairs(signature) do
+    arguments[i] = expression.widen(arguments[i], given[i], wanted)
+    expression.check_choice(context, wanted.among and context.scope.target.known[wanted.among] or wanted.choices,
+      given[i].literal)
+    if signature.passes_text and types.leaf(given[i]).from_graph then
+      t = types.graph_text
+    end
+  end
+  local operation = signature.operation or name
+  if type(operation) == "function" then
+    return operation(table.unpack(arguments)), t
+  end
+  return { operation, table.unpack(arguments) }, t
+end
+
 local function call_function(context, name, node)
   local arguments, given = {}, {}
   for i = 2, #node do
@@ -131,11 +139,7 @@ local function call_function(context, name, node)
   for _, signature in ipairs(FUNCTIONS[name]) do
     local position = #signature == #given and first_misfit(signature, given)
     if position == nil then
-      local tree = { signature.operation or name }
-      for i, t in ipairs(given) do
-        tree[i + 1] = expression.widen(arguments[i], t, signature[i])
-      end
-      return tree, signature.gives or types.common(given[1], given[1])
+      return call_with(context, name, signature, arguments, given)
     elseif position and position > misfit then
       nearest, misfit = signature, position
     end
@@ -174,7 +178,7 @@ end
 
 local function invoke(context, fact, record, node)
   local arguments, t, takes = { "list" }, fact.type, fact.takes
-  if #node - 1 > #takes or #node - 1 < (takes.least or #takes) or node[3] and node[3].op == "for" then
+  if #node - 1 > #takes or #node - 1 < (takes.least or #takes) then
     return wrong_count(context, fact.key, #takes)
   end
   for i = 1, #node - 1 do
@@ -188,7 +192,7 @@ local function invoke(context, fact, record, node)
   end
   context.reads_facts = true
   local tree = { "invoke", record or { "whole" }, arguments, datum = fact.slot }
-  if node[2].op == "string" then
+  if node[2] and node[2].op == "string" then
     tree = { "noted", tree, datum = string.format("%s('%s')", fact.key, node[2][1]) }
   end
   -- A sample that happens to be empty does not tell C that reals are wanted.
@@ -207,30 +211,80 @@ function expression.forms.method(context, node)
   return record, types.invalid
 end
 
-function expression.forms.call(context, node, reading)
-  local name, count = node[1], #node - 1
-  local looping, signature = count == 2 and node[3].op == "for", FUNCTIONS[name]
-  if REDUCERS[name] and (looping or count == 1) then -- f(list) is f(x for x in list).
-    local list, filter, leave = expression.loop(context, looping and node[3] or { "?", node[2] })
-    local tree, t = REDUCERS[name](context, list, filter, looping and node[2] or { op = "name", "?" }, reading)
-    leave()
-    return tree, t
-  elseif READINGS[name] and count == 1 then
-    return expression.condition(context, node[2], name)
-  elseif not looping and signature then
-    return call_function(context, name, node)
-  elseif signature or READINGS[name] then
-    return wrong_count(context, name, signature and #signature[1] or 1)
-  elseif REDUCERS[name] then
-    return fault(context, "%s takes a loop, as in %s(... for x in inputs)", name, name)
+-- Calls whose arguments are not all plain values. Each takes the context, the call and the reading.
+local SPECIAL = { fold = loops.fold, let = loops.let_call }
+
+for _, reading in ipairs { "surely", "possibly" } do
+  SPECIAL[reading] = function(context, node)
+    if #node ~= 2 then
+      return wrong_count(context, reading, 1)
+    end
+    return expression.condition(context, node[2], reading)
   end
+end
+
+for _, name in ipairs { "zip", "enumerate" } do
+  SPECIAL[name] = function(context)
+    return fault(context, "%s goes in a loop with several variables, as in `for a, b in %s(...)`", name, name)
+  end
+end
+
+function SPECIAL.include(context, node)
+  if not node[2] or node[2].op ~= "name" then
+    return fault(context, "include takes the name of a template, without quotes")
+  end
+  return calls.include(context, node[2][1], { table.unpack(node, 3) })
+end
+
+function SPECIAL.text(context, node)
+  if #node ~= 2 then
+    return wrong_count(context, "text", 1)
+  end
+  local tree, t = expression.compile(context, node[2])
+  if not types.is_printable(t) then
+    return fault(context, "cannot print %s", types.describe(t))
+  end
+  return { "template", tree, datum = 0 }, types.leaf(t).from_graph and types.graph_text or WORD
+end
+
+local function raw_function(context, name)
   for position, facts in ipairs(context.sight) do
     if facts[name] and facts[name].takes then
-      return invoke(context, facts[name], context.sight.records[position], node)
+      return facts[name], context.sight.records[position]
     end
   end
-  local of_op = context.scope.target.scopes.op.facts[name]
+end
+
+-- Only a user's formula hides a function of the engine's, and only from that user's file and its children.
+local function formula_named(context, name, is_built_in)
+  local entry, _, key = names.find(name, context.origin, { context.scope.target.formulas })
+  if not entry or is_built_in and not names.hides(key, entry, context.origin) then
+    return nil
+  end
+  entry.key, entry.used = key, true
+  return entry
+end
+
+function expression.forms.call(context, node, reading)
+  local name = node[1]
+  local raw, record = raw_function(context, name)
+  local formula = formula_named(context, name, raw or SPECIAL[name] or loops.REDUCERS[name] or FUNCTIONS[name])
+  if formula then
+    return calls.formula(context, formula, node)
+  elseif raw then
+    return invoke(context, raw, record, node)
+  elseif SPECIAL[name] then
+    return SPECIAL[name](context, node, reading)
+  elseif loops.REDUCERS[name] and #node == 2 then
+    return loops.reduce(context, name, node[2], reading)
+  elseif FUNCTIONS[name] then
+    return call_function(context, name, node)
+  elseif loops.REDUCERS[name] then
+    return fault(context, "%s takes a loop, as in %s(... for x in inputs)", name, name)
+  end
+  local target = context.scope.target
+  local of_op = target.scopes.op.facts[name]
   local hint = of_op and of_op.takes and "; only the scope op has it"
-    or faults.suggest(name, REDUCERS, FUNCTIONS, READINGS, { attr = true, has = true })
+    or faults.suggest(name, loops.REDUCERS, FUNCTIONS, SPECIAL, target.formulas, { attr = true, has = true })
   return fault(context, "unknown function %s%s", faults.show(name), hint)
 end

@@ -71,6 +71,19 @@ local function subscript(index, ...)
   return select("#", ...) > 0 and { op = "slice", index, ... } or index
 end
 
+local function comprehension(item, loop)
+  return loop and { op = "comprehension", item, loop } or item
+end
+
+local function list_or_loop(list)
+  return #list == 1 and list[1].op == "comprehension" and list[1] or list
+end
+
+local function alone(indentation, directive)
+  directive.indentation = indentation
+  return directive
+end
+
 -- `progress` is matched after every token.
 local function build(progress)
   local blank = S " \t\r\n" ^ 0 * progress
@@ -94,10 +107,15 @@ local function build(progress)
 
   local directive = node("for", "$for(" * blank * V "loop" * ")")
     + node("if", "$if(" * blank * expression * ")")
+    + node("elseif", "$elseif(" * blank * expression * ")")
+    + node("let", "$let(" * blank * V "named" * (comma * V "named") ^ 0 * ")")
     + node("else", "$else" * -name_character)
     + node("end", "$end" * -name_character)
-    + node("include", "$include(" * blank * name * (comma * expression) ^ -1 * ")")
-  local line_start = B "\n" * S " \t" ^ 0
+    + node("include", "$include(" * blank * name * (comma * V "argument") ^ 0 * ")")
+  local line_start = B "\n" * C(S " \t" ^ 0)
+  local function separated(item)
+    return (item * (comma * item) ^ 0 * comma ^ -1) ^ -1
+  end
 
   local rules = {
     expression = V "disjunction" * (word "if" * V "disjunction" * word "else" * expression) ^ -1 / choice,
@@ -115,21 +133,26 @@ local function build(progress)
       + node("boolean", word "true" * Cc(true) + word "false" * Cc(false))
       + node("call", V "call")
       + node("name", name * -P "(")
-      + node("list", token "[" * (expression * (comma * expression) ^ 0) ^ -1 * token "]")
+      + node("list", token "[" * separated(V "item") * token "]") / list_or_loop
+      + node("struct", token "{" * separated(node("named", name * token ":" * expression)) * token "}")
       + open * expression * close,
-    call = name * open * expression * (node("for", word "for" * V "loop") + (comma * expression) ^ 0) * close,
-    loop = name * word "in" * V "disjunction" * (word "if" * V "disjunction") ^ -1,
+    call = name * open * separated(V "argument") * close,
+    argument = V "named" + V "item",
+    named = node("named", name * token("=" * -P "=") * expression),
+    item = expression * node("for", word "for" * V "loop") ^ -1 / comprehension,
+    loop = V "clause" * (word "for" * V "clause") ^ 0,
+    clause = Ct(Ct(name * (comma * name) ^ 0) * word "in" * V "disjunction" * (word "if" * V "disjunction") ^ -1),
 
     whole_expression = blank * expression * -1,
     whole_loop = blank * node("for", V "loop") * -1,
     whole_template = Ct((V "piece" * progress) ^ 0) * -1,
     -- A directive that is alone on its line takes the line with it.
-    piece = Cp() * (line_start * V "directive" * line_end
+    piece = Cp() * (line_start * V "directive" * line_end / alone
       + V "directive"
       + "$" * (P "\\\n" + "()") * node("text", Cc "")
       + "$" * node("text", C "$")
       + "$(" * blank * node("field", expression) * ")"
-      + "$" * -(P "for(" + "if(" + "include(") * node("field", node("name", C(identifier)))
+      + "$" * -(P "for(" + "if(" + "elseif(" + "let(" + "include(") * node("field", node("name", C(identifier)))
       + node("text", C((1 - S "$\n") ^ 1 * P "\n" ^ -1 + "\n"))),
     directive = directive,
   }
@@ -146,7 +169,8 @@ local farthest, diagnosing
 local HABITS = {
   { "^.?&", "write `and`" }, { "^.?|", "write `or`" }, { "^.?!", "write `not`" }, { "^.?=[^=]", "write `==`" },
   { "^//", "write `/`, which rounds down" }, { "^.?%?", "write `a if condition else b`" },
-  { "^.?{", "a list is in [ ]" }, { "^.?%d* ?[KMG]iB", "a unit is a factor, as in 8 * MiB" },
+  { "^.?{", "a list is in [ ], and a record is like {rows: 3}" },
+  { "^.?%d* ?[KMG]iB", "a unit is a factor, as in 8 * MiB" },
 }
 
 local function habit_at(text, position)
@@ -189,7 +213,7 @@ function grammar.expression(text)
   return parse("=", text)
 end
 
----The same for `NAME in LIST`.
+---The same for the clauses of a loop, such as `NAME in LIST`.
 ---@param text string
 ---@return table?, string?, integer?
 function grammar.loop(text)

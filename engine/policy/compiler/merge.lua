@@ -10,8 +10,8 @@ local tables = require "tables"
 local HEADERS = { about = { type = "word" }, abstract = { type = "boolean" }, extends = { type = "word" } }
 -- In the order in which they apply.
 local SECTIONS = {
-  "declare", "params", "memory", "invariants", "dtypes", "arguments", "spaces", "facts", "templates", "families",
-  "decisions", "files",
+  "declare", "params", "memory", "invariants", "dtypes", "arguments", "spaces", "formulas", "facts", "templates",
+  "families", "decisions", "files",
 }
 local KEYS = tables.set { "about", "abstract", "extends", "include", table.unpack(SECTIONS) }
 local MAX_WORDS = 256
@@ -86,7 +86,7 @@ end
 return function(layers, overrides)
   local target = {
     layers = layers, files = {}, params = {}, invariants = {}, dtypes = {}, arguments = {}, spaces = {}, facts = {},
-    templates = {}, families = {}, outputs = {},
+    formulas = {}, templates = {}, families = {}, outputs = {},
     decisions = {}, -- by key, and as a list
     waiting = {}, -- by scope: see definitions.lua
     rewired = false, -- a user's file may have changed what shipped text means

@@ -45,8 +45,8 @@ local function change(decision, rules, rule, inherited)
     faults.add(rule.place, "rule %s: %s", faults.show(rule.name), string.format(format, ...))
   end
   local function absent(name, purpose, advice)
-    local hint = faults.suggest(name, tables.by_name(rules))
-    fault("%s has no rule %s to %s%s", decision, faults.show(name), purpose, hint ~= "" and hint or advice or "")
+    fault("%s has no rule %s to %s%s%s", decision, faults.show(name), purpose, advice or "",
+      faults.suggest(name, tables.by_name(rules)))
   end
 
   if body.remove ~= nil and (body.remove ~= true or #tables.keys(body) > 1) then

@@ -56,6 +56,15 @@ function names.find(name, origin, tables)
   end
 end
 
+---Whether an entry is a user's that a file sees before anything built in.
+---@param key string
+---@param entry table
+---@param origin Origin
+---@return boolean
+function names.hides(key, entry, origin)
+  return not origin.shipped and key ~= names.plain(key) and entry.since <= origin.generation
+end
+
 ---Whether a user's file takes over this shipped name just by using it.
 ---@param name string
 ---@param section "facts"|"templates"|"rules"

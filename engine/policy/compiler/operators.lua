@@ -3,7 +3,6 @@
 -- A comparison of sizes can be undecided. No third value exists at run time: the comparison is compiled for
 -- one reading, "surely" or "possibly", and wherever the reading would be unclear the rule has to state it.
 local expression = require "expression"
-local faults = require "faults"
 local tables = require "tables"
 local trees = require "trees"
 local types = require "types"
@@ -17,39 +16,57 @@ local function number(context, node)
   return expression.expect(context, node, NUMBERS, "a number")
 end
 
-function forms.negate(context, node)
-  local tree, t = number(context, node[1])
+local OR_ARRAY = { integer = true, size = true, real = true, array = true }
+
+local function negated(tree, t)
   if t.literal then
     return trees.literal(-t.literal), { name = "integer", literal = -t.literal }
+  elseif t == types.array then
+    return { "array_multiply", tree, trees.literal(-1) }, t
   end
-  return t == types.real and { "real_negate", tree } or { "subtract", trees.literal(0), tree }, types.common(t, t)
+  return t == types.real and { "real_negate", tree } or { "subtract", trees.literal(0), tree }, types.general(t)
 end
 
-local function arithmetic(name, left, left_type, right, right_type)
-  local t = types.common(left_type, right_type)
-  return { t == types.real and "real_" .. name or name, widen(left, left_type, t), widen(right, right_type, t) }, t
+function forms.negate(context, node)
+  return negated(expression.expect(context, node[1], OR_ARRAY, "a number"))
+end
+
+local function arithmetic(context, name, left, left_type, right_syntax)
+  local right, right_type = expression.expect(context, right_syntax, OR_ARRAY, "a number")
+  if left_type ~= types.array and right_type ~= types.array then
+    local t = types.common(left_type, right_type)
+    return { t == types.real and "real_" .. name or name, widen(left, left_type, t), widen(right, right_type, t) }, t
+  elseif left_type == types.real or right_type == types.real or name == "divide" then
+    return fault(context, "arrays have only +, - and *, with integers and with other arrays")
+  elseif name == "subtract" then
+    return { "array_add", left, (negated(right, right_type)) }, types.array
+  end
+  return { "array_" .. name, left, right }, types.array
 end
 
 for op, name in pairs { ["-"] = "subtract", ["*"] = "multiply", ["/"] = "divide" } do
   forms[op] = function(context, node)
-    local left, left_type = number(context, node[1])
-    return arithmetic(name, left, left_type, number(context, node[2]))
+    local left, left_type = expression.expect(context, node[1], OR_ARRAY, "a number")
+    return arithmetic(context, name, left, left_type, node[2])
   end
 end
 
-local ADDENDS = { integer = true, size = true, real = true, list = true }
+local ADDENDS = { integer = true, size = true, real = true, array = true, list = true, word = true }
 
 forms["+"] = function(context, node)
   local left, left_type = expression.expect(context, node[1], ADDENDS, "a number")
-  if NUMBERS[left_type.name] then
-    return arithmetic("add", left, left_type, number(context, node[2]))
+  if OR_ARRAY[left_type.name] then
+    return arithmetic(context, "add", left, left_type, node[2])
   elseif left_type == types.invalid then
     return compile(context, node[2]), left_type
   end
-  local right, right_type = expression.list(context, node[2])
+  local wanted = left_type.item and "a list" or "a word, which text(...) makes of a number"
+  local right, right_type = expression.expect(context, node[2], { [left_type.name] = true }, wanted)
   local t = types.common(left_type, right_type)
   if not t then
     return fault(context, "the items of a list must have one type")
+  elseif t.name == "word" then
+    return { "template", left, right, datum = 0 }, t
   end
   return { "flatten", { "list", widen(left, left_type, t), widen(right, right_type, t) } }, t
 end
@@ -83,14 +100,6 @@ forms["~"] = function(context, node)
   return { "bit_xor", expression.number(context, node[1]), trees.literal(-1) }, types.integer
 end
 
-local function check_choice(context, t, literal)
-  if t.choices and type(literal) == "string" and not t.choices[literal] then
-    local hint = faults.suggest(literal, t.choices)
-    fault(context, "it can never be %s%s", faults.show(literal),
-      hint ~= "" and hint or "; it is one of " .. string.sub(table.concat(tables.keys(t.choices), ", "), 1, 300))
-  end
-end
-
 -- The operation that holds where a comparison surely does, and the comparison that is its opposite.
 local COMPARISONS = {
   ["=="] = { "equal", opposite = "!=" },
@@ -116,7 +125,7 @@ local function counterpart(context, other, how, node)
 end
 
 local function is_plain(t)
-  return t.name ~= "list" and t.name ~= "record" and t.name ~= "array"
+  return not (t.item or t.scope or t.members or t == types.array)
 end
 
 for op, comparison in pairs(COMPARISONS) do
@@ -128,8 +137,9 @@ for op, comparison in pairs(COMPARISONS) do
     if t then
       left, right = widen(left, left_type, t), widen(right, right_type, t)
     end
-    if t and t.item and is_plain(t.item) and t.item ~= types.size then
-      return op == "==" and { "same", left, right } or { "not", { "same", left, right } }, types.boolean
+    if t == types.array or t and t.item and is_plain(t.item) and t.item ~= types.size then
+      local same = { t.item and "same" or "same_array", left, right }
+      return op == "==" and same or { "not", same }, types.boolean
     elseif not t or not is_plain(t) then
       return fault(context, "cannot compare %s with %s", types.describe(left_type), types.describe(right_type))
     elseif t == types.size and not reading then
@@ -137,8 +147,8 @@ for op, comparison in pairs(COMPARISONS) do
     elseif t == types.size and reading == "possibly" then
       return { "not", surely(COMPARISONS[comparison.opposite], t, left, right) }, types.boolean
     end
-    check_choice(context, left_type, right_type.literal)
-    check_choice(context, right_type, left_type.literal)
+    expression.check_choice(context, left_type.choices, right_type.literal)
+    expression.check_choice(context, right_type.choices, left_type.literal)
     return surely(comparison, t, left, right), types.boolean
   end
 end
@@ -156,7 +166,7 @@ forms["in"] = function(context, node, reading)
     return { "at_most", trees.literal(0), position }, types.boolean
   end
   for _, literal in ipairs(list_type.literal) do
-    check_choice(context, item_type, literal)
+    expression.check_choice(context, item_type.choices, literal)
   end
   return { "among", item, datum = tables.keys(tables.set(list_type.literal)) }, types.boolean
 end

@@ -3,7 +3,7 @@
 --     @spaces      in the scope graph: for each, `arena` first, its name, its capacity or nothing, its cost and place
 --     @invariants  in the scope graph: for each, whether it holds, and the warning to give if not
 --     @decided     in the scope graph: the names of the decisions that have rules
---     @files       in the scope file: for each, its name and its text
+--     @files       in the scope file: for each, its name, and its text or an array of its bytes
 --     @unread      in the scope file: takes the decisions that nothing else has
 local decisions = require "decisions"
 local faults = require "faults"
@@ -60,6 +60,11 @@ end
 local function compile_file(scope, name, entry)
   local template = require "template"
   local context = require("contexts").new(scope, entry, "file " .. faults.show(name))
+  if type(entry.value) == "table" then
+    local compile = require "compile"
+    local bytes = compile.field(context, { name = "bytes", type = "array" }, entry.value.bytes)
+    return { "list", trees.literal(name), (compile.finished(context, bytes)) }
+  end
   local text = template.call(template.find(context, entry.value), scope, trees.SELF, context)
   return { "list", trees.literal(name), text }
 end

@@ -55,7 +55,7 @@ local ON_DEMAND = {
 ---@param declaration table
 ---@return table
 function scopes.add(target, declaration)
-  local scope = { name = declaration.name, declaration = declaration, target = target, fillers = {}, templates = {} }
+  local scope = { name = declaration.name, declaration = declaration, target = target, fillers = {}, instances = {} }
   scope.record = { name = "record", scope = scope }
   target.scopes[scope.name] = setmetatable(scope, ON_DEMAND)
   table.insert(target.scopes, scope)

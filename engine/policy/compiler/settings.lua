@@ -48,6 +48,10 @@ function settings.dtypes(target, layer, name, value, place)
     local dtype = entries.record(layer, place, name, schema.dtypes, value)
     if dtype and dtype.ctype and dtype.bits % 8 ~= 0 then
       return faults.add(place, "%s has a ctype, so it must be whole bytes", name)
+    elseif dtype and dtype.kind == "float" and dtype.bits ~= 16 and dtype.bits ~= 32 and dtype.bits ~= 64 then
+      return faults.add(place, "%s is a float, so it must have 16, 32 or 64 bits", name)
+    elseif dtype and dtype.bits > 64 and ((dtype.kind or "opaque") ~= "opaque" or dtype.bits % 8 ~= 0) then
+      return faults.add(place, "%s has more than 64 bits, so it must be opaque, and whole bytes", name)
     end
     return dtype
   end)
@@ -106,8 +110,12 @@ end
 function settings.files(target, layer, name, value, place)
   entries.put(layer, target.outputs, name, value, place, function()
     local problem = file_name_problem(name)
-    return not problem and entries.checked(place, name, TEXT, value)
-      or problem and faults.add(place, "%s cannot name a file: %s", faults.show(name), problem)
+    if problem then
+      return faults.add(place, "%s cannot name a file: %s", faults.show(name), problem)
+    elseif type(value) == "table" then
+      return entries.record(layer, place, name, schema.binary_file, value)
+    end
+    return entries.checked(place, name, TEXT, value)
   end)
 end
 

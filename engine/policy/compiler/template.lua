@@ -1,16 +1,14 @@
 -- Turns a template into a tree that gives its text.
-local contexts = require "contexts"
+local calls = require "calls"
 local expression = require "expression"
-local faults = require "faults"
 local grammar = require "grammar"
-local names = require "names"
+local loops = require "loops"
 local trees = require "trees"
 local types = require "types"
 require "functions"
 
 local MAX_NESTING = 16
 local JOINED_BYTES = 1024 -- joining copies the text so far, so it has to stop somewhere
-local PRINTABLE = { integer = true, size = true, real = true, word = true, boolean = true, invalid = true }
 
 local fault = expression.fault
 
@@ -42,25 +40,42 @@ end
 
 function pieces.field(context, open, piece)
   local tree, t = expression.compile(context, piece[1])
-  if not PRINTABLE[(t.item or t).name] then
-    fault(context, "cannot print %s; choose one of its facts", types.describe(t.item or t))
-  elseif (t.item or t).from_graph and context.is_code then
+  local printed = t.item or t
+  if not types.is_printable(t) then
+    fault(context, "cannot print %s; choose one of its facts", types.describe(printed))
+  elseif printed.from_graph and context.is_code then
     fault(context, "text from a graph could be anything; print it through quoted(...) or identifier(...)")
   end
-  context.from_graph = context.from_graph or (t.item or t).from_graph
+  context.from_graph = context.from_graph or printed.from_graph
+  if tree[1] == "template" then -- its pieces go straight to this template, and so wrap as its lines need
+    tree[1] = "emit"
+  end
   add(open, context.origin.trusted and tree or trees.at(context.place, tree)) -- a fault then has the field's own line
 end
 
 function pieces.include(context, open, piece)
-  local record = context.own == context.scope and { "whole" } or { "variable", datum = context.level }
-  local t = context.own.record
-  if piece[2] then
-    record, t = expression.record(context, piece[2])
+  local tree = calls.include(context, piece[1], { table.unpack(piece, 2) })
+  local is_indented = piece.indentation and piece.indentation ~= ""
+  add(open, is_indented and { "emit_lines", tree, datum = piece.indentation } or tree)
+end
+
+-- The rest of the block becomes the body of each name.
+function pieces.let(context, open, piece)
+  local block = open[#open]
+  for _, named in ipairs(loops.has_room(context, #piece) and piece or {}) do
+    local tree, leave = loops.let(context, named)
+    tree[3] = printing(context, "emit")
+    tree[2] = context.origin.trusted and tree[2] or trees.at(context.place, tree[2])
+    add(open, tree)
+    block.body, block.leave = tree[3], block.leave or leave
   end
-  local entry = template.find(context, piece[1])
-  local tree, text = template.call(entry, t.scope, record, context)
-  context.broken = context.broken or text == types.invalid
-  add(open, tree)
+end
+
+local function leave_branch(block)
+  if block.leave then
+    block.leave()
+  end
+  block.leave = nil
 end
 
 pieces["for"] = function(context, open, piece)
@@ -70,29 +85,43 @@ pieces["for"] = function(context, open, piece)
   table.insert(open, block)
 end
 
+-- `choice` picks a branch by the first condition that holds. Its last branch is for when none does.
+local function add_branch(context, block, condition)
+  block.body = printing(context, "emit")
+  table.insert(block.choice[2], (expression.condition(context, condition)))
+  table.insert(block.choice, #block.choice, block.body)
+end
+
 pieces["if"] = function(context, open, piece)
-  local block = { name = "$if", place = context.place }
-  block.body, block.otherwise = printing(context, "emit"), printing(context, "emit")
-  add(open, { "pick", expression.condition(context, piece[1]), block.otherwise, block.body })
+  local block = { name = "$if", place = context.place, choice = { "pick", { "first" }, printing(context, "emit") } }
+  add(open, block.choice)
+  add_branch(context, block, piece[1])
   table.insert(open, block)
+end
+
+pieces["elseif"] = function(context, open, piece)
+  local block = open[#open]
+  if not block.choice then
+    return fault(context, "$elseif without $if")
+  end
+  leave_branch(block)
+  add_branch(context, block, piece[1])
 end
 
 pieces["else"] = function(context, open)
   local block = open[#open]
-  if not block.otherwise then
+  if not block.choice then
     return fault(context, "$else without $if")
   end
-  block.body, block.otherwise = block.otherwise, nil
+  leave_branch(block)
+  block.body, block.choice = block.choice[#block.choice], nil
 end
 
 pieces["end"] = function(context, open)
   if #open == 1 then
     return fault(context, "$end without $for or $if")
   end
-  local block = table.remove(open)
-  if block.leave then
-    block.leave()
-  end
+  leave_branch(table.remove(open))
 end
 
 -- Gives a function from a position in `text`, never before the one asked last, to its place in the file.
@@ -117,7 +146,8 @@ function template.compile(context, text)
     context.place = place_of(position)
     return (fault(context, "%s (write $$ for a dollar sign)", problem))
   end
-  local open = { { body = printing(context, "template") } }
+  local whole = printing(context, "template")
+  local open = { { body = whole } }
   for i = 1, #parsed, 2 do
     local piece = parsed[i + 1]
     if piece.op ~= "text" then
@@ -132,51 +162,10 @@ function template.compile(context, text)
     context.place = open[#open].place
     fault(context, "%s without $end", open[#open].name)
   end
-  return open[1].body
+  leave_branch(open[1])
+  return whole
 end
 
----The entry of the template that a name means, or nil after a fault.
----@param context Context
----@param name string
----@return table?
-function template.find(context, name)
-  local all = context.scope.target.templates
-  local entry, _, key = names.find(name, context.origin, { all })
-  if not entry then
-    fault(context, "unknown template %s%s", faults.show(name), faults.suggest(name, all))
-    return nil
-  end
-  entry.key, entry.used = key, true
-  return entry
-end
-
----A tree that gives a template's text about a record. A template is compiled once for each scope that it is used in.
----@param entry table?
----@param scope table?
----@param record Tree
----@param asker Context?
----@return Tree, Type
-function template.call(entry, scope, record, asker)
-  if not entry or not scope then
-    return trees.broken, types.invalid
-  end
-  scope.templates[entry] = scope.templates[entry] or { key = entry.key, build = function()
-    local context = contexts.new(scope, entry, "template " .. names.plain(entry.key))
-    context.is_code = true
-    local tree = template.compile(context, entry.value)
-    if context.broken then
-      return trees.at(entry.place, trees.broken), types.invalid
-    end
-    return trees.at(entry.place, tree), types.word
-  end }
-  local function call()
-    local t = trees.type_of(scope.templates[entry], asker)
-    return t == types.invalid and trees.broken or { "about", record, datum = scope.templates[entry].linked }, t
-  end
-  if scope.target.loaded and scope.templates[entry].build then
-    return trees.later(call), types.word
-  end
-  return call()
-end
+template.find, template.call = calls.find_template, calls.template
 
 return template

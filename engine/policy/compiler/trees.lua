@@ -66,6 +66,13 @@ function trees.later(build)
   end)
 end
 
+---Whether a fact is being compiled. Running out of memory can cut that short, so the mark holds only for one run.
+---@param fact Fact
+---@return boolean
+function trees.is_building(fact)
+  return fact.build ~= nil and fact.building == native.run_number()
+end
+
 local users_asker -- the innermost that a user wrote, on which a circle is blamed
 
 ---Compiles a fact or a template unless that is done, and gives its type.
@@ -74,8 +81,7 @@ local users_asker -- the innermost that a user wrote, on which a circle is blame
 ---@return Type
 function trees.type_of(fact, asker)
   local outer, blamed = users_asker, asker and not asker.origin.shipped and asker or users_asker
-  -- Running out of memory can cut a build short, so its mark holds only for one run, and it is repeated until it ends.
-  if fact.build and fact.building == native.run_number() then
+  if trees.is_building(fact) then
     blamed = blamed or asker
     faults.add(blamed.place, "%s: %s depends on itself", blamed.what, string.match(fact.key, "[%w_]+"))
     asker.broken = true

@@ -5,7 +5,8 @@ local tables = require "tables"
 ---@class Type
 ---@field name string
 ---@field item Type? of a list
----@field scope table? of a record
+---@field scope table? of a record of facts
+---@field members { name: string, type: Type }[]? of a record that an expression writes, a "struct", by name
 ---@field choices table<string, any>? the only values that a word can have
 ---@field from_graph boolean? a word that may be any text from a graph
 ---@field empty boolean? the list `[]`, which fits any other
@@ -33,6 +34,12 @@ end
 function types.describe(t)
   if t.name == "list" then
     return t.empty and "an empty list" or "a list of " .. string.match(types.describe(t.item), " (.*)")
+  elseif t.members then
+    local names = {}
+    for i, member in ipairs(t.members) do
+      names[i] = member.name
+    end
+    return "a record {" .. table.concat(names, ", ") .. "}"
   end
   local name = t.scope and t.scope.name or t.name
   return (string.find(name, "^[aeiou]") and "an " or "a ") .. name
@@ -40,22 +47,41 @@ end
 
 local NUMBERS = { integer = 1, size = 2, real = 3 } -- each can stand for those after it
 
+-- A field is never widened.
+local function common_struct(a, b)
+  local members = {}
+  for i, member in ipairs(a.members) do
+    local other = b.members[i] or {}
+    local t = other.name == member.name and types.common(member.type, other.type)
+    if not t or types.is_widened(member.type, t) or types.is_widened(other.type, t) then
+      return nil
+    end
+    members[i] = { name = member.name, type = t }
+  end
+  return #members == #b.members and { name = "struct", members = members } or nil
+end
+
 ---The type that both fit, or nil.
 ---@param a Type
 ---@param b Type
 ---@return Type?
 function types.common(a, b)
-  if a == types.invalid or b == types.invalid then
+  if a == b and a.members then
+    return a
+  elseif a == types.invalid or b == types.invalid then
     return types.invalid
   elseif NUMBERS[a.name] and NUMBERS[b.name] then
     return types[NUMBERS[a.name] > NUMBERS[b.name] and a.name or b.name]
   elseif a.name ~= b.name or a.scope ~= b.scope then
     return nil
   elseif a.item and (a.empty or b.empty) then
-    return { name = "list", item = a.empty and b.item or a.item, empty = a.empty and b.empty }
+    local item = a.empty and b.item or a.item
+    return { name = "list", item = item, empty = a.empty and b.empty }
   elseif a.item then
     local item = types.common(a.item, b.item)
     return item and types.list(item)
+  elseif a.members then
+    return common_struct(a, b)
   elseif a.from_graph or b.from_graph then
     return types.graph_text
   end
@@ -67,6 +93,45 @@ end
 ---@return Type
 function types.leaf(t)
   return t.item and types.leaf(t.item) or t
+end
+
+---Whether a value holds integers where the other type has reals.
+---@param t Type
+---@param wanted Type
+---@return boolean
+function types.is_widened(t, wanted)
+  return types.leaf(wanted) == types.real and types.leaf(t) ~= types.real and not t.empty
+end
+
+local PRINTABLE = tables.set { "integer", "size", "real", "word", "boolean", "array", "invalid" }
+
+---@param t Type
+---@return boolean
+function types.is_printable(t)
+  return PRINTABLE[(t.item or t).name] == true
+end
+
+---The type without what is known of one value, such as that it is a literal.
+---@param t Type
+---@return Type
+function types.general(t)
+  return types.common(t, t)
+end
+
+---Text that is the same for two types just if they are.
+---@param t Type
+---@return string
+function types.spelling(t)
+  if t.item then
+    return t.empty and "[]" or "[" .. types.spelling(t.item) .. "]"
+  elseif t.members then
+    local parts = {}
+    for i, member in ipairs(t.members) do
+      parts[i] = member.name .. ": " .. types.spelling(member.type)
+    end
+    return "{" .. table.concat(parts, ", ") .. "}"
+  end
+  return t.from_graph and "text from a graph" or t.scope and t.scope.name or t.name
 end
 
 ---Whether a value can stand where another type is wanted, perhaps after it is widened.

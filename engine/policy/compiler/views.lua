@@ -54,6 +54,31 @@ local function view_of_list(list, item_type, viewer)
   end)
 end
 
+local function view_of_struct(struct, t, viewer)
+  return proxy(function(_, key)
+    check_current(viewer)
+    for i, member in ipairs(t.members) do
+      if member.name == key then
+        return view(native.item(struct, 2 * i - 1), member.type, viewer)
+      end
+    end
+    error(types.describe(t) .. " has no field " .. faults.show(key), 0)
+  end)
+end
+
+local function view_of_array(array, viewer)
+  local dtype, shape, count = native.array(array)
+  local fields = { dtype = dtype, shape = view_of_list(shape, types.integer, viewer) }
+  return proxy(function(_, key)
+    check_current(viewer)
+    check_index(key)
+    local index = math.type(key) and math.tointeger(key)
+    return fields[key] or native.element(array, (index or 0) - 1)
+  end, function()
+    return count
+  end)
+end
+
 local function type_of_sample(sample)
   if type(sample) == "table" then
     return math.type(sample[1]) == "float" and "list of real" or "list of integer"
@@ -114,7 +139,9 @@ function view(value, t, viewer)
   if type(value) ~= "userdata" then
     return value
   elseif t == types.array then
-    error("an array can be read only by an expression", 0)
+    return view_of_array(value, viewer)
+  elseif t.members then
+    return view_of_struct(value, t, viewer)
   elseif t.scope then
     return view_of_record(value, t.scope, t.scope.whole and { t.scope.facts } or contexts.sight(t.scope), viewer)
   end

@@ -47,6 +47,14 @@ static npr_value sequence(const npr_tree *node, const npr_frame *frame) {
     return npr_operand_of(node, node->count - 1, frame);
 }
 
+/* let(value, body): the body, with the value as the variable of a new frame. */
+static npr_value let(const npr_tree *node, const npr_frame *outer) {
+    npr_frame frame = *outer;
+    frame.outer = outer;
+    frame.variable = npr_operand_of(node, 0, outer);
+    return npr_operand_of(node, 1, &frame);
+}
+
 /* at[place](value): the value, with any fault in it blamed on that file and line. */
 static npr_value at(const npr_tree *node, const npr_frame *frame) {
     const char *outer = frame->call->place;
@@ -87,6 +95,6 @@ static npr_value later(const npr_tree *node, const npr_frame *frame) {
 }
 
 const npr_named_operation npr_control_operations[] = {
-    {"later", later},   {"literal", literal}, {"not", negate},        {"and", conjunction}, {"or", disjunction},
-    {"first", first},   {"pick", pick},       {"sequence", sequence}, {"at", at},           {"fail", fail},
-    {"refuse", refuse}, {"call", call},       {"trace", trace},       {NULL, NULL}};
+    {"later", later},    {"let", let},       {"literal", literal}, {"not", negate},        {"and", conjunction},
+    {"or", disjunction}, {"first", first},   {"pick", pick},       {"sequence", sequence}, {"at", at},
+    {"fail", fail},      {"refuse", refuse}, {"call", call},       {"trace", trace},       {NULL, NULL}};

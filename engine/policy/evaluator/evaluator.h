@@ -7,6 +7,8 @@
 #include "core/text.h"
 #include "policy/policy.h"
 
+enum { NPR_MAX_LIST = 4 * 1024 * 1024 };
+
 typedef struct npr_tree npr_tree;
 
 /* That an expression read `value` from a record or a list. The key is a name, an index, or nothing for a length. */
@@ -45,7 +47,8 @@ typedef struct {
 
 /* Each ends with a NULL name. */
 extern const npr_named_operation npr_arithmetic_operations[], npr_control_operations[], npr_fact_operations[],
-    npr_list_operations[], npr_text_operations[], npr_real_operations[], npr_bit_operations[];
+    npr_list_operations[], npr_text_operations[], npr_real_operations[], npr_bit_operations[], npr_array_operations[],
+    npr_rearranging_operations[];
 
 static inline npr_value npr_value_of(const npr_tree *node, const npr_frame *frame) {
     return node->operation(node, frame);
@@ -92,6 +95,19 @@ typedef struct {
 
 npr_slice npr_slice_of(const npr_tree *node, size_t first, const npr_frame *frame, int64_t length);
 
+/* A position from 0, of an index that may count from the end. `what` is that which has so many items. */
+int64_t npr_index_within(npr_call *call, int64_t index, int64_t count, const char *what);
+
+/* arrays.c: a new array, which is charged to the limits first. */
+const npr_array *npr_paid_array(npr_call *call, npr_element_type dtype, const int64_t *shape, size_t rank);
+
+/* rearranging.c: a position from 0, of an axis that may count from the end. */
+size_t npr_axis_of(npr_call *call, const npr_array *array, int64_t axis);
+
+/* printing.c: no integer may be larger than `limit`, unless that is 0. */
+void npr_print(npr_call *call, npr_text *output, npr_value value, int64_t limit);
+void npr_print_array(npr_call *call, npr_text *output, const npr_array *array, bool in_hex);
+
 /* facts.c */
 
 const npr_tree *npr_raw_tree(npr_call *call, const npr_raw_fact *fact);
@@ -115,6 +131,12 @@ static inline npr_value npr_read_length(const npr_frame *frame, const npr_list *
 }
 
 /* ---- What the evaluator needs from the host ---- */
+
+/* Counts bytes of arrays that are about to be read, made or printed. They have a limit of their own. */
+void npr_charge_bulk(npr_call *call, int64_t bytes);
+
+/* Fails if a text of this size is past the limit. */
+void npr_check_emitted(npr_call *call, size_t size);
 
 /* Fails with the nearest known name. */
 npr_element_type npr_element_type_of(npr_call *call, const char *name);

@@ -4,6 +4,7 @@
 /* Trees are walked on the C stack, and this keeps that to a few hundred KiB. A getter may ask the rules in turn, so it
  * counts for a tree too. */
 enum { MAX_DEPTH = 2000, GETTER_DEPTH = 20 };
+enum { MAX_ARGUMENTS = 16 }; /* as in compiler/calls.lua */
 
 static void descend(npr_call *call, size_t height) {
     call->rule_depth += height;
@@ -11,19 +12,25 @@ static void descend(npr_call *call, size_t height) {
         npr_fail(call, NPR_BAD_RULES, "more than %d operations are nested in facts that read each other", MAX_DEPTH);
 }
 
-/* Runs a tree about a record, whose labels the call takes meanwhile. */
-static inline npr_value run(npr_call *call, npr_record *record, const npr_tree *tree) {
+/* Runs a tree in a new frame. Meanwhile the call takes the labels of that frame's record. */
+static inline npr_value run_in(const npr_frame *frame, const npr_tree *tree) {
+    npr_call *call = frame->call;
+    const npr_record *record = frame->self;
     const char *op = call->op;
     const char *about = call->subject;
     call->op = record->op ? record->op : op;
     call->subject = record->op || record->about ? record->about : about;
     descend(call, tree->height);
-    npr_frame frame = npr_frame_of(call, record);
-    npr_value value = npr_value_of(tree, &frame);
+    npr_value value = npr_value_of(tree, frame);
     call->rule_depth -= tree->height;
     call->op = op;
     call->subject = about;
     return value;
+}
+
+static inline npr_value run(npr_call *call, npr_record *record, const npr_tree *tree) {
+    npr_frame frame = npr_frame_of(call, record);
+    return run_in(&frame, tree);
 }
 
 static inline npr_value member_of(const npr_raw_fact *fact, const char *subject) {
@@ -131,6 +138,12 @@ static npr_value variable(const npr_tree *node, const npr_frame *frame) {
     return frame->variable;
 }
 
+/* self() */
+static npr_value self(const npr_tree *node, const npr_frame *frame) {
+    (void)node;
+    return npr_record_value(frame->self);
+}
+
 /* whole() */
 static npr_value whole(const npr_tree *node, const npr_frame *frame) {
     (void)node;
@@ -152,6 +165,10 @@ static npr_value part(const npr_tree *node, const npr_frame *frame) {
     return npr_record_value(npr_empty_record(frame->call, node->datum.handle, frame->whole));
 }
 
+static bool may_hold_records(npr_value value) {
+    return value.type == NPR_VALUE_RECORD || value.type == NPR_VALUE_LIST || value.type == NPR_VALUE_STRUCT;
+}
+
 /* about[template](record): that template's text for the record. */
 static npr_value about(const npr_tree *node, const npr_frame *frame) {
     npr_call *call = frame->call;
@@ -166,13 +183,34 @@ static npr_value about(const npr_tree *node, const npr_frame *frame) {
     copy->subject = record->subject;
     npr_label_record(copy, record->op, record->about);
     for (size_t slot = 0; slot < record->scope->slots.keys.count; slot++) /* nothing that leads to a lasting record */
-        if (record->slots[slot].type != NPR_VALUE_LIST && record->slots[slot].type != NPR_VALUE_RECORD)
+        if (!may_hold_records(record->slots[slot]))
             copy->slots[slot] = record->slots[slot];
     npr_bytes text = npr_key(run(call, copy, node->datum.handle).text);
     call->arena = own;
     npr_value kept = npr_text_value(npr_copy_string(call, text.data, text.size));
     npr_arena_rewind(record->scratch, empty);
     return kept;
+}
+
+/* apply[formula or template](record, argument...): its value, in a loop whose one item is the list of arguments. */
+static npr_value apply(const npr_tree *node, const npr_frame *frame) {
+    union {
+        npr_list list;
+        npr_value room[1 + MAX_ARGUMENTS];
+    } arguments;
+    npr_frame outer = npr_frame_of(frame->call, npr_operand_of(node, 0, frame).record);
+    outer.readings = frame->readings;
+    arguments.list.count = node->count - 1;
+    for (size_t i = 1; i < node->count; i++)
+        arguments.list.items[i - 1] = npr_operand_of(node, i, frame);
+    npr_frame inner = outer;
+    inner.outer = &outer;
+    inner.variable = npr_list_value(&arguments.list);
+    npr_charge(frame->call, node->count);
+    descend(frame->call, GETTER_DEPTH);
+    npr_value value = run_in(&inner, node->datum.handle);
+    frame->call->rule_depth -= GETTER_DEPTH;
+    return value;
 }
 
 /* invoke[slot](record, list of arguments): a function of the record. */
@@ -189,4 +227,4 @@ static npr_value noted(const npr_tree *node, const npr_frame *frame) {
 const npr_named_operation npr_fact_operations[] = {
     {"fact", fact},         {"field", field}, {"own", own},     {"store", store}, {"stored", stored},
     {"variable", variable}, {"whole", whole}, {"outer", outer}, {"part", part},   {"about", about},
-    {"invoke", invoke},     {"noted", noted}, {NULL, NULL}};
+    {"invoke", invoke},     {"noted", noted}, {"self", self},   {"apply", apply}, {NULL, NULL}};

@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum { LIST, FILTER, BODY, START };
-enum { MAX_RANGE = 4 * 1024 * 1024 };
 
 typedef struct {
     npr_frame frame; /* in which the filter and the body see the item */
@@ -96,14 +95,21 @@ static npr_value list(const npr_tree *node, const npr_frame *frame) {
     return npr_list_value(made);
 }
 
-/* range(count): 0, 1 and so on. */
+/* range(start, stop, step) */
 static npr_value range(const npr_tree *node, const npr_frame *frame) {
-    size_t count = (size_t)npr_max(npr_constant_of(frame->call, npr_operand_of(node, 0, frame)), 0);
-    npr_limit(frame->call, count, MAX_RANGE, "items in a range");
-    npr_charge(frame->call, count);
-    npr_list *made = npr_new_list(frame->call, count);
+    npr_call *call = frame->call;
+    int64_t first = npr_integer_operand(node, 0, frame);
+    int64_t span = npr_subtract(call, npr_integer_operand(node, 1, frame), first);
+    int64_t step = npr_integer_operand(node, 2, frame);
+    if (step == 0)
+        npr_fail(call, NPR_BAD_RULES, "the step of a range cannot be 0");
+    bool is_empty = step > 0 ? span <= 0 : span >= 0;
+    size_t count = is_empty ? 0 : (size_t)((span - (step > 0 ? 1 : -1)) / step) + 1;
+    npr_limit(call, count, NPR_MAX_LIST, "items in a range");
+    npr_charge(call, count);
+    npr_list *made = npr_new_list(call, count);
     for (size_t i = 0; i < count; i++)
-        made->items[i] = npr_integer_value((int64_t)i);
+        made->items[i] = npr_integer_value(first + (int64_t)i * step);
     return npr_list_value(made);
 }
 
@@ -115,22 +121,58 @@ static npr_value flatten(const npr_tree *node, const npr_frame *frame) {
         npr_charge(frame->call, 1 + lists->items[i].list->count);
         count += lists->items[i].list->count;
     }
-    npr_limit(frame->call, count, MAX_RANGE, "items in joined lists");
+    npr_limit(frame->call, count, NPR_MAX_LIST, "items in joined lists");
     npr_list *made = npr_new_list(frame->call, count);
     for (size_t i = 0, at = 0; i < lists->count; at += lists->items[i++].list->count)
         memcpy(made->items + at, lists->items[i].list->items, lists->items[i].list->count * sizeof(npr_value));
     return npr_list_value(made);
 }
 
-/* item(list, index): a negative index counts from the end. */
+int64_t npr_index_within(npr_call *call, int64_t index, int64_t count, const char *what) {
+    if (index < -count || index >= count)
+        npr_fail(call, NPR_BAD_RULES, "index %" PRId64 " is outside %s of %" PRId64 "; the first is 0", index, what,
+                 count);
+    return index < 0 ? index + count : index;
+}
+
+/* item(list, index) */
 static npr_value item(const npr_tree *node, const npr_frame *frame) {
     const npr_list *items = npr_operand_of(node, 0, frame).list;
-    int64_t index = npr_integer_operand(node, 1, frame);
-    int64_t count = (int64_t)items->count;
-    if (index < -count || index >= count)
-        npr_fail(frame->call, NPR_BAD_RULES, "index %" PRId64 " is outside a list of %zu; the first is 0", index,
-                 items->count);
-    return npr_read_item(frame, items, (size_t)(index < 0 ? index + count : index));
+    int64_t index = npr_index_within(frame->call, npr_integer_operand(node, 1, frame), (int64_t)items->count, "a list");
+    return npr_read_item(frame, items, (size_t)index);
+}
+
+/* struct(name, value, name, value...) */
+static npr_value structure(const npr_tree *node, const npr_frame *frame) {
+    return (npr_value){NPR_VALUE_STRUCT, .list = list(node, frame).list};
+}
+
+/* member[position](struct, or the list that holds several variables) */
+static npr_value member(const npr_tree *node, const npr_frame *frame) {
+    npr_value whole = npr_operand_of(node, 0, frame);
+    const npr_value *value = &whole.list->items[node->datum.integer];
+    return whole.type == NPR_VALUE_STRUCT ? npr_note_reading(frame, whole, value[-1], *value) : *value;
+}
+
+/* zip[whether positions come first](list of lists): for each position, a list of their items there. */
+static npr_value zip(const npr_tree *node, const npr_frame *frame) {
+    const npr_list *lists = npr_operand_of(node, 0, frame).list;
+    size_t first = (size_t)node->datum.integer;
+    size_t count = lists->items[0].list->count;
+    for (size_t k = 1; k < lists->count; k++)
+        if (lists->items[k].list->count != count)
+            npr_fail(frame->call, NPR_BAD_RULES, "cannot zip a list of %zu with one of %zu", count,
+                     lists->items[k].list->count);
+    npr_list *rows = npr_new_list(frame->call, count);
+    for (size_t i = 0; i < count; i++) {
+        npr_charge(frame->call, lists->count);
+        npr_list *row = npr_new_list(frame->call, first + lists->count);
+        row->items[0] = npr_integer_value((int64_t)i);
+        for (size_t k = 0; k < lists->count; k++)
+            row->items[first + k] = npr_read_item(frame, lists->items[k].list, i);
+        rows->items[i] = npr_list_value(row);
+    }
+    return npr_list_value(rows);
 }
 
 npr_slice npr_slice_of(const npr_tree *node, size_t first, const npr_frame *frame, int64_t length) {
@@ -168,7 +210,7 @@ static npr_value length(const npr_tree *node, const npr_frame *frame) {
     return npr_read_length(frame, npr_operand_of(node, 0, frame).list);
 }
 
-const npr_named_operation npr_list_operations[] = {{"until", until},     {"fold", fold},     {"running", running},
-                                                   {"collect", collect}, {"starts", starts}, {"list", list},
-                                                   {"item", item},       {"length", length}, {"range", range},
-                                                   {"flatten", flatten}, {"slice", slice},   {NULL, NULL}};
+const npr_named_operation npr_list_operations[] = {
+    {"until", until}, {"fold", fold},        {"running", running}, {"collect", collect}, {"starts", starts},
+    {"list", list},   {"item", item},        {"length", length},   {"range", range},     {"flatten", flatten},
+    {"slice", slice}, {"struct", structure}, {"member", member},   {"zip", zip},         {NULL, NULL}};

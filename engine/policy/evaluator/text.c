@@ -1,63 +1,58 @@
 /* Templates. Their loops and conditions are the ordinary ones, around operations that emit and give nothing. */
-#include "core/real.h"
 #include "policy/evaluator/evaluator.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
-enum { MAX_EMITTED = 16 * 1024 * 1024, BYTES_PER_STEP = 64 };
-
-/* A limit of 0 is none. */
-static void print_size(npr_call *call, npr_text *output, npr_size size, int64_t limit) {
-    if (limit > 0 && npr_size_largest_coefficient(size) > (uint64_t)limit)
-        npr_fail(call, NPR_OVERFLOW, "cannot print %.200s: max_printed_constant is %" PRId64, npr_size_text(call, size),
-                 limit);
-    if (size.symbolic)
-        npr_text_add_string(call, output, npr_size_text(call, size));
-    else
-        npr_text_add_integer(call, output, size.value);
-}
-
-static void print_real(npr_call *call, npr_text *output, double real) {
-    if (!isfinite(real))
-        npr_fail(call, NPR_BAD_INPUT, "cannot print a real that is not a finite number");
-    npr_text_add_string(call, output, npr_real_text(real, (char[NPR_REAL_TEXT_SIZE]){0}));
-}
-
-static void print(npr_call *call, npr_text *output, npr_value value, int64_t limit) {
-    switch (value.type) {
-    case NPR_VALUE_TEXT:
-        npr_text_add_string(call, output, value.text);
-        break;
-    case NPR_VALUE_BOOLEAN:
-        npr_text_add_string(call, output, value.integer ? "true" : "false");
-        break;
-    case NPR_VALUE_INTEGER:
-    case NPR_VALUE_SYMBOLIC:
-        print_size(call, output, npr_size_of(value), limit);
-        break;
-    case NPR_VALUE_REAL:
-        print_real(call, output, value.real);
-        break;
-    case NPR_VALUE_LIST:
-        npr_charge(call, value.list->count);
-        for (size_t i = 0; i < value.list->count; i++) {
-            npr_text_add_string(call, output, i > 0 ? ", " : "");
-            print(call, output, value.list->items[i], limit);
-        }
-        break;
-    default:
-        break;
-    }
-    npr_limit(call, output->count, MAX_EMITTED * (size_t)(1 + call->rule_scale), "bytes of emitted text");
-}
+enum { BYTES_PER_STEP = 64 };
 
 /* emit[largest number](piece...): adds each to the template in hand. */
 static npr_value emit(const npr_tree *node, const npr_frame *frame) {
     for (size_t i = 0; i < node->count; i++)
-        print(frame->call, frame->output, npr_operand_of(node, i, frame), node->datum.integer);
+        npr_print(frame->call, frame->output, npr_operand_of(node, i, frame), node->datum.integer);
     return (npr_value){0};
+}
+
+/* emit_hex(array): adds the bits of its elements. */
+static npr_value emit_hex(const npr_tree *node, const npr_frame *frame) {
+    npr_print_array(frame->call, frame->output, npr_operand_of(node, 0, frame).array, true);
+    return (npr_value){0};
+}
+
+/* emit_lines[indentation](text): adds each line, indented unless it is empty, and ended. */
+static npr_value emit_lines(const npr_tree *node, const npr_frame *frame) {
+    const char *lines = npr_operand_of(node, 0, frame).text;
+    for (size_t length; *lines; lines += length + (lines[length] != '\0')) {
+        length = strcspn(lines, "\n");
+        npr_text_add_string(frame->call, frame->output, length > 0 ? node->datum.text : "");
+        npr_text_add(frame->call, frame->output, lines, length);
+        npr_text_add(frame->call, frame->output, "\n", 1);
+        npr_check_emitted(frame->call, frame->output->count);
+    }
+    return (npr_value){0};
+}
+
+/* hex(integer, least number of digits) */
+static npr_value hex(const npr_tree *node, const npr_frame *frame) {
+    int64_t value = npr_integer_operand(node, 0, frame);
+    int64_t digits = npr_integer_operand(node, 1, frame);
+    if (digits < 1 || digits > 16)
+        npr_fail(frame->call, NPR_BAD_RULES, "hex gives from 1 to 16 digits, not %" PRId64, digits);
+    uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    return npr_text_value(npr_format(frame->call, "%s0x%0*" PRIx64, value < 0 ? "-" : "", (int)digits, magnitude));
+}
+
+/* join_text(list, separator) */
+static npr_value join_text(const npr_tree *node, const npr_frame *frame) {
+    const npr_list *items = npr_operand_of(node, 0, frame).list;
+    const char *separator = npr_operand_of(node, 1, frame).text;
+    npr_text text = {0};
+    for (size_t i = 0; i < items->count; i++) {
+        npr_text_add_string(frame->call, &text, i > 0 ? separator : "");
+        npr_print(frame->call, &text, items->items[i], 0);
+    }
+    npr_charge(frame->call, items->count + text.count / BYTES_PER_STEP);
+    return npr_text_value(npr_text_string(frame->call, &text));
 }
 
 /* template[largest number](piece...): their text. */
@@ -79,9 +74,10 @@ static npr_value rewritten(const npr_tree *node, const npr_frame *frame,
 }
 
 /* Letters, digits and "_" stand for themselves, except for "Z", which starts any other byte in hexadecimal. The prefix
- * keeps the name apart from keywords and numbers. */
+ * keeps the name apart from numbers, keywords and the functions of the C library, none of which starts with a capital.
+ */
 static void add_identifier(npr_call *call, npr_text *text, const char *string) {
-    npr_text_add_string(call, text, "n_");
+    npr_text_add_string(call, text, *string >= 'A' && *string <= 'Z' ? "" : "n_");
     for (; *string; string++) {
         if (*string != 'Z' && npr_identifier_length((char[]){'_', *string, '\0'}) == 2)
             npr_text_add(call, text, string, 1);
@@ -105,6 +101,8 @@ static npr_value indented(const npr_tree *node, const npr_frame *frame) {
     return rewritten(node, frame, npr_text_add_indented);
 }
 
-const npr_named_operation npr_text_operations[] = {{"emit", emit},         {"template", template},
-                                                   {"quoted", quoted},     {"identifier", identifier},
-                                                   {"indented", indented}, {NULL, NULL}};
+const npr_named_operation npr_text_operations[] = {
+    {"emit", emit},     {"emit_hex", emit_hex},     {"emit_lines", emit_lines},
+    {"hex", hex},       {"join_text", join_text},   {"template", template},
+    {"quoted", quoted}, {"identifier", identifier}, {"indented", indented},
+    {NULL, NULL}};

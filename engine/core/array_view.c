@@ -1,0 +1,108 @@
+#include "core/array_view.h"
+
+#include "core/checked.h"
+
+#include <string.h>
+
+npr_view npr_view_of(npr_call *call, const npr_array *array) {
+    npr_view view = {.array = array, .strides = NPR_NEW_RAW(call, int64_t, array->rank)};
+    int64_t stride = array->count > 0;
+    for (size_t axis = array->rank; axis-- > 0; stride *= array->shape[axis])
+        view.strides[axis] = stride;
+    return view;
+}
+
+npr_view npr_broadcast_view(npr_call *call, const npr_array *array, const int64_t *extents, size_t rank) {
+    npr_view own = npr_view_of(call, array);
+    npr_view view = {.array = array, .strides = NPR_NEW(call, int64_t, rank)};
+    for (size_t axis = 0; axis < array->rank; axis++) {
+        size_t in_box = rank - array->rank + axis;
+        if (array->shape[axis] == extents[in_box])
+            view.strides[in_box] = own.strides[axis];
+        else if (array->shape[axis] != 1)
+            npr_fail(call, NPR_BAD_RULES, "an extent of %" PRId64 " cannot be repeated to match one of %" PRId64,
+                     array->shape[axis], extents[in_box]);
+    }
+    return view;
+}
+
+/* One side of a walk along the innermost axis. */
+typedef struct {
+    const npr_array *array;
+    int64_t at, stride;
+} row;
+
+static void copy_row(row to, row from, int64_t count) {
+    int64_t bits = from.array->dtype.bits;
+    uint8_t *target = (uint8_t *)to.array->bytes.data;
+    const uint8_t *source = from.array->bytes.data;
+    int64_t size = bits / 8;
+    if (bits % 8 != 0) {
+        for (int64_t i = 0; i < count; i++)
+            npr_array_set_bits(to.array, to.at + i * to.stride, npr_array_bits(from.array, from.at + i * from.stride));
+    } else if (to.stride == 1 && from.stride == 1) {
+        memcpy(target + to.at * size, source + from.at * size, (size_t)(count * size));
+    } else if (size == 1) {
+        for (int64_t i = 0; i < count; i++)
+            target[to.at + i * to.stride] = source[from.at + i * from.stride];
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            memcpy(target + (to.at + i * to.stride) * size, source + (from.at + i * from.stride) * size, (size_t)size);
+    }
+}
+
+static void convert_row(npr_call *call, row to, row from, int64_t count) {
+    for (; count-- > 0; to.at += to.stride, from.at += from.stride) {
+        if (to.array->dtype.kind == NPR_ELEMENT_FLOAT)
+            npr_array_set_real(call, to.array, to.at, npr_array_real(call, from.array, from.at));
+        else
+            npr_array_set_integer(call, to.array, to.at, npr_array_integer(call, from.array, from.at));
+    }
+}
+
+static int64_t combined(npr_call *call, npr_walk_kind kind, int64_t a, int64_t b) {
+    return kind == NPR_WALK_ADD ? npr_add(call, a, b) : npr_multiply(call, a, b);
+}
+
+static void combine_row(npr_call *call, npr_walk_kind kind, row to, row from, int64_t count) {
+    while (count > 0) {
+        int64_t result = npr_array_integer(call, to.array, to.at);
+        for (int64_t alike = to.stride == 0 ? count : 1; alike > 0; alike--, count--, from.at += from.stride)
+            result = combined(call, kind, result, npr_array_integer(call, from.array, from.at));
+        npr_array_set_integer(call, to.array, to.at, result);
+        to.at += to.stride;
+    }
+}
+
+static void walk_rows(npr_call *call, npr_walk_kind kind, npr_view to, npr_view from, const int64_t *extents,
+                      size_t rank) {
+    for (; rank > 1 && extents[0] == 1; rank--, extents++) {
+        to.strides++;
+        from.strides++;
+    }
+    if (rank > 1) {
+        int64_t to_stride = *to.strides++;
+        int64_t from_stride = *from.strides++;
+        for (int64_t i = 0; i < extents[0]; i++, to.offset += to_stride, from.offset += from_stride)
+            walk_rows(call, kind, to, from, extents + 1, rank - 1);
+        return;
+    }
+    row target = {.array = to.array, .at = to.offset, .stride = rank > 0 ? to.strides[0] : 0};
+    row source = {.array = from.array, .at = from.offset, .stride = rank > 0 ? from.strides[0] : 0};
+    int64_t count = rank > 0 ? extents[0] : 1;
+    if (kind == NPR_WALK_COPY)
+        copy_row(target, source, count);
+    else if (kind == NPR_WALK_CONVERT)
+        convert_row(call, target, source, count);
+    else
+        combine_row(call, kind, target, source, count);
+}
+
+void npr_walk(npr_call *call, npr_walk_kind kind, npr_view to, npr_view from, const int64_t *extents, size_t rank) {
+    for (size_t axis = 0; axis < rank; axis++)
+        if (extents[axis] == 0)
+            return;
+    while (rank > 0 && extents[rank - 1] == 1)
+        rank--;
+    walk_rows(call, kind, to, from, extents, rank);
+}
