@@ -5,7 +5,6 @@ import struct
 import subprocess
 from pathlib import Path
 
-import pytest
 from conftest import compile_graph, write
 
 # Just enough of a device for the variant one_axis to print the width of its first input.

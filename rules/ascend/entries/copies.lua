@@ -17,12 +17,12 @@ return {
           else [run] + flatten([strides[a], source_strides[a] ] for a in outer_axes)))]],
       -- Tiles lie along the longest axis, which is put last.
       outer_extents = "list(extents[a] for a in outer_axes)",
-      tiled_axis = "position(outer_extents, max(n for n in outer_extents)) if #outer_axes > 0 else -1",
+      tiled_axis = "position(outer_extents, max(outer_extents)) if #outer_axes > 0 else -1",
       box_axes = "list(a for a in outer_axes if a != tiled_axis) + [tiled_axis]",
       box_extents = "list(1 if a < 0 else extents[a] for a in box_axes)",
       box_pitches = "list(0 if a < 0 else strides[a] * moved_bits / 8 for a in box_axes)",
       box_source_pitches = "list(0 if a < 0 else source_strides[a] * moved_bits / 8 for a in box_axes)",
-      tiled_extent = "box_extents[#box_extents - 1]",
+      tiled_extent = "box_extents[-1]",
       dma_tiles = "tiled('dma', number, [tiled_extent, piece_bytes]).tiles",
       dma_tile = "dma_tiles[0]",
       dma_tile_count = [[pieces / tiled_extent * (align(tiled_extent, dma_tile.tile_rows) / dma_tile.tile_rows)
@@ -54,14 +54,13 @@ $if(stores_copies)
     pipe.InitBuffer(relay, 2, $(max(m.dma_tile.buffer_bytes for m in moves if not m.zeros)));
 $end
 $if(stores_zeros)
-$for(bytes in [max(m.dma_tile.buffer_bytes for m in moves if m.zeros)])
+$let(bytes = max(m.dma_tile.buffer_bytes for m in moves if m.zeros))
     AscendC::TQue<AscendC::TPosition::VECOUT, 1> cleared;
     pipe.InitBuffer(cleared, 1, $bytes);
     npurules::Bytes zeros = cleared.AllocTensor<uint8_t>();
     AscendC::Duplicate<uint16_t>(zeros.ReinterpretCast<uint16_t>(), 0, $(bytes / 2));
     cleared.EnQue(zeros);
     zeros = cleared.DeQue<uint8_t>();
-$end
 $end
 $for(m in moves)
 $include(dma_call, m)

@@ -14,6 +14,14 @@ return {
     min_dma_run_bytes = 32, min_tile_bytes = 16 * KiB, max_entry_moves = 16384, max_blocks = 65535,
     entry_headers = { "concat.h", "kernels.h" },
   },
+  formulas = {
+    -- Operands are numbered here with the inputs first. An argument that is no operand's address gives -1.
+    ["operand_of(kind, number)"] = [[number if kind == 'input'
+      else present_inputs[number] if kind == 'input_instance'
+      else #inputs + number if kind == 'output' and outputs[number].dtype != ''
+      else #inputs + present_outputs[number] if kind == 'output_instance'
+      else -1]],
+  },
   facts = {
     op = {
       -- The bound on sizes lets the other formulas count bits.
@@ -23,17 +31,12 @@ return {
       entry_cores = "max(min(min(vector_cores, max_blocks), moved_bytes / min_tile_bytes), 1)",
       core_bytes = "align(moved_bytes, entry_cores) / entry_cores",
 
-      -- Operands are numbered here with the inputs first. For each argument, the operand whose address it is, or -1.
       present_inputs = "list(x.index for x in inputs if x.dtype != '')",
       present_outputs = "list(y.index for y in outputs if y.dtype != '')",
       argument_offsets = "starts(argument_sizes)",
-      argument_operands = [[list(-1 if argument_sizes[k] != 8 or not multiple(argument_offsets[k], 8)
-        else argument_indices[k] if argument_kinds[k] == 'input'
-        else #inputs + argument_indices[k] if argument_kinds[k] == 'output'
-          and outputs[ argument_indices[k] ].dtype != ''
-        else present_inputs[ argument_indices[k] ] if argument_kinds[k] == 'input_instance'
-        else #inputs + present_outputs[ argument_indices[k] ] if argument_kinds[k] == 'output_instance'
-        else -1 for k in range(#argument_kinds))]],
+      argument_operands = [[list(
+        operand_of(kind, number) if size == 8 and multiple(at, 8) else -1
+        for kind, number, size, at in zip(argument_kinds, argument_indices, argument_sizes, argument_offsets))]],
       -- The usual case, which one pass tells however many operands there are. Any other takes a search for each.
       operands_in_order = "list(n for n in argument_operands if n >= 0) == range(#inputs + #outputs)",
       moved_operands = "list(m.input for m in moves if not m.zeros) + list(#inputs + m.output for m in moves)",
@@ -42,8 +45,9 @@ return {
         else max(position(argument_operands, n) for n in moved_operands))]],
       parameter_operands = [[list(argument_operands[k] if operands_in_order
         or position(argument_operands, argument_operands[k]) == k else -1 for k in range(parameter_count))]],
-      format_has_addresses = [[(operands_in_order or #argument_operands * (#argument_operands + #moves) <= 4 * MiB
-          and all(n in argument_operands for n in moved_operands))
+      search_is_short = "#argument_operands * (#argument_operands + #moves) <= 4 * MiB",
+      format_has_addresses = [[
+        (operands_in_order or search_is_short and all(n in argument_operands for n in moved_operands))
         and all(multiple(argument_sizes[k], 4) for k in range(parameter_count))]],
     },
     file = {
@@ -100,18 +104,15 @@ extern "C" __global__ __vector__ void $(o.entry)$(o.code)$\
 $end
 ]],
     entry_parameters = [[
-$for(k in range(parameter_count) if argument_sizes[k] > 0)$if(argument_offsets[k] > 0),$end$\
-$for(n in [ parameter_operands[k] ])
-
-$if(n >= 0)
-    __gm__ uint8_t *$('in' if n < #inputs else 'out')$(n if n < #inputs else n - #inputs)$\
+$for(k, operand in enumerate(parameter_operands) if argument_sizes[k] > 0)$if(argument_offsets[k] > 0),$end$()
+$if(operand >= #inputs)
+    __gm__ uint8_t *out$(operand - #inputs)$\
+$elseif(operand >= 0)
+    __gm__ uint8_t *in$operand$\
+$elseif(multiple(argument_offsets[k], 8) and multiple(argument_sizes[k], 8))
+    $(['uint64_t' for word in range(argument_sizes[k] / 8)])$\
 $else
-$if(multiple(argument_offsets[k], 8) and multiple(argument_sizes[k], 8))
-    uint64_t$for(more in range(argument_sizes[k] / 8 - 1)), uint64_t$end$\
-$else
-    uint32_t$for(more in range(argument_sizes[k] / 4 - 1)), uint32_t$end$\
-$end
-$end
+    $(['uint32_t' for word in range(argument_sizes[k] / 4)])$\
 $end
 $end]],
   },

@@ -23,6 +23,11 @@ return {
       },
     },
   },
+  formulas = {
+    ["element_type(x)"] = "x.ctype if x.ctype != '' else 'uint8_t'",
+    -- The fields of a `Pieces` for a tile of an operand whose rows have this many bytes.
+    ["tile_pieces(width)"] = "[tile_rows, width, width] if padded else [1, tile_rows * width, width]",
+  },
   facts = {
     op = {
       joins_on_chip = "concat and family == 'concat' and has_routine and whole_concat.lowering == 'tiles'",
@@ -32,7 +37,7 @@ return {
       -- A concat's request does not count empty inputs.
       staged_numbers = "starts(1 if x.bytes > 0 or not joins_on_chip else 0 for x in inputs)",
       staged_widths = "list(x.bytes / routine_rows for x in staged_inputs + staged_outputs)",
-      widest_staged = "max(n for n in staged_widths)",
+      widest_staged = "max(staged_widths)",
       core_rows = "align(routine_rows, entry_cores) / entry_cores",
       -- The number of a tiling is its sets of buffers. The last tile has to fit the first one's.
       routine_tilings = "list(tiled('routine', count, [routine_rows, 1]) for count in [2, 1])",
@@ -47,7 +52,9 @@ return {
     tile = {
       -- The inputs share one buffer, since a position has few, and so do the outputs.
       input_bytes = "offsets[#staged_inputs]",
-      staged_pieces = "tile_rows if padded else 1",
+      buffers = "list({offset: at, bytes: bytes, width: width} for at, bytes, width in zip(offsets, sizes, widths))",
+      input_buffers = "buffers[:#staged_inputs]",
+      output_buffers = "buffers[#staged_inputs:]",
     },
   },
   decisions = {
@@ -90,10 +97,9 @@ return {
     AscendC::TPipe pipe;
     AscendC::TQue<AscendC::TPosition::VECIN, 1> loaded;
     AscendC::TQue<AscendC::TPosition::VECOUT, 1> made;
-$for(t in [routine_tiles[0] ])
-    pipe.InitBuffer(loaded, $routine_sets, $(max(t.input_bytes, block_bytes)));
-    pipe.InitBuffer(made, $routine_sets, $(t.buffer_bytes - t.input_bytes));
-$end
+$let(whole = routine_tiles[0])
+    pipe.InitBuffer(loaded, $routine_sets, $(max(whole.input_bytes, block_bytes)));
+    pipe.InitBuffer(made, $routine_sets, $(whole.buffer_bytes - whole.input_bytes));
 $if(routine_scratch > 0)
     AscendC::TBuf<AscendC::TPosition::VECCALC> scratch;
     pipe.InitBuffer(scratch, $routine_scratch);
@@ -108,24 +114,18 @@ $end
     for (; tile < $(first / tiles[0].tile_rows + count); tile += AscendC::GetBlockNum()) {
         const int64_t first_row = tile * $(tiles[0].tile_rows);
         npurules::Bytes inputs = loaded.AllocTensor<uint8_t>();
-$for(k in range(#staged_inputs))
-        npurules::Load(inputs[$(offsets[k])], in$(staged_inputs[k].index) + first_row * $(widths[k]), $\
-{$staged_pieces, $(tile_rows / staged_pieces * widths[k]), $(widths[k])});
+$for(x, b in zip(staged_inputs, input_buffers))
+        npurules::Load(inputs[$(b.offset)], in$(x.index) + first_row * $(b.width), {$(tile_pieces(b.width))});
 $end
         loaded.EnQue(inputs);
         inputs = loaded.DeQue<uint8_t>();
         npurules::Bytes outputs = made.AllocTensor<uint8_t>();
-$for(k in range(#staged_inputs))
-$for(x in [staged_inputs[k] ])
-        auto x$(staged_numbers[x.index]) = $\
-npurules::Part<$(x.ctype if x.ctype != '' else 'uint8_t')>(inputs, $(offsets[k]), $(sizes[k]));
+$for(x, b in zip(staged_inputs, input_buffers))
+        auto x$(staged_numbers[x.index]) = npurules::Part<$(element_type(x))>(inputs, $(b.offset), $(b.bytes));
 $end
-$end
-$for(k in range(#widths) if k >= #staged_inputs)
-$for(y in [staged_outputs[k - #staged_inputs] ])
+$for(y, b in zip(staged_outputs, output_buffers))
         auto y$if(y.index > 0)$(y.index)$end = $\
-npurules::Part<$(y.ctype if y.ctype != '' else 'uint8_t')>(outputs, $(offsets[k] - input_bytes), $(sizes[k]));
-$end
+npurules::Part<$(element_type(y))>(outputs, $(b.offset - input_bytes), $(b.bytes));
 $end
         [[maybe_unused]] npurules::Bytes tmp_buf_0$if(scratch > 0) = scratch.Get<uint8_t>($scratch)$end;
         {
@@ -134,9 +134,9 @@ $(indented(indented(indented(routine_code))))$\
         loaded.FreeTensor(inputs);
         made.EnQue(outputs);
         outputs = made.DeQue<uint8_t>();
-$for(k in range(#widths) if k >= #staged_inputs)
-        npurules::Store(out$(staged_outputs[k - #staged_inputs].index) + first_row * $(widths[k]), $\
-outputs[$(offsets[k] - input_bytes)], {$staged_pieces, $(tile_rows / staged_pieces * widths[k]), $(widths[k])});
+$for(y, b in zip(staged_outputs, output_buffers))
+        npurules::Store(out$(y.index) + first_row * $(b.width), outputs[$(b.offset - input_bytes)], $\
+{$(tile_pieces(b.width))});
 $end
         made.FreeTensor(outputs);
     }
