@@ -20,7 +20,10 @@ npr_args_result npr_args_of(npr_call *call, const npr_binding *binding) {
         args[i] = binding->entries.items[i].arg;
         print_arg(call, &text, &args[i]);
     }
-    return (npr_args_result){npr_text_string(call, &text), args, binding->entries.count, binding->size};
+    return (npr_args_result){.format = npr_text_string(call, &text),
+                             .args = args,
+                             .arg_count = binding->entries.count,
+                             .size = binding->size};
 }
 
 npr_args_result npr_run_args(npr_call *call, const npr_args_request *request) {

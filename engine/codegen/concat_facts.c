@@ -76,8 +76,10 @@ static bool has_strides(const layout *l, const tensor *t, const npr_size *standa
 static const char *name_of(const layout *l, size_t index, const char *given) {
     if (given && (!given[0] || given[npr_identifier_length(given)] || strlen(given) > MAX_NAME_LENGTH))
         npr_fail(l->call, NPR_BAD_INPUT, "%s.name: \"%.100s\" is not a C identifier", path_of(l, index), given);
-    if (given || index == l->input_count)
-        return given ? given : "y";
+    if (given)
+        return given;
+    if (index == l->input_count)
+        return "y";
     npr_text name = {0};
     npr_text_add_string(l->call, &name, "x");
     npr_text_add_unsigned(l->call, &name, index);
@@ -93,7 +95,9 @@ static void read_tensor(const layout *l, size_t index, const npr_concat_tensor *
     t->shape = read_sizes(l, index, "shape", given->shape, 1);
     npr_size *dense = standard_strides(l, t->shape, false);
     npr_size *padded = standard_strides(l, t->shape, true);
-    t->strides = given->strides ? read_sizes(l, index, "strides", given->strides, 0) : given->padded ? padded : dense;
+    t->strides = given->padded ? padded : dense;
+    if (given->strides)
+        t->strides = read_sizes(l, index, "strides", given->strides, 0);
     t->dense = has_strides(l, t, dense);
     t->block_padded = has_strides(l, t, padded);
 }
@@ -217,12 +221,25 @@ static int64_t least_product(npr_size a, npr_size b) {
     return overflows ? cap : npr_min(product, cap);
 }
 
+/* Contiguous inputs lie at one distance, so all but the last take as much as the largest. */
+static int64_t least_input_bytes(const layout *l) {
+    int64_t distinct = 0;
+    int64_t total = 0;
+    int64_t largest = 0;
+    int64_t last = 0;
+    for (const tensor *t = l->tensors; t < l->tensors + l->input_count; t++) {
+        if (t->repeated)
+            continue;
+        last = t->least_bytes;
+        largest = npr_max(largest, last);
+        total = npr_add(l->call, total, last);
+        distinct++;
+    }
+    return l->request.contiguous_inputs ? npr_add(l->call, npr_multiply(l->call, largest, distinct - 1), last) : total;
+}
+
 static void find_least_sizes(layout *l) {
     const npr_size one = npr_constant(1);
-    int64_t count = 0;
-    int64_t sum = 0;
-    int64_t most = 0;
-    int64_t last = 0;
     for (tensor *t = l->tensors; t <= l->tensors + l->input_count; t++) {
         int64_t span = 0;
         for (size_t axis = 0; axis < l->rank; axis++)
@@ -230,19 +247,10 @@ static void find_least_sizes(layout *l) {
         t->least_bytes = npr_multiply(l->call, npr_align(l->call, span, l->block_elements), l->element_bytes);
         t->least_width = least_product(t->width, one);
     }
-    for (const tensor *t = l->tensors; t < l->tensors + l->input_count; t++) {
+    for (const tensor *t = l->tensors; t < l->tensors + l->input_count; t++)
         l->least_columns += t->least_width;
-        if (!t->repeated) {
-            last = t->least_bytes;
-            most = npr_max(most, last);
-            sum = npr_add(l->call, sum, last);
-            count++;
-        }
-    }
     const tensor *output = &l->tensors[l->input_count];
-    int64_t inputs =
-        l->request.contiguous_inputs ? npr_add(l->call, npr_multiply(l->call, most, count - 1), last) : sum;
-    l->least_tensor_bytes = npr_add(l->call, inputs, output->least_bytes);
+    l->least_tensor_bytes = npr_add(l->call, least_input_bytes(l), output->least_bytes);
     l->least_columns = npr_max(l->least_columns, output->least_width);
     l->least_rows = least_product(l->rows, one);
 }

@@ -15,8 +15,8 @@ static bool write_extent(npr_writer writer, const void *from) {
                            : npr_write(writer, &npr_integer_json, &extent->value);
 }
 
-static const npr_kind npr_extent_json = {sizeof(npr_extent), read_extent, write_extent,
-                                         .schema = "{'type':['integer','string']}"};
+static const npr_kind npr_extent_json = {
+    .size = sizeof(npr_extent), .read = read_extent, .write = write_extent, .schema = "{'type':['integer','string']}"};
 
 typedef struct {
     const char *name;
@@ -30,14 +30,18 @@ static void read_tensor(npr_node node, void *to) {
     if (row.strides.items && row.strides.count != row.shape.count)
         npr_refuse(npr_member(&node, "strides"), NPR_BAD_INPUT, "has %zu axes, but the shape has %zu",
                    row.strides.count, row.shape.count);
-    *(npr_concat_tensor *)to =
-        (npr_concat_tensor){row.name, row.shape.items, row.strides.items, row.shape.count, row.padded};
+    *(npr_concat_tensor *)to = (npr_concat_tensor){.name = row.name,
+                                                   .shape = row.shape.items,
+                                                   .strides = row.strides.items,
+                                                   .rank = row.shape.count,
+                                                   .padded = row.padded};
 }
 
 static bool write_tensor(npr_writer writer, const void *from) {
     const npr_concat_tensor *t = from;
     npr_items strides = {t->strides, t->strides ? t->rank : 0};
-    return npr_write_fields(writer, &(tensor_row){t->name, {t->shape, t->rank}, strides, t->padded});
+    tensor_row row = {.name = t->name, .shape = {t->shape, t->rank}, .strides = strides, .padded = t->padded};
+    return npr_write_fields(writer, &row);
 }
 
 NPR_RECORD(concat_tensor, npr_concat_tensor, .read = read_tensor, .write = write_tensor) = {
@@ -56,7 +60,8 @@ NPR_RECORD(concat_request, npr_concat_request) = {
     FIELD(npr_concat_request, small_tail, boolean, "Asks for the routine for narrow rows.", ALWAYS),
     FIELD(npr_concat_request, tmp_buffer, natural, "The number in the name of the scratch buffer."),
     FIELD(npr_concat_request, tmp_buffer_size, optional, "The bytes of scratch that there are."),
-    FIELD(npr_concat_request, trust_layout, boolean, "Skips the check that the routine can handle the layout."),
+    FIELD(npr_concat_request, trust_layout, boolean,
+          "Gives the code even if the routine would misread the layout or pass a limit."),
     {0}};
 
 NPR_RECORD(concat_result, npr_concat_result) = {

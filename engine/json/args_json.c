@@ -1,8 +1,7 @@
-/* The ops args, memcheck, tensor_size and regions. */
+/* The ops args, memcheck and tensor_size. */
 #include "codegen/args.h"
 #include "core/checked.h"
 #include "json/record.h"
-#include "tiling/boxes.h"
 
 #include <string.h>
 
@@ -24,8 +23,8 @@ static void read_operand(npr_node node, void *to) {
             npr_refuse(npr_item(&shape, i), NPR_BAD_INPUT, "must be at least -1");
     if (row.unknown_rank && shape.json)
         npr_refuse(shape, NPR_BAD_INPUT, "cannot go with unknown_rank");
-    *(npr_operand *)to =
-        (npr_operand){(int64_t)row.size, row.unknown_rank ? NPR_UNKNOWN_RANK : (int64_t)row.shape.count};
+    *(npr_operand *)to = (npr_operand){.size = (int64_t)row.size,
+                                       .rank = row.unknown_rank ? NPR_UNKNOWN_RANK : (int64_t)row.shape.count};
 }
 
 NPR_RECORD(operand, npr_operand, .read = read_operand, .shorthand = &npr_natural_json,
@@ -42,7 +41,7 @@ static void read_port(npr_node node, void *to) {
     }
     npr_operand *only = NPR_NEW(node.call, npr_operand, 1);
     npr_read(node, &npr_operand_json, only);
-    *(npr_port *)to = (npr_port){NPR_PORT_REQUIRED, only, 1};
+    *(npr_port *)to = (npr_port){.kind = NPR_PORT_REQUIRED, .tensors = only, .tensor_count = 1};
 }
 
 static const npr_kind npr_port_kind_json = {WORDS("required", "optional", "dynamic")};
@@ -124,8 +123,8 @@ static layout_row layout_of(npr_call *call, npr_args_result result, bool bound) 
     for (size_t i = 0; i < result.arg_count; i++) {
         const npr_arg *arg = &result.args[i];
         rows[i] =
-            (arg_row){arg->kind,
-                      arg->fields,
+            (arg_row){.kind = arg->kind,
+                      .fields = arg->fields,
                       .all = arg->all,
                       .value = arg->form == NPR_ARG_VALUE ? npr_format(call, "%" PRIu64, arg->value) : NULL,
                       .index = {!arg->all && (arg->form == NPR_ARG_INDEXED || arg->form == NPR_ARG_SLOT), arg->index},
@@ -134,7 +133,7 @@ static layout_row layout_of(npr_call *call, npr_args_result result, bool bound) 
                       .offset = {bound, arg->offset},
                       .size = {bound, arg->size}};
     }
-    return (layout_row){result.format, {bound, result.size}, {rows, result.arg_count}};
+    return (layout_row){.format = result.format, .size = {bound, result.size}, .args = {rows, result.arg_count}};
 }
 
 static bool write_bound_args(npr_writer writer, const void *from) {
@@ -142,8 +141,8 @@ static bool write_bound_args(npr_writer writer, const void *from) {
     return npr_write_fields(writer, &row);
 }
 
-const npr_kind npr_bound_args_json = {sizeof(npr_args_result), NULL, write_bound_args, .name = "args",
-                                      .fields = npr_args_result_fields};
+const npr_kind npr_bound_args_json = {
+    .size = sizeof(npr_args_result), .write = write_bound_args, .name = "args", .fields = npr_args_result_fields};
 
 static void run_args(npr_node node, void *request, void *result) {
     args_row *row = request;
@@ -175,8 +174,8 @@ static bool write_warnings(npr_writer writer, const void *mismatch) {
     return *(const bool *)mismatch;
 }
 
-const npr_kind npr_warnings_json = {sizeof(bool), NULL, write_warnings,
-                                    .schema = "{'type':'array','items':{'enum':['lookup_mismatch']}}"};
+const npr_kind npr_warnings_json = {
+    .size = sizeof(bool), .write = write_warnings, .schema = "{'type':'array','items':{'enum':['lookup_mismatch']}}"};
 
 NPR_RECORD(memcheck_result, npr_memcheck_result) = {
     FIELD(npr_memcheck_result, bytes, hex, "The trailer.", REQUIRED),
@@ -210,54 +209,9 @@ NPR_RECORD(tensor_size_result,
 static void run_tensor_size(npr_node node, void *request, void *result) {
     const npr_tensor *tensor = request;
     int64_t bytes = npr_tensor_bytes(node.call, npr_find_dtype(node.call, tensor->dtype), tensor->shape, tensor->rank);
-    *(size_row *)result = (size_row){bytes, npr_padded_bytes(node.call, bytes)};
-}
-
-typedef struct {
-    npr_items offset, shape;
-} box_row;
-
-NPR_RECORD(box, box_row) = {FIELD(box_row, offset, integer, "Its first element along each axis.", LIST, REQUIRED),
-                            FIELD(box_row, shape, natural, "Its elements along each axis.", LIST, REQUIRED),
-                            {0}};
-
-NPR_RECORD(regions_request, npr_items) = {OP(regions), WHOLE("regions", box, "Boxes of one rank.", LIST), {0}};
-
-typedef struct {
-    bool continuous, overlapping;
-    npr_items volumes;
-} cover_row;
-
-NPR_RECORD(regions_result,
-           cover_row) = {FIELD(cover_row, continuous, boolean, "Whether together they tile one box.", REQUIRED),
-                         FIELD(cover_row, volumes, natural, "The elements of each.", LIST, REQUIRED),
-                         FIELD(cover_row, overlapping, boolean, "Whether any two share an element.", REQUIRED),
-                         {0}};
-
-static void copy_axes(npr_node node, npr_items axes, size_t rank, int64_t *to) {
-    if (axes.count != rank)
-        npr_refuse(node, NPR_BAD_INPUT, "has %zu axes, but regions[0].offset has %zu", axes.count, rank);
-    memcpy(to, axes.items, rank * sizeof *to);
-}
-
-static void run_regions(npr_node node, void *request, void *result) {
-    const box_row *boxes = ((npr_items *)request)->items;
-    size_t count = ((npr_items *)request)->count;
-    size_t rank = count ? boxes[0].offset.count : 0;
-    npr_limit(node.call, rank, NPR_MAX_RANK, "axes");
-    int64_t *offsets = npr_take(node.call, count, rank * sizeof *offsets);
-    int64_t *shapes = npr_take(node.call, count, rank * sizeof *shapes);
-    npr_node list = npr_member(&node, "regions");
-    for (size_t i = 0; i < count; i++) {
-        npr_node box = npr_item(&list, i);
-        copy_axes(npr_member(&box, "offset"), boxes[i].offset, rank, offsets + i * rank);
-        copy_axes(npr_member(&box, "shape"), boxes[i].shape, rank, shapes + i * rank);
-    }
-    npr_regions_result cover = npr_run_regions(node.call, &(npr_regions_request){0, offsets, shapes, rank, count});
-    *(cover_row *)result = (cover_row){cover.continuous, cover.overlapping, {cover.volumes, count}};
+    *(size_row *)result = (size_row){.bytes = bytes, .padded = npr_padded_bytes(node.call, bytes)};
 }
 
 NPR_OPERATION(args);
 NPR_OPERATION(memcheck);
 NPR_OPERATION(tensor_size);
-NPR_OPERATION(regions);
