@@ -37,6 +37,13 @@ local function decision(name, scope, about, results)
   return { name = name, scope = scope, about = about, results = results }
 end
 
+-- One that is taken before there are addresses.
+local function early(...)
+  local declaration = decision(...)
+  declaration.before_planning = true
+  return declaration
+end
+
 local function with(key, declaration)
   declaration[key] = true
   return declaration
@@ -99,46 +106,59 @@ return {
     optional({ name = "caution", type = "text", about = "A warning for the user." }),
   }),
 
-  decision("compile_effort", "graph", "How hard `compile` looks, in units of about a nanosecond.", {
+  early("compile_effort", "graph", "How hard `compile` looks, in units of about a nanosecond.", {
     bytes("space_work", "For the choice of spaces."),
     bytes("order_work", "For an order of ops; without `--reorder`, for the look at what that would save."),
     bytes("copy_trials", "Ops that may share or copy are each tried both ways, if there are at most so many.", 0),
   }),
-  decision("tensor_layout", "placement", "How a tensor is stored.", {
+  early("state_copy", "graph", "What copies an output of `shares` that cannot be written where it has to lie.", {
+    as("copy_type", result("type", "word", "The type of an op that copies its input.")),
+  }),
+  early("tensor_layout", "placement", "How a tensor is stored.", {
     result("layout", "word", "Only tensors of one layout share bytes, and only `dense` ones are moved.", "dense"),
-    bytes("stored", "Its bytes in that layout.", "bytes"),
+    bytes("stored", "Its bytes in that layout. Only the dense one cannot take fewer than `bytes`.", "bytes"),
     positive("alignment", "What its offset must be a multiple of, besides `block_alignment`.", 1),
   }),
-  decision("tensor_spaces", "placement", "Where a tensor may live. The engine minimises traffic times cost.", {
+  early("tensor_spaces", "placement", "Where a tensor may live. The engine minimises traffic times cost.", {
     { name = "spaces", type = "list of word", among = "spaces", about = "None leaves a constant unplaced." },
   }),
 
-  with("bad_input", decision("op_check", "op", "Refuses ops that make no sense.", {})),
-  with("by_families", decision("op_family", "op", "The family that takes an op. Its rules are the `families`.", {
+  with("bad_input", early("op_check", "op", "Refuses ops that make no sense.", {})),
+  with("by_families", early("op_family", "op", "The family that takes an op. Its rules are the `families`.", {
     as("chosen_family", result("family", "word", "Its name, or `''`.")),
   })),
-  with("required", decision("op_action", "op", "What an op becomes in `compile`.", {
+  with("required", early("op_action", "op", "What an op becomes in `compile`.", {
     choice("action", { "kernel", "view", "in_place" }, "A kernel; a part of its input; or the place of its inputs."),
     flag("by_moves", "A view follows the op's moves, even where its first input and output are of one size.", false),
     flag("or_copy", "It may be a kernel instead, where that makes the plan smaller.", false),
   })),
-  with("required", decision("op_overwrite", "op", "Whether a kernel works element by element.", {
+  with("required", early("op_overwrite", "op", "Whether a kernel works element by element.", {
     flag("overwrite", "Its first output may take the place of an input of its shape."),
   })),
-  decision("op_reuse", "op", "Which outputs may take the places of which dead inputs, unless the op says.", {
+  early("op_reuse", "op", "Which outputs may take the places of which dead inputs, unless the op says.", {
     result("may_overwrite", "list of list of integer", "Pairs `[output, input]`, the best first."),
   }),
-  decision("op_effects", "op", "Whether an op keeps its order among others of which this holds.", {
+  early("op_effects", "op", "Whether an op keeps its order among others of which this holds.", {
     flag("effects", "It does."),
   }),
-  decision("op_workspace", "op", "A kernel's own workspace, after those that the graph gives it.", {
-    as("workspace_bytes", bytes("bytes", "Its bytes; 0 for none.")),
+  early("op_workspace", "op", "A kernel's own workspace, after those that the graph gives it.", {
+    as("workspace_bytes", bytes("bytes", "Its bytes; 0 for none.", 0)),
+    as("further_workspaces", result("further", "list of integer", "The bytes of each of any more.", "[]")),
   }),
-  decision("op_workspace_region", "op", "The region of the arena that holds an op's workspaces.", {
+  early("op_workspace_region", "op", "The region of the arena that holds an op's workspaces.", {
     as("workspace_region", choice("region", { "reuse", "fixed" }, "As for `storage_region`.")),
   }),
-  decision("op_code", "op", "The code that carries out a kernel's moves.", {
+  decision("op_code", "op", "The code that carries out a kernel.", {
     as("lowering", { name = "use", type = "template", text = "code", default = "", about = "Its template, if any." }),
+    as("code_reason", result("reason", "text", "If there is none: why the op is left to the caller.", "")),
+  }),
+  early("op_unit", "op", "The part of the chip that runs an op. It is taken before layouts are.", {
+    result("unit", "word", "Its name, for the plan and the summary.", ""),
+    as("unit_reason", result("reason", "text", "Why, where a user would ask.", "")),
+  }),
+  decision("op_work", "op", "What a kernel has to do, for the summary and the report.", {
+    bytes("macs", "Its multiplications.", 0),
+    bytes("weight_bytes", "The bytes of its weights.", 0),
   }),
   decision("op_entry", "op", "How that code is launched.", {
     result("entry", "text", "The name of its entry, if it has one.", ""),
@@ -163,7 +183,7 @@ return {
     bytes("most_rows", "The most rows.", "tile_rows"),
     optional(result("request", "concat", "For a tile of `op_concat`, the request that gives its routine.")),
   }),
-  decision("op_arguments", "op", "A kernel's arguments, where the op does not say. With no rules, there is no pool.", {
+  early("op_arguments", "op", "A kernel's arguments, where the op does not say. With no rules, there is no pool.", {
     { name = "format", type = "text", about = "Its args format. Each operand is one port." },
     bytes("tiling_size", "Bytes of tiling data."),
     optional(bytes("trailer_room", "Room for its memcheck trailer, in place of `max_tiling_size`.")),

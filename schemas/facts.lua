@@ -36,6 +36,11 @@ local function follows(decision, declaration)
   return declaration
 end
 
+local function planned(declaration)
+  declaration.after_planning = true
+  return declaration
+end
+
 local function of_word(name, type, about)
   return { name = name, type = type, about = about, of_word = true }
 end
@@ -58,9 +63,17 @@ local function with_tensor_facts(scope)
     flag("constant", "It is a constant."),
     flag("graph_input", "It is an input of the graph."),
     flag("graph_output", "It is an output of the graph."),
-    among("spaces", fact("space", "word", "After planning: its space, or `''` if it has no address.")),
-    number("space_index", "After planning: that space's position, or -1."),
-    number("offset", "After planning: its first byte there."),
+    fact("scales", "list of real", "What a step of its elements stands for: none, one, or one for each index on an axis."),
+    fact("zero_points", "list of integer", "For each scale, the element that stands for 0."),
+    number("quantized_axis", "That axis."),
+    flag("has_data", "It is a constant whose elements the graph gives."),
+    fact("data", "array", "Those elements. Without them, reading this refuses the graph."),
+    fact("writers", "list of op", "The op that writes it, if any. Its inputs have their layouts already."),
+    fact("readers", "list of op", "The ops that read it. Their formulas are worked out afresh for each tensor."),
+    number("reader_count", "How many they are."),
+    planned(among("spaces", fact("space", "word", "After planning: its space, or `''` if it has no address."))),
+    planned(number("space_index", "After planning: that space's position, or -1.")),
+    planned(number("offset", "After planning: its first byte there.")),
   } do
     table.insert(scope, position, declaration)
   end
@@ -220,9 +233,8 @@ return {
     flag("workspace", "It is a workspace."),
     graph_text("producer", "The type of the op that writes it, or `''`."),
     graph_text("consumers", "The types of the ops that read it.", "list of word"),
-    fact("writers", "list of op", "The op that writes it, if any. Its inputs have their layouts already."),
-    fact("readers", "list of op", "The ops that read it. Their formulas are worked out afresh for each tensor."),
-    number("reader_count", "How many they are."),
+    fact("passed_units", "list of word",
+      "The units of the ops between its writer, or the start, and its last reader, or the end if it is an output."),
   },
   {
     name = "op",
@@ -238,13 +250,13 @@ return {
     number("bodies", "How many graphs run inside it."),
     flag("continuous", "It wants continuous inputs or outputs."),
     flag("fixed_addr", "It wants stable addresses."),
-    fact("given_axis", "list of integer", "The `concat_axis` of the C API, if it has one."),
+    flag("rewritten", "A rewrite made it."),
     takes({ WORD, SAMPLE, least = 1 },
       flag("has", "`has('name')`: it has that attribute. `has('name', sample)`: and with the sample's type.")),
     takes({ WORD, SAMPLE, gives_sample = true }, fact("attr", "sample",
-      "`attr('name', default)`: that attribute. It must have the default's type: integer, word or list of integer.")),
+      "`attr('name', default)`: that attribute. It must have the default's type: a word, a number or a list of numbers.")),
     takes({ WORD }, graph_text("attr_text",
-      "`attr_text('name')`: a word, or the JSON of an attribute that `attr` cannot read, such as a float; else `''`.")),
+      "`attr_text('name')`: a word as it is, any other attribute as JSON, and `''` if there is none.")),
     graph_text("attribute_names", "The names of its attributes.", "list of word"),
     follows("op_family", among("families", fact("family", "word", "The family that takes it, or `''`."))),
     follows("op_family", fact("moves", "list of move", "That family's moves, simplified.")),
@@ -252,11 +264,13 @@ return {
       fact("tiled", "tiling", "`tiled(purpose, number, box)`: the box, cut into tiles.")),
     takes({ INTEGER, INTEGER, BOOLEAN, BOOLEAN, BOOLEAN, BOOLEAN }, fact("concat_request", "concat",
       "`concat_request(rows, of_rows, padded, flat, contiguous_inputs, small_tail)`: so many rows of its operands.")),
-    fact("placed_workspaces", "list of placement", "After planning: all its workspaces."),
-    fact("argument_kinds", "list of word", "After planning: the kind of each of a kernel's arguments."),
-    fact("argument_indices", "list of integer", "Which one of its kind each is."),
-    fact("argument_sizes", "list of integer", "The bytes of each. They follow each other."),
-    number("function", "After its code is written: the number of that code, which equal ops share; or -1."),
+    planned(fact("placed_workspaces", "list of placement", "After planning: all its workspaces.")),
+    planned(fact("argument_kinds", "list of word", "After planning: the kind of each of a kernel's arguments.")),
+    planned(fact("argument_indices", "list of integer", "Which one of its kind each is.")),
+    planned(fact("argument_sizes", "list of integer", "The bytes of each. They follow each other.")),
+    planned(number("function", "After its code is written: the number of that code, which equal ops share; or -1.")),
+    planned(takes({ WORD, { type = "text or array" } }, fact("define", "definition",
+      "After planning, `define(kind, value)`: adds a text or an array to the files' `definitions`, unless it is there."))),
   },
   with_tensor_facts {
     name = "operand",
@@ -322,6 +336,19 @@ return {
     number("scratch_offset", "The first byte after all the sets."),
   },
   {
+    name = "definition",
+    about = "A text or an array that some op has defined. Equal ones of one kind are one.",
+    from_graph = true,
+    fact("kind", "word", "As given to `define`."),
+    number("number", "Its position among those of its kind."),
+    fact("text", "word", "The text; `''` for an array."),
+    fact("data", "array", "The array, along one axis; or the bytes of the text."),
+    among("dtypes", fact("dtype", "word", "The type of its elements.")),
+    number("bytes", "Its size."),
+    number("offset", "The bytes of those of its kind that come before it."),
+    graph_text("first_op", "The name of the op that first defined it."),
+  },
+  {
     name = "file",
     about = "A whole plan, as the templates of `files` see it.",
     from_graph = true,
@@ -331,6 +358,7 @@ return {
     fact("outputs", "list of placement", "Its outputs."),
     fact("ops", "list of op", "Its ops, in the order in which they run."),
     fact("functions", "list of op", "For each distinct `code`, the first op that has it."),
+    fact("definitions", "list of definition", "What the ops have defined, in the order in which they did."),
     fact("kernels", "list of kernel", "The concat routines."),
   },
   {

@@ -149,7 +149,7 @@ int main(int argc, char **argv) {
     json_t *requests = json_array(), *request_definitions = json_object();
     json_t *results = json_array(), *result_definitions = json_object();
     json_array_append_new(results, define_result(result_definitions, "error", &npr_error_json));
-    for (const npr_operation *const *op = npr_operations; *op; op++) {
+    for (const npr_eval_op *const *op = npr_eval_ops; *op; op++) {
         json_array_append_new(requests, define(request_definitions, (*op)->name, (*op)->request));
         json_array_append_new(results, define_result(result_definitions, (*op)->name, (*op)->result));
     }

@@ -3,11 +3,11 @@
 #include "codegen/args.h"
 #include "codegen/concat.h"
 #include "compile/compile.h"
-#include "graph/graph.h"
-#include "json/eval.h"
+#include "graph/query.h"
 #include "memory/memory.h"
 #include "memory/planner/plan.h"
 #include "tiling/boxes.h"
+#include "json/eval.h"
 
 typedef struct {
     const void *request;
@@ -16,16 +16,15 @@ typedef struct {
 
 #define REQUIRE(array, count) npr_require_present(call, request.array, request.count, #array)
 
-/* Defines npr_NAME(), which reads the caller's request, checks its arrays, and keeps the result of npr_run_NAME().
- * A `*` comes last if that gives a pointer. */
-#define PASS(name, checks, ...)                                                                                        \
+/* Defines npr_NAME(), which reads the caller's request, checks its arrays, and keeps the result of npr_run_NAME(). */
+#define PASS(name, checks)                                                                                             \
     static void name##_body(npr_call *call, void *data) {                                                              \
         exchange *both = data;                                                                                         \
         npr_##name##_request request;                                                                                  \
         npr_require_rules(call);                                                                                       \
         npr_read_versioned(call, &request, sizeof request, both->request);                                             \
         checks;                                                                                                        \
-        npr_##name##_result result = __VA_ARGS__ npr_run_##name(call, &request);                                       \
+        npr_##name##_result result = npr_run_##name(call, &request);                                                   \
         both->result = npr_copy(call, &result, sizeof result);                                                         \
     }                                                                                                                  \
     npr_status npr_##name(npr_engine *engine, const npr_##name##_request *request,                                     \
@@ -45,7 +44,7 @@ PASS(regions, (request.rank ? (REQUIRE(offsets, region_count), REQUIRE(shapes, r
 PASS(concat, REQUIRE(inputs, input_count))
 PASS(plan, (REQUIRE(buffers, buffer_count), REQUIRE(groups, group_count)))
 PASS(graph, (REQUIRE(ops, op_count), REQUIRE(relinks, relink_count)))
-PASS(compile, (void)0, *)
+PASS(compile, (void)0)
 
 typedef struct {
     npr_bytes image;

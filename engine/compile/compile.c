@@ -1,70 +1,70 @@
-#include "compile/compilation.h"
+#include "compile/pipeline.h"
 
 #include "core/clock.h"
 
-#include <string.h>
-
 enum { MAX_NESTING = 64 };
 
-static void free_scratch(void *arena) {
-    npr_arena_free(arena);
-}
+typedef struct {
+    const npr_compile_request *request;
+    int depth;
+    double deadline;
+    npr_graph_plan *plan;
+} job;
 
-bool npr_has_rules(const npr_compilation *c, const char *decision) {
-    for (size_t i = 0; i < c->decided->count; i++)
-        if (strcmp(c->decided->items[i].text, decision) == 0)
-            return true;
-    return false;
-}
-
-static void plan(npr_call *call, void *compilation);
+static void plan_memory(npr_call *call, void *data);
 
 /* A body is a graph of its own, all of whose tensors lie in one workspace of its op. */
-static const npr_compile_result *plan_body(const npr_compilation *c, size_t op, npr_body body) {
-    npr_call *call = c->call;
-    npr_limit(call, (size_t)c->depth + 1, MAX_NESTING, "bodies within each other");
-    npr_compile_request *graph = NPR_NEW(call, npr_compile_request, 1);
-    npr_read_versioned(call, graph, sizeof *graph, body.graph);
-    npr_compilation *inner = NPR_NEW(call, npr_compilation, 1);
-    *inner = (npr_compilation){call, graph, c->lasting, c->scratch, .depth = c->depth + 1};
-    if (npr_try(call, plan, inner) != NPR_OK)
-        npr_fail(call, call->status, "op \"%.200s\": body \"%.200s\": %s", c->request->ops[op].name, body.name,
-                 call->message);
-    return npr_copy(call, &inner->result, sizeof inner->result);
-}
-
-static void plan(npr_call *call, void *compilation) {
-    npr_compilation *c = compilation;
-    npr_analyse_graph(c);
-    npr_ask_placements(c);
-    c->decided = npr_ask(call, c->facts, "@decided").list;
-    c->bodies = NPR_NEW(call, const npr_compile_result **, c->request->op_count);
-    for (size_t op = 0; op < c->request->op_count; op++) {
-        const npr_op_extras *extras = npr_extras_of(c, op);
-        if (extras->body_count > 0)
-            c->bodies[op] = NPR_NEW(call, const npr_compile_result *, extras->body_count);
-        for (size_t i = 0; i < extras->body_count; i++)
-            c->bodies[op][i] = plan_body(c, op, extras->bodies[i]);
+static const npr_compile_result *const *plan_bodies(npr_call *call, const job *outer, const npr_op *op) {
+    npr_limit(call, (size_t)outer->depth + 1, MAX_NESTING, "bodies within each other");
+    const npr_compile_result **results = NPR_NEW(call, const npr_compile_result *, op->body_count);
+    for (size_t i = 0; i < op->body_count; i++) {
+        npr_body *body = (npr_body *)&op->bodies[i]; /* the graph's own */
+        job inner = {.request = body->graph, .depth = outer->depth + 1};
+        if (npr_try(call, plan_memory, &inner) != NPR_OK)
+            npr_fail(call, call->status, "op \"%.200s\": body \"%.200s\": %s", op->name, body->name, call->message);
+        results[i] = &inner.plan->result;
+        body->graph = results[i]->graph;
     }
-    npr_plan_best_variant(c);
-    npr_give_addresses(c);
+    return results;
 }
 
-const npr_compile_result *npr_run_compile(npr_call *call, const npr_compile_request *request) {
-    npr_compilation *c = NPR_NEW(call, npr_compilation, 1);
-    *c = (npr_compilation){call, request, .lasting = call->arena, .scratch = NPR_NEW(call, npr_arena, 1)};
-    c->deadline = request->time_limit > 0 ? npr_seconds(CLOCK_MONOTONIC) + request->time_limit : 0;
-    c->scratch->allocator = call->arena->allocator;
-    npr_defer(call, free_scratch, c->scratch);
-    npr_arena_take(c->scratch, 1); /* opens a chunk that every op can then reuse; without it they merely go slower */
-    plan(call, c);
-    if (npr_has_rules(c, "split_cut"))
-        npr_split_arena(c);
-    if (npr_has_rules(c, "op_arguments"))
-        npr_describe_launches(c);
-    npr_generate_code(c);
-    npr_render_files(c);
-    c->result.warnings = c->warnings.items;
-    c->result.warning_count = c->warnings.count;
-    return &c->result;
+static void plan_memory(npr_call *call, void *data) {
+    job *j = data;
+    npr_dag *graph = npr_copy_graph(call, j->request, j->depth > 0);
+    npr_goal *goal = npr_ask_goal(call, graph, j->depth);
+    while (npr_copy_late_states(call, graph, goal))
+        goal = npr_ask_goal(call, graph, j->depth);
+    goal->deadline = j->deadline;
+    for (size_t op = 0; op < graph->op_count; op++)
+        if (graph->ops[op].body_count > 0)
+            goal->bodies[op] = plan_bodies(call, j, &graph->ops[op]);
+
+    npr_best_attempt best = npr_find_best_attempt(&(npr_context){.call = call, .graph = graph, .goal = goal});
+    j->plan = npr_give_addresses(&best);
+    npr_explain_sizes(j->plan);
+    if (!best.attempt->packing.fits)
+        npr_refuse_overfull(j->plan, best.least);
+}
+
+npr_graph_plan *npr_plan_graph(npr_call *call, const npr_compile_request *request) {
+    job whole = {.request = request};
+    if (request->time_limit > 0)
+        whole.deadline = npr_seconds(CLOCK_MONOTONIC) + request->time_limit;
+    plan_memory(call, &whole);
+    npr_graph_plan *plan = whole.plan;
+    if (npr_has_rules(plan->context.goal, "split_cut"))
+        npr_split_arena(plan);
+    if (npr_has_rules(plan->context.goal, "op_arguments"))
+        npr_describe_launches(plan);
+    npr_generate_code(plan);
+    npr_render_files(plan);
+    return plan;
+}
+
+const npr_compile_result *npr_result_of(const npr_graph_plan *plan) {
+    return &plan->result;
+}
+
+npr_compile_result npr_run_compile(npr_call *call, const npr_compile_request *request) {
+    return npr_plan_graph(call, request)->result;
 }

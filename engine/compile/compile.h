@@ -1,7 +1,26 @@
-/* The `compile` pipeline. */
+/* The `compile` pipeline, from outside. compile/pipeline.h shows its steps. */
 #pragma once
 
+#include "core/text.h"
 #include "policy/policy.h"
 
-/* The result is a member of the compilation, which lasts as long. */
-const npr_compile_result *npr_run_compile(npr_call *call, const npr_compile_request *request);
+/* Why a tensor has no address, if an edit of the graph has left it unused. */
+#define NPR_REWRITTEN "rewritten"
+
+static inline const char *npr_action_name(npr_action action) {
+    static const char *const names[] = {"kernel", "view", "in_place"};
+    return names[action];
+}
+
+/* A result, with all that it was made from. It lasts as long as the call's arena. */
+typedef struct npr_graph_plan npr_graph_plan;
+
+npr_graph_plan *npr_plan_graph(npr_call *call, const npr_compile_request *request);
+const npr_compile_result *npr_result_of(const npr_graph_plan *plan);
+
+/* The two together. */
+npr_compile_result npr_run_compile(npr_call *call, const npr_compile_request *request);
+
+/* The trace of one op, after the fact. Listening to a whole compile plans it twice, and pays for every op's events.
+ * This takes the op's decisions again, and tells `listener` of them. If the rules fail, the trace ends there. */
+void npr_retrace_op(npr_graph_plan *plan, size_t op, npr_listener listener);

@@ -1,110 +1,172 @@
-/* Asks the rules for the target's spaces, and for each tensor's layout and the spaces that it may live in. */
-#include "compile/compilation.h"
+/* Asks the rules what holds for every attempt: the spaces, the units, and each tensor's layout and where it may live.
+ */
+#include "compile/facts/facts.h"
 
-#include "codegen/args.h"
+#include "core/names.h"
 
 #include <string.h>
 
-typedef struct {
-    size_t op_count, tensor_count;
-    bool reordering;
-} graph_facts;
+enum { MAX_UNITS = 64 };
 
-NPR_SOURCE(graph, NPR_MEMBER(graph_facts, op_count), NPR_MEMBER(graph_facts, tensor_count),
-           NPR_MEMBER(graph_facts, reordering));
-
-static void check_invariants(npr_compilation *c) {
-    const npr_list *invariants = npr_ask(c->call, c->facts, "@invariants").list;
-    for (size_t i = 0; i < invariants->count && c->depth == 0; i++)
-        if (!invariants->items[i].list->items[0].integer)
-            *NPR_PUSH(c->call, c->warnings) = npr_keep_text(c, invariants->items[i].list->items[1].text);
+bool npr_has_rules(const npr_goal *goal, const char *decision) {
+    for (size_t i = 0; i < goal->decided->count; i++)
+        if (strcmp(goal->decided->items[i].text, decision) == 0)
+            return true;
+    return false;
 }
 
-static void ask_spaces(npr_compilation *c) {
-    npr_call *call = c->call;
-    const npr_list *declared = npr_ask(call, c->facts, "@spaces").list;
-    c->space_count = c->depth == 0 ? declared->count : 1;
-    c->spaces = NPR_NEW(call, npr_space, c->space_count);
-    for (size_t i = 0; i < c->space_count; i++) {
-        const npr_value *row = declared->items[i].list->items;
-        const npr_value *place = row[3].list->items;
-        c->spaces[i] = (npr_space){row[0].text, .capacity = npr_optional_of(row[1]), .cost = row[2].integer,
-                                   .declared = {place[0].text, place[1].text, place[2].integer}};
+static void require_invariants(npr_call *call, npr_record *facts) {
+    enum { HOLDS, COMPLAINT };
+    const npr_list *invariants = npr_ask(call, facts, "@invariants").list;
+    for (size_t i = 0; i < invariants->count; i++) {
+        const npr_value *invariant = invariants->items[i].list->items;
+        if (!invariant[HOLDS].integer)
+            npr_fail(call, NPR_BAD_RULES, "%s", invariant[COMPLAINT].text);
+    }
+}
+
+static npr_optional lower_capacity(npr_optional a, npr_optional b) {
+    return !b.given || (a.given && a.value <= b.value) ? a : b;
+}
+
+/* A body has only an arena, without bounds. */
+static void ask_spaces(npr_call *call, const npr_dag *graph, npr_record *facts, npr_goal *goal) {
+    enum { NAME, CAPACITY, COST, PLACE };
+    const npr_list *declared = npr_ask(call, facts, "@spaces").list;
+    goal->space_count = graph->is_body ? 1 : declared->count;
+    npr_space *spaces = NPR_NEW(call, npr_space, goal->space_count);
+    for (size_t s = 0; s < goal->space_count; s++) {
+        const npr_value *row = declared->items[s].list->items;
+        const npr_value *place = row[PLACE].list->items;
+        spaces[s] = (npr_space){.name = row[NAME].text,
+                                .capacity = npr_optional_of(row[CAPACITY]),
+                                .cost = row[COST].integer,
+                                .declared = {.name = place[0].text, .file = place[1].text, .line = place[2].integer}};
     }
     int64_t device_memory = npr_settings_of(call)->device_memory;
-    int64_t most = npr_min(device_memory ? device_memory : INT64_MAX, npr_value_or(c->request->capacity, INT64_MAX));
-    most = npr_min(most, npr_value_or(c->spaces[0].capacity, INT64_MAX));
-    c->spaces[0].capacity = (npr_optional){most < INT64_MAX && c->depth == 0, most};
+    npr_optional own = spaces[0].capacity;
+    npr_optional most = lower_capacity(graph->request->capacity, (npr_optional){device_memory > 0, device_memory});
+    spaces[0].capacity = graph->is_body ? (npr_optional){0} : lower_capacity(own, most);
+    goal->arena_has_own_capacity = own.given && own.value == spaces[0].capacity.value;
+    goal->spaces = spaces;
 }
 
-uint64_t npr_allowed_spaces(npr_compilation *c, npr_record *facts, bool may_be_unplaced) {
-    npr_call *call = c->call;
-    if (c->depth > 0)
-        return !may_be_unplaced;
+static void ask_unit(const npr_op_subject *subject, npr_record *facts, void *data) {
+    npr_goal *goal = data;
+    npr_call *call = subject->context->call;
+    const char *name = npr_ask(call, facts, "unit").text;
+    size_t unit = 0;
+    while (unit < goal->units.count && strcmp(goal->units.items[unit].name, name) != 0)
+        unit++;
+    npr_limit(call, unit + 1, MAX_UNITS, "units that op_unit names");
+    if (unit == goal->units.count)
+        goal->units.items[goal->units.count++] = (npr_unit){.name = npr_keep_text(call, name)};
+    goal->unit_of[subject->index] = unit;
+}
+
+static void ask_units(const npr_context *context, npr_goal *goal) {
+    size_t op_count = context->graph->op_count;
+    goal->units.items = NPR_NEW(context->call, npr_unit, MAX_UNITS);
+    goal->unit_of = NPR_NEW(context->call, size_t, op_count);
+    for (size_t op = 0; op < op_count; op++)
+        npr_visit_op(context, op, ask_unit, goal);
+    for (size_t unit = 0; unit < goal->units.count; unit++) {
+        size_t *before = goal->units.items[unit].ops_before = NPR_NEW(context->call, size_t, op_count + 1);
+        for (size_t op = 0; op < op_count; op++)
+            before[op + 1] = before[op] + (goal->unit_of[op] == unit);
+    }
+}
+
+uint64_t npr_allowed_spaces(const npr_context *context, npr_record *facts, bool constant) {
+    npr_call *call = context->call;
+    const npr_goal *goal = context->goal;
+    if (context->graph->is_body)
+        return constant ? 0 : 1;
     npr_rule rule = npr_ask_rule(call, facts, "#tensor_spaces");
     const npr_list *names = npr_ask(call, facts, "spaces").list;
     uint64_t allowed = 0;
     for (size_t i = 0; i < names->count; i++) {
         size_t space = 0;
-        while (space < c->space_count && strcmp(c->spaces[space].name, names->items[i].text) != 0)
+        while (space < goal->space_count && strcmp(goal->spaces[space].name, names->items[i].text) != 0)
             space++;
-        if (space == c->space_count)
-            npr_fail(call, NPR_BAD_RULES,
-                     "%s:%" PRId64 ": rule \"%s\" names the space \"%.100s\", which the target lacks", rule.file,
-                     rule.line, rule.name, names->items[i].text);
+        if (space == goal->space_count)
+            npr_fail_rule(call, rule, "names the space \"%.100s\", which the target lacks", names->items[i].text);
         allowed |= UINT64_C(1) << space;
     }
-    if (!allowed && !may_be_unplaced)
-        npr_fail(call, NPR_BAD_RULES, "%s:%" PRId64 ": rule \"%s\" gives no space, which suits only a constant",
-                 rule.file, rule.line, rule.name);
+    if (!allowed && !constant)
+        npr_fail_rule(call, rule, "gives no space, which suits only a constant");
     return allowed;
 }
 
-static void ask_placement(npr_compilation *c, size_t tensor, npr_names *layouts) {
-    npr_call *call = c->call;
-    if (tensor == NPR_ABSENT || c->infos[tensor].layout)
-        return;
-    npr_tensor_info *info = &c->infos[tensor];
-    npr_arena empty = *c->scratch;
-    call->arena = c->scratch;
-    call->op = info->producer == NPR_ABSENT ? NULL : c->request->ops[info->producer].name;
-    call->subject = npr_tensor_name(c, tensor);
-    npr_record *facts = npr_tensor_facts(c, tensor);
+typedef struct {
+    const npr_context *context;
+    npr_tensor_goal *tensors;
+    npr_arena *home; /* of the layouts' names */
+    npr_names layouts;
+    size_t tensor;
+} placing;
+
+static void ask_tensor(npr_call *call, void *data) {
+    placing *p = data;
+    const npr_dag *graph = p->context->graph;
+    const npr_tensor_info *info = &graph->infos[p->tensor];
+    call->op = npr_writer_name(graph, p->tensor);
+    call->subject = graph->tensors[p->tensor].name;
+    npr_record *facts = npr_tensor_facts(p->context, p->tensor);
     npr_ask(call, facts, "@checks");
     npr_rule rule = npr_ask_rule(call, facts, "#tensor_layout");
     const char *layout = npr_ask(call, facts, "layout").text;
-    info->stored = npr_ask(call, facts, "stored").integer;
-    info->alignment = npr_ask(call, facts, "alignment").integer;
-    if (info->stored < info->bytes)
-        npr_fail(call, NPR_BAD_RULES, "%s:%" PRId64 ": rule \"%s\" stores %" PRId64 " bytes in %" PRId64, rule.file,
-                 rule.line, rule.name, info->bytes, info->stored);
-    npr_align(call, npr_padded_bytes(call, info->stored), npr_settings_of(call)->block_alignment);
-    info->spaces = npr_allowed_spaces(c, facts, info->constant);
-    call->arena = c->lasting;
-    if (npr_names_find(layouts, npr_key(layout)) == NPR_ABSENT)
-        npr_names_add(call, layouts, npr_key(npr_keep_text(c, layout)));
-    info->layout =
-        npr_name_at(layouts, npr_names_find(layouts, npr_key(layout))); /* so equal layouts are one pointer */
+    npr_tensor_goal answer = {.stored = npr_ask(call, facts, "stored").integer,
+                              .alignment = npr_ask(call, facts, "alignment").integer};
+    if (answer.stored < info->bytes && (strcmp(layout, "dense") == 0 || answer.stored == 0))
+        npr_fail_rule(call, rule, "stores %" PRId64 " bytes in %" PRId64 "%s", info->bytes, answer.stored,
+                      answer.stored > 0 ? "; a layout that is smaller than dense needs a name of its own" : "");
+    npr_block_bytes(call, npr_padded_bytes(call, answer.stored)); /* an overflow is best refused here, with the name */
+    answer.spaces = npr_allowed_spaces(p->context, facts, info->constant);
+    if (!graph->is_body)
+        answer.rule = npr_ask_rule(call, facts, "#tensor_spaces");
+    answer.layout = npr_name_at(&p->layouts, npr_names_add_copy(call, p->home, &p->layouts, npr_key(layout)));
+    p->tensors[p->tensor] = answer;
     call->op = call->subject = NULL;
-    npr_arena_rewind(c->scratch, empty);
 }
 
 /* An op's inputs come before its outputs, whose layouts may follow theirs. */
-void npr_ask_placements(npr_compilation *c) {
-    const npr_compile_request *request = c->request;
-    graph_facts facts = {request->op_count, request->tensor_count, request->reorder};
-    c->facts = npr_new_record(c->call, &npr_graph_source, npr_keep(c, &facts, sizeof facts), NULL);
-    npr_ask(c->call, c->facts, "@checks");
-    check_invariants(c);
-    ask_spaces(c);
-    bool donate_all = request->donate_all || (c->depth == 0 && npr_settings_of(c->call)->donate_inputs);
-    npr_names layouts = {0};
-    for (size_t t = 0; t < request->tensor_count; t++) {
-        c->infos[t].donated |= donate_all && c->infos[t].graph_input;
-        if (c->infos[t].producer == NPR_ABSENT)
-            ask_placement(c, t, &layouts);
+static void ask_tensors(const npr_context *context, npr_tensor_goal *tensors) {
+    const npr_dag *graph = context->graph;
+    placing p = {.context = context, .tensors = tensors, .home = context->call->arena};
+    for (p.tensor = 0; p.tensor < graph->tensor_count; p.tensor++) {
+        if (graph->infos[p.tensor].removed)
+            tensors[p.tensor] = (npr_tensor_goal){.layout = "dense", .alignment = 1};
+        else if (graph->infos[p.tensor].writer == NPR_ABSENT)
+            npr_run_briefly(context->call, ask_tensor, &p);
     }
-    for (size_t op = 0; op < request->op_count; op++)
-        for (size_t k = 0; k < request->ops[op].outputs.count; k++)
-            ask_placement(c, request->ops[op].outputs.items[k], &layouts);
+    for (size_t op = 0; op < graph->op_count; op++) {
+        for (size_t i = 0; i < graph->ops[op].outputs.count; i++) {
+            p.tensor = graph->ops[op].outputs.items[i];
+            if (p.tensor != NPR_ABSENT)
+                npr_run_briefly(context->call, ask_tensor, &p);
+        }
+    }
+}
+
+npr_goal *npr_ask_goal(npr_call *call, const npr_dag *graph, int depth) {
+    npr_record *facts = npr_graph_facts(call, graph);
+    npr_ask(call, facts, "@checks");
+    require_invariants(call, facts);
+    npr_goal *goal = NPR_NEW(call, npr_goal, 1);
+    *goal = (npr_goal){.depth = depth,
+                       .decided = npr_ask(call, facts, "@decided").list,
+                       .space_work = npr_ask(call, facts, "space_work").integer,
+                       .order_work = npr_ask(call, facts, "order_work").integer,
+                       .copy_trials = npr_ask(call, facts, "copy_trials").integer,
+                       .tensors = NPR_NEW(call, npr_tensor_goal, graph->tensor_count),
+                       .bodies = NPR_NEW(call, const npr_compile_result *const *, graph->op_count)};
+    if (graph->request->share_count > 0 && npr_has_rules(goal, "state_copy"))
+        goal->copy_op = npr_ask(call, facts, "copy_type").text;
+    ask_spaces(call, graph, facts, goal);
+    npr_context context = {.call = call, .graph = graph, .goal = goal};
+    if (npr_has_rules(goal, "op_unit"))
+        ask_units(&context, goal);
+    ask_tensors(&context, goal->tensors);
+    return goal;
 }

@@ -1,55 +1,115 @@
-/* What the steps of `compile` share. compile.c runs them in the order below.
+/* The steps of `compile`, in the order in which compile.c takes them, and the values that they hand on.
  *
- * Time is counted in steps: an op's step is its place in the order in which ops run. */
+ *     request -> graph -> schedule -> attempt -> plan
+ *
+ * Each value is made once, and only reads the ones before it. The graph (graph/dag.h) is edited only until the first
+ * schedule is made. The goal is what the rules ask of every attempt. docs/architecture.md has a glossary. */
 #pragma once
 
 #include "compile/compile.h"
-#include "core/checked.h"
-#include "core/names.h"
-#include "core/text.h"
+#include "graph/dag.h"
+#include "graph/sizes.h"
 #include "memory/spaces.h"
 
-/* What holds of a tensor however the graph is lowered. */
-typedef struct npr_tensor_info {
-    const npr_dtype *dtype;
-    int64_t bytes, elements;
-    bool ragged;           /* it ends inside its last byte */
-    size_t producer;       /* or NPR_ABSENT */
-    npr_indices consumers; /* ascending, each once */
-    bool graph_input, graph_output, grouped, atomic, fixed_addr, constant, bounded, outer, donated;
-    size_t heir_of; /* the input that it must lie on, or would do well to; or NPR_ABSENT */
-    /* What the rules say of it. The layout is NULL until they have. */
-    const char *layout;
+/* ---- The goal: what the rules say of the graph, however it is lowered ---- */
+
+typedef struct npr_tensor_goal {
+    const char *layout; /* equal ones are one pointer. NULL until the rules have said */
     int64_t stored, alignment;
     uint64_t spaces; /* a bit for each that it may live in */
-} npr_tensor_info;
+    npr_rule rule;   /* that gave those */
+} npr_tensor_goal;
 
-typedef struct npr_tensor_state {
-    int64_t last_read;       /* -1 if never; the number of ops if the caller reads it */
-    size_t storage;          /* or NPR_ABSENT */
-    size_t root;             /* the tensor that it is a view of, directly or not; or itself */
-    int64_t shift;           /* bytes into that */
-    bool constant;           /* that is a constant or an outer tensor */
-    size_t seen_by, seen_at; /* the latest op (plus one) to list it among its inputs, and where it first did */
-} npr_tensor_state;
+/* A part of the chip that runs ops. */
+typedef struct npr_unit {
+    const char *name;
+    size_t *ops_before; /* for each position in the graph, and its end: how many earlier ops it runs */
+} npr_unit;
+
+typedef struct npr_goal {
+    int depth;               /* of a body; 0 for the graph itself */
+    double deadline;         /* 0 for none */
+    const npr_list *decided; /* the names of the decisions that have rules */
+    int64_t space_work, order_work, copy_trials;
+    const char *copy_op;     /* the type of an op that copies state, or NULL */
+    const npr_space *spaces; /* as declared */
+    size_t space_count;
+    bool arena_has_own_capacity;
+    NPR_LIST(npr_unit) units;
+    size_t *unit_of;                          /* by op; NULL if the rules name no units */
+    npr_tensor_goal *tensors;                 /* by tensor */
+    const npr_compile_result *const **bodies; /* by op: the plans of the graphs that run inside it */
+} npr_goal;
+
+/* goal.c: all but the bodies. */
+npr_goal *npr_ask_goal(npr_call *call, const npr_dag *graph, int depth);
+
+/* A target leaves out a step by giving its decision no rules. */
+bool npr_has_rules(const npr_goal *goal, const char *decision);
+
+/* ---- The schedule: when each op runs ---- */
+
+typedef struct npr_schedule {
+    const size_t *order;      /* of the ops */
+    const npr_indices *steps; /* that order, cut into groups of ops. A group runs as one, and has one op so far */
+    size_t step_count;
+    const int64_t *step_of; /* by op */
+    bool reordered;
+} npr_schedule;
+
+/* schedule/steps.c: with a NULL order, that of the graph. */
+const npr_schedule *npr_make_schedule(npr_call *call, const npr_dag *graph, const size_t *order);
+
+/* ---- An attempt: one lowering and packing of a schedule, in an arena of its own ---- */
+
+typedef struct npr_attempt npr_attempt;
+
+/* All that is known so far, which is what rules can read. Members are NULL until their step. */
+typedef struct npr_context {
+    npr_call *call;
+    const npr_dag *graph;
+    const npr_goal *goal;
+    npr_attempt *attempt;
+    npr_graph_plan *plan;
+} npr_context;
+
+/* How far an op may share bytes as the rules allow. The two in the middle make way for `shares`. */
+typedef enum { NPR_SHARE_FREELY, NPR_SHARE_ONLY_VIEWS, NPR_SHARE_NOTHING, NPR_COPY_TO_SAVE } npr_sharing_limit;
+
+/* What tells one attempt from another. */
+typedef struct npr_choices {
+    const npr_schedule *schedule;
+    const bool *copies; /* by op: it is a kernel, though it could share bytes. NULL for none */
+    bool keeps_spaces;  /* no output overwrites an input that may live in other spaces than itself */
+    bool is_last;       /* its searches take all the time that is left, and look hard for a plan that fits */
+} npr_choices;
 
 /* Bytes that tensors of one size share, as views of each other or by overwriting. One storage can lie in another: as a
  * part of what it is a view of, or as an input in the output of an op that is in place. */
 typedef struct npr_storage {
     int64_t bytes;
-    int64_t first_op, last_op;
-    bool graph_input, graph_output, donated, grouped, atomic, nested;
-    size_t outermost; /* some step on the way to the storage that nothing contains, or itself */
-    int64_t offset;   /* in that; for an outermost one, in its block */
+    int64_t first_step, last_step; /* what the caller provides is there from the step -1 */
+    bool graph_input, graph_output, donated, continuous, atomic;
+    struct npr_storage *parent; /* a storage that contains it, or NULL */
+    int64_t offset;             /* in that; otherwise in its block */
     /* These hold for an outermost storage, with all that it contains. */
-    int64_t extent, last_of_all, alignment;
+    int64_t extent, last_step_of_all, alignment;
     uint64_t spaces;
     bool fixed_addr;
-    size_t next, previous; /* in a continuous group, or NPR_ABSENT */
+    struct npr_storage *next, *previous; /* in a continuous group, or NULL */
     size_t block;
-    size_t seen_by;    /* the latest op (plus one) to list it among its inputs */
-    size_t refused_by; /* likewise, to read it other than as it may overwrite it */
+    /* Marks that spare an op with many inputs from comparing each pair. Each is an op, or NPR_ABSENT. */
+    size_t listed_by, claimed_by;
 } npr_storage;
+
+typedef struct npr_tensor_state {
+    int64_t last_read;           /* a step; -1 if there is none, and the number of steps if the caller reads it */
+    npr_storage *storage;        /* or NULL */
+    size_t root;                 /* the tensor that it is a view of, directly or not; or itself */
+    int64_t shift;               /* bytes into that */
+    bool constant;               /* the root is */
+    size_t listed_by, listed_at; /* the latest op to have it among its inputs, and where it first did */
+} npr_tensor_state;
 
 /* How an operand's bytes were shared when its op was lowered. */
 typedef struct npr_sharing {
@@ -58,7 +118,8 @@ typedef struct npr_sharing {
 } npr_sharing;
 
 typedef struct npr_op_state {
-    npr_sharing *sharing; /* of its inputs, and then its outputs */
+    npr_sharing_limit limit;
+    npr_sharing *sharing; /* by operand */
     npr_record *facts;    /* kept only while someone listens, so that each decision is traced once */
     bool lowered, knows_family;
     bool may_copy;          /* the rules let it either share bytes or be a kernel */
@@ -68,181 +129,114 @@ typedef struct npr_op_state {
     const char *format;
     npr_rule format_rule; /* that gave it; no name if the op did */
     npr_optional trailer_room;
+    npr_workspace *workspaces;
     npr_region workspace_region;
     size_t first_block; /* of its workspaces that are not empty */
-    int64_t function;   /* the number of its code, or -1 */
 } npr_op_state;
 
-typedef struct npr_block_needs {
-    int64_t alignment;
-    bool grouped, fixed_addr;
-} npr_block_needs;
+/* What is placed as one: an outermost storage with those that follow it in its continuous group, or a workspace. */
+typedef struct npr_planned_block {
+    npr_allocation at;
+    uint64_t spaces; /* that it may live in */
+    int64_t alignment, traffic;
+    bool continuous, fixed_addr;
+} npr_planned_block;
 
-/* What keeps an op from sharing as the rules allow. The two in the middle make way for `shares`. */
-typedef enum { NPR_SHARE_FREELY, NPR_SHARE_ONLY_VIEWS, NPR_SHARE_NOTHING, NPR_COPY_TO_SAVE } npr_restraint;
+/* An output of `shares` that cannot be written on its input. It can be copied there after the op `after`. */
+typedef struct npr_late_state {
+    npr_pair share;
+    size_t after;
+    const char *reason;
+} npr_late_state;
 
-/* One way of lowering the graph. */
-typedef struct npr_variant {
-    const size_t *order;
-    npr_restraint *restraints; /* by op */
-    bool keeps_spaces;         /* no output overwrites an input that may live in other spaces than itself */
-} npr_variant;
+typedef NPR_LIST(npr_late_state) npr_late_states;
+typedef NPR_LIST(int64_t) npr_addresses;
 
-typedef struct npr_compilation {
-    npr_call *call;
-    const npr_compile_request *request;
-    npr_arena *lasting, *scratch; /* the call's own arena; and one for what an op needs only briefly */
-    int depth;                    /* of a body; 0 for the graph itself */
-    double deadline, time_share;  /* 0 for none; and the part of the time left that a search may take */
-    npr_record *facts;            /* of the scope "graph" */
-    const npr_list *decided;      /* the names of the decisions that have rules */
-    npr_tensor_info *infos;
+/* Where the blocks went. */
+typedef struct npr_packing {
     npr_space *spaces;
-    size_t space_count;
-    const npr_compile_result ***bodies; /* by op */
+    int64_t reuse_end, atomic_end, io_end;
+    npr_addresses part_starts;      /* addresses at which a new segment should start, ascending */
+    int64_t bounds[NPR_MAX_SPACES]; /* by space: no packing of these blocks is smaller */
+    int64_t fixed_cost, parts_cost; /* bytes of the arena */
+    bool fits, cancelled;
+} npr_packing;
 
-    /* The rest belongs to one attempt. */
-    npr_variant variant;
-    bool persists;    /* it searches long for a plan that fits */
-    double narrowed;  /* the bytes of overwrites that have cost a tensor some of its spaces */
-    int64_t *step_of; /* by op */
+struct npr_attempt {
+    npr_context context; /* with itself, and no plan */
+    npr_choices choices;
+    npr_arena *arena;
+
+    /* lower/ */
     npr_tensor_state *tensors;
     npr_storage *storages; /* there is room for one for each tensor */
     size_t storage_count;
     npr_op_state *ops;
     npr_op_plan *plans;
-    npr_op_detail *details;
-    /* A block is what is placed as one. These lists are in step. */
-    NPR_LIST(npr_allocation) allocations;
-    NPR_LIST(npr_block_demand) blocks;
-    NPR_LIST(npr_block_needs) needs;
-    size_t *space_of;
-    NPR_LIST(int64_t) part_starts;        /* addresses at which a new segment should start, ascending */
-    int64_t bounds[NPR_MAX_SPACES];       /* by space: no plan of these blocks is smaller */
-    int64_t rival_bounds[NPR_MAX_SPACES]; /* the least of those for the other variants that were planned */
-    int64_t fixed_cost, parts_cost;       /* bytes of the arena */
-    size_t overfull;                      /* a space that passes its capacity, or NPR_ABSENT */
-    NPR_LIST(size_t) functions;           /* for each distinct code, the first op that has it */
-    NPR_LIST(npr_kernel) kernels;
-    NPR_LIST(npr_kernel_detail) kernel_details;
-    NPR_LIST(npr_record *) kernel_facts;
-    NPR_LIST(const char *) warnings;
+    double narrowed; /* the bytes of overwrites that have cost a tensor some of its spaces */
+
+    /* place/ */
+    NPR_LIST(npr_planned_block) blocks;
+    npr_packing packing;
+};
+
+/* place/attempts.c: one that is yet to be lowered. Its arena lasts until the innermost npr_try() ends. */
+npr_attempt *npr_begin_attempt(const npr_context *context, npr_choices choices);
+
+/* lower/lower.c: gives each op its action, and each tensor its storage. Gives the `shares` that do not hold. */
+npr_late_states npr_lower(npr_attempt *attempt);
+_Noreturn void npr_refuse_share(npr_call *call, const npr_dag *graph, npr_late_state late);
+
+/* place/blocks.c: makes the blocks, with their strips, regions and traffic. */
+void npr_form_blocks(npr_attempt *attempt);
+
+/* place/packing.c: gives each block its space and offset. */
+void npr_pack_blocks(npr_attempt *attempt);
+
+/* rewrite/state.c: edits the graph so that all `shares` can hold. False if it had nothing to change. */
+bool npr_copy_late_states(npr_call *call, npr_dag *graph, const npr_goal *goal);
+
+/* schedule/reorder.c: a schedule in which fewer bytes are live than in the attempt's, and how many; or NULL. */
+const npr_schedule *npr_find_order(const npr_attempt *attempt, int64_t *saving);
+
+/* place/attempts.c: lowers and packs with several choices. */
+typedef struct npr_best_attempt {
+    npr_attempt *attempt;          /* its memory has joined the call's */
+    int64_t least[NPR_MAX_SPACES]; /* by space: no attempt could have been packed into less */
+    int64_t reordering_saves;
+    bool cancelled;
+} npr_best_attempt;
+
+npr_best_attempt npr_find_best_attempt(const npr_context *context);
+
+/* ---- The plan: the best attempt, with addresses, code and files ---- */
+
+struct npr_graph_plan {
+    npr_context context; /* with itself */
     npr_compile_result result;
-} npr_compilation;
+    npr_op_plan *ops;         /* the result's */
+    int64_t *function_of;     /* by op: the number of its code, or -1 */
+    npr_index_list functions; /* for each distinct code, the first op that has it */
+    struct npr_definitions *definitions;
+    NPR_LIST(npr_kernel) kernels;
+    NPR_LIST(npr_record *) kernel_facts;
+};
 
-/* analyse.c: checks the graph, and fills in `infos`. */
-void npr_analyse_graph(npr_compilation *c);
+/* place/addresses.c: gives tensors and workspaces their addresses. */
+npr_graph_plan *npr_give_addresses(const npr_best_attempt *best);
 
-/* placement.c: asks for the spaces, and for each tensor's layout and where it may live. */
-void npr_ask_placements(npr_compilation *c);
+/* place/causes.c: says what fills each space; and refuses a plan that does not fit. */
+void npr_explain_sizes(npr_graph_plan *plan);
+_Noreturn void npr_refuse_overfull(const npr_graph_plan *plan, const int64_t *least);
 
-/* attempts.c: takes the next five steps for one variant or more, and leaves the best in `*c`. */
-void npr_plan_best_variant(npr_compilation *c);
+/* place/segments.c */
+void npr_split_arena(npr_graph_plan *plan);
 
-/* lower.c: gives each op its action, and each tensor its storage. */
-void npr_lower_ops(npr_compilation *c);
+/* emit/launch.c: describes each kernel's arguments, and pools the trailers, formats and names. */
+void npr_describe_launches(npr_graph_plan *plan);
 
-/* shares.c: puts each output of `shares` on its input. False if it has restrained ops that were in the way instead. */
-bool npr_join_shares(npr_compilation *c);
+/* emit/code.c: has the rules write each kernel's code. */
+void npr_generate_code(npr_graph_plan *plan);
 
-/* groups.c: links the storages of continuous groups. */
-void npr_link_groups(npr_compilation *c);
-
-/* blocks.c: makes the blocks, with their strips, regions and traffic. */
-void npr_form_blocks(npr_compilation *c);
-
-/* packing.c: gives each block its space and offset. */
-void npr_pack_blocks(npr_compilation *c);
-
-/* reorder.c: an order in which fewer bytes are live than in that of the attempt, or NULL. */
-const size_t *npr_find_order(npr_compilation *c, int64_t work, int64_t *saving);
-
-/* addresses.c: gives tensors and workspaces their addresses, and says what fills each space. Refuses an overfull one.
- */
-void npr_give_addresses(npr_compilation *c);
-
-/* segments.c */
-void npr_split_arena(npr_compilation *c);
-
-/* generate.c: has the rules write each op's code. concats.c adds what the released `kernels` list holds. */
-void npr_generate_code(npr_compilation *c);
-void npr_plan_concat(npr_compilation *c, size_t op, npr_record *facts, npr_names *kernel_keys);
-
-/* launch.c: describes each kernel's arguments, and pools the trailers, formats and names. */
-void npr_describe_launches(npr_compilation *c);
-
-/* files.c */
-void npr_render_files(npr_compilation *c);
-
-/* ---- Helpers ---- */
-
-/* compile.c: a target leaves out a step by giving its decision no rules. */
-bool npr_has_rules(const npr_compilation *c, const char *decision);
-
-/* op_facts.c: the op as a record of the scope "op". */
-npr_record *npr_op_facts(npr_compilation *c, size_t op);
-
-/* Calls `visit` with the op's facts. Unless someone listens, what it allocates is gone afterwards; npr_keep() copies.
- */
-void npr_visit_op(npr_compilation *c, size_t op,
-                  void (*visit)(npr_compilation *c, size_t op, npr_record *facts, void *data), void *data);
-void *npr_keep(const npr_compilation *c, const void *bytes, size_t size);
-const char *npr_keep_text(const npr_compilation *c, const char *text);
-
-/* Asks which family takes the op, unless that is known, and notes its moves in the op's details. */
-void npr_find_moves(npr_compilation *c, size_t op, npr_record *facts);
-
-/* tensor_facts.c: records of the scopes "operand" and "placement". A workspace is one of its op's. */
-npr_value npr_operand_facts(npr_compilation *c, size_t op, bool outputs, npr_record *whole);
-npr_record *npr_tensor_facts(npr_compilation *c, size_t tensor);
-npr_record *npr_workspace_facts(npr_compilation *c, size_t op, size_t number, int64_t bytes);
-
-/* concats.c: the function concat_request() of an op. */
-npr_value npr_concat_request_of(npr_compilation *c, size_t op, const npr_value *arguments);
-
-/* placement.c: the spaces that the rules allow for a record of the scope "placement". */
-uint64_t npr_allowed_spaces(npr_compilation *c, npr_record *facts, bool may_be_unplaced);
-
-/* storage.c: the storage that contains this one and that nothing contains. Afterwards `offset` counts from that. */
-npr_storage *npr_outermost(const npr_compilation *c, npr_storage *storage);
-int64_t npr_offset_in_outermost(const npr_compilation *c, npr_storage *storage);
-void npr_give_own_storage(npr_compilation *c, size_t tensor, int64_t step);
-void npr_join_storage(npr_compilation *c, size_t tensor, npr_storage *storage);
-void npr_nest_storage(npr_compilation *c, npr_storage *inner, npr_storage *outer, int64_t offset);
-
-/* packing.c: for each step, the bytes that these blocks hold, or for NULL all. */
-int64_t *npr_live_bytes(const npr_compilation *c, const npr_indices *blocks);
-
-/* The most bytes of a space's planned blocks that are live at once, and the first step at which they are. */
-int64_t npr_fullest_step(const npr_compilation *c, size_t space, int64_t *step);
-
-static inline npr_storage *npr_storage_of(const npr_compilation *c, size_t tensor) {
-    bool stored = tensor != NPR_ABSENT && c->tensors[tensor].storage != NPR_ABSENT;
-    return stored ? &c->storages[c->tensors[tensor].storage] : NULL;
-}
-
-static inline int64_t npr_bytes_of(const npr_compilation *c, size_t tensor) {
-    return tensor == NPR_ABSENT ? 0 : c->infos[tensor].bytes;
-}
-
-static inline const char *npr_tensor_name(const npr_compilation *c, size_t tensor) {
-    return c->request->tensors[tensor].name;
-}
-
-/* The op's inputs, and then its outputs. */
-static inline size_t npr_operand_count(const npr_op *op) {
-    return op->inputs.count + op->outputs.count;
-}
-
-static inline size_t npr_operand_at(const npr_op *op, size_t position) {
-    return position < op->inputs.count ? op->inputs.items[position] : op->outputs.items[position - op->inputs.count];
-}
-
-static inline const npr_op_extras *npr_extras_of(const npr_compilation *c, size_t op) {
-    static const npr_op_extras none = {0};
-    return c->request->op_extras ? &c->request->op_extras[op] : &none;
-}
-
-static inline int64_t npr_lcm(npr_call *call, int64_t a, int64_t b) {
-    return npr_multiply(call, a / npr_gcd(a, b), b);
-}
+/* emit/files.c */
+void npr_render_files(npr_graph_plan *plan);

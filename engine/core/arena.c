@@ -77,3 +77,13 @@ void npr_arena_rewind(npr_arena *arena, npr_arena earlier) {
 void npr_arena_free(npr_arena *arena) {
     npr_arena_rewind(arena, (npr_arena){.allocator = arena->allocator});
 }
+
+void npr_arena_adopt(npr_arena *arena, npr_arena *other) {
+    npr_chunk **oldest = &other->chunks;
+    while (*oldest)
+        oldest = &(*oldest)->older;
+    *oldest = arena->chunks;
+    arena->chunks = other->chunks;
+    arena->held += other->held;
+    *other = (npr_arena){.allocator = other->allocator};
+}

@@ -31,3 +31,6 @@ static inline void *npr_arena_take(npr_arena *arena, size_t bytes) {
 void npr_arena_rewind(npr_arena *arena, npr_arena earlier);
 
 void npr_arena_free(npr_arena *arena);
+
+/* Makes all that `other` holds a part of `arena`, which has the same allocator. `other` is left empty. */
+void npr_arena_adopt(npr_arena *arena, npr_arena *other);

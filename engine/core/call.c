@@ -43,6 +43,68 @@ npr_status npr_try(npr_call *call, void (*body)(npr_call *call, void *data), voi
     return call->status;
 }
 
+npr_status npr_try_in(npr_call *call, npr_arena *arena, void (*body)(npr_call *call, void *data), void *data) {
+    npr_arena *own = call->arena;
+    call->arena = arena;
+    npr_status status = npr_try(call, body, data);
+    call->arena = own;
+    return status;
+}
+
+void npr_run_in(npr_call *call, npr_arena *arena, void (*body)(npr_call *call, void *data), void *data) {
+    npr_arena *own = call->arena;
+    call->arena = arena;
+    body(call, data);
+    call->arena = own; /* after a fault, npr_try() sees to this */
+}
+
+void npr_pass_on(npr_call *call) {
+    call->catcher->unwind(call->catcher);
+    __builtin_unreachable();
+}
+
+void npr_forgive(npr_call *call) {
+    if (call->status == NPR_NO_MEMORY)
+        npr_pass_on(call);
+    call->status = NPR_OK;
+    call->message[0] = '\0';
+}
+
+static void free_arena(void *arena) {
+    npr_arena_free(arena);
+}
+
+npr_arena *npr_new_arena(npr_call *call) {
+    npr_arena *arena = NPR_NEW(call, npr_arena, 1);
+    arena->allocator = call->arena->allocator;
+    npr_defer(call, free_arena, arena);
+    return arena;
+}
+
+void npr_run_briefly(npr_call *call, void (*body)(npr_call *call, void *data), void *data) {
+    npr_arena *outer = call->outer_arena;
+    npr_arena brief = {.allocator = call->arena->allocator};
+    call->outer_arena = call->arena;
+    npr_status status = npr_try_in(call, &brief, body, data);
+    call->outer_arena = outer;
+    npr_arena_free(&brief);
+    if (status != NPR_OK)
+        npr_pass_on(call);
+}
+
+void *npr_keep(npr_call *call, const void *bytes, size_t size) {
+    if (size == 0)
+        return NULL;
+    void *kept = npr_arena_take(call->outer_arena ? call->outer_arena : call->arena, size);
+    if (!kept)
+        npr_fail_no_memory(call);
+    return memcpy(kept, bytes, size);
+}
+
+const char *npr_keep_text(npr_call *call, const char *text) {
+    return npr_keep(call, text, strlen(text) + 1);
+}
+
 void npr_defer(npr_call *call, void (*release)(void *resource), void *resource) {
     npr_cleanup *cleanup = npr_arena_take(call->arena, sizeof *cleanup);
     if (!cleanup) {
@@ -70,8 +132,16 @@ void npr_fail(npr_call *call, npr_status status, const char *format, ...) {
     memcpy(call->message, message, strlen(message) + 1);
     call->op = call->subject = call->place = NULL; /* so that a fault passed on with more context names them once */
     call->status = status;
-    call->catcher->unwind(call->catcher);
-    __builtin_unreachable();
+    npr_pass_on(call);
+}
+
+void npr_fail_rule(npr_call *call, npr_rule rule, const char *format, ...) {
+    char problem[NPR_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem, sizeof problem, format, arguments);
+    va_end(arguments);
+    npr_fail(call, NPR_BAD_RULES, "%s:%lld: rule \"%s\" %s", rule.file, (long long)rule.line, rule.name, problem);
 }
 
 void npr_fail_no_memory(npr_call *call) {

@@ -19,6 +19,7 @@ typedef struct npr_catcher {
 
 typedef struct npr_call {
     npr_arena *arena;
+    npr_arena *outer_arena; /* during npr_run_briefly(), the one that outlasts it */
     struct npr_policy *policy;
     npr_listener listener;
     const char *op;      /* the graph op in hand, for messages and the trace */
@@ -38,11 +39,34 @@ typedef struct npr_call {
 /* Runs `body`, then the cleanups that it deferred. Gives the status of its fault, if any. */
 npr_status npr_try(npr_call *call, void (*body)(npr_call *call, void *data), void *data);
 
+/* The same, with `arena` as the call's meanwhile. */
+npr_status npr_try_in(npr_call *call, npr_arena *arena, void (*body)(npr_call *call, void *data), void *data);
+
+/* Runs `body` with `arena` as the call's. If it fails, so does the call. */
+void npr_run_in(npr_call *call, npr_arena *arena, void (*body)(npr_call *call, void *data), void *data);
+
+/* Fails again with the fault that npr_try() has just given. */
+_Noreturn void npr_pass_on(npr_call *call);
+
+/* Forgets that fault, unless it is a lack of memory, which is passed on. */
+void npr_forgive(npr_call *call);
+
+/* An empty arena that is freed when the innermost npr_try() ends. */
+npr_arena *npr_new_arena(npr_call *call);
+
+/* Runs `body`, and then gives back all the memory that it took, except the copies that npr_keep() made. */
+void npr_run_briefly(npr_call *call, void (*body)(npr_call *call, void *data), void *data);
+void *npr_keep(npr_call *call, const void *bytes, size_t size);
+const char *npr_keep_text(npr_call *call, const char *text);
+
 /* Has `release(resource)` run when the innermost npr_try() ends, or now if that cannot be arranged. */
 void npr_defer(npr_call *call, void (*release)(void *resource), void *resource);
 
 /* Fails. The message gains the call's op, subject and place in front. */
 _Noreturn void npr_fail(npr_call *call, npr_status status, const char *format, ...) NPR_PRINTF(3);
+
+/* Fails for what a rule gave. The message goes on from the rule's place and name. */
+_Noreturn void npr_fail_rule(npr_call *call, npr_rule rule, const char *format, ...) NPR_PRINTF(3);
 
 _Noreturn void npr_fail_no_memory(npr_call *call);
 

@@ -63,6 +63,11 @@ static inline int64_t npr_gcd(int64_t a, int64_t b) {
     return a;
 }
 
+/* Both numbers are positive. */
+static inline int64_t npr_lcm(npr_call *call, int64_t a, int64_t b) {
+    return npr_multiply(call, a / npr_gcd(a, b), b);
+}
+
 static inline void npr_require_nonnegative(npr_call *call, int64_t value, const char *field) {
     if (value < 0)
         npr_fail(call, NPR_BAD_INPUT, "%s: must not be negative, but is %" PRId64, field, value);

@@ -1,5 +1,7 @@
 #include "core/names.h"
 
+#include "core/text.h"
+
 #include <string.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -99,4 +101,19 @@ npr_bytes npr_key(const char *string) {
 
 const char *npr_name_at(const npr_names *names, size_t number) {
     return names->keys.items[number].data;
+}
+
+size_t npr_names_add_copy(npr_call *call, npr_arena *home, npr_names *names, npr_bytes key) {
+    size_t number = npr_names_find(names, key);
+    if (number != NPR_ABSENT)
+        return number;
+    npr_arena *own = call->arena;
+    call->arena = home;
+    number = npr_names_add(call, names, (npr_bytes){npr_copy_string(call, key.data, key.size), key.size});
+    call->arena = own;
+    return number;
+}
+
+uint64_t npr_digest(npr_bytes bytes) {
+    return XXH3_64bits(bytes.data, bytes.size);
 }

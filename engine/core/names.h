@@ -28,8 +28,14 @@ size_t npr_names_add(npr_call *call, npr_names *names, npr_bytes key);
 /* Adds the key, and tells whether it was new. */
 bool npr_names_add_new(npr_call *call, npr_names *names, npr_bytes key);
 
+/* npr_names_add() for a key that will not last. The table grows in `home`, with a terminated copy of a new key. */
+size_t npr_names_add_copy(npr_call *call, npr_arena *home, npr_names *names, npr_bytes key);
+
 /* The key with this number, which was a string. */
 const char *npr_name_at(const npr_names *names, size_t number);
+
+/* A hash that is the same on every machine and in every release. */
+uint64_t npr_digest(npr_bytes bytes);
 
 /* A string as a key, without its terminator. */
 npr_bytes npr_key(const char *string);

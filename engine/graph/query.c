@@ -1,5 +1,5 @@
 /* Roles, consumers and subgraphs of a graph's tensors, after relinking. */
-#include "graph/graph.h"
+#include "graph/query.h"
 
 void npr_check_indices(npr_call *call, npr_indices indices, size_t count, bool may_be_absent, const char *what) {
     if (indices.count > 0 && !indices.items)

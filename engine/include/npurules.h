@@ -13,8 +13,8 @@
  *
  *     npr_split_request request = {.struct_size = sizeof request, .reuse_end = 4096};
  *
- * Later releases add fields only at the end of requests and results, with zero meaning the old behaviour. Structs that
- * are used in arrays or inside other structs never change. Enums only gain values.
+ * Name the fields that you set, as here. A release that changes any other struct has a new soname, and CHANGELOG.md
+ * says what a program must then do.
  *
  * docs/requests.md describes each pass. Its JSON fields have the names of the fields here.
  */
@@ -470,27 +470,26 @@ typedef struct npr_tensor {
     const int64_t *shape;
     size_t rank;
     bool constant;
+    bool bounded; /* its shape is only an upper bound */
+    bool outer;   /* in a body: it is the tensor of this name in the graph around it */
+    /* A constant's elements: dense, row-major and little-endian. Without them it is planned, but rules cannot read it.
+     */
+    npr_bytes data;
+    /* An element stands for scale * (element - zero point). There is one pair, or one for each index on the axis. */
+    const double *scales;
+    const int64_t *zero_points; /* NULL: all 0 */
+    size_t scale_count;
+    int64_t quantized_axis;
+    const char *origin; /* where it came from, as JSON; may be NULL */
 } npr_tensor;
 
-typedef struct npr_op {
-    const char *name;
-    const char *type;
-    npr_indices inputs, outputs; /* tensors */
-    npr_optional concat_axis;    /* makes the op a concatenation, whatever its type */
-    const char *format;          /* NULL: as the rules say */
-    npr_optional tiling_size;
-    const int64_t *workspaces;
-    size_t workspace_count;
-    npr_indices atomic_outputs; /* positions in `outputs` */
-    bool continuous_inputs, continuous_outputs;
-    bool fixed_addr;
-} npr_op;
-
 typedef enum npr_attribute_type {
-    NPR_ATTRIBUTE_OTHER, /* `word` may hold it as text, which is all that rules can read of it */
+    NPR_ATTRIBUTE_OTHER, /* `word` may hold it as JSON, which is all that rules can read of it */
     NPR_ATTRIBUTE_INTEGER,
     NPR_ATTRIBUTE_WORD,
-    NPR_ATTRIBUTE_INTEGERS
+    NPR_ATTRIBUTE_INTEGERS,
+    NPR_ATTRIBUTE_REAL,
+    NPR_ATTRIBUTE_REALS
 } npr_attribute_type;
 
 typedef struct npr_attribute {
@@ -500,6 +499,9 @@ typedef struct npr_attribute {
     const char *word;
     const int64_t *integers;
     size_t integer_count;
+    double real;
+    const double *reals;
+    size_t real_count;
 } npr_attribute;
 
 /* Positions among an op's outputs and inputs; in `shares`, tensors. */
@@ -513,15 +515,28 @@ typedef struct npr_body {
     const struct npr_compile_request *graph;
 } npr_body;
 
-typedef struct npr_op_extras {
+typedef struct npr_op {
+    const char *name;
+    const char *type;
+    npr_indices inputs, outputs; /* tensors */
+    const char *domain;          /* NULL for the standard one */
     const npr_attribute *attributes;
     size_t attribute_count;
     const npr_pair *may_overwrite; /* NULL: as the rules say */
     size_t may_overwrite_count;
     const npr_body *bodies;
     size_t body_count;
-    const char *domain; /* NULL for the standard one */
-} npr_op_extras;
+    const char *format; /* NULL: as the rules say */
+    npr_optional tiling_size;
+    const int64_t *workspaces;
+    size_t workspace_count;
+    npr_indices atomic_outputs; /* positions in `outputs` */
+    bool continuous_inputs, continuous_outputs;
+    bool fixed_addr;
+    const char *origin;      /* where it came from, as JSON; may be NULL */
+    const char *const *from; /* if it was made while compiling: the names of the ops that it stands for */
+    size_t from_count;
+} npr_op;
 
 typedef struct npr_compile_request {
     size_t struct_size;
@@ -530,14 +545,12 @@ typedef struct npr_compile_request {
     const npr_op *ops; /* in the order in which they run */
     size_t op_count;
     npr_indices inputs, outputs;
+    const char *name;      /* may be NULL */
     npr_optional capacity; /* for the whole arena; the target's device memory applies too */
     double time_limit;     /* seconds for planning; 0 for none */
     bool dynamic_parent;
-    const npr_op_extras *op_extras; /* NULL, or one for each op */
-    npr_indices bounded;            /* tensors whose shapes are only upper bounds */
-    npr_indices outer;              /* in a body: tensors of the graph around it */
-    npr_indices donated;            /* inputs whose bytes may be reused */
-    const npr_pair *shares;         /* each of these outputs must lie on its input */
+    npr_indices donated;    /* inputs whose bytes may be reused */
+    const npr_pair *shares; /* each of these outputs must lie on its input */
     size_t share_count;
     bool donate_all;
     bool reorder; /* ops may run in any order that their operands allow */
@@ -545,19 +558,34 @@ typedef struct npr_compile_request {
 
 typedef enum npr_region { NPR_REGION_REUSE, NPR_REGION_FIXED, NPR_REGION_ATOMIC, NPR_REGION_IO } npr_region;
 
+/* Bytes that are held during the ops [lower, upper). */
+typedef struct npr_strip {
+    int64_t size, lower, upper;
+} npr_strip;
+
 /* A stretch of a space that is reserved from the op `first_op` to the op `last_op`, both included. Here and in
  * npr_placement, these count in the order in which ops run. */
 typedef struct npr_allocation {
+    size_t space;
     int64_t offset, size;
     int64_t first_op, last_op;
     npr_region region;
-    size_t workspace_of; /* an op, or NPR_ABSENT if it holds tensors */
+    size_t workspace_of;     /* an op, or NPR_ABSENT if it holds tensors */
+    const npr_strip *strips; /* its bytes from the lowest on. Outside its strip's time, a byte may serve others */
+    size_t strip_count;
 } npr_allocation;
 
 typedef struct npr_placement {
-    size_t allocation; /* NPR_ABSENT for a tensor that has no address */
+    size_t allocation, space; /* NPR_ABSENT for a tensor that has no address */
     int64_t offset, size;
     int64_t first_op, last_op;
+    const char *layout;
+    int64_t stored;       /* bytes in that layout */
+    npr_rule rule;        /* that gave the spaces that it may live in */
+    const char *why_here; /* why it is not in the cheapest of those, or NULL */
+    const char *unplaced; /* why it has no address, or NULL */
+    size_t view_of;       /* the unplaced tensor that it lies in, at `offset`; or NPR_ABSENT */
+    bool donated;
 } npr_placement;
 
 /* `count` tiles of `rows` rows each, one after another from `first_row`. */
@@ -569,6 +597,7 @@ typedef struct npr_tile_run {
 /* A concat seen as rows: each row of the output is one row of each input in turn. It is carried out by `tiles`, or if
  * there are none by one strided copy for each input. */
 typedef struct npr_concat_plan {
+    npr_rule rule;         /* that chose tiles or copies */
     npr_indices inputs;    /* the tensors that are not empty */
     const int64_t *widths; /* elements in a row of each */
     int64_t rows, width;
@@ -581,22 +610,58 @@ typedef struct npr_kernel {
     const char *name; /* of its function */
     const npr_concat_request *request;
     const npr_concat_result *result;
-    int64_t ub_bytes; /* for its inputs, output and scratch */
+    int64_t ub_bytes;             /* for its inputs, output and scratch */
+    const int64_t *input_offsets; /* one for each input of its request */
+    int64_t output_offset, scratch_offset;
 } npr_kernel;
+
+/* For each index i within `extents`, counting elements:
+ * outputs[output][offset + i . strides] = inputs[input][source_offset + i . source_strides] */
+typedef struct npr_move {
+    size_t input; /* NPR_ABSENT: it stores zero bytes */
+    size_t output;
+    const int64_t *extents, *source_strides, *strides;
+    size_t rank;
+    int64_t source_offset, offset;
+} npr_move;
+
+typedef struct npr_workspace {
+    size_t space;
+    int64_t offset, size;
+} npr_workspace;
 
 typedef enum npr_action { NPR_ACTION_KERNEL, NPR_ACTION_VIEW, NPR_ACTION_IN_PLACE } npr_action;
 
+/* A rule here has a NULL name where there was none. */
 typedef struct npr_op_plan {
     npr_action action;
-    npr_rule rule; /* for a concat, the rule that chose in place, tiles or copies; otherwise its name is NULL */
+    npr_rule rule;    /* that chose the action */
+    const char *veto; /* why the engine did not do what the rules allowed, or NULL */
+    npr_rule family;  /* that takes the op */
+    const npr_move *moves;
+    size_t move_count;
+    const char *unit; /* the part of the chip that runs it, or NULL */
+
     /* The rest describes a kernel. */
-    size_t overwrites;             /* the input tensor whose place its first output takes, or NPR_ABSENT */
-    const int64_t *workspaces;     /* offsets */
-    const npr_args_result *args;   /* its arguments; NULL on a target that describes none */
-    const npr_concat_plan *concat; /* or NULL */
+    const npr_pair *overwrites; /* each output that takes the place of an input */
+    size_t overwrite_count;
+    const npr_workspace *workspaces; /* the graph's own come first */
+    size_t workspace_count;
+    const struct npr_compile_result *const *bodies;
+    size_t body_allocation; /* the bodies' offsets count from its start; or NPR_ABSENT */
+
+    const npr_args_result *args; /* its arguments; NULL on a target that describes none */
     int64_t tiling_size;
     int64_t name_id, format_id, memcheck_id; /* in the pool */
     bool lookup_mismatch;
+
+    npr_rule lowering;  /* that chose its code; none if it is left to the caller */
+    const char *reason; /* what the rules say of why it is on that unit, or has no code; or NULL */
+    const char *code;   /* which equal ops share */
+    const char *entry;  /* the name under which the code is launched, or NULL */
+    int64_t blocks;     /* of that launch */
+    int64_t macs, weight_bytes;
+    const npr_concat_plan *concat; /* or NULL */
 } npr_op_plan;
 
 /* Some of a space's bytes, and what they are for: see docs/plan.md. */
@@ -617,93 +682,36 @@ typedef struct npr_space {
     npr_rule declared;
 } npr_space;
 
-/* Bytes that are held during the ops [lower, upper). */
-typedef struct npr_strip {
-    int64_t size, lower, upper;
-} npr_strip;
-
-typedef struct npr_allocation_detail {
-    size_t space;
-    const npr_strip *strips; /* its bytes from the lowest on. Outside its strip's time, a byte may serve others */
-    size_t strip_count;
-} npr_allocation_detail;
-
-typedef struct npr_tensor_detail {
-    size_t space; /* or NPR_ABSENT */
-    const char *layout;
-    int64_t stored;       /* bytes in that layout */
-    const char *unplaced; /* why it has no address, or NULL */
-    size_t view_of;       /* the unplaced tensor that it lies in, at its placement's offset; or NPR_ABSENT */
-    bool donated, bounded;
-} npr_tensor_detail;
-
-/* For each index i within `extents`, counting elements:
- * outputs[output][offset + i . strides] = inputs[input][source_offset + i . source_strides] */
-typedef struct npr_move {
-    size_t input; /* NPR_ABSENT: it stores zero bytes */
-    size_t output;
-    const int64_t *extents, *source_strides, *strides;
-    size_t rank;
-    int64_t source_offset, offset;
-} npr_move;
-
-typedef struct npr_op_detail {
-    npr_rule rule;    /* that chose the action */
-    const char *veto; /* why the engine did not do what the rules chose, or NULL */
-    npr_rule family;  /* its name is NULL if no family took the op, or none was asked to */
-    const npr_move *moves;
-    size_t move_count;
-    const npr_pair *overwrites; /* each output that takes the place of an input */
-    size_t overwrite_count;
-    const int64_t *workspace_sizes; /* parallel to the op plan's `workspaces`; the graph's own come first */
-    const size_t *workspace_spaces;
-    size_t workspace_count;
-    npr_rule lowering;      /* that chose the op's code; its name is NULL if the op is left to the caller */
-    const char *code;       /* the text that it chose, which equal ops share */
-    const char *entry;      /* the name under which the code is launched, or NULL */
-    int64_t blocks;         /* of that launch */
-    size_t body_allocation; /* the bodies' offsets count from its start; or NPR_ABSENT */
-    const struct npr_compile_result *const *bodies;
-} npr_op_detail;
-
-/* Where a kernel's tile lies in the local memory. */
-typedef struct npr_kernel_detail {
-    const int64_t *input_offsets; /* one for each input of its request */
-    int64_t output_offset, scratch_offset;
-} npr_kernel_detail;
-
 typedef struct npr_file {
     const char *name;
-    npr_bytes content; /* text, with a terminator after it */
+    npr_bytes content; /* with a terminator after it, unless it is binary */
+    bool binary;
 } npr_file;
 
 typedef struct npr_compile_result {
+    /* The graph that was planned. The request's tensors keep their positions in it. Unless it is `edited`, so do ops.
+     */
+    const npr_compile_request *graph;
+    bool edited;
+    const npr_placement *tensors; /* one for each of that graph's tensors */
+    const npr_op_plan *ops;       /* one for each of its ops */
+    const size_t *order;          /* the ops in the order in which they run; NULL if that is the graph's */
+    const npr_space *spaces;      /* the arena is first */
+    size_t space_count;
     int64_t reuse_end, atomic_end, io_end;
-    int64_t lower_bound;          /* the most block bytes live at once in the reuse region */
-    const npr_placement *tensors; /* one for each tensor of the request */
-    const npr_op_plan *ops;       /* one for each op */
+    int64_t lower_bound; /* the most block bytes live at once in the reuse region */
     const npr_allocation *allocations;
     size_t allocation_count;
     const npr_segment *segments;
     size_t segment_count;
     const npr_kernel *kernels;
     size_t kernel_count;
-    const char *kernels_source; /* kernels.h, or "" */
-    npr_bytes pool;             /* pool.bin; empty on a target that has none */
-    bool cancelled;
-    const npr_space *spaces; /* the arena is first */
-    size_t space_count;
-    /* These are parallel to `tensors`, `ops`, `allocations` and `kernels`. */
-    const npr_tensor_detail *tensor_details;
-    const npr_op_detail *op_details;
-    const npr_allocation_detail *allocation_details;
-    const npr_kernel_detail *kernel_details;
-    const size_t *order;   /* the ops in the order in which they run; NULL if that is the graph's */
+    npr_bytes pool;        /* pool.bin; empty on a target that has none */
     const npr_file *files; /* that the rules write */
     size_t file_count;
-    const char *const *warnings;
-    size_t warning_count;
-    int64_t reordering_saves; /* without `reorder`: the live bytes that a quick look found it would save */
+    int64_t constant_bytes;   /* of the constants that rules have derived for those files */
+    int64_t reordering_saves; /* bytes. Without `reorder`, what a quick look found that it would */
+    bool cancelled;
 } npr_compile_result;
 
 NPR_API npr_status npr_compile(npr_engine *engine, const npr_compile_request *request,

@@ -1,9 +1,9 @@
 /* plan.json, and the op compile. */
 #include "compile/compile.h"
 #include "core/checked.h"
+#include "policy/policy.h"
 #include "json/eval.h"
 #include "json/record.h"
-#include "policy/policy.h"
 
 #include <string.h>
 
@@ -40,7 +40,7 @@ NPR_RECORD(strip, npr_strip) = {
 typedef struct {
     npr_allocation at;
     const char *workspace_of, *space;
-    npr_items strips;
+    npr_items strips; /* none if there is only one */
 } allocation_row;
 
 NPR_RECORD(allocation, allocation_row) = {
@@ -58,7 +58,7 @@ NPR_RECORD(allocation, allocation_row) = {
 typedef struct {
     const char *name;
     npr_placement at;
-    const char *space, *layout, *reason, *view_of;
+    const char *space, *layout, *view_of;
     npr_optional stored;
     bool bounded;
 } tensor_row;
@@ -76,12 +76,12 @@ NPR_RECORD(placement, tensor_row) = {
     FIELD(tensor_row, bounded, boolean, "Its size is only an upper bound."),
     {0}};
 
-NPR_RECORD(unplaced, tensor_row) = {
-    FIELD(tensor_row, name, string, "Its name in the graph.", REQUIRED),
-    FIELD(tensor_row, reason, string, "empty, constant, outer, view (of one of those two), or unused.", REQUIRED),
-    FIELD(tensor_row, view_of, string, "The constant or outer tensor that it lies in."),
-    INNER(tensor_row, at, offset, natural, "Its first byte in that, unless it is 0."),
-    {0}};
+NPR_RECORD(unplaced, tensor_row) = {FIELD(tensor_row, name, string, "Its name in the graph.", REQUIRED),
+                                    KEY("reason", tensor_row, at.unplaced, string,
+                                        "empty, constant, outer, view (of one of those two), or unused.", REQUIRED),
+                                    FIELD(tensor_row, view_of, string, "The constant or outer tensor that it lies in."),
+                                    INNER(tensor_row, at, offset, natural, "Its first byte in that, unless it is 0."),
+                                    {0}};
 
 typedef struct {
     npr_move move;
@@ -155,11 +155,12 @@ NPR_RECORD(body_plan, body_row) = {
     {0}};
 
 typedef struct {
-    const char *name, *type, *overwrites, *family, *lowering, *entry;
+    const char *name, *type, *overwrites, *family, *lowering, *entry, *unit, *reason;
     npr_action action;
     npr_optional args, tiling_size, memcheck, format_id, name_id, blocks;
     npr_items workspaces, workspace_sizes, workspace_spaces, overwritten, moves, bodies;
     npr_items inputs, outputs, operand_sizes, element_bits;
+    int64_t macs, weight_bytes;
     const concat_row *concat;
     bool warnings;
 } op_row;
@@ -188,6 +189,10 @@ NPR_RECORD(op_plan, op_row) = {
     FIELD(op_row, family, string, "The family of moves that takes it."),
     FIELD(op_row, moves, move, "What it does, in that case.", LIST),
     FIELD(op_row, lowering, string, "The rule that chose its generated code. Without this it is left to the caller."),
+    FIELD(op_row, unit, string, "The part of the chip that runs it, on targets that tell parts apart."),
+    FIELD(op_row, reason, string, "Why it is on that unit, or is left to the caller."),
+    FIELD(op_row, macs, natural, "Its multiplications, as the rules count them."),
+    FIELD(op_row, weight_bytes, natural, "The bytes of its weights, likewise."),
     FIELD(op_row, entry, string, "The name under which that code is launched."),
     FIELD(op_row, blocks, optional, "The blocks of that launch."),
     FIELD(op_row, bodies, body_plan, "The plans of the graphs that run inside it.", LIST),
@@ -196,7 +201,6 @@ NPR_RECORD(op_plan, op_row) = {
 typedef struct {
     npr_kernel kernel;
     npr_concat_result result;
-    npr_kernel_detail detail;
     npr_items input_offsets;
 } kernel_row;
 
@@ -209,27 +213,37 @@ NPR_RECORD(kernel, kernel_row) = {
     INNER(kernel_row, result, caution, string, "What the rules know to be doubtful about this call."),
     INNER(kernel_row, kernel, request, concat_request, "The layout of a tile in ub.", REQUIRED, .pointer = true),
     FIELD(kernel_row, input_offsets, natural, "The first byte in ub of each input of the request.", LIST),
-    INNER(kernel_row, detail, output_offset, natural, "The same for the output.", ALWAYS),
-    INNER(kernel_row, detail, scratch_offset, natural, "The same for the scratch buffer.", ALWAYS),
+    INNER(kernel_row, kernel, output_offset, natural, "The same for the output.", ALWAYS),
+    INNER(kernel_row, kernel, scratch_offset, natural, "The same for the scratch buffer.", ALWAYS),
     {0}};
+
+NPR_RECORD(rules, npr_rules) = {FIELD(npr_rules, target, string, "The target's name or path, as it was given."),
+                                FIELD(npr_rules, settings, string, "Each NAME=VALUE that was set.", LIST),
+                                {0}};
+
+enum { VERSION = 2 };
 
 typedef struct {
     const char *target;
+    const npr_rules *rules;
     int64_t version;
     npr_optional ub;
     npr_compile_result arena;
     NPR_LIST(npr_args_result) args;
     NPR_LIST(cause_row) causes;
     NPR_LIST(const char *) donated;
-    npr_items files, spaces, space_alignments, order, allocations, tensors, unplaced, ops, kernels;
+    npr_items files, digests, spaces, space_alignments, order, allocations, tensors, unplaced, ops, kernels;
 } plan_row;
 
 NPR_RECORD(plan, plan_row) = {
-    FIELD(plan_row, version, natural, "2 if there is another order, space or layout, and otherwise 1.", REQUIRED,
+    FIELD(plan_row, version, natural,
+          "2. A stored plan of version 1 has no order, and only the arena and the dense layout.", REQUIRED,
           .schema = "{'enum':[1,2]}"),
     FIELD(plan_row, target, string, "The target that the plan was made for.", REQUIRED),
+    FIELD(plan_row, rules, rules, "How the rules were chosen, where a command was told.", .pointer = true),
     FIELD(plan_row, ub, optional, "The bytes of that target's ub, if it has one."),
     FIELD(plan_row, files, string, "The other files that belong to this plan.", LIST, ALWAYS),
+    FIELD(plan_row, digests, string, "For each of those, the XXH3-64 of what was written, in hexadecimal.", LIST),
     FIELD(plan_row, arena, arena, "The regions of the first space.", REQUIRED),
     FIELD(plan_row, spaces, space, "The address ranges that the plan needs, if the arena is not the only one.", LIST),
     FIELD(plan_row, space_alignments, natural, "For each space, what its base address must be a multiple of.", LIST),
@@ -261,7 +275,6 @@ typedef struct {
 /* NULL for the arena. */
 static const char *space_name(const planned *p, size_t space) {
     space = p->home == NPR_ABSENT ? space : p->home;
-    p->plan->version = space > 0 ? 2 : p->plan->version;
     return space > 0 ? p->spaces[space].name : NULL;
 }
 
@@ -271,9 +284,10 @@ static void list_tensors(const planned *p, npr_items *placed, npr_items *unplace
     *placed = (npr_items){.items = rows[0]};
     *unplaced = (npr_items){.items = rows[1]};
     for (size_t t = 0; t < count; t++) {
-        const npr_tensor_detail *detail = &p->result->tensor_details[t];
-        tensor_row row = {p->graph->tensors[t].name, p->result->tensors[t], .reason = detail->unplaced,
-                          .bounded = detail->bounded};
+        const npr_placement *detail = &p->result->tensors[t];
+        tensor_row row = {.name = p->graph->tensors[t].name, .at = *detail, .bounded = p->graph->tensors[t].bounded};
+        if (detail->unplaced && strcmp(detail->unplaced, NPR_REWRITTEN) == 0)
+            continue;
         if (detail->donated)
             *NPR_PUSH(p->call, p->plan->donated) = row.name;
         if (detail->unplaced) {
@@ -285,7 +299,6 @@ static void list_tensors(const planned *p, npr_items *placed, npr_items *unplace
         row.space = space_name(p, detail->space);
         row.layout = strcmp(detail->layout, "dense") != 0 ? detail->layout : NULL;
         row.stored = (npr_optional){row.layout || detail->stored != row.at.size, detail->stored};
-        p->plan->version = row.layout ? 2 : p->plan->version;
         rows[0][placed->count++] = row;
     }
 }
@@ -305,23 +318,25 @@ static const concat_row *concat_row_of(npr_call *call, const npr_tensor *tensors
 }
 
 static void list_workspaces(const planned *p, size_t op, op_row *row) {
-    const npr_op_detail *detail = &p->result->op_details[op];
-    size_t count = detail->workspace_count;
+    const npr_workspace *workspaces = p->result->ops[op].workspaces;
+    size_t count = p->result->ops[op].workspace_count;
+    int64_t *sizes = NPR_NEW_RAW(p->call, int64_t, count);
     int64_t *offsets = NPR_NEW_RAW(p->call, int64_t, count);
     const char **spaces = NPR_NEW_RAW(p->call, const char *, count);
     bool plain = count == p->graph->ops[op].workspace_count;
     for (size_t k = 0; k < count; k++) {
-        offsets[k] = p->start + p->result->ops[op].workspaces[k];
-        spaces[k] = space_name(p, detail->workspace_spaces[k]);
+        offsets[k] = p->start + workspaces[k].offset;
+        sizes[k] = workspaces[k].size;
+        spaces[k] = space_name(p, workspaces[k].space);
         plain &= !spaces[k];
         spaces[k] = spaces[k] ? spaces[k] : p->spaces[0].name;
     }
     row->workspaces = (npr_items){offsets, count};
-    row->workspace_sizes = (npr_items){detail->workspace_sizes, plain ? 0 : count};
+    row->workspace_sizes = (npr_items){sizes, plain ? 0 : count};
     row->workspace_spaces = (npr_items){(const void *)spaces, plain ? 0 : count};
 }
 
-static npr_items moves_of(npr_call *call, const npr_op_detail *detail) {
+static npr_items moves_of(npr_call *call, const npr_op_plan *detail) {
     move_row *rows = NPR_NEW_RAW(call, move_row, detail->move_count);
     for (size_t i = 0; i < detail->move_count; i++) {
         npr_move m = detail->moves[i];
@@ -353,26 +368,26 @@ static void describe_moves(const planned *p, size_t index, op_row *row) {
     row->outputs = (npr_items){(const void *)(names + inputs), op->outputs.count};
     row->operand_sizes = (npr_items){sizes, count};
     row->element_bits = (npr_items){bits, op->outputs.count};
-    row->family = p->result->op_details[index].family.name;
-    row->moves = moves_of(p->call, &p->result->op_details[index]);
+    row->family = p->result->ops[index].family.name;
+    row->moves = moves_of(p->call, &p->result->ops[index]);
 }
 
 static npr_items ops_of(const planned *p);
 
 static npr_items bodies_of(const planned *p, size_t op) {
-    const npr_op_detail *detail = &p->result->op_details[op];
-    size_t count = detail->bodies ? p->graph->op_extras[op].body_count : 0;
+    const npr_op_plan *detail = &p->result->ops[op];
+    size_t count = detail->bodies ? p->graph->ops[op].body_count : 0;
     body_row *rows = NPR_NEW_RAW(p->call, body_row, count);
     for (size_t i = 0; i < count; i++) {
         planned inner = *p;
-        inner.graph = p->graph->op_extras[op].bodies[i].graph;
+        inner.graph = p->graph->ops[op].bodies[i].graph;
         inner.result = detail->bodies[i];
         if (detail->body_allocation != NPR_ABSENT) {
-            inner.home = p->home == NPR_ABSENT ? p->result->allocation_details[detail->body_allocation].space : p->home;
+            inner.home = p->home == NPR_ABSENT ? p->result->allocations[detail->body_allocation].space : p->home;
             inner.start += p->result->allocations[detail->body_allocation].offset;
         }
-        rows[i] = (body_row){p->graph->op_extras[op].bodies[i].name, space_name(&inner, 0), inner.start,
-                             inner.result->io_end, .ops = ops_of(&inner)};
+        rows[i] = (body_row){p->graph->ops[op].bodies[i].name, space_name(&inner, 0), inner.start, inner.result->io_end,
+                             .ops = ops_of(&inner)};
         list_tensors(&inner, &rows[i].tensors, &rows[i].unplaced);
     }
     return (npr_items){rows, count};
@@ -380,21 +395,25 @@ static npr_items bodies_of(const planned *p, size_t op) {
 
 static void describe_kernel(const planned *p, size_t op, op_row *row) {
     const npr_op_plan *plan = &p->result->ops[op];
-    const npr_op_detail *detail = &p->result->op_details[op];
     bool launched = plan->args != NULL;
     row->tiling_size = (npr_optional){launched, plan->tiling_size};
     row->memcheck = (npr_optional){launched, plan->memcheck_id};
     row->format_id = (npr_optional){launched, plan->format_id};
     row->name_id = (npr_optional){launched, plan->name_id};
-    row->overwrites = plan->overwrites == NPR_ABSENT ? NULL : p->graph->tensors[plan->overwrites].name;
-    row->overwritten = (npr_items){detail->overwrites,
-                                   detail->overwrite_count > (row->overwrites != NULL) ? detail->overwrite_count : 0};
+    if (plan->overwrite_count > 0 && plan->overwrites[0].output == 0)
+        row->overwrites = p->graph->tensors[p->graph->ops[op].inputs.items[plan->overwrites[0].input]].name;
+    if (plan->overwrite_count > (row->overwrites ? 1 : 0))
+        row->overwritten = (npr_items){plan->overwrites, plan->overwrite_count};
     list_workspaces(p, op, row);
     row->concat = plan->concat ? concat_row_of(p->call, p->graph->tensors, &p->graph->ops[op], plan->concat) : NULL;
     row->warnings = plan->lookup_mismatch;
-    row->lowering = detail->lowering.name;
-    row->entry = detail->entry;
-    row->blocks = (npr_optional){detail->entry != NULL, detail->blocks};
+    row->lowering = plan->lowering.name;
+    row->entry = plan->entry;
+    row->blocks = (npr_optional){plan->entry != NULL, plan->blocks};
+    row->unit = plan->unit;
+    row->reason = plan->reason;
+    row->macs = plan->macs;
+    row->weight_bytes = plan->weight_bytes;
     row->bodies = bodies_of(p, op);
 }
 
@@ -406,7 +425,7 @@ static npr_items ops_of(const planned *p) {
         ops[i] = (op_row){p->graph->ops[i].name, p->graph->ops[i].type, .action = plan->action};
         if (plan->action == NPR_ACTION_KERNEL)
             describe_kernel(p, i, &ops[i]);
-        if (plan->action != NPR_ACTION_KERNEL || p->result->op_details[i].family.name)
+        if (plan->action != NPR_ACTION_KERNEL || p->result->ops[i].family.name)
             describe_moves(p, i, &ops[i]);
         if (plan->args)
             ops[i].args = npr_given(
@@ -433,7 +452,7 @@ static void list_spaces(const planned *p) {
     allocation_row *allocations = NPR_NEW_RAW(p->call, allocation_row, result->allocation_count);
     for (size_t i = 0; i < result->allocation_count; i++) {
         size_t op = result->allocations[i].workspace_of;
-        npr_allocation_detail detail = result->allocation_details[i];
+        npr_allocation detail = result->allocations[i];
         allocations[i] = (allocation_row){result->allocations[i],
                                           op == NPR_ABSENT ? NULL : p->graph->ops[op].name,
                                           space_name(p, detail.space),
@@ -442,10 +461,13 @@ static void list_spaces(const planned *p) {
     p->plan->allocations = (npr_items){allocations, result->allocation_count};
 }
 
-static plan_row plan_row_of(npr_call *call, const npr_compile_request *graph, const npr_compile_result *result,
-                            npr_items files) {
-    plan_row plan = {npr_settings_of(call)->target_name, result->order ? 2 : 1, npr_settings_of(call)->ub, *result,
-                     .files = files};
+static plan_row plan_row_of(npr_call *call, const npr_compile_result *result, npr_files files) {
+    const npr_compile_request *graph = result->graph;
+    plan_row plan = {.version = VERSION,
+                     .target = npr_settings_of(call)->target_name,
+                     .ub = npr_settings_of(call)->ub,
+                     .arena = *result,
+                     .files = {NPR_COLUMN(call, ((npr_items){files.items, files.count}), npr_file, name), files.count}};
     planned p = {call, graph, result, result->spaces, NPR_ABSENT, 0, &plan};
     list_spaces(&p);
     list_tensors(&p, &plan.tensors, &plan.unplaced);
@@ -455,16 +477,37 @@ static plan_row plan_row_of(npr_call *call, const npr_compile_request *graph, co
     for (size_t i = 0; i < result->kernel_count; i++)
         kernels[i] = (kernel_row){result->kernels[i],
                                   *result->kernels[i].result,
-                                  result->kernel_details[i],
-                                  {result->kernel_details[i].input_offsets, result->kernels[i].request->input_count}};
+                                  {result->kernels[i].input_offsets, result->kernels[i].request->input_count}};
     plan.kernels = (npr_items){kernels, result->kernel_count};
     return plan;
 }
 
-npr_text npr_plan_file(npr_call *call, const npr_compile_request *graph, const npr_compile_result *result,
-                       const char *const *files, size_t file_count) {
-    npr_text text = npr_json_room(call, graph->op_count + graph->tensor_count + result->allocation_count, 128);
-    plan_row plan = plan_row_of(call, graph, result, (npr_items){(const void *)files, file_count});
+npr_files npr_files_of(npr_call *call, const npr_compile_result *result) {
+    npr_files files = {0};
+    for (size_t i = 0; i < result->file_count; i++)
+        *NPR_PUSH(call, files) = result->files[i];
+    if (result->pool.size > 0)
+        *NPR_PUSH(call, files) = (npr_file){.name = "pool.bin", .content = result->pool, .binary = true};
+    if (result->edited) {
+        npr_text graph = npr_graph_file(call, result->graph);
+        *NPR_PUSH(call, files) = (npr_file){.name = "graph.json", .content = npr_key(npr_text_string(call, &graph))};
+    }
+    return files;
+}
+
+const char *npr_digest_text(npr_call *call, npr_bytes content) {
+    return npr_format(call, "%016" PRIx64, npr_digest(content));
+}
+
+npr_text npr_plan_file(npr_call *call, const npr_compile_result *result, npr_files files, const npr_rules *rules) {
+    size_t lines = result->graph->op_count + result->graph->tensor_count + result->allocation_count;
+    npr_text text = npr_json_room(call, lines, 128);
+    plan_row plan = plan_row_of(call, result, files);
+    const char **digests = NPR_NEW_RAW(call, const char *, files.count);
+    for (size_t i = 0; i < files.count; i++)
+        digests[i] = npr_digest_text(call, files.items[i].content);
+    plan.digests = (npr_items){(const void *)digests, files.count};
+    plan.rules = rules;
     npr_write((npr_writer){call, &text, .lines = true}, &npr_plan_json, &plan);
     npr_text_add_string(call, &text, "\n");
     return text;
@@ -482,34 +525,56 @@ NPR_RECORD(compile_request, npr_compile_request) = {
     FIELD(npr_compile_request, reorder, boolean, "Ops may run in any order that their operands allow."),
     {0}};
 
-static bool write_files(npr_writer writer, const void *from) {
-    const npr_compile_result *result = from;
-    for (size_t i = 0; i < result->file_count; i++)
-        npr_add_json(writer.call, writer.text, i ? ",%s:%s" : "{%s:%s", result->files[i].name,
-                     (const char *)result->files[i].content.data);
-    npr_text_add_string(writer.call, writer.text, result->file_count ? "}" : "{}");
-    return true;
+typedef struct {
+    plan_row plan;
+    npr_files files;
+    const char *kernels_source;
+} result_row;
+
+/* The pool has a key of its own. */
+static bool write_files_of_kind(npr_writer writer, const npr_files *files, bool binary) {
+    size_t written = 0;
+    for (const npr_file *file = files->items; file && file < files->items + files->count; file++) {
+        if (file->binary != binary || strcmp(file->name, "pool.bin") == 0)
+            continue;
+        npr_add_json(writer.call, writer.text, written++ ? ",%s:" : "{%s:", file->name);
+        npr_write(writer, binary ? &npr_hex_json : &npr_string_json, &file->content);
+    }
+    npr_text_add_string(writer.call, writer.text, written ? "}" : "{}");
+    return written > 0;
 }
 
-static const npr_kind npr_files_json = {sizeof(npr_compile_result), NULL, write_files,
-                                        .schema = "{'type':'object','additionalProperties':{'type':'string'}}"};
+static bool write_text_files(npr_writer writer, const void *from) {
+    return write_files_of_kind(writer, from, false);
+}
 
-NPR_RECORD(compile_result, plan_row) = {
-    WHOLE("plan", plan, "What plan.json would hold.", REQUIRED),
-    INNER(plan_row, arena, kernels_source, string, "What kernels.h would hold, if the target has one.", REQUIRED),
-    INNER(plan_row, arena, pool, hex, "What pool.bin would hold, if the target has one.", REQUIRED),
-    KEY("files", plan_row, arena, files, "The text of each file that the rules write.", ALWAYS),
-    INNER(plan_row, arena, warnings, string, "What is doubtful.", LIST),
+static bool write_binary_files(npr_writer writer, const void *from) {
+    return write_files_of_kind(writer, from, true);
+}
+
+#define FILES_SCHEMA "{'type':'object','additionalProperties':{'type':'string'}}"
+static const npr_kind npr_text_files_json = {sizeof(npr_files), .write = write_text_files, .schema = FILES_SCHEMA};
+static const npr_kind npr_binary_files_json = {sizeof(npr_files), .write = write_binary_files, .schema = FILES_SCHEMA};
+
+NPR_RECORD(compile_result, result_row) = {
+    FIELD(result_row, plan, plan, "What plan.json would hold.", REQUIRED),
+    FIELD(result_row, kernels_source, string, "What kernels.h would hold, if the target has one.", REQUIRED),
+    KEY("pool", result_row, plan.arena.pool, hex, "What pool.bin would hold, if the target has one.", REQUIRED),
+    FIELD(result_row, files, text_files,
+          "The text of each file that the rules write; and of graph.json, if the graph was rewritten.", ALWAYS),
+    KEY("binary_files", result_row, files, binary_files,
+        "The bytes of each binary file that they write, in hexadecimal."),
     {0}};
 
 static void run_compile(npr_node node, void *request, void *result) {
-    npr_compile_result compiled = *npr_run_compile(node.call, request);
-    const char **names = NPR_NEW_RAW(node.call, const char *, compiled.file_count + 1);
+    npr_compile_result compiled = npr_run_compile(node.call, request);
+    result_row *row = result;
+    row->files = npr_files_of(node.call, &compiled);
+    row->plan = plan_row_of(node.call, &compiled, row->files);
+    row->kernels_source = "";
     for (size_t i = 0; i < compiled.file_count; i++)
-        names[i] = compiled.files[i].name;
-    names[compiled.file_count] = "pool.bin";
-    *(plan_row *)result = plan_row_of(node.call, request, &compiled,
-                                      (npr_items){(const void *)names, compiled.file_count + (compiled.pool.size > 0)});
+        if (strcmp(compiled.files[i].name, "kernels.h") == 0 && !compiled.files[i].binary)
+            row->kernels_source = compiled.files[i].content.data;
 }
 
 NPR_OPERATION(compile);

@@ -6,22 +6,22 @@
 
 enum { MAX_TRACE_BYTES = 512 * 1024 * 1024 };
 
-extern const npr_operation npr_split_op, npr_pool_op, npr_unpool_op, npr_target_op, npr_plan_op, npr_args_op,
+extern const npr_eval_op npr_split_op, npr_pool_op, npr_unpool_op, npr_target_op, npr_plan_op, npr_args_op,
     npr_memcheck_op, npr_tensor_size_op, npr_regions_op, npr_concat_op, npr_graph_op, npr_compile_op;
 
-const npr_operation *const npr_operations[] = {&npr_split_op,
-                                               &npr_pool_op,
-                                               &npr_unpool_op,
-                                               &npr_target_op,
-                                               &npr_plan_op,
-                                               &npr_args_op,
-                                               &npr_memcheck_op,
-                                               &npr_tensor_size_op,
-                                               &npr_regions_op,
-                                               &npr_concat_op,
-                                               &npr_graph_op,
-                                               &npr_compile_op,
-                                               NULL};
+const npr_eval_op *const npr_eval_ops[] = {&npr_split_op,
+                                           &npr_pool_op,
+                                           &npr_unpool_op,
+                                           &npr_target_op,
+                                           &npr_plan_op,
+                                           &npr_args_op,
+                                           &npr_memcheck_op,
+                                           &npr_tensor_size_op,
+                                           &npr_regions_op,
+                                           &npr_concat_op,
+                                           &npr_graph_op,
+                                           &npr_compile_op,
+                                           NULL};
 
 typedef struct {
     const char *code, *message;
@@ -48,8 +48,8 @@ bool npr_is_request(npr_bytes text) {
     json_t *json = text.size <= NPR_MAX_JSON_BYTES / 16 ? json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL) : NULL;
     const char *op = json_string_value(json_object_get(json, "op"));
     bool known = false;
-    for (size_t i = 0; op && npr_operations[i]; i++)
-        known |= strcmp(op, npr_operations[i]->name) == 0;
+    for (size_t i = 0; op && npr_eval_ops[i]; i++)
+        known |= strcmp(op, npr_eval_ops[i]->name) == 0;
     json_decref(json);
     return known;
 }
@@ -78,15 +78,15 @@ static void answer(npr_call *call, void *data) {
     evaluating *e = data;
     npr_node request = npr_parse_json(call, e->evaluation->request, e->evaluation->lines_before + 1);
     npr_expect(request, json_is_object(request.json), "an object");
-    const char *names[NPR_COUNT(npr_operations)] = {0};
-    for (size_t i = 0; npr_operations[i]; i++)
-        names[i] = npr_operations[i]->name;
+    const char *names[NPR_COUNT(npr_eval_ops)] = {0};
+    for (size_t i = 0; npr_eval_ops[i]; i++)
+        names[i] = npr_eval_ops[i]->name;
     uint32_t chosen = 0;
     npr_read(npr_member(&request, "op"), &(npr_kind){.words = names}, &chosen);
-    const npr_operation *operation = npr_operations[chosen];
+    const npr_eval_op *operation = npr_eval_ops[chosen];
     void *asked = npr_take_zeroed(call, 1, operation->request->size);
     void *answered = npr_take_zeroed(call, 1, operation->result->size);
-    request.scope = NPR_NEW(call, npr_scope, 1);
+    request.scope = NPR_NEW(call, npr_json_names, 1);
     npr_read(request, operation->request, asked);
     operation->run(request, asked, answered);
     npr_write((npr_writer){call, .text = &e->result}, operation->result, answered);

@@ -1,29 +1,56 @@
 /* The graph that compile takes. */
+#include "graph/attributes.h"
 #include "json/eval.h"
 #include "json/record.h"
 
+#include <math.h>
 #include <string.h>
+
+/* ---- Tensors ---- */
 
 typedef struct {
     npr_tensor tensor;
-    bool bounded, outer;
+    npr_items scales, zero_points;
 } tensor_row;
 
 static void read_tensor(npr_node node, void *to) {
-    npr_read_fields(node, to);
-    if (!((tensor_row *)to)->tensor.name[0])
+    tensor_row row = {0};
+    npr_read_fields(node, &row);
+    if (!row.tensor.name[0])
         npr_refuse(npr_member(&node, "name"), NPR_BAD_INPUT, "must not be empty, which stands for an absent operand");
+    if (row.zero_points.items && row.zero_points.count != row.scales.count)
+        npr_refuse(npr_member(&node, "zero_points"), NPR_BAD_INPUT, "there are %zu, but %zu scales",
+                   row.zero_points.count, row.scales.count);
+    row.tensor.scales = row.scales.items;
+    row.tensor.zero_points = row.zero_points.items;
+    row.tensor.scale_count = row.scales.count;
+    *(npr_tensor *)to = row.tensor;
 }
 
-NPR_RECORD(tensor, tensor_row, .read = read_tensor) = {
+static bool write_tensor(npr_writer writer, const void *from) {
+    const npr_tensor *tensor = from;
+    tensor_row row = {.tensor = *tensor,
+                      .scales = {tensor->scales, tensor->scale_count},
+                      .zero_points = {tensor->zero_points, tensor->zero_points ? tensor->scale_count : 0}};
+    return npr_write_fields(writer, &row);
+}
+
+NPR_RECORD(tensor, npr_tensor, .read = read_tensor, .write = write_tensor) = {
     INNER(tensor_row, tensor, name, new_name, "A name that no other has.", REQUIRED, .schema = "{'minLength':1}"),
     INNER(tensor_row, tensor, dtype, string, "The type of its elements, which the target must know.", REQUIRED),
     INNER(tensor_row, tensor, shape, natural, "Elements along each axis; empty for a scalar.", LIST, REQUIRED),
     INNER(tensor_row, tensor, constant, boolean, "It is a weight, which no op writes."),
-    FIELD(tensor_row, bounded, boolean, "Its shape is only an upper bound, since its size depends on data."),
-    FIELD(tensor_row, outer, boolean, "In a body: it is the tensor of this name in the graph around it."),
-    UNSTORED("origin", any, "Where it came from, such as an initializer of an ONNX model. It is not read."),
+    INNER(tensor_row, tensor, bounded, boolean, "Its shape is only an upper bound, since its size depends on data."),
+    INNER(tensor_row, tensor, outer, boolean, "In a body: it is the tensor of this name in the graph around it."),
+    FIELD(tensor_row, scales, real, "What a step of its elements stands for: one, or one for each index on an axis.",
+          LIST),
+    FIELD(tensor_row, zero_points, integer, "For each scale, the element that stands for 0; by default 0.", LIST),
+    INNER(tensor_row, tensor, quantized_axis, natural, "That axis."),
+    INNER(tensor_row, tensor, origin, verbatim, "Where it came from, such as an initializer of an ONNX model."),
+    INNER(tensor_row, tensor, data, hex, "A constant's elements in hexadecimal: dense, row-major and little-endian."),
     {0}};
+
+/* ---- Attributes ---- */
 
 /* `attrs` and `shares` are objects, which are held like lists: as a pointer that a count follows. */
 static void expect_object(npr_node node) {
@@ -31,21 +58,51 @@ static void expect_object(npr_node node) {
     npr_expect(node, json_is_object(node.json) || empty_list, "an object");
 }
 
+/* A whole number is an integer however it is written, unless that would lose the sign of its zero. */
+static bool is_whole(npr_node node) {
+    return npr_is_integer(node) && !(json_real_value(node.json) == 0 && signbit(json_real_value(node.json)));
+}
+
+static npr_attribute_type type_of_list(npr_node node) {
+    bool whole = true;
+    for (size_t i = 0; i < json_array_size(node.json); i++) {
+        if (!json_is_number(json_array_get(node.json, i)))
+            return NPR_ATTRIBUTE_OTHER;
+        whole &= is_whole(npr_item(&node, i));
+    }
+    return whole ? NPR_ATTRIBUTE_INTEGERS : NPR_ATTRIBUTE_REALS;
+}
+
+static npr_attribute_type type_of(npr_node node) {
+    if (json_is_number(node.json))
+        return is_whole(node) ? NPR_ATTRIBUTE_INTEGER : NPR_ATTRIBUTE_REAL;
+    if (json_is_array(node.json))
+        return type_of_list(node);
+    bool is_word = json_is_string(node.json) && strlen(json_string_value(node.json)) == json_string_length(node.json);
+    return is_word ? NPR_ATTRIBUTE_WORD : NPR_ATTRIBUTE_OTHER;
+}
+
 static npr_attribute read_attribute(npr_node node) {
-    npr_attribute attribute = {.name = npr_format(node.call, "%s", node.key)};
-    bool all_integers = json_is_array(node.json);
-    for (size_t i = 0; i < json_array_size(node.json); i++)
-        all_integers &= npr_is_integer(npr_item(&node, i));
-    if (npr_is_integer(node)) {
-        attribute.type = NPR_ATTRIBUTE_INTEGER;
+    npr_attribute attribute = {.name = npr_copy(node.call, node.key, strlen(node.key) + 1), .type = type_of(node)};
+    switch (attribute.type) {
+    case NPR_ATTRIBUTE_INTEGER:
         attribute.integer = npr_integer(node);
-    } else if (all_integers) {
-        attribute.type = NPR_ATTRIBUTE_INTEGERS;
+        if (json_is_real(node.json)) /* its text still shows that */
+            attribute.word = npr_json_text(node.call, node.json);
+        break;
+    case NPR_ATTRIBUTE_REAL:
+        attribute.real = json_number_value(node.json);
+        break;
+    case NPR_ATTRIBUTE_INTEGERS:
         npr_read_list(node, &npr_integer_json, (void *)&attribute.integers);
-    } else if (json_is_string(node.json) && strlen(json_string_value(node.json)) == json_string_length(node.json)) {
-        attribute.type = NPR_ATTRIBUTE_WORD;
+        break;
+    case NPR_ATTRIBUTE_REALS:
+        npr_read_list(node, &npr_real_json, (void *)&attribute.reals);
+        break;
+    case NPR_ATTRIBUTE_WORD:
         npr_read(node, &npr_string_json, (void *)&attribute.word);
-    } else {
+        break;
+    default:
         attribute.word = npr_json_text(node.call, node.json);
     }
     return attribute;
@@ -60,6 +117,28 @@ static void read_attributes(npr_node node, void *to) {
     memcpy(to, &(npr_items){attributes, count}, sizeof(npr_items));
 }
 
+static bool write_attributes(npr_writer writer, const void *from) {
+    npr_items list;
+    memcpy(&list, from, sizeof list);
+    for (size_t i = 0; i < list.count; i++) {
+        const npr_attribute *attribute = (const npr_attribute *)list.items + i;
+        npr_add_json(writer.call, writer.text, i ? ",%s:" : "{%s:", attribute->name);
+        if (attribute->type == NPR_ATTRIBUTE_WORD)
+            npr_write(writer, &npr_string_json, (const void *)&attribute->word);
+        else if (attribute->word || attribute->type == NPR_ATTRIBUTE_OTHER)
+            npr_write(writer, &npr_verbatim_json, (const void *)&attribute->word);
+        else
+            npr_add_numbers_of(writer.call, writer.text, attribute);
+    }
+    npr_text_add_string(writer.call, writer.text, list.count ? "}" : "{}");
+    return list.count > 0;
+}
+
+static const npr_kind npr_attributes_json = {sizeof(void *), read_attributes, write_attributes,
+                                             .schema = "{'type':['object','array'],'maxItems':0}"};
+
+/* ---- Ops ---- */
+
 static void read_pair(npr_node node, void *to) {
     npr_items positions;
     npr_read_list(node, &npr_position_json, &positions);
@@ -69,13 +148,11 @@ static void read_pair(npr_node node, void *to) {
 }
 
 static bool write_pair(npr_writer writer, const void *from) {
-    npr_add_json(writer.call, writer.text, "[%zu,%zu]", ((const npr_pair *)from)->output,
-                 ((const npr_pair *)from)->input);
+    const npr_pair *pair = from;
+    npr_add_json(writer.call, writer.text, "[%zu,%zu]", pair->output, pair->input);
     return true;
 }
 
-static const npr_kind npr_attributes_json = {sizeof(void *), read_attributes,
-                                             .schema = "{'type':['object','array'],'maxItems':0}"};
 const npr_kind npr_pair_json = {
     sizeof(npr_pair), read_pair, write_pair,
     .schema = "{'type':'array','items':{'type':'integer','minimum':0},'minItems':2,'maxItems':2}"};
@@ -91,15 +168,15 @@ static void read_body(npr_node node, void *to) {
     *(npr_body *)to = (npr_body){row->name, &row->graph};
 }
 
-NPR_RECORD(body, npr_body,
-           .read = read_body) = {FIELD(body_row, name, string, "What it is to its op, such as then_branch.", REQUIRED),
-                                 FIELD(body_row, graph, graph, "A graph with names of its own.", REQUIRED),
-                                 {0}};
+static bool write_body(npr_writer writer, const void *from) {
+    const npr_body *body = from;
+    return npr_write_fields(writer, &(body_row){body->name, *body->graph});
+}
 
-typedef struct {
-    npr_op op;
-    npr_op_extras extras;
-} op_row;
+NPR_RECORD(body, npr_body, .read = read_body, .write = write_body) = {
+    FIELD(body_row, name, string, "What it is to its op, such as then_branch.", REQUIRED),
+    FIELD(body_row, graph, graph, "A graph with names of its own.", REQUIRED),
+    {0}};
 
 static void read_op(npr_node node, void *to) {
     npr_node name = npr_member(&node, "name");
@@ -109,32 +186,30 @@ static void read_op(npr_node node, void *to) {
     node.call->op = outer;
 }
 
-NPR_RECORD(op, op_row, .read = read_op) = {
-    INNER(op_row, op, name, string, "Its name in messages, the trace and the plan.", REQUIRED),
-    INNER(op_row, op, type, string, "What it does, such as Relu. The rules go by this.", REQUIRED),
-    INNER(op_row, op, inputs, operand_name, "The tensors that it reads; an empty name for one that is absent.", LIST),
-    INNER(op_row, op, outputs, operand_name, "The tensors that it writes; likewise.", LIST),
-    KEY("attrs", op_row, extras.attributes, attributes,
-        "Its attributes, which rules can read if they are integers, words or lists of integers."),
-    INNER(op_row, extras, domain, string, "Its domain, unless that is the standard one."),
-    INNER(op_row, extras, may_overwrite, pair, "Each [output, input] that may share a place; by default the rules'.",
-          LIST),
-    INNER(op_row, extras, bodies, body, "Graphs that run inside it, one at a time.", LIST),
-    UNSTORED("origin", any, "Where it came from, such as a node of an ONNX model. It is not read."),
-    INNER(op_row, op, format, string, "Its args format, with one port for each operand; by default the rules'."),
-    INNER(op_row, op, tiling_size, optional, "Its bytes of tiling data; by default as the rules say."),
-    INNER(op_row, op, workspaces, natural, "The bytes of each scratch buffer, live during this op alone.", LIST),
-    INNER(op_row, op, continuous_inputs, boolean, "Its inputs lie in order, each one block after the last."),
-    INNER(op_row, op, continuous_outputs, boolean, "Its outputs lie in order, each one block after the last."),
-    INNER(op_row, op, atomic_outputs, position, "Positions of the outputs that go in the atomic region.", LIST),
-    INNER(op_row, op, fixed_addr, boolean, "Its operands and workspaces want stable addresses."),
+NPR_RECORD(op, npr_op, .read = read_op) = {
+    FIELD(npr_op, name, string, "Its name in messages, the trace and the plan.", REQUIRED),
+    FIELD(npr_op, type, string, "What it does, such as Relu. The rules go by this.", REQUIRED),
+    FIELD(npr_op, inputs, operand_name, "The tensors that it reads; an empty name for one that is absent.", LIST,
+          ALWAYS),
+    FIELD(npr_op, outputs, operand_name, "The tensors that it writes; likewise.", LIST, ALWAYS),
+    KEY("attrs", npr_op, attributes, attributes,
+        "Its attributes, which rules can read if they are words, numbers or lists of numbers."),
+    FIELD(npr_op, domain, string, "Its domain, unless that is the standard one."),
+    FIELD(npr_op, may_overwrite, pair, "Each [output, input] that may share a place; by default the rules'.", LIST,
+          .even_empty = true),
+    FIELD(npr_op, bodies, body, "Graphs that run inside it, one at a time.", LIST),
+    FIELD(npr_op, origin, verbatim, "Where it came from, such as a node of an ONNX model."),
+    FIELD(npr_op, from, string, "If compile made it: the names of the ops that it stands for.", LIST),
+    FIELD(npr_op, format, string, "Its args format, with one port for each operand; by default the rules'."),
+    FIELD(npr_op, tiling_size, optional, "Its bytes of tiling data; by default as the rules say."),
+    FIELD(npr_op, workspaces, natural, "The bytes of each scratch buffer, live during this op alone.", LIST),
+    FIELD(npr_op, continuous_inputs, boolean, "Its inputs lie in order, each one block after the last."),
+    FIELD(npr_op, continuous_outputs, boolean, "Its outputs lie in order, each one block after the last."),
+    FIELD(npr_op, atomic_outputs, position, "Positions of the outputs that go in the atomic region.", LIST),
+    FIELD(npr_op, fixed_addr, boolean, "Its operands and workspaces want stable addresses."),
     {0}};
 
-typedef struct {
-    const char *name;
-    npr_compile_request graph;
-    npr_items tensors, ops;
-} graph_row;
+/* ---- Graphs ---- */
 
 static void read_shares(npr_node node, void *to) {
     expect_object(node);
@@ -150,49 +225,85 @@ static void read_shares(npr_node node, void *to) {
     memcpy(to, &(npr_items){shares, count}, sizeof(npr_items));
 }
 
+static bool write_shares(npr_writer writer, const void *from) {
+    npr_items list;
+    memcpy(&list, from, sizeof list);
+    npr_names written = {0}; /* a request may name a share twice, which an object may not */
+    for (size_t i = 0; i < list.count; i++) {
+        const npr_pair *share = (const npr_pair *)list.items + i;
+        const char *output = npr_name_at(writer.names, share->output);
+        if (npr_names_add_new(writer.call, &written, npr_key(output)))
+            npr_add_json(writer.call, writer.text, i ? ",%s:%s" : "{%s:%s", output,
+                         npr_name_at(writer.names, share->input));
+    }
+    npr_text_add_string(writer.call, writer.text, list.count ? "}" : "{}");
+    return list.count > 0;
+}
+
 static const npr_kind npr_shares_json = {
-    sizeof(void *), read_shares,
+    sizeof(void *), read_shares, write_shares,
     .schema = "{'type':['object','array'],'maxItems':0,'additionalProperties':{'type':'string'}}"};
 
-static npr_indices positions_of(npr_call *call, const bool *marks, size_t count) {
-    NPR_LIST(size_t) positions = {0};
-    for (size_t i = 0; i < count; i++)
-        if (marks[i])
-            *NPR_PUSH(call, positions) = i;
-    return (npr_indices){positions.items, positions.count};
-}
-
 static void read_graph(npr_node node, void *to) {
-    graph_row row = {.graph.struct_size = sizeof row.graph};
-    node.scope = &(npr_scope){0}; /* each graph has its own names */
-    npr_read_fields(node, &row);
-    row.graph.tensors = NPR_COLUMN(node.call, row.tensors, tensor_row, tensor);
-    row.graph.tensor_count = row.tensors.count;
-    row.graph.ops = NPR_COLUMN(node.call, row.ops, op_row, op);
-    row.graph.op_extras = NPR_COLUMN(node.call, row.ops, op_row, extras);
-    row.graph.bounded =
-        positions_of(node.call, NPR_COLUMN(node.call, row.tensors, tensor_row, bounded), row.tensors.count);
-    row.graph.outer = positions_of(node.call, NPR_COLUMN(node.call, row.tensors, tensor_row, outer), row.tensors.count);
-    row.graph.op_count = row.ops.count;
-    *(npr_compile_request *)to = row.graph;
+    node.scope = &(npr_json_names){0}; /* each graph has its own */
+    *(npr_compile_request *)to = (npr_compile_request){.struct_size = sizeof(npr_compile_request)};
+    npr_read_fields(node, to);
 }
 
-NPR_RECORD(graph, npr_compile_request, .read = read_graph) = {
-    FIELD(graph_row, name, string, "The title of the summary and the report."),
-    INNER(graph_row, graph, inputs, tensor_name, "The tensors that the caller provides.", LIST, .late = true),
-    INNER(graph_row, graph, outputs, tensor_name, "The tensors that the caller gets.", LIST, .late = true),
-    FIELD(graph_row, tensors, tensor, "Every tensor that the graph names.", LIST, REQUIRED),
-    FIELD(graph_row, ops, op, "The ops, in the order in which they run.", LIST, REQUIRED),
-    INNER(graph_row, graph, dynamic_parent, boolean, "It is part of a dynamic graph, so the large split size applies."),
-    INNER(graph_row, graph, donated, tensor_name, "Inputs whose bytes may be reused.", LIST, .late = true),
-    INNER(graph_row, graph, shares, shares, "For an output, the input that it must lie on.", .late = true),
+static void mark_used(bool *used, npr_indices tensors) {
+    for (size_t i = 0; i < tensors.count; i++)
+        if (tensors.items[i] != NPR_ABSENT)
+            used[tensors.items[i]] = true;
+}
+
+static bool write_graph(npr_writer writer, const void *from) {
+    npr_compile_request graph = *(const npr_compile_request *)from;
+    bool *used = NPR_NEW(writer.call, bool, graph.tensor_count);
+    mark_used(used, graph.inputs);
+    mark_used(used, graph.outputs);
+    for (size_t op = 0; op < graph.op_count; op++) {
+        mark_used(used, graph.ops[op].inputs);
+        mark_used(used, graph.ops[op].outputs);
+    }
+    npr_names names = {0};
+    NPR_LIST(npr_tensor) tensors = {0};
+    for (size_t t = 0; t < graph.tensor_count; t++) {
+        npr_names_add(writer.call, &names, npr_key(graph.tensors[t].name));
+        if (used[t])
+            *NPR_PUSH(writer.call, tensors) = graph.tensors[t];
+    }
+    graph.tensors = tensors.items;
+    graph.tensor_count = tensors.count;
+    writer.names = &names;
+    return npr_write_fields(writer, &graph);
+}
+
+NPR_RECORD(graph, npr_compile_request, .read = read_graph, .write = write_graph) = {
+    FIELD(npr_compile_request, name, string, "The title of the summary and the report."),
+    FIELD(npr_compile_request, inputs, tensor_name, "The tensors that the caller provides.", LIST, ALWAYS,
+          .late = true),
+    FIELD(npr_compile_request, outputs, tensor_name, "The tensors that the caller gets.", LIST, ALWAYS, .late = true),
+    FIELD(npr_compile_request, tensors, tensor, "Every tensor that the graph names.", LIST, REQUIRED),
+    FIELD(npr_compile_request, ops, op, "The ops, in the order in which they run.", LIST, REQUIRED),
+    FIELD(npr_compile_request, dynamic_parent, boolean,
+          "It is part of a dynamic graph, so the large split size applies."),
+    FIELD(npr_compile_request, donated, tensor_name, "Inputs whose bytes may be reused.", LIST, .late = true),
+    FIELD(npr_compile_request, shares, shares, "For an output, the input that it must lie on.", .late = true),
     {0}};
 
-npr_compile_request npr_read_graph(npr_call *call, npr_bytes text, const char **name) {
-    npr_node root = npr_parse_json(call, text, 1);
+npr_compile_request npr_read_graph(npr_call *call, npr_bytes text) {
     npr_compile_request graph;
-    npr_read(root, &npr_graph_json, &graph);
-    if (npr_member(&root, "name").json)
-        npr_read(npr_member(&root, "name"), &npr_string_json, name);
+    npr_read(npr_parse_json(call, text, 1), &npr_graph_json, &graph);
     return graph;
+}
+
+npr_text npr_graph_file(npr_call *call, const npr_compile_request *graph) {
+    enum { BYTES_IN_A_LINE = 160, BYTES_FOR_A_SCALE = 28 };
+    size_t bytes = (graph->op_count + graph->tensor_count) * BYTES_IN_A_LINE;
+    for (size_t t = 0; t < graph->tensor_count; t++)
+        bytes += 2 * graph->tensors[t].data.size + BYTES_FOR_A_SCALE * graph->tensors[t].scale_count;
+    npr_text text = npr_json_room(call, bytes, 1);
+    npr_write((npr_writer){.call = call, .text = &text, .lines = true}, &npr_graph_json, graph);
+    npr_text_add_string(call, &text, "\n");
+    return text;
 }

@@ -14,8 +14,8 @@ typedef struct npr_node {
     const struct npr_node *parent;
     const char *key; /* in the parent; NULL if that is a list */
     size_t index;
-    const struct npr_kind *kind; /* what it is being read as */
-    struct npr_scope *scope;     /* the names that it may use, as for its parent */
+    const struct npr_kind *kind;  /* what it is being read as */
+    struct npr_json_names *scope; /* the names that it may use, as for its parent */
 } npr_node;
 
 /* The root of a document, which lives until the innermost npr_try() ends. `first_line` numbers it in messages. */

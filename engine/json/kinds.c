@@ -1,5 +1,6 @@
 /* The kinds of value that are not records: numbers, strings, bytes and names. */
 #include "core/checked.h"
+#include "core/real.h"
 #include "core/suggest.h"
 #include "json/record.h"
 
@@ -27,6 +28,17 @@ static void read_integer(npr_node node, void *to) {
 static bool write_integer(npr_writer writer, const void *from) {
     npr_text_add_integer(writer.call, writer.text, *(const int64_t *)from);
     return *(const int64_t *)from != 0;
+}
+
+static void read_real(npr_node node, void *to) {
+    npr_expect(node, json_is_number(node.json), "a number");
+    *(double *)to = json_number_value(node.json);
+}
+
+static bool write_real(npr_writer writer, const void *from) {
+    char digits[NPR_REAL_TEXT_SIZE];
+    npr_text_add_string(writer.call, writer.text, npr_real_text(*(const double *)from, digits));
+    return *(const double *)from != 0;
 }
 
 static void read_position(npr_node node, void *to) {
@@ -105,6 +117,16 @@ static bool write_hex(npr_writer writer, const void *from) {
     return bytes != NULL;
 }
 
+static void read_verbatim(npr_node node, void *to) {
+    *(const char **)to = npr_json_text(node.call, node.json);
+}
+
+static bool write_verbatim(npr_writer writer, const void *from) {
+    const char *json = *(const char *const *)from;
+    npr_text_add_string(writer.call, writer.text, json ? json : "null");
+    return json != NULL;
+}
+
 static void ignore(npr_node node, void *to) {
     (void)to;
     npr_expect(node, node.kind == &npr_any_json || json_is_object(node.json), "an object");
@@ -129,6 +151,14 @@ static void find_name(npr_node node, void *to) {
                npr_suggestion_text(node.call, &suggestion));
 }
 
+static bool write_name(npr_writer writer, const void *from) {
+    size_t number = *(const size_t *)from;
+    npr_add_json_string(writer.call, writer.text, number == NPR_ABSENT ? "" : npr_name_at(writer.names, number));
+    return true;
+}
+
+const npr_kind npr_real_json = {sizeof(double), read_real, write_real, .schema = "{'type':'number'}"};
+const npr_kind npr_verbatim_json = {sizeof(char *), read_verbatim, write_verbatim, .schema = "{}"};
 const npr_kind npr_integer_json = {sizeof(int64_t), read_integer, write_integer, .schema = "{'type':'integer'}"};
 const npr_kind npr_natural_json = {sizeof(int64_t), read_integer, write_integer, .schema = NATURAL};
 const npr_kind npr_position_json = {sizeof(size_t), read_position, write_position, .schema = NATURAL};
@@ -141,9 +171,9 @@ const npr_kind npr_hex_json = {sizeof(npr_bytes), read_hex, write_hex,
                                .schema = "{'type':'string','pattern':'^([0-9a-fA-F]{2})*$'}"};
 const npr_kind npr_any_json = {0, ignore, .schema = "{}"};
 const npr_kind npr_object_json = {0, ignore, .schema = "{'type':'object'}"};
-const npr_kind npr_new_name_json = {sizeof(char *), declare_name, .schema = STRING};
+const npr_kind npr_new_name_json = {sizeof(char *), declare_name, write_string, .schema = STRING};
 const npr_kind npr_new_op_name_json = {sizeof(char *), declare_name, .schema = STRING};
-const npr_kind npr_tensor_name_json = {sizeof(size_t), find_name, .schema = STRING, .name = "tensor"};
-const npr_kind npr_operand_name_json = {sizeof(size_t), find_name, .schema = STRING, .name = "tensor"};
+const npr_kind npr_tensor_name_json = {sizeof(size_t), find_name, write_name, .schema = STRING, .name = "tensor"};
+const npr_kind npr_operand_name_json = {sizeof(size_t), find_name, write_name, .schema = STRING, .name = "tensor"};
 const npr_kind npr_buffer_name_json = {sizeof(size_t), find_name, .schema = STRING, .name = "buffer"};
 const npr_kind npr_op_name_json = {sizeof(size_t), find_name, .schema = STRING, .name = "op"};

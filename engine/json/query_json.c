@@ -1,5 +1,5 @@
 /* The op graph. */
-#include "graph/graph.h"
+#include "graph/query.h"
 #include "json/record.h"
 
 typedef struct {
@@ -82,7 +82,7 @@ static void run_graph(npr_node node, void *request, void *result) {
     npr_graph_request graph = ((query_row *)request)->graph;
     graph.tensor_count = ((query_row *)request)->tensors.count;
     npr_graph_result found = npr_run_graph(node.call, &graph);
-    const npr_scope *scope = node.scope;
+    const npr_json_names *scope = node.scope;
     link_row *ops = NPR_NEW_RAW(node.call, link_row, graph.op_count);
     link_row *tensors = NPR_NEW_RAW(node.call, link_row, graph.tensor_count);
     for (size_t i = 0; i < graph.op_count; i++)

@@ -91,7 +91,8 @@ bool npr_write(npr_writer writer, const npr_kind *kind, const void *from) {
 }
 
 static bool write_field(npr_writer writer, const npr_field *field, const void *from) {
-    npr_writer inner = {writer.call, writer.text, .lines = false};
+    npr_writer inner = writer;
+    inner.lines = false;
     if (field->constant) {
         add(writer, field->constant);
         return true;
@@ -108,7 +109,7 @@ static bool write_field(npr_writer writer, const npr_field *field, const void *f
         npr_write(inner, field->kind, (const char *)list.items + i * field->kind->size);
     }
     add(writer, "]");
-    return list.count > 0;
+    return list.count > 0 || (field->even_empty && list.items);
 }
 
 /* Each member is written, and taken back if it turns out to have its default. */

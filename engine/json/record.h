@@ -7,8 +7,8 @@
  *
  * - An absent key leaves its member zero. A member that is zero, NULL, empty or not given is not written, unless the
  *   field is REQUIRED or ALWAYS. An `optional` can tell 0 from nothing.
- * - Where a public struct cannot grow, the row holds it beside the new members. NPR_COLUMN() turns a member of the rows
- *   that were read into an array parallel to it; for writing, the code that fills the rows sets the new member.
+ * - Where the JSON has more than a public struct, the row holds that beside further members. NPR_COLUMN() turns a
+ * member of the rows that were read into an array.
  * - A record is a kind too, so a field can hold records, those of its own table included.
  * - What is irregular gets a kind with its own `read` or `write`; a record's hook calls npr_read_fields() or
  *   npr_write_fields() for the rest. A key that is only allowed, whatever it holds, is UNSTORED("origin", any, ...). */
@@ -18,14 +18,15 @@
 #include "json/json.h"
 
 /* JSON refers to things by name; the passes, by position. `names` are those of tensors or of buffers. */
-typedef struct npr_scope {
+typedef struct npr_json_names {
     npr_names names, ops;
-} npr_scope;
+} npr_json_names;
 
 typedef struct npr_writer {
     npr_call *call;
     npr_text *text;
     const struct npr_kind *kind; /* what is being written */
+    const npr_names *names;      /* of the tensors, where they are written by name */
     bool lines;                  /* each member of this record, and each item of its lists, gets a line */
 } npr_writer;
 
@@ -51,10 +52,11 @@ typedef struct npr_field {
     int least_items;      /* for the schema of a list */
     uint32_t bit;         /* a boolean that is this bit of its member */
     bool required;
-    bool always;  /* written even if it has its default */
-    bool list;    /* the member is a pointer that a size_t count follows, as in npr_items and the public structs */
-    bool pointer; /* the member points to the value, or is NULL; only for writing */
-    bool late;    /* read after the others, which declare the names that it uses */
+    bool always;     /* written even if it has its default */
+    bool list;       /* the member is a pointer that a size_t count follows, as in npr_items and the public structs */
+    bool pointer;    /* the member points to the value, or is NULL; only for writing */
+    bool even_empty; /* a list that is written unless its pointer is NULL */
+    bool late;       /* read after the others, which declare the names that it uses */
 } npr_field;
 
 typedef struct npr_items {
@@ -84,8 +86,10 @@ typedef struct npr_items {
 
 /* kinds.c. The bounds in their schemas are enforced by the passes, which typed calls reach too. */
 extern const npr_kind npr_integer_json, npr_natural_json, npr_position_json; /* int64_t, int64_t, size_t */
+extern const npr_kind npr_real_json;                                         /* double */
 extern const npr_kind npr_optional_json, npr_optional_boolean_json;          /* npr_optional */
 extern const npr_kind npr_boolean_json, npr_string_json, npr_hex_json;       /* bool, const char *, npr_bytes */
+extern const npr_kind npr_verbatim_json;                                     /* const char *, holding JSON */
 extern const npr_kind npr_any_json, npr_object_json;                         /* nothing is kept */
 extern const npr_kind npr_new_name_json, npr_new_op_name_json;               /* strings that enter the scope */
 /* Names of the scope, each held as a size_t. An operand may be "", which is NPR_ABSENT. */
@@ -108,16 +112,16 @@ void *npr_column(npr_call *call, npr_items rows, size_t row_size, size_t offset,
     npr_column(call, rows, sizeof(row), offsetof(row, member), sizeof(((row *)0)->member))
 
 /* An op of npr_eval(). `run` is given the request's row, and fills the result's. */
-typedef struct npr_operation {
+typedef struct npr_eval_op {
     const char *name;
     const npr_kind *request, *result;
     void (*run)(npr_node node, void *request, void *result);
-} npr_operation;
+} npr_eval_op;
 
 #define NPR_OPERATION(name)                                                                                            \
-    const npr_operation npr_##name##_op = {#name, &npr_##name##_request_json, &npr_##name##_result_json, run_##name}
+    const npr_eval_op npr_##name##_op = {#name, &npr_##name##_request_json, &npr_##name##_result_json, run_##name}
 
-extern const npr_operation *const npr_operations[]; /* NULL ends them */
+extern const npr_eval_op *const npr_eval_ops[]; /* NULL ends them */
 
 /* Records that more than one file uses. */
 extern const npr_kind npr_error_json, npr_graph_json, npr_plan_json, npr_segment_json, npr_concat_request_json,

@@ -171,6 +171,10 @@ npr_moves npr_read_moves(npr_call *call, const npr_list *entries, npr_move_opera
         if (written[o] != operands.outputs[o].elements)
             refuse(&r, npr_format(call, "its moves write %" PRId64 " elements of output %zu, which has %" PRId64,
                                   written[o], o, operands.outputs[o].elements));
+    size_t uncovered = npr_find_uncovered(call, moves, operands);
+    if (uncovered != NPR_ABSENT)
+        refuse(&r, npr_format(call, "its moves overlap: they write some elements of output %zu twice, and others never",
+                              uncovered));
     return moves;
 }
 

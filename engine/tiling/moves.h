@@ -19,6 +19,9 @@ typedef struct npr_move_operands {
  * and fused, and stretches that follow each other become one. Each move keeps at least one axis. */
 npr_moves npr_read_moves(npr_call *call, const npr_list *entries, npr_move_operands operands, npr_rule family);
 
+/* cover.c: an output of which the moves do not write each element exactly once, or NPR_ABSENT. */
+size_t npr_find_uncovered(npr_call *call, npr_moves moves, npr_move_operands operands);
+
 /* The elements of a move that was read. */
 int64_t npr_move_elements(const npr_move *move);
 

@@ -6,6 +6,7 @@ return {
   params = { block_alignment = 16, concat_alignment = "block_alignment" },
   decisions = {
     storage_region = {
+      rule "atomic" { when = "atomic", region = "atomic" },
       rule "everything" { region = "reuse" },
     },
   },

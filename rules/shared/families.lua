@@ -6,17 +6,21 @@ return {
   declare = {
     params = {
       max_moves = { min = 1, about = "The most moves of a Pad or a Gather; beyond that it is an ordinary kernel." },
+      max_operands = { min = 1, about = "The same for the inputs of a Concat, and the outputs of a Split." },
       handle_dtypes = { type = "list of word", about = "Element types that refer to other memory, and are not moved." },
     },
   },
-  params = { max_moves = 1024, handle_dtypes = { "string", "string_ref", "resource", "variant" } },
+  params = {
+    max_moves = 1024, max_operands = 32768, handle_dtypes = { "string", "string_ref", "resource", "variant" },
+  },
   facts = {
     op = {
+      standard_domain = "domain in ['', 'ai.onnx']",
       data = "inputs[0]",
       result = "outputs[0]",
       axes_of_data = "range(data.rank)",
       -- It is ONNX's op, and all outputs have the elements of the first input: whole bytes, and not handles.
-      keeps_elements = [[domain in ['', 'ai.onnx'] and #inputs > 0 and #outputs > 0 and data.element_bytes > 0
+      keeps_elements = [[standard_domain and #inputs > 0 and #outputs > 0 and data.element_bytes > 0
         and all(y.dtype == data.dtype for y in outputs) and data.dtype not in handle_dtypes]],
       plain_move = "#outputs == 1 and keeps_elements",
     },
@@ -27,10 +31,9 @@ return {
   families = {
     -- For where the view of such an op has to be a copy.
     copy = {
-      when = "type in view_ops and #inputs > 0 and #outputs == 1 and data.element_bytes > 0 and copies_all",
+      when = "is_view_op and #inputs > 0 and #outputs == 1 and data.element_bytes > 0 and copies_all",
       facts = {
-        copies_all = "data.bytes == result.bytes and data.element_bytes == result.element_bytes and not may_train",
-        may_train = "type == 'Dropout' and #inputs > 2",
+        copies_all = "data.bytes == result.bytes and data.element_bytes == result.element_bytes",
       },
       moves = { { extents = "[data.elements]" } },
     },

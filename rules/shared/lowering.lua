@@ -1,20 +1,43 @@
 -- What `compile` makes of each op.
+local VIEW_OPS = {
+  "Reshape", "Flatten", "FlattenV2", "Squeeze", "SqueezeV2", "SqueezeV3", "Unsqueeze", "UnsqueezeV2",
+  "UnsqueezeV3", "ExpandDims", "Bitcast", "BitCast", "ReFormat", "Identity", "Dropout",
+}
+
+local ELEMENTWISE_OPS = {
+  "Relu", "LeakyRelu", "PRelu", "Elu", "Selu", "Celu", "ThresholdedRelu", "Sigmoid", "HardSigmoid", "HardSwish",
+  "Swish", "Mish", "Softplus", "Softsign", "Shrink", "Gelu", "FastGelu", "BiasGelu", "QuickGelu", "Erf", "Clip",
+  "Exp", "Log", "Neg", "Abs", "Sign", "Floor", "Ceil", "Round", "Sqrt", "Reciprocal",
+  "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh",
+  "Add", "Sub", "Mul", "Div", "Mod", "Pow", "Sum", "Mean", "Min", "Max", "Not", "And", "Or", "Xor", "Where",
+  "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot", "Cast", "CastLike", "Dropout",
+  "BatchNormalization", "QLinearAdd", "QLinearMul", "QLinearSigmoid", "QLinearLeakyRelu",
+}
+
+local function joined(...)
+  local all = {}
+  for _, list in ipairs { ... } do
+    for _, item in ipairs(list) do
+      table.insert(all, item)
+    end
+  end
+  return all
+end
+
 return {
+  declare = {
+    params = {
+      known_ops = { type = "list of word", about = "Op types that mean what the lists say only in their own domain." },
+      contrib_ops = { type = "list of word", about = "Those of them whose domain may be `com.microsoft`." },
+    },
+  },
   params = {
     concat_alignment = "block_bytes",
-    view_ops = {
-      "Reshape", "Flatten", "FlattenV2", "Squeeze", "SqueezeV2", "SqueezeV3", "Unsqueeze", "UnsqueezeV2",
-      "UnsqueezeV3", "ExpandDims", "Bitcast", "BitCast", "ReFormat", "Identity", "Dropout",
-    },
-    elementwise_ops = {
-      "Relu", "LeakyRelu", "PRelu", "Elu", "Selu", "Celu", "ThresholdedRelu", "Sigmoid", "HardSigmoid", "HardSwish",
-      "Swish", "Mish", "Softplus", "Softsign", "Shrink", "Gelu", "FastGelu", "BiasGelu", "QuickGelu", "Erf", "Clip",
-      "Exp", "Log", "Neg", "Abs", "Sign", "Floor", "Ceil", "Round", "Sqrt", "Reciprocal",
-      "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh",
-      "Add", "Sub", "Mul", "Div", "Mod", "Pow", "Sum", "Mean", "Min", "Max", "Not", "And", "Or", "Xor", "Where",
-      "BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot", "Cast", "CastLike", "Dropout",
-      "BatchNormalization", "QLinearAdd", "QLinearMul", "QLinearSigmoid", "QLinearLeakyRelu",
-    },
+    view_ops = VIEW_OPS,
+    elementwise_ops = ELEMENTWISE_OPS,
+    known_ops = joined(VIEW_OPS, ELEMENTWISE_OPS, { "Scatter", "ScatterElements", "ScatterND", "TensorScatter" }),
+    contrib_ops = { "FastGelu", "BiasGelu", "QuickGelu", "Gelu", "QLinearAdd", "QLinearMul", "QLinearSigmoid",
+      "QLinearLeakyRelu" },
   },
   facts = {
     operand = {
@@ -23,7 +46,15 @@ return {
     },
     op = {
       parts = "list(x for x in inputs if x.bytes > 0)",
-      view_shaped = [[type in view_ops and #inputs > 0 and #outputs > 0 and inputs[0].bytes == outputs[0].bytes
+      -- It has the name of an op that these rules know, but another vendor's meaning.
+      namesake = [[not standard_domain and type in known_ops
+        and not (domain == 'com.microsoft' and type in contrib_ops)]],
+      -- Its third input says whether it trains. Before opset 7 it trains unless `is_test` is set.
+      may_train = [[type == 'Dropout' and (#inputs > 2 and inputs[2].dtype != ''
+          and not (inputs[2].has_data and values(reinterpret(reshape(inputs[2].data, [inputs[2].elements]), 'uint8')) == [0])
+        or has('training_mode', 0) and attr('training_mode', 0) != 0 or has('is_test', 0) and attr('is_test', 0) == 0)]],
+      is_view_op = "type in view_ops and not namesake and not may_train",
+      view_shaped = [[is_view_op and #inputs > 0 and #outputs > 0 and inputs[0].bytes == outputs[0].bytes
         and count(x for x in outputs if x.read_later) == (1 if outputs[0].read_later else 0)]],
       aliases = "view_shaped or concat and #parts == 1",
       source = "parts[0] if concat else inputs[0]",
@@ -71,7 +102,7 @@ return {
           or has('is_test', 0) and attr('is_test', 0) == 0)]],
         overwrite = false,
       },
-      rule "elementwise" { when = "type in elementwise_ops", overwrite = true },
+      rule "elementwise" { when = "type in elementwise_ops and not namesake", overwrite = true },
       rule "other" { overwrite = false },
     },
   },

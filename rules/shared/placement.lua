@@ -17,7 +17,7 @@ return {
       "AllReduce", "AllGather", "AllToAll", "ReduceScatter", "Broadcast", "Send", "Recv", "Receive", "Barrier",
       "HcomAllReduce", "HcomAllGather", "HcomAllToAll", "HcomReduceScatter", "HcomBroadcast", "HcomSend", "HcomReceive",
     },
-    pure_domains = { "", "ai.onnx", "ai.onnx.ml", "com.microsoft" },
+    pure_domains = { "", "ai.onnx", "ai.onnx.ml", "com.microsoft", "tflite" },
   },
   spaces = { arena = {} },
   decisions = {
@@ -31,6 +31,9 @@ return {
         copy_trials = "2000 / (op_count + 1)",
       },
     },
+    state_copy = {
+      rule "identity" { type = "Identity" },
+    },
     tensor_layout = {
       rule "dense" {},
     },
@@ -43,14 +46,14 @@ return {
         when = "overwrite and #outputs > 0",
         may_overwrite = "list([0, x.index] for x in inputs if x.shape == outputs[0].shape)",
       },
-      rule "scatter" { when = "type in scatter_ops", may_overwrite = "[[0, 0]]" },
+      rule "scatter" { when = "type in scatter_ops and not namesake", may_overwrite = "[[0, 0]]" },
       rule "attention_cache" {
         when = "type == 'GroupQueryAttention' and domain in pure_domains", may_overwrite = "[[1, 3], [2, 4]]",
       },
       rule "none" { may_overwrite = "[]" },
     },
     op_effects = {
-      rule "listed" { when = "type in effect_ops or domain not in pure_domains", effects = true },
+      rule "listed" { when = "type in effect_ops or may_train or domain not in pure_domains", effects = true },
       -- Continuous operands mark a collective. A body may hold anything, and an op with no output is only its effect.
       rule "suspect" { when = "continuous or bodies > 0 or #outputs == 0", effects = true },
       rule "pure" { effects = false },

@@ -4,9 +4,9 @@
 #include "compile/compile.h"
 #include "core/words.h"
 #include "csv/csv.h"
-#include "json/eval.h"
 #include "memory/planner/plan.h"
 #include "rephrase.h"
+#include "json/eval.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -193,7 +193,7 @@ static int64_t elements_of(const npr_compile_request *graph, npr_indices operand
 }
 
 /* Carries out the moves, element by element. */
-static void check_moves(const npr_compile_request *graph, const npr_op *op, const npr_op_detail *detail) {
+static void check_moves(const npr_compile_request *graph, const npr_op *op, const npr_op_plan *detail) {
     for (const npr_move *move = detail->moves; move && move < detail->moves + detail->move_count; move++) {
         for (int64_t count = 0, rest = 0; rest == 0; count++) {
             int64_t from = move->source_offset;
@@ -212,12 +212,12 @@ static void check_moves(const npr_compile_request *graph, const npr_op *op, cons
 
 static void compile_tiny_graph(npr_call *call, void *data) {
     const char *text = ((const rule_parts *)data)->text;
-    const char *name;
-    npr_compile_request graph = npr_read_graph(call, npr_key(tiny_graph), &name);
-    const npr_compile_result *result = npr_run_compile(call, &graph);
+    npr_compile_request request = npr_read_graph(call, npr_key(tiny_graph));
+    const npr_compile_result *result = npr_result_of(npr_plan_graph(call, &request));
+    npr_compile_request graph = *result->graph;
     bool may_be_own = strchr(text, RAW_NAME[0]) != NULL;
     for (size_t i = 0; i < graph.op_count; i++) {
-        const npr_op_detail *detail = &result->op_details[i];
+        const npr_op_plan *detail = &result->ops[i];
         check_moves(&graph, &graph.ops[i], detail);
         require(may_be_own || !detail->code || !strstr(detail->code, RAW_NAME), "a graph's text is in code unquoted");
     }
@@ -226,7 +226,7 @@ static void compile_tiny_graph(npr_call *call, void *data) {
         require(!strstr(path, "//") && !strstr(path, "/../") && !strstr(path, "/./"), "a file may leave its folder");
         require(may_be_own || !strstr(result->files[i].content.data, RAW_NAME), "a graph's text is in a file unquoted");
     }
-    npr_text plan = npr_plan_file(call, &graph, result, NULL, 0);
+    npr_text plan = npr_plan_file(call, result, (npr_files){0}, NULL);
     json_t *parsed = json_loadb(plan.items, plan.count, 0, NULL);
     require(parsed != NULL, "a plan is not JSON");
     json_decref(parsed);

@@ -105,11 +105,12 @@ static inline npr_status run_graph(npr_engine *engine, int64_t *answer) {
 static inline npr_status run_compile(npr_engine *engine, int64_t *answer) {
     static const int64_t narrow[] = {9000, 5};
     static const int64_t wide[] = {9000, 10};
-    static const npr_tensor tensors[] = {{"x", "float16", narrow, 2, false},
-                                         {"a", "float16", narrow, 2, false},
-                                         {"b", "float16", narrow, 2, false},
-                                         {"c", "float16", wide, 2, false},
-                                         {"y", "float16", wide, 2, false}};
+    static const npr_tensor tensors[] = {{"x", "float16", narrow, .rank = 2},
+                                         {"a", "float16", narrow, .rank = 2},
+                                         {"b", "float16", narrow, .rank = 2},
+                                         {"c", "float16", wide, .rank = 2},
+                                         {"y", "float16", wide, .rank = 2}};
+    npr_attribute axis = {.name = "axis", .type = NPR_ATTRIBUTE_INTEGER, .integer = -1};
     npr_op ops[] = {{"split",
                      "Split",
                      {in_order, 1},
@@ -118,12 +119,12 @@ static inline npr_status run_compile(npr_engine *engine, int64_t *answer) {
                      .workspaces = narrow,
                      .workspace_count = 2,
                      .fixed_addr = true},
-                    {"join", "Concat", {in_order + 1, 2}, {in_order + 3, 1}, .concat_axis = {true, -1}},
+                    {"join", "Concat", {in_order + 1, 2}, {in_order + 3, 1}, .attributes = &axis, .attribute_count = 1},
                     {"act", "Relu", {in_order + 3, 1}, .outputs = {in_order + 4, 1}}};
     npr_compile_request request = {sizeof request, tensors, 5, ops, 3, {in_order, 1}, .outputs = {in_order + 4, 1}};
     const npr_compile_result *result;
     ANSWER(npr_compile(engine, &request, &result),
-           result->io_end + digest(result->kernels_source, strlen(result->kernels_source)) / 4 +
+           result->io_end + digest(result->files[1].content.data, result->files[1].content.size) / 4 +
                digest(result->pool.data, result->pool.size) / 4);
 }
 
@@ -132,28 +133,22 @@ static inline npr_status compile_for_own_chip(npr_engine *engine, const npr_comp
     static const int64_t wide[] = {8, 32};
     static const int64_t tall[] = {32, 8};
     static const int64_t swap[] = {1, 0};
-    static const npr_tensor tensors[] = {{"x", "int8", wide, 2, false},
-                                         {"a", "int8", wide, 2, false},
-                                         {"b", "int8", tall, 2, false},
-                                         {"y", "int8", tall, 2, false}};
-    npr_op ops[] = {{"act", "Relu", {in_order, 1}, .outputs = {in_order + 1, 1}},
-                    {"turn", "Transpose", {in_order + 1, 1}, .outputs = {in_order + 2, 1}},
-                    {"choose", "If", {in_order + 2, 1}, .outputs = {in_order + 3, 1}}};
-    npr_compile_request branch = {sizeof branch,         tensors + 2, 2, ops, 1, .outputs = {in_order + 1, 1},
-                                  .outer = {in_order, 1}};
+    static const npr_tensor tensors[] = {{"x", "int8", wide, .rank = 2},
+                                         {"a", "int8", wide, .rank = 2},
+                                         {"b", "int8", tall, .rank = 2},
+                                         {"y", "int8", tall, .rank = 2}};
+    static const npr_tensor inner[] = {{"b", "int8", tall, 2, .outer = true}, {"y", "int8", tall, .rank = 2}};
+    npr_op act = {"act", "Relu", {in_order, 1}, .outputs = {in_order + 1, 1}};
+    npr_compile_request branch = {sizeof branch, inner, 2, &act, 1, .outputs = {in_order + 1, 1}};
     npr_attribute perm = {"perm", NPR_ATTRIBUTE_INTEGERS, .integers = swap, .integer_count = 2};
-    npr_op_extras extras[] = {
-        {0}, {&perm, .attribute_count = 1}, {.bodies = &(npr_body){"then", &branch}, .body_count = 1}};
-    npr_compile_request request = {sizeof request,
-                                   tensors,
-                                   4,
-                                   ops,
-                                   3,
-                                   {in_order, 1},
-                                   .outputs = {in_order + 3, 1},
-                                   .op_extras = extras,
-                                   .donated = {in_order, 1},
-                                   .reorder = true};
+    npr_body then = {"then", &branch};
+    npr_op ops[] = {
+        act,
+        {"turn", "Transpose", {in_order + 1, 1}, {in_order + 2, 1}, .attributes = &perm, .attribute_count = 1},
+        {"choose", "If", {in_order + 2, 1}, {in_order + 3, 1}, .bodies = &then, .body_count = 1}};
+    npr_compile_request request = {
+        sizeof request,           tensors,        4, ops, 3, {in_order, 1}, .outputs = {in_order + 3, 1},
+        .donated = {in_order, 1}, .reorder = true};
     npr_status status =
         load_text(engine, "return { extends = 'portable', spaces = { fast = { capacity = 256, cost = 0 } },"
                           "decisions = { tensor_spaces = { rule 'tall' { first = true,"

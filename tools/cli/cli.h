@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/engine.h"
-#include "json/json.h"
+#include "json/eval.h"
 
 #include <stdio.h>
 
@@ -138,14 +138,12 @@ void cli_make_folders(npr_call *call, const char *path);
 
 /* ---- folder.c ---- */
 
-/* Writes `files` and then plan.json into the folder, and removes those that only an earlier plan there had. */
-void cli_write_folder(npr_call *call, const char *folder, const npr_file *files, size_t count, const char *input,
-                      const npr_compile_request *graph, const npr_compile_result *result);
+/* Writes `files` and then plan.json into the output folder, and removes those that only an earlier plan there had. */
+void cli_write_folder(npr_call *call, const cli_run *run, npr_files files, const npr_compile_result *result);
 
 /* ---- summary.c ---- */
 
-void cli_print_summary(npr_call *call, const char *title, const npr_compile_request *graph,
-                       const npr_compile_result *result);
+void cli_print_summary(npr_call *call, const char *title, const npr_compile_result *result);
 
 /* ---- requests.c: one request, or JSON Lines of them ---- */
 
@@ -183,7 +181,7 @@ void cli_print_event(FILE *to, const char *json);
 
 /* ---- The commands ---- */
 
-/* import.c: the text of a graph file, or of the graph in an ONNX file. */
+/* import.c: the text of a graph file, or of the graph in a model's file. */
 npr_bytes cli_read_graph(npr_call *call, const cli_run *run, const char *path);
 
 int cli_compile(cli_run *run);

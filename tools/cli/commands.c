@@ -12,7 +12,7 @@ const cli_option_info cli_options[OPTION_COUNT] = {
     [OPT_DONATE_ALL] = {"donate-all", 0, NULL, "the same for all inputs"},
     [OPT_SHARE] = {"share", 0, "OUTPUT=INPUT", "put that output on that input, as state; may be repeated"},
     [OPT_REORDER] = {"reorder", 0, NULL, "run the ops in the order that needs the least memory"},
-    [OPT_CONSTANTS] = {"constants", 0, NULL, "also write SPACE.bin, with an ONNX model's constants at their offsets"},
+    [OPT_CONSTANTS] = {"constants", 0, NULL, "also write SPACE.bin, with the constants at their offsets"},
     [OPT_DIM] = {"dim", 0, "NAME=N", "give a symbolic dimension of an ONNX model a value"},
     [OPT_SHAPE] = {"shape", 0, "INPUT=1x3x8",
                    "give an input of an ONNX model, or a tensor that cannot be inferred, its shape"},

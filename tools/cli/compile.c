@@ -3,8 +3,8 @@
 #include "cli/import.h"
 #include "core/names.h"
 #include "core/suggest.h"
-#include "json/eval.h"
 #include "report/report.h"
+#include "json/eval.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -14,8 +14,8 @@ typedef struct {
     npr_bytes text;
     npr_optional capacity;
     double time_limit;
-    const char *title;
     npr_compile_request graph;
+    npr_graph_plan *plan;
     const npr_compile_result *result;
     size_t events;
 } compiling;
@@ -50,9 +50,7 @@ static void begin_explaining(npr_call *call, compiling *job) {
 /* In an npr_try() of its own, whose end releases the document. */
 static void read_graph(npr_call *call, void *data) {
     compiling *job = data;
-    const char *name = NULL;
-    job->graph = npr_read_graph(call, job->text, &name);
-    job->title = name && *name ? name : "graph";
+    job->graph = npr_read_graph(call, job->text);
 }
 
 static size_t tensor_named(npr_call *call, const compiling *job, const char *option, const char *name, size_t length,
@@ -110,15 +108,14 @@ static void compile_graph(npr_call *call, void *data) {
     if (cli_value(job->run, OPT_EXPLAIN) || cli_value(job->run, OPT_OP))
         begin_explaining(call, job);
     cli_begin_search(call);
-    job->result = npr_run_compile(call, &job->graph);
+    job->plan = npr_plan_graph(call, &job->graph);
+    job->result = npr_result_of(job->plan);
     cli_end_search();
 }
 
 static void print_warnings(const compiling *job) {
-    for (size_t i = 0; i < job->result->warning_count; i++)
-        fprintf(stderr, "npurules: warning: %s\n", job->result->warnings[i]);
     size_t mismatches = 0;
-    for (size_t i = 0; i < job->graph.op_count; i++)
+    for (size_t i = 0; i < job->result->graph->op_count; i++)
         mismatches += job->result->ops[i].lookup_mismatch;
     if (mismatches > 0)
         fprintf(stderr,
@@ -135,37 +132,54 @@ static void print_warnings(const compiling *job) {
     }
 }
 
-typedef NPR_LIST(npr_file) file_list;
+/* Those whose elements the graph has are stored from there, and the others by the importer. */
+static npr_bytes image_of(npr_call *call, const compiling *job, size_t space) {
+    const npr_compile_result *result = job->result;
+    const npr_compile_request *graph = result->graph;
+    NPR_LIST(const char *) names = {0};
+    NPR_LIST(int64_t) offsets = {0};
+    NPR_LIST(size_t) given = {0};
+    for (size_t t = 0; t < graph->tensor_count; t++) {
+        if (!graph->tensors[t].constant || result->tensors[t].space != space)
+            continue;
+        if (strcmp(result->tensors[t].layout, "dense") != 0)
+            npr_fail(call, NPR_BAD_INPUT,
+                     "--constants: \"%.200s\" has the layout %s, whose order of bytes only its runtime knows",
+                     graph->tensors[t].name, result->tensors[t].layout);
+        if (graph->tensors[t].data.data) {
+            *NPR_PUSH(call, given) = t;
+        } else {
+            *NPR_PUSH(call, names) = graph->tensors[t].name;
+            *NPR_PUSH(call, offsets) = result->tensors[t].offset;
+        }
+    }
+    const char *path = job->run->operands.items[0];
+    if (names.count > 0 && !cli_is_onnx(path))
+        npr_fail(call, NPR_BAD_INPUT, "%s: --constants: the graph has no `data` for \"%.200s\"", path, names.items[0]);
+    if (names.count + given.count == 0)
+        return (npr_bytes){0};
+    npr_bytes image =
+        cli_constant_image(call, job->run, path, names.items, offsets.items, names.count, result->spaces[space].size);
+    for (size_t i = 0; i < given.count; i++) {
+        npr_bytes data = graph->tensors[given.items[i]].data;
+        memcpy((char *)image.data + result->tensors[given.items[i]].offset, data.data, data.size);
+    }
+    return image;
+}
 
 /* An image of each space that holds constants. */
-static void add_images(npr_call *call, const compiling *job, const char *path, file_list *files) {
+static void add_images(npr_call *call, const compiling *job, npr_files *files) {
     const npr_compile_result *result = job->result;
-    const char **names = NPR_NEW_RAW(call, const char *, job->graph.tensor_count);
-    int64_t *offsets = NPR_NEW_RAW(call, int64_t, job->graph.tensor_count);
     size_t files_before = files->count;
-    bool any = false;
     for (size_t s = 0; s < result->space_count; s++) {
-        size_t count = 0;
-        for (size_t t = 0; t < job->graph.tensor_count; t++) {
-            const npr_tensor_detail *detail = &result->tensor_details[t];
-            any |= job->graph.tensors[t].constant && result->tensors[t].size > 0;
-            if (!job->graph.tensors[t].constant || detail->space != s)
-                continue;
-            if (strcmp(detail->layout, "dense") != 0)
-                npr_fail(call, NPR_BAD_INPUT,
-                         "--constants: \"%.200s\" has the layout %s, whose order of bytes only its runtime knows",
-                         job->graph.tensors[t].name, detail->layout);
-            names[count] = job->graph.tensors[t].name;
-            offsets[count++] = result->tensors[t].offset;
-        }
-        if (count == 0)
-            continue;
-        npr_bytes image = cli_constant_image(call, job->run, path, names, offsets, count, result->spaces[s].size);
-        *NPR_PUSH(call, *files) = (npr_file){npr_format(call, "%s.bin", result->spaces[s].name), image};
+        npr_file file = {npr_format(call, "%s.bin", result->spaces[s].name), image_of(call, job, s), .binary = true};
+        if (file.content.data)
+            *NPR_PUSH(call, *files) = file;
     }
-    if (any && files->count == files_before)
-        npr_fail(call, NPR_MISUSE,
-                 "--constants: the target places no constant; its rules' tensor_spaces could give them a space");
+    for (size_t t = 0; t < result->graph->tensor_count && files->count == files_before; t++)
+        if (result->graph->tensors[t].constant && result->tensors[t].size > 0)
+            npr_fail(call, NPR_MISUSE,
+                     "--constants: the target places no constant; its rules' tensor_spaces could give them a space");
 }
 
 static void compile(npr_call *call, void *data) {
@@ -178,21 +192,18 @@ static void compile(npr_call *call, void *data) {
 
     const npr_compile_result *result = job->result;
     const char *folder = cli_value(run, OPT_OUTPUT);
-    file_list files = {0};
-    for (size_t i = 0; i < result->file_count; i++)
-        *NPR_PUSH(call, files) = result->files[i];
-    if (result->pool.size > 0)
-        *NPR_PUSH(call, files) = (npr_file){"pool.bin", result->pool};
-    if (cli_is_onnx(path))
-        *NPR_PUSH(call, files) = (npr_file){"graph.json", job->text};
+    const char *title = job->graph.name && job->graph.name[0] ? job->graph.name : "graph";
+    npr_files files = npr_files_of(call, result);
+    if (cli_is_onnx(path) && !result->edited)
+        *NPR_PUSH(call, files) = (npr_file){.name = "graph.json", .content = job->text};
     if (cli_value(run, OPT_CONSTANTS))
-        add_images(call, job, path, &files);
-    npr_text report = npr_compile_report(call, job->title, npr_settings_of(call)->target_name, &job->graph, result);
-    *NPR_PUSH(call, files) = (npr_file){"report.html", npr_text_bytes(report)};
-    cli_write_folder(call, folder, files.items, files.count, path, &job->graph, result);
+        add_images(call, job, &files);
+    npr_text report = npr_compile_report(call, title, job->plan);
+    *NPR_PUSH(call, files) = (npr_file){.name = "report.html", .content = npr_text_bytes(report)};
+    cli_write_folder(call, run, files, result);
     print_warnings(job);
     if (!cli_value(run, OPT_JSON)) {
-        cli_print_summary(call, job->title, &job->graph, result);
+        cli_print_summary(call, title, result);
         fputs("  wrote      plan.json", stdout);
         for (size_t i = 0; i < files.count; i++)
             printf("%s%s", i + 1 < files.count ? ", " : " and ", files.items[i].name);
@@ -209,8 +220,6 @@ int cli_compile(cli_run *run) {
     const char *folder = cli_value(run, OPT_OUTPUT);
     if (!folder || !*folder)
         npr_fail(run->setup, NPR_MISUSE, "compile needs a folder to write to: -o DIR");
-    if (cli_value(run, OPT_CONSTANTS) && !cli_is_onnx(run->operands.items[0]))
-        npr_fail(run->setup, NPR_MISUSE, "--constants needs an ONNX model, since a graph in JSON holds no weights");
     compiling job = {
         .run = run, .capacity = cli_bytes(run, OPT_CAPACITY), .time_limit = cli_seconds(run, OPT_TIME_LIMIT)};
     return cli_call(run, compile, &job);

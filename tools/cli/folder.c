@@ -1,62 +1,86 @@
-/* The folder that `compile` writes. Its plan.json lists the other files, so that none outlives its plan. */
+/* The folder that `compile` writes. Its plan.json lists the other files with their digests, so that none outlives its
+ * plan, and no file goes that someone else has written or changed. */
 #include "cli/cli.h"
-#include "json/eval.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { HEAD_BYTES = 64 * 1024 }; /* of plan.json, which holds the list */
-
-/* The list of the plan that is in the folder now, or NULL. One of d8a5d3b has no list, and always had the same files.
- */
-static json_t *earlier_files(npr_call *call, const char *path) {
-    static const char key[] = "\n\"files\":";
-    char *head = npr_take_zeroed(call, HEAD_BYTES + 1, 1);
-    struct stat status;
-    int file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (file < 0)
-        return NULL;
-    bool is_plan = read(file, head, HEAD_BYTES) > 0 && strncmp(head, "{\"version\":", strlen("{\"version\":")) == 0;
-    close(file);
-    const char *list = strstr(head, key);
-    json_t *names =
-        is_plan ? json_loads(list ? list + strlen(key) : "[\"kernels.h\",\"pool.bin\"]", JSON_DISABLE_EOF_CHECK, NULL)
-                : NULL;
-    return names ? npr_own_json(call, names) : NULL;
+static bool is_among(npr_files files, const char *name) {
+    for (size_t i = 0; i < files.count; i++)
+        if (strcmp(files.items[i].name, name) == 0)
+            return true;
+    return false;
 }
 
-void cli_write_folder(npr_call *call, const char *folder, const npr_file *files, size_t count, const char *input,
-                      const npr_compile_request *graph, const npr_compile_result *result) {
-    const char *plan = npr_format(call, "%s/plan.json", folder);
-    NPR_LIST(const char *) names = {0};
-    NPR_LIST(const char *) stale = {0};
-    cli_file *outputs = NPR_NEW_RAW(call, cli_file, count + 1);
-    for (size_t i = 0; i < count; i++) {
-        *NPR_PUSH(call, names) = files[i].name;
-        outputs[i] = (cli_file){npr_format(call, "%s/%s", folder, files[i].name), files[i].content};
+/* If not, nothing can be stale, and a large plan need not be parsed. */
+static bool holds_other_files(const char *folder, npr_files files) {
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return false;
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(listing));)
+        found = entry->d_name[0] != '.' && !is_among(files, entry->d_name);
+    closedir(listing);
+    return found;
+}
+
+/* Neither a link, which leads to someone else's file, nor a pipe, which may block. */
+static bool is_plain_file(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+typedef struct {
+    const char *folder, *input;
+    npr_files files; /* that are to be written */
+    NPR_LIST(const char *) stale;
+} clearing;
+
+static void find_stale_files(npr_call *call, void *data) {
+    clearing *job = data;
+    const char *plan_path = npr_format(call, "%s/plan.json", job->folder);
+    if (!is_plain_file(plan_path))
+        return;
+    const json_t *plan = npr_parse_json(call, cli_read_file(call, plan_path, NPR_MAX_JSON_BYTES), 1).json;
+    const json_t *names = json_object_get(plan, "files");
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        const char *digest = json_string_value(json_array_get(json_object_get(plan, "digests"), i));
+        bool may_leave_folder = !name || name[0] == '.' || strstr(name, "/."); /* as no name that rules give does */
+        if (may_leave_folder || !digest || is_among(job->files, name))
+            continue;
+        const char *path = npr_format(call, "%s/%s", job->folder, name);
+        if (is_plain_file(path) && !cli_is_same_file(path, job->input) &&
+            strcmp(npr_digest_text(call, cli_read_file(call, path, SIZE_MAX / 2)), digest) == 0)
+            *NPR_PUSH(call, job->stale) = path;
     }
-    const json_t *earlier = earlier_files(call, plan);
-    for (size_t i = 0; i < json_array_size(earlier); i++) {
-        const char *name = json_string_value(json_array_get(earlier, i));
-        bool goes = name && name[0] != '.' && !strstr(name, "/."); /* as no name does that rules may give */
-        for (size_t k = 0; k < count && goes; k++)
-            goes = strcmp(name, files[k].name) != 0;
-        const char *path = goes ? npr_format(call, "%s/%s", folder, name) : NULL;
-        if (goes && cli_is_same_file(path, input))
-            *NPR_PUSH(call, names) = name;
-        else if (goes)
-            *NPR_PUSH(call, stale) = path;
+}
+
+void cli_write_folder(npr_call *call, const cli_run *run, npr_files files, const npr_compile_result *result) {
+    npr_rules rules = {.target = cli_value(run, OPT_TARGET),
+                       .settings = run->options[OPT_SET].items,
+                       .setting_count = run->options[OPT_SET].count};
+    npr_bytes plan = npr_text_bytes(npr_plan_file(call, result, files, &rules));
+    *NPR_PUSH(call, files) = (npr_file){.name = "plan.json", .content = plan};
+    clearing job = {.folder = cli_value(run, OPT_OUTPUT), .input = run->operands.items[0], .files = files};
+    cli_file *outputs = NPR_NEW_RAW(call, cli_file, files.count);
+    for (size_t i = 0; i < files.count; i++) {
+        outputs[i] = (cli_file){npr_format(call, "%s/%s", job.folder, files.items[i].name), files.items[i].content};
+        cli_spare_input(call, job.input, outputs[i].path);
+        if (rules.target)
+            cli_spare_input(call, rules.target, outputs[i].path);
     }
-    outputs[count] = (cli_file){plan, npr_text_bytes(npr_plan_file(call, graph, result, names.items, names.count))};
-    for (size_t i = 0; i <= count; i++)
+    if (holds_other_files(job.folder, files) && npr_try(call, find_stale_files, &job) != NPR_OK)
+        npr_forgive(call); /* what cannot be read is not known to be ours, and stays */
+    for (size_t i = 0; i < files.count; i++)
         cli_make_folders(call, dirname(npr_format(call, "%s", outputs[i].path)));
-    cli_write_files(call, outputs, count + 1);
-    for (size_t i = 0; i < stale.count; i++)
-        if (unlink(stale.items[i]) != 0 && errno != ENOENT)
+    cli_write_files(call, outputs, files.count);
+    for (size_t i = 0; i < job.stale.count; i++)
+        if (unlink(job.stale.items[i]) != 0 && errno != ENOENT)
             fprintf(stderr, "npurules: warning: %s is from an earlier plan, but cannot be removed: %s\n",
-                    stale.items[i], strerror(errno));
+                    job.stale.items[i], strerror(errno));
 }

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_VARIANTS_SHOWN = 8, MUCH_SAVING = 20 /* one part in so many */ };
+enum { MAX_VARIANTS_SHOWN = 8, MAX_REASONS_SHOWN = 8, MUCH_SAVING = 20 /* one part in so many */ };
 
 static const char *counted(npr_call *call, int64_t count, const char *noun) {
     return npr_format(call, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
@@ -85,26 +85,68 @@ static void print_code(const npr_compile_request *graph, const npr_compile_resul
     size_t generated = 0;
     for (size_t i = 0; i < graph->op_count; i++) {
         kernels += r->ops[i].action == NPR_ACTION_KERNEL;
-        generated += r->op_details[i].code != NULL;
+        generated += r->ops[i].code != NULL;
     }
     printf("  kernels    %zu generated, %zu left to the caller\n", generated, kernels - generated);
 }
 
-void cli_print_summary(npr_call *call, const char *title, const npr_compile_request *graph,
-                       const npr_compile_result *r) {
-    npr_savings saved = npr_savings_of(graph, r);
+static void print_units(npr_call *call, const npr_compile_result *r) {
+    npr_names units = {0};
+    int64_t *counts = NPR_NEW(call, int64_t, r->graph->op_count);
+    for (size_t i = 0; i < r->graph->op_count; i++)
+        if (r->ops[i].unit && r->ops[i].action == NPR_ACTION_KERNEL)
+            counts[npr_names_add(call, &units, npr_key(r->ops[i].unit))]++;
+    if (units.keys.count == 0)
+        return;
+    fputs("  units      ", stdout);
+    for (size_t u = 0; u < units.keys.count; u++)
+        printf("%s%s on %s", u ? ", " : "", counted(call, counts[u], "kernel"), npr_name_at(&units, u));
+    puts(units.keys.count == 1 ? ", and none on any other" : "");
+}
+
+/* One line for each reason that the rules give, with the first op that it is given for. */
+static void print_reasons(npr_call *call, const npr_compile_result *r) {
+    typedef struct {
+        size_t first, count;
+    } group;
+    npr_names reasons = {0};
+    group *groups = NPR_NEW(call, group, r->graph->op_count);
+    for (size_t i = 0; i < r->graph->op_count; i++) {
+        if (!r->ops[i].reason)
+            continue;
+        const char *key = npr_format(call, "%s %s", r->graph->ops[i].type, r->ops[i].reason);
+        group *same = &groups[npr_names_add(call, &reasons, npr_key(key))];
+        if (same->count++ == 0)
+            same->first = i;
+    }
+    for (size_t k = 0; k < reasons.keys.count && k < MAX_REASONS_SHOWN; k++) {
+        const npr_op *op = &r->graph->ops[groups[k].first];
+        const char *more = groups[k].count > 1 ? npr_format(call, " and %zu more", groups[k].count - 1) : "";
+        printf("    %.60s \"%.60s\"%s: %s\n", op->type, op->name, more, r->ops[groups[k].first].reason);
+    }
+    if (reasons.keys.count > MAX_REASONS_SHOWN)
+        printf("    plan.json has %zu further reasons\n", reasons.keys.count - MAX_REASONS_SHOWN);
+}
+
+void cli_print_summary(npr_call *call, const char *title, const npr_compile_result *r) {
+    const npr_compile_request *graph = r->graph;
+    npr_savings saved = npr_savings_of(r);
     npr_text quoted = {0};
     npr_text_add_quoted(call, &quoted, npr_format(call, "%.60s", title));
     printf("%s on %s: %s, %s\n", npr_text_string(call, &quoted), npr_settings_of(call)->target_name,
            counted(call, (int64_t)graph->op_count, "op"), counted(call, (int64_t)graph->tensor_count, "tensor"));
     print_spaces(call, r);
-    if (graph->reorder)
-        printf("  order      %s\n",
-               r->order ? "changed, as plan.json lists it" : "the graph's; none was found that needs less");
+    if (r->order)
+        printf("  order      changed, as plan.json lists it, which saves %s\n",
+               cli_human_bytes(call, r->reordering_saves));
+    else if (graph->reorder)
+        puts("  order      the graph's; none was found that needs less");
     else if (r->reordering_saves > r->io_end / MUCH_SAVING)
         printf("  order      --reorder would save about %s\n", cli_human_bytes(call, r->reordering_saves));
     printf("  no copy    %s, %s, %s\n", saving(call, saved.views, "view"),
            saving(call, saved.in_place_concats, "in-place concat"), saving(call, saved.overwrites, "overwrite"));
+    print_units(call, r);
     print_code(graph, r);
+    print_reasons(call, r);
     print_concats(call, graph, r);
 }

@@ -1,13 +1,12 @@
 /* The data is in rows, not objects, to keep a page of 100,000 tensors small. page/data.js names the columns. */
 #include "report/report.h"
 
-#include "compile/retrace.h"
 #include "core/checked.h"
 #include "core/embedded.h"
 #include "core/names.h"
-#include "json/eval.h"
 #include "memory/planner/plan.h"
 #include "policy/policy.h"
+#include "json/eval.h"
 
 #include <string.h>
 
@@ -69,13 +68,14 @@ static npr_text fill_page(npr_call *call, npr_text *data) {
     return page;
 }
 
-npr_savings npr_savings_of(const npr_compile_request *graph, const npr_compile_result *result) {
+npr_savings npr_savings_of(const npr_compile_result *result) {
+    const npr_compile_request *graph = result->graph;
     npr_savings savings = {0};
     for (size_t i = 0; i < graph->op_count; i++) {
         const npr_op_plan *plan = &result->ops[i];
         npr_tally *tally = plan->action == NPR_ACTION_VIEW       ? &savings.views
                            : plan->action == NPR_ACTION_IN_PLACE ? &savings.in_place_concats
-                           : plan->overwrites != NPR_ABSENT      ? &savings.overwrites
+                           : plan->overwrite_count > 0           ? &savings.overwrites
                                                                  : NULL;
         if (tally && graph->ops[i].outputs.count > 0 && graph->ops[i].outputs.items[0] != NPR_ABSENT)
             *tally = (npr_tally){
@@ -133,45 +133,42 @@ static void add_memory(npr_call *call, npr_text *data, const npr_compile_result 
     next_list(call, data, "allocations");
     for (size_t i = 0; i < result->allocation_count; i++) {
         const npr_allocation *a = &result->allocations[i];
-        const npr_allocation_detail *d = &result->allocation_details[i];
-        bool for_bodies = a->workspace_of != NPR_ABSENT && result->op_details[a->workspace_of].body_allocation == i;
-        npr_add_json(call, next_row(call, data), "[%zu,%jd,%zu,%zu", d->space, a->offset, (size_t)a->region,
+        bool for_bodies = a->workspace_of != NPR_ABSENT && result->ops[a->workspace_of].body_allocation == i;
+        npr_add_json(call, next_row(call, data), "[%zu,%jd,%zu,%zu", a->space, a->offset, (size_t)a->region,
                      (size_t)(a->workspace_of != NPR_ABSENT) + for_bodies);
-        for (const npr_strip *s = d->strips; s < d->strips + d->strip_count; s++)
+        for (const npr_strip *s = a->strips; s < a->strips + a->strip_count; s++)
             npr_add_json(call, data, ",[%jd,%jd,%jd]", s->size, s->lower, s->upper);
         npr_add_json(call, data, "]");
     }
 }
 
-static void add_tensor(npr_call *call, npr_text *data, const npr_tensor *tensor, const npr_placement *p,
-                       const npr_tensor_detail *d) {
+static void add_tensor(npr_call *call, npr_text *data, const npr_tensor *tensor, const npr_placement *p) {
     npr_add_json(call, data, "[%s,%s", tensor->name, tensor->dtype);
     add_integers(call, data, tensor->shape, tensor->rank);
     npr_add_json(call, data, ",%jd,%jd,%jd,%jd,%jd", (int64_t)p->allocation, p->offset, p->size, p->first_op,
                  p->last_op + 1);
-    if (d->unplaced || d->donated || d->bounded || tensor->constant || d->stored != p->size ||
-        strcmp(d->layout, "dense") != 0)
-        npr_add_json(call, data, ",%s,%jd,%d,%d,%s,%jd,%d", d->layout, d->stored, tensor->constant, d->donated,
-                     d->unplaced, (int64_t)d->view_of, d->bounded);
+    if (p->unplaced || p->donated || tensor->bounded || tensor->constant || p->stored != p->size ||
+        strcmp(p->layout, "dense") != 0)
+        npr_add_json(call, data, ",%s,%jd,%d,%d,%s,%jd,%d", p->layout, p->stored, tensor->constant, p->donated,
+                     p->unplaced, (int64_t)p->view_of, tensor->bounded);
     npr_add_json(call, data, "]");
 }
 
 /* An op's treatment is what was decided about it. Few differ, so each is written once. */
-static void add_treatment(npr_call *call, npr_text *text, const npr_op *op, const npr_op_plan *plan,
-                          const npr_op_detail *d) {
-    npr_add_json(call, text, "[%s,%zu,%s,%s,%s,%jd,%d,%zu,%zu", op->type, (size_t)plan->action, d->veto, d->code,
-                 d->entry, d->blocks, op->fixed_addr, op->workspace_count, d->workspace_count);
+static void add_treatment(npr_call *call, npr_text *text, const npr_op *op, const npr_op_plan *d) {
+    npr_add_json(call, text, "[%s,%zu,%s,%s,%s,%jd,%d,%zu,%zu", op->type, (size_t)d->action, d->veto, d->code, d->entry,
+                 d->blocks, op->fixed_addr, op->workspace_count, d->workspace_count);
     add_rule(call, text, d->rule);
     add_rule(call, text, d->family);
     add_rule(call, text, d->lowering);
-    add_rule(call, text, plan->concat ? plan->rule : (npr_rule){0});
-    for (size_t i = 0; plan->concat && i < plan->concat->tile_run_count; i++)
-        npr_add_json(call, text, ",[%zu,%jd,%jd]", plan->concat->tiles[i].kernel, plan->concat->tiles[i].rows,
-                     plan->concat->tiles[i].count);
+    add_rule(call, text, d->concat ? d->concat->rule : (npr_rule){0});
+    for (size_t i = 0; d->concat && i < d->concat->tile_run_count; i++)
+        npr_add_json(call, text, ",[%zu,%jd,%jd]", d->concat->tiles[i].kernel, d->concat->tiles[i].rows,
+                     d->concat->tiles[i].count);
     npr_add_json(call, text, "]");
 }
 
-static void add_operands(npr_call *call, npr_text *data, const npr_op *op, const npr_op_detail *d) {
+static void add_operands(npr_call *call, npr_text *data, const npr_op *op, const npr_op_plan *d) {
     add_indices(call, data, op->inputs);
     add_indices(call, data, op->outputs);
     npr_add_json(call, data, ",[");
@@ -186,17 +183,39 @@ static void add_operands(npr_call *call, npr_text *data, const npr_op *op, const
     npr_add_json(call, data, "]]");
 }
 
+typedef struct {
+    npr_call *call;
+    npr_arena *home; /* of `data`; events come while the call uses another */
+    npr_text *data;
+    const char *event;
+    size_t spent;
+} tracing;
+
+static void add_event(npr_call *call, void *data) {
+    const tracing *t = data;
+    npr_text_add_string(call, next_row(call, t->data), t->event);
+}
+
+static void hear_event(void *user, const npr_trace_event *event) {
+    tracing *t = user;
+    t->event = event->json;
+    t->spent++;
+    npr_run_in(t->call, t->home, add_event, t);
+}
+
 /* Traces ops that are more than plain kernels, while the budget lasts. */
-static void add_traces(npr_call *call, npr_text *data, const npr_compile_request *graph,
-                       const npr_compile_result *result, npr_indices ops) {
-    size_t spent = 0;
+static void add_traces(npr_call *call, npr_text *data, npr_graph_plan *plan, npr_indices ops) {
+    const npr_compile_result *result = npr_result_of(plan);
+    const npr_compile_request *graph = result->graph;
+    tracing t = {.call = call, .home = call->arena, .data = data};
     for (const size_t *op = ops.items; op && op < ops.items + ops.count; op++) {
-        const npr_op_detail *d = &result->op_details[*op];
+        const npr_op_plan *d = &result->ops[*op];
         size_t cost = TRACE_COST + graph->ops[*op].inputs.count + d->move_count;
-        if (spent + cost <= TRACE_BUDGET &&
+        if (t.spent + cost <= TRACE_BUDGET &&
             (d->family.name || d->veto || d->workspace_count > graph->ops[*op].workspace_count)) {
             npr_add_json(call, next_row(call, data), "[%zu", *op);
-            spent += cost + npr_retrace_op(call, result, *op, data);
+            t.spent += cost;
+            npr_retrace_op(plan, *op, (npr_listener){.user = &t, .trace = hear_event});
             npr_add_json(call, data, "]");
         }
     }
@@ -211,14 +230,14 @@ static npr_indices add_ops(npr_call *call, npr_text *data, const npr_compile_req
     next_list(call, data, "ops");
     for (size_t step = 0; step < graph->op_count; step++, text.count = 0) {
         size_t op = result->order ? result->order[step] : step;
-        add_treatment(call, &text, &graph->ops[op], &result->ops[op], &result->op_details[op]);
+        add_treatment(call, &text, &graph->ops[op], &result->ops[op]);
         size_t number = npr_names_find(&treatments, npr_text_bytes(text));
         if (number == NPR_ABSENT) {
             number = npr_names_add(call, &treatments, npr_key(npr_copy_string(call, text.items, text.count)));
             *NPR_PUSH(call, firsts) = op;
         }
         npr_add_json(call, next_row(call, data), "[%s,%zu,%zu", graph->ops[op].name, op, number);
-        add_operands(call, data, &graph->ops[op], &result->op_details[op]);
+        add_operands(call, data, &graph->ops[op], &result->ops[op]);
     }
     next_list(call, data, "treatments");
     for (size_t i = 0; i < firsts.count; i++)
@@ -226,10 +245,12 @@ static npr_indices add_ops(npr_call *call, npr_text *data, const npr_compile_req
     return (npr_indices){firsts.items, firsts.count};
 }
 
-static void add_graph(npr_call *call, npr_text *data, npr_body named, const npr_compile_result *result, bool traced) {
-    const npr_compile_request *graph = named.graph;
-    npr_savings saved = npr_savings_of(graph, result);
-    npr_add_json(call, data, "{\"title\":%s,\"arena\":", named.name);
+/* `plan` is NULL for a body, whose ops are not traced. */
+static void add_graph(npr_call *call, npr_text *data, const char *title, const npr_compile_result *result,
+                      npr_graph_plan *plan) {
+    const npr_compile_request *graph = result->graph;
+    npr_savings saved = npr_savings_of(result);
+    npr_add_json(call, data, "{\"title\":%s,\"arena\":", title);
     npr_add_arena(call, data, result);
     npr_add_json(call, data, ",\n\"savings\":[[%jd,%jd],[%jd,%jd],[%jd,%jd]],\"request\":[%jd,%d,%jd", saved.views.ops,
                  saved.views.bytes, saved.in_place_concats.ops, saved.in_place_concats.bytes, saved.overwrites.ops,
@@ -239,10 +260,11 @@ static void add_graph(npr_call *call, npr_text *data, npr_body named, const npr_
     add_memory(call, data, result);
     next_list(call, data, "tensors");
     for (size_t i = 0; i < graph->tensor_count; i++)
-        add_tensor(call, next_row(call, data), &graph->tensors[i], &result->tensors[i], &result->tensor_details[i]);
+        add_tensor(call, next_row(call, data), &graph->tensors[i], &result->tensors[i]);
     npr_indices distinct = add_ops(call, data, graph, result);
     next_list(call, data, "traces");
-    add_traces(call, data, graph, result, traced ? distinct : (npr_indices){0});
+    if (plan)
+        add_traces(call, data, plan, distinct);
     next_list(call, data, "kernels");
     for (const npr_kernel *k = result->kernels; k && k < result->kernels + result->kernel_count; k++) {
         npr_add_json(call, next_row(call, data), "[%s,%s,%jd,%s,%s", k->name, k->result->variant, k->ub_bytes,
@@ -251,26 +273,25 @@ static void add_graph(npr_call *call, npr_text *data, npr_body named, const npr_
         npr_add_json(call, data, "]");
     }
     next_list(call, data, "warnings");
-    for (size_t i = 0; i < result->warning_count; i++)
-        npr_add_json(call, next_row(call, data), "%s", result->warnings[i]);
     next_list(call, data, "bodies");
-    for (size_t op = 0; graph->op_extras && op < graph->op_count; op++) {
-        for (size_t i = 0; result->op_details[op].bodies && i < graph->op_extras[op].body_count; i++) {
+    for (size_t op = 0; op < graph->op_count; op++) {
+        for (size_t i = 0; result->ops[op].bodies && i < graph->ops[op].body_count; i++) {
             npr_add_json(call, next_row(call, data), "[%zu,", op);
-            add_graph(call, data, graph->op_extras[op].bodies[i], result->op_details[op].bodies[i], false);
+            add_graph(call, data, graph->ops[op].bodies[i].name, result->ops[op].bodies[i], NULL);
             npr_add_json(call, data, "]");
         }
     }
     npr_add_json(call, data, "]}");
 }
 
-npr_text npr_compile_report(npr_call *call, const char *title, const char *target, const npr_compile_request *graph,
-                            const npr_compile_result *result) {
+npr_text npr_compile_report(npr_call *call, const char *title, npr_graph_plan *plan) {
+    const npr_compile_result *result = npr_result_of(plan);
+    const npr_compile_request *graph = result->graph;
     npr_text data = npr_json_room(call, graph->op_count + graph->tensor_count + result->allocation_count, 64);
-    npr_add_json(call, &data, "{\"target\":%s,\n\"rules\":", target);
+    npr_add_json(call, &data, "{\"target\":%s,\n\"rules\":", npr_settings_of(call)->target_name);
     npr_text_add_string(call, &data, npr_policy_outline(call));
     npr_add_json(call, &data, ",\n\"graph\":");
-    add_graph(call, &data, (npr_body){title, graph}, result, true);
+    add_graph(call, &data, title, result, plan);
     npr_add_json(call, &data, "}\n");
     return fill_page(call, &data);
 }

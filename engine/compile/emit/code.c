@@ -1,43 +1,63 @@
-/* Has the rules write the code of each kernel that a family takes. Ops with equal code share one function. */
-#include "compile/compilation.h"
+/* Has the rules write the code of each kernel. Ops with equal code share one function. */
+#include "compile/emit/emit.h"
 
 typedef struct {
-    npr_names codes, kernel_keys;
+    npr_graph_plan *plan;
+    npr_arena *home; /* of what ops share */
+    npr_names codes, texts, kernel_keys;
 } generator;
 
-static void generate(npr_compilation *c, size_t op, npr_record *facts, void *data) {
-    npr_call *call = c->call;
-    generator *g = data;
-    npr_op_detail *detail = &c->details[op];
-    if (npr_has_rules(c, "op_concat"))
-        npr_plan_concat(c, op, facts, &g->kernel_keys);
-    if (!npr_ask(call, facts, "lowering").text[0])
-        return;
-    const char *code = npr_ask(call, facts, "code").text;
-    npr_arena *own = call->arena;
-    call->arena = c->lasting;
-    size_t number = npr_names_find(&g->codes, npr_key(code));
-    if (number == NPR_ABSENT) {
-        number = npr_names_add(call, &g->codes, npr_key(npr_keep_text(c, code)));
-        *NPR_PUSH(call, c->functions) = op;
-    }
-    call->arena = own;
-    c->ops[op].function = (int64_t)number;
-    detail->code = npr_name_at(&g->codes, number);
-    detail->lowering = npr_ask_rule(call, facts, "#op_code");
-    const char *entry = npr_ask(call, facts, "entry").text;
-    detail->entry = entry[0] ? npr_keep_text(c, entry) : NULL;
-    detail->blocks = npr_ask(call, facts, "blocks").integer;
+/* Equal texts are kept once. NULL for an empty one. */
+static const char *keep_shared(generator *g, const char *text) {
+    if (!text[0])
+        return NULL;
+    return npr_name_at(&g->texts, npr_names_add_copy(g->plan->context.call, g->home, &g->texts, npr_key(text)));
 }
 
-void npr_generate_code(npr_compilation *c) {
-    generator g = {0};
-    for (size_t step = 0; step < c->request->op_count; step++) {
-        size_t op = c->variant.order[step];
-        if (c->plans[op].action == NPR_ACTION_KERNEL && c->details[op].family.name)
-            npr_visit_op(c, op, generate, &g);
+static void ask_code(generator *g, size_t op, npr_record *facts) {
+    npr_call *call = g->plan->context.call;
+    npr_op_plan *plan = &g->plan->ops[op];
+    size_t number = npr_names_add_copy(call, g->home, &g->codes, npr_key(npr_ask(call, facts, "code").text));
+    npr_index_list *functions = &g->plan->functions;
+    if (number == functions->count)
+        functions->items[functions->count++] = op;
+    g->plan->function_of[op] = (int64_t)number;
+    plan->code = npr_name_at(&g->codes, number);
+    plan->lowering = npr_ask_rule(call, facts, "#op_code");
+    plan->entry = keep_shared(g, npr_ask(call, facts, "entry").text);
+    plan->blocks = npr_ask(call, facts, "blocks").integer;
+}
+
+static void generate(const npr_op_subject *subject, npr_record *facts, void *data) {
+    generator *g = data;
+    npr_call *call = subject->context->call;
+    const npr_goal *goal = subject->context->goal;
+    npr_op_plan *plan = &g->plan->ops[subject->index];
+    if (plan->family.name && npr_has_rules(goal, "op_concat"))
+        npr_plan_concat(g->plan, subject->index, facts, g->home, &g->kernel_keys);
+    if (npr_ask(call, facts, "lowering").text[0])
+        ask_code(g, subject->index, facts);
+    else
+        plan->reason = keep_shared(g, npr_ask(call, facts, "code_reason").text);
+    if (goal->unit_of && npr_ask(call, facts, "unit_reason").text[0])
+        plan->reason = keep_shared(g, npr_ask(call, facts, "unit_reason").text);
+    if (npr_has_rules(goal, "op_work")) {
+        plan->macs = npr_ask(call, facts, "macs").integer;
+        plan->weight_bytes = npr_ask(call, facts, "weight_bytes").integer;
     }
-    c->result.kernels = c->kernels.items;
-    c->result.kernel_details = c->kernel_details.items;
-    c->result.kernel_count = c->kernels.count;
+}
+
+void npr_generate_code(npr_graph_plan *plan) {
+    npr_call *call = plan->context.call;
+    size_t op_count = plan->context.graph->op_count;
+    generator g = {.plan = plan, .home = call->arena};
+    plan->functions = (npr_index_list){.items = NPR_NEW_RAW(call, size_t, op_count), .capacity = op_count};
+    npr_open_definitions(plan);
+    for (size_t i = 0; i < op_count; i++) {
+        size_t op = plan->context.attempt->choices.schedule->order[i];
+        if (plan->ops[op].action == NPR_ACTION_KERNEL)
+            npr_visit_op(&plan->context, op, generate, &g);
+    }
+    plan->result.kernels = plan->kernels.items;
+    plan->result.kernel_count = plan->kernels.count;
 }

@@ -1,125 +1,115 @@
 /* What a runtime needs to launch each kernel: its arguments, and in the pool its name, format and memcheck trailer. */
+#include "compile/emit/emit.h"
+
 #include "codegen/binding.h"
-#include "compile/compilation.h"
 #include "memory/memory.h"
 
 #include <string.h>
 
 typedef struct {
-    npr_compilation *c;
-    npr_pool_builder pool;
-    npr_names signatures; /* most kernels have one of a few lists of arguments */
-    NPR_LIST(npr_args_result) lists;
-    size_t *list_of; /* by op */
+    npr_graph_plan *plan;
+    npr_arena *home;
+    npr_names signatures;          /* most kernels have one of a few lists of arguments */
+    const npr_args_result **lists; /* in step with those */
+    size_t op;                     /* in hand */
+    npr_bytes trailer;             /* of that */
 } launches;
 
-static const npr_port *ports_of(const npr_compilation *c, npr_indices operands, npr_port_kind if_absent) {
-    npr_port *ports = NPR_NEW_RAW(c->call, npr_port, operands.count);
-    npr_operand *tensors = NPR_NEW_RAW(c->call, npr_operand, operands.count);
+static const npr_port *ports_of(const npr_context *context, npr_indices operands, npr_port_kind if_absent) {
+    npr_port *ports = NPR_NEW_RAW(context->call, npr_port, operands.count);
+    npr_operand *tensors = NPR_NEW_RAW(context->call, npr_operand, operands.count);
     for (size_t i = 0; i < operands.count; i++) {
         size_t tensor = operands.items[i];
         ports[i] = (npr_port){.kind = if_absent};
         if (tensor == NPR_ABSENT)
             continue;
-        tensors[i] = (npr_operand){c->infos[tensor].stored, (int64_t)c->request->tensors[tensor].rank};
-        ports[i] = (npr_port){NPR_PORT_REQUIRED, &tensors[i], 1};
+        tensors[i] = (npr_operand){.size = context->goal->tensors[tensor].stored,
+                                   .rank = (int64_t)context->graph->tensors[tensor].rank};
+        ports[i] = (npr_port){.kind = NPR_PORT_REQUIRED, .tensors = &tensors[i], .tensor_count = 1};
     }
     return ports;
 }
 
 /* The format and the sizes decide all else about a list. */
-static npr_bytes signature_of(npr_call *call, const npr_args_result *args) {
-    npr_text key = {0};
-    npr_text_add(call, &key, args->format, strlen(args->format) + 1);
-    for (size_t i = 0; i < args->arg_count; i++)
-        npr_text_add(call, &key, (const char *)&args->args[i].size, sizeof args->args[i].size);
-    return npr_text_bytes(key);
+static const npr_args_result *keep_list(launches *l, npr_args_result args) {
+    npr_call *call = l->plan->context.call;
+    npr_text signature = {0};
+    npr_text_add(call, &signature, args.format, strlen(args.format) + 1);
+    for (size_t i = 0; i < args.arg_count; i++)
+        npr_text_add(call, &signature, (const char *)&args.args[i].size, sizeof args.args[i].size);
+    size_t number = npr_names_add_copy(call, l->home, &l->signatures, npr_text_bytes(signature));
+    if (!l->lists[number]) {
+        args.format = npr_name_at(&l->signatures, number);
+        args.args = npr_keep(call, args.args, args.arg_count * sizeof *args.args);
+        l->lists[number] = npr_keep(call, &args, sizeof args);
+    }
+    return l->lists[number];
 }
 
-static size_t keep_list(launches *l, npr_args_result args, npr_bytes signature) {
-    npr_call *call = l->c->call;
-    size_t number = npr_names_find(&l->signatures, signature);
-    if (number != NPR_ABSENT)
-        return number;
-    args.format = npr_format(call, "%s", args.format);
-    args.args = npr_copy(call, args.args, args.arg_count * sizeof *args.args);
-    *NPR_PUSH(call, l->lists) = args;
-    return npr_names_add(call, &l->signatures,
-                         (npr_bytes){npr_copy(call, signature.data, signature.size), signature.size});
-}
-
-static int64_t pool_text(launches *l, const char *text) {
-    return npr_pool_add(l->c->call, &l->pool, (npr_bytes){text, strlen(text) + 1});
-}
-
-static void warn_of_missing_workspace(npr_compilation *c, size_t op, const npr_binding *binding) {
-    enum { MAX_WARNINGS = 20 };
-    npr_call *call = c->call;
-    npr_rule rule = c->ops[op].format_rule;
-    size_t count = c->details[op].workspace_count;
-    for (size_t i = 0; i < binding->entries.count && c->warnings.count < MAX_WARNINGS; i++) {
+/* The kernel would be handed an address that the plan does not have. */
+static void require_workspaces(const launches *l, const npr_binding *binding) {
+    npr_call *call = l->plan->context.call;
+    size_t count = l->plan->ops[l->op].workspace_count;
+    for (size_t i = 0; i < binding->entries.count; i++) {
         const npr_arg *arg = &binding->entries.items[i].arg;
-        if (!npr_settings_of(call)->words[binding->entries.items[i].word].workspace || arg->all || arg->sub_op >= 0 ||
-            (size_t)arg->index < count)
+        bool names_one = npr_settings_of(call)->words[binding->entries.items[i].word].workspace && !arg->all;
+        if (!names_one || arg->sub_op >= 0 || (size_t)arg->index < count)
             continue;
-        npr_text text = {0};
+        const char *problem = npr_format(
+            call, "names {%s%" PRId64 "}, but the op has %zu workspace%s; the first is {%s0}, and {%s*} is all of them",
+            arg->word, arg->index, count, count == 1 ? "" : "s", arg->word, arg->word);
+        npr_rule rule = l->plan->context.attempt->ops[l->op].format_rule;
         if (rule.name)
-            npr_text_format(call, &text, "%s:%" PRId64 ": rule \"%s\": ", rule.file, rule.line, rule.name);
-        npr_text_add_string(call, &text, "op ");
-        npr_text_add_quoted(call, &text, npr_format(call, "%.200s", call->op));
-        npr_text_format(call, &text,
-                        " has %zu workspace%s, but its format names {%s%" PRId64
-                        "}; the first is {%s0}, and {%s*} is all of them",
-                        count, count == 1 ? "" : "s", arg->word, arg->index, arg->word, arg->word);
-        *NPR_PUSH(call, c->warnings) = text.items;
-        return;
+            npr_fail_rule(call, rule, "gives a format that %s", problem);
+        npr_fail(call, NPR_BAD_INPUT, "format: %s", problem);
     }
 }
 
-static void describe(launches *l, size_t index) {
-    npr_compilation *c = l->c;
-    npr_call *call = c->call;
-    const npr_op *op = &c->request->ops[index];
-    npr_op_plan *plan = &c->plans[index];
-    npr_arena *own = call->arena;
-    npr_arena empty = *c->scratch;
-    call->arena = c->scratch;
-    npr_operator ports = {.inputs = ports_of(c, op->inputs, NPR_PORT_OPTIONAL),
+static void describe(npr_call *call, void *data) {
+    launches *l = data;
+    const npr_context *context = &l->plan->context;
+    const npr_op *op = &context->graph->ops[l->op];
+    const npr_op_state *state = &context->attempt->ops[l->op];
+    npr_op_plan *plan = &l->plan->ops[l->op];
+    npr_operator ports = {.inputs = ports_of(context, op->inputs, NPR_PORT_OPTIONAL),
                           .input_count = op->inputs.count,
-                          .outputs = ports_of(c, op->outputs, NPR_PORT_DYNAMIC),
+                          .outputs = ports_of(context, op->outputs, NPR_PORT_DYNAMIC),
                           .output_count = op->outputs.count};
-    npr_binding binding = npr_bind(call, &(npr_args_request){.format = c->ops[index].format, .op = &ports});
-    npr_args_result args = npr_args_of(call, &binding);
-    npr_memcheck_result memcheck =
-        npr_memcheck_of(call, &binding,
-                        &(npr_memcheck_request){.workspaces = c->details[index].workspace_sizes,
-                                                .workspace_count = c->details[index].workspace_count,
-                                                .tiling_size = plan->tiling_size,
-                                                .max_tiling_size = c->ops[index].trailer_room});
-    npr_bytes signature = signature_of(call, &args);
-    call->arena = own;
+    npr_binding binding = npr_bind(call, &(npr_args_request){.format = state->format, .op = &ports});
+    require_workspaces(l, &binding);
+    plan->args = keep_list(l, npr_args_of(call, &binding));
 
-    warn_of_missing_workspace(c, index, &binding);
-    l->list_of[index] = keep_list(l, args, signature);
-    plan->lookup_mismatch = memcheck.lookup_mismatch;
-    npr_bytes trailer = {npr_copy(call, memcheck.bytes.data, memcheck.bytes.size), memcheck.bytes.size};
-    plan->memcheck_id = npr_pool_add(call, &l->pool, trailer);
-    plan->format_id = pool_text(l, l->lists.items[l->list_of[index]].format);
-    plan->name_id = pool_text(l, op->name);
-    npr_arena_rewind(c->scratch, empty);
+    int64_t *sizes = NPR_NEW_RAW(call, int64_t, plan->workspace_count);
+    for (size_t k = 0; k < plan->workspace_count; k++)
+        sizes[k] = plan->workspaces[k].size;
+    npr_memcheck_request request = {.workspaces = sizes,
+                                    .workspace_count = plan->workspace_count,
+                                    .tiling_size = plan->tiling_size,
+                                    .max_tiling_size = state->trailer_room};
+    npr_memcheck_result memcheck = npr_memcheck_of(call, &binding, &request);
+    plan->lookup_mismatch = memcheck.lookup_mismatch && !npr_settings_of(call)->lookup_by_port;
+    l->trailer = (npr_bytes){npr_keep(call, memcheck.bytes.data, memcheck.bytes.size), memcheck.bytes.size};
 }
 
-void npr_describe_launches(npr_compilation *c) {
-    npr_call *call = c->call;
-    launches l = {.c = c, .list_of = NPR_NEW(call, size_t, c->request->op_count)};
-    for (size_t i = 0; i < c->request->op_count; i++) {
-        call->op = c->request->ops[i].name;
-        if (c->plans[i].action == NPR_ACTION_KERNEL)
-            describe(&l, i);
+static npr_bytes with_terminator(const char *text) {
+    return (npr_bytes){text, strlen(text) + 1};
+}
+
+void npr_describe_launches(npr_graph_plan *plan) {
+    npr_call *call = plan->context.call;
+    const npr_dag *graph = plan->context.graph;
+    launches l = {.plan = plan, .home = call->arena, .lists = NPR_NEW(call, const npr_args_result *, graph->op_count)};
+    npr_pool_builder pool = {0};
+    for (l.op = 0; l.op < graph->op_count; l.op++) {
+        npr_op_plan *op = &plan->ops[l.op];
+        if (op->action != NPR_ACTION_KERNEL)
+            continue;
+        call->op = graph->ops[l.op].name;
+        npr_run_briefly(call, describe, &l);
+        op->memcheck_id = npr_pool_add(call, &pool, l.trailer);
+        op->format_id = npr_pool_add(call, &pool, with_terminator(op->args->format));
+        op->name_id = npr_pool_add(call, &pool, with_terminator(graph->ops[l.op].name));
     }
     call->op = NULL;
-    for (size_t i = 0; i < c->request->op_count; i++) /* only now has the list stopped moving */
-        if (c->plans[i].action == NPR_ACTION_KERNEL)
-            c->plans[i].args = &l.lists.items[l.list_of[i]];
-    c->result.pool = npr_pool_image(call, &l.pool);
+    plan->result.pool = npr_pool_image(call, &pool);
 }

@@ -1,65 +1,72 @@
 /* Links the members of continuous groups into chains. Groups that agree wherever they share members form one chain. */
-#include "compile/compilation.h"
+#include "compile/lower/lowering.h"
 
-static _Noreturn void refuse(const npr_compilation *c, const char *side, size_t tensor, const char *reason) {
-    npr_fail(c->call, NPR_BAD_INPUT,
-             "continuous_%s: \"%.200s\" cannot be placed, because it %s; copy it through an Identity", side,
-             c->request->tensors[tensor].name, reason);
+typedef struct {
+    npr_attempt *attempt;
+    npr_storage **other_end; /* by storage; true only for the two ends of each chain */
+    const char *side;
+} linker;
+
+static _Noreturn void refuse(const linker *l, size_t tensor, const char *reason) {
+    npr_fail(l->attempt->context.call, NPR_BAD_INPUT,
+             "continuous_%s: \"%.200s\" cannot be placed, because it %s; copy it through an Identity", l->side,
+             l->attempt->context.graph->tensors[tensor].name, reason);
 }
 
-/* `other_end` is kept for the two ends of each chain. Gives the reason why the link is impossible, or NULL. */
-static const char *link(npr_compilation *c, size_t *other_end, size_t first, size_t second) {
-    npr_storage *before = &c->storages[first];
-    npr_storage *after = &c->storages[second];
-    if (before->next == second)
-        return NULL;
-    if (first == second || before->next != NPR_ABSENT || after->previous != NPR_ABSENT || other_end[first] == second)
-        return "is in this group twice, or in another group that conflicts with it";
+static npr_storage **other_end_of(const linker *l, const npr_storage *end) {
+    return &l->other_end[end - l->attempt->storages];
+}
+
+static void link(const linker *l, size_t first, size_t second) {
+    npr_storage *before = npr_storage_of(l->attempt, first);
+    npr_storage *after = npr_storage_of(l->attempt, second);
+    if (before->next == after)
+        return;
+    size_t blamed = before->next || before->atomic ? first : second;
+    if (before == after || before->next || after->previous || *other_end_of(l, before) == after)
+        refuse(l, blamed, "is in this group twice, or in another group that conflicts with it");
     if (before->atomic != after->atomic)
-        return "would join an atomic output with a tensor outside the atomic region";
-    before->next = second;
-    after->previous = first;
-    size_t head = other_end[first];
-    size_t tail = other_end[second];
-    other_end[head] = tail;
-    other_end[tail] = head;
-    return NULL;
+        refuse(l, blamed, "would join an atomic output with a tensor outside the atomic region");
+    before->next = after;
+    after->previous = before;
+    npr_storage *head = *other_end_of(l, before);
+    npr_storage *tail = *other_end_of(l, after);
+    *other_end_of(l, head) = tail;
+    *other_end_of(l, tail) = head;
 }
 
-static void link_group(npr_compilation *c, size_t *other_end, const char *side, npr_indices members) {
+static void link_group(linker *l, const char *side, npr_indices members) {
+    l->side = side;
     size_t previous = NPR_ABSENT;
     for (size_t i = 0; i < members.count; i++) {
         size_t tensor = members.items[i];
-        const npr_storage *storage = npr_storage_of(c, tensor);
         if (tensor == NPR_ABSENT)
             continue;
-        if (!storage || c->tensors[tensor].constant)
-            refuse(c, side, tensor, "is a constant");
+        const npr_storage *storage = npr_storage_of(l->attempt, tensor);
+        if (!storage || l->attempt->tensors[tensor].constant)
+            refuse(l, tensor, "is a constant");
         if (storage->graph_input && members.count > 1)
-            refuse(c, side, tensor, "is an input of the graph");
-        if (storage->nested)
-            refuse(c, side, tensor, "lies inside another tensor");
-        if (previous != NPR_ABSENT) {
-            const npr_storage *before = npr_storage_of(c, previous);
-            const char *reason = link(c, other_end, c->tensors[previous].storage, c->tensors[tensor].storage);
-            if (reason)
-                refuse(c, side, before->next != NPR_ABSENT || before->atomic ? previous : tensor, reason);
-        }
+            refuse(l, tensor, "is an input of the graph");
+        if (storage->parent)
+            refuse(l, tensor, "lies inside another tensor");
+        if (previous != NPR_ABSENT)
+            link(l, previous, tensor);
         previous = tensor;
     }
 }
 
-void npr_link_groups(npr_compilation *c) {
-    size_t *other_end = NPR_NEW_RAW(c->call, size_t, c->storage_count);
-    for (size_t i = 0; i < c->storage_count; i++)
-        other_end[i] = i;
-    for (size_t i = 0; i < c->request->op_count; i++) {
-        const npr_op *op = &c->request->ops[i];
-        c->call->op = op->name;
+void npr_link_continuous(npr_attempt *attempt) {
+    npr_call *call = attempt->context.call;
+    const npr_dag *graph = attempt->context.graph;
+    linker l = {.attempt = attempt, .other_end = NPR_NEW_RAW(call, npr_storage *, attempt->storage_count)};
+    for (size_t i = 0; i < attempt->storage_count; i++)
+        l.other_end[i] = &attempt->storages[i];
+    for (const npr_op *op = graph->ops; op && op < graph->ops + graph->op_count; op++) {
+        call->op = op->name;
         if (op->continuous_inputs)
-            link_group(c, other_end, "inputs", op->inputs);
+            link_group(&l, "inputs", op->inputs);
         if (op->continuous_outputs)
-            link_group(c, other_end, "outputs", op->outputs);
+            link_group(&l, "outputs", op->outputs);
     }
-    c->call->op = NULL;
+    call->op = NULL;
 }

@@ -1,118 +1,180 @@
 /* Asks the rules what each op becomes, and has its tensors share storage accordingly. */
-#include "compile/lowering.h"
+#include "compile/lower/lowering.h"
 
 #include <string.h>
 
-static void note_sharing(npr_compilation *c, size_t index) {
-    const npr_op *op = &c->request->ops[index];
-    npr_sharing *all = c->ops[index].sharing = NPR_NEW(c->call, npr_sharing, npr_operand_count(op));
-    for (size_t i = 0; i < npr_operand_count(op); i++) {
-        size_t tensor = npr_operand_at(op, i);
-        bool is_input = i < op->inputs.count;
-        all[i].first = is_input ? i : i - op->inputs.count;
-        if (tensor == NPR_ABSENT)
+/* An output, or an input that has no storage, is described by itself. */
+static npr_sharing sharing_of_tensor(const npr_attempt *attempt, size_t tensor, int64_t step) {
+    const npr_tensor_info *info = &attempt->context.graph->infos[tensor];
+    return (npr_sharing){.constant = attempt->tensors[tensor].constant,
+                         .graph_output = info->graph_output,
+                         .grouped = info->continuous,
+                         .atomic = info->atomic,
+                         .read_later = attempt->tensors[tensor].last_read > step};
+}
+
+static npr_sharing sharing_of_input(npr_attempt *attempt, size_t op, size_t tensor, int64_t step) {
+    npr_storage *storage = npr_storage_of(attempt, tensor);
+    if (!storage)
+        return sharing_of_tensor(attempt, tensor, step);
+    npr_sharing sharing = {.constant = attempt->tensors[tensor].constant,
+                           .graph_input = storage->graph_input,
+                           .graph_output = storage->graph_output,
+                           .nested = storage->parent != NULL,
+                           .grouped = storage->continuous,
+                           .atomic = storage->atomic,
+                           .repeated = storage->listed_by == op,
+                           .read_later = storage->last_step > step};
+    storage->listed_by = op;
+    return sharing;
+}
+
+static void note_sharing(npr_attempt *attempt, size_t index, int64_t step) {
+    const npr_op *op = &attempt->context.graph->ops[index];
+    npr_sharing *inputs = NPR_NEW(attempt->context.call, npr_sharing, npr_operand_count(op));
+    npr_sharing *outputs = inputs + op->inputs.count;
+    for (size_t i = 0; i < op->inputs.count; i++) {
+        inputs[i].first = i;
+        if (op->inputs.items[i] == NPR_ABSENT)
             continue;
-        const npr_tensor_info *info = &c->infos[tensor];
-        npr_tensor_state *state = &c->tensors[tensor];
-        npr_storage own = {.graph_output = info->graph_output,
-                           .grouped = info->grouped,
-                           .atomic = info->atomic,
-                           .last_op = state->last_read};
-        npr_storage *storage = is_input && npr_storage_of(c, tensor) ? npr_storage_of(c, tensor) : &own;
-        state->seen_at = state->seen_by == index + 1 ? state->seen_at : all[i].first;
-        all[i] = (npr_sharing){
-            state->constant,  storage->graph_input, storage->graph_output,         storage->nested,
-            storage->grouped, storage->atomic,      storage->seen_by == index + 1, storage->last_op > c->step_of[index],
-            state->seen_at};
-        storage->seen_by = state->seen_by = index + 1;
+        npr_tensor_state *state = &attempt->tensors[op->inputs.items[i]];
+        if (state->listed_by != index) {
+            state->listed_by = index;
+            state->listed_at = i;
+        }
+        inputs[i] = sharing_of_input(attempt, index, op->inputs.items[i], step);
+        inputs[i].first = state->listed_at;
     }
+    for (size_t i = 0; i < op->outputs.count; i++) {
+        if (op->outputs.items[i] != NPR_ABSENT)
+            outputs[i] = sharing_of_tensor(attempt, op->outputs.items[i], step);
+        outputs[i].first = i;
+    }
+    attempt->ops[index].sharing = inputs;
 }
 
-static void ask_launch(const npr_lowering *l) {
-    npr_compilation *c = l->c;
-    npr_call *call = c->call;
-    const npr_op *op = l->op;
-    npr_op_state *state = &c->ops[l->index];
+static void ask_workspaces(const npr_lowering *l) {
+    npr_call *call = l->call;
+    NPR_LIST(npr_workspace) all = {0};
+    for (size_t k = 0; k < l->op->workspace_count; k++)
+        *NPR_PUSH(call, all) = (npr_workspace){.size = l->op->workspaces[k]};
     int64_t own = npr_ask(call, l->facts, "workspace_bytes").integer;
-    size_t count = c->details[l->index].workspace_count = op->workspace_count + (own > 0);
-    int64_t *sizes = NPR_NEW_RAW(call, int64_t, count);
-    for (size_t k = 0; k < count; k++)
-        sizes[k] = k < op->workspace_count ? op->workspaces[k] : own;
-    c->details[l->index].workspace_sizes = npr_keep(c, sizes, count * sizeof *sizes);
-    if (count > 0 || c->bodies[l->index])
-        state->workspace_region = strcmp(npr_ask(call, l->facts, "workspace_region").text, "fixed") == 0
-                                      ? NPR_REGION_FIXED
-                                      : NPR_REGION_REUSE;
-    if (c->depth > 0 || !npr_has_rules(c, "op_arguments"))
+    if (own > 0)
+        *NPR_PUSH(call, all) = (npr_workspace){.size = own};
+    const npr_list *further = npr_ask(call, l->facts, "further_workspaces").list;
+    for (size_t k = 0; k < further->count; k++) {
+        if (further->items[k].integer < 0)
+            npr_fail_rule(call, npr_ask_rule(call, l->facts, "#op_workspace"), "gives a workspace a negative size");
+        *NPR_PUSH(call, all) = (npr_workspace){.size = further->items[k].integer};
+    }
+    l->plan->workspaces = l->state->workspaces = npr_keep(call, all.items, all.count * sizeof *all.items);
+    l->plan->workspace_count = all.count;
+    bool has_any = all.count > 0 || l->op->body_count > 0;
+    if (has_any && strcmp(npr_ask(call, l->facts, "workspace_region").text, "fixed") == 0)
+        l->state->workspace_region = NPR_REGION_FIXED;
+}
+
+static void ask_arguments(const npr_lowering *l) {
+    npr_call *call = l->call;
+    l->plan->tiling_size = npr_value_or(l->op->tiling_size, npr_ask(call, l->facts, "tiling_size").integer);
+    l->state->trailer_room = npr_optional_of(npr_ask(call, l->facts, "?trailer_room"));
+    l->state->format = l->op->format;
+    if (l->op->format)
         return;
-    c->plans[l->index].tiling_size = npr_value_or(op->tiling_size, npr_ask(call, l->facts, "tiling_size").integer);
-    state->format = op->format ? op->format : npr_keep_text(c, npr_ask(call, l->facts, "format").text);
-    state->format_rule = op->format ? (npr_rule){0} : npr_ask_rule(call, l->facts, "#op_arguments");
-    state->trailer_room = npr_optional_of(npr_ask(call, l->facts, "?trailer_room"));
+    l->state->format = npr_keep_text(call, npr_ask(call, l->facts, "format").text);
+    l->state->format_rule = npr_ask_rule(call, l->facts, "#op_arguments");
 }
 
-static void lower(npr_compilation *c, size_t index, npr_record *facts, void *unused) {
+/* An op that was to share bytes but cannot becomes a kernel. */
+static void share_or_veto(const npr_lowering *l) {
+    const char *veto = npr_share_operands(l);
+    bool has_choice = !veto || l->state->limit != NPR_SHARE_FREELY;
+    l->state->may_copy = has_choice && npr_ask(l->call, l->facts, "or_copy").integer;
+    if (!veto)
+        return;
+    l->plan->veto = npr_keep_text(l->call, npr_format(l->call, "it is a kernel: %s", veto));
+    l->plan->action = NPR_ACTION_KERNEL;
+    npr_trace_veto(l->call, "op_action", l->plan->rule, l->plan->veto);
+    npr_override(l->facts, "action", npr_text_value(npr_action_name(NPR_ACTION_KERNEL)));
+}
+
+static void lower_op(const npr_op_subject *subject, npr_record *facts, void *unused) {
     (void)unused;
-    npr_call *call = c->call;
-    npr_lowering l = {c, index, &c->request->ops[index], c->step_of[index], .facts = facts};
-    npr_op_plan *plan = &c->plans[index];
-    npr_op_detail *detail = &c->details[index];
+    const npr_context *context = subject->context;
+    npr_call *call = context->call;
+    npr_attempt *attempt = context->attempt;
+    npr_lowering l = {.call = call,
+                      .graph = context->graph,
+                      .attempt = attempt,
+                      .index = subject->index,
+                      .op = subject->op,
+                      .step = attempt->choices.schedule->step_of[subject->index],
+                      .facts = facts,
+                      .state = &attempt->ops[subject->index],
+                      .plan = &attempt->plans[subject->index]};
     npr_ask(call, facts, "@checks");
-    detail->rule = l.rule = npr_ask_rule(call, facts, "#op_action");
-    l.action = npr_ask(call, facts, "action").text;
-    plan->action = strcmp(l.action, "kernel") == 0 ? NPR_ACTION_KERNEL
-                   : strcmp(l.action, "view") == 0 ? NPR_ACTION_VIEW
-                                                   : NPR_ACTION_IN_PLACE;
-    const char *veto =
-        plan->action == NPR_ACTION_KERNEL ? NULL : npr_share_operands(&l, plan->action == NPR_ACTION_VIEW);
-    bool has_choice = plan->action != NPR_ACTION_KERNEL && (!veto || c->variant.restraints[index] != NPR_SHARE_FREELY);
-    c->ops[index].may_copy = has_choice && npr_ask(call, facts, "or_copy").integer;
-    if (veto) {
-        detail->veto = npr_keep_text(c, npr_format(call, "it is a kernel: %s", veto));
-        npr_trace_veto(call, "op_action", l.rule, detail->veto);
-        plan->action = NPR_ACTION_KERNEL;
-        npr_override(facts, "action", npr_text_value("kernel"));
-    }
-    c->ops[index].has_effects = npr_ask(call, facts, "effects").integer;
-    npr_find_moves(c, index, facts);
-    if (plan->action == NPR_ACTION_KERNEL) {
+    l.plan->rule = npr_ask_rule(call, facts, "#op_action");
+    const char *action = npr_ask(call, facts, "action").text;
+    while (strcmp(npr_action_name(l.plan->action), action) != 0)
+        l.plan->action++;
+    if (l.plan->action != NPR_ACTION_KERNEL)
+        share_or_veto(&l);
+    l.state->has_effects = npr_ask(call, facts, "effects").integer;
+    npr_find_moves(context, l.index, facts);
+    if (l.plan->action == NPR_ACTION_KERNEL) {
         npr_place_outputs(&l);
-        ask_launch(&l);
+        ask_workspaces(&l);
+        if (!l.graph->is_body && npr_has_rules(context->goal, "op_arguments"))
+            ask_arguments(&l);
     }
-    plan->rule = l.op->concat_axis.given || detail->family.name ? l.rule : plan->rule;
-    c->ops[index].lowered = true;
+    l.state->lowered = true;
 }
 
-static void begin_attempt(npr_compilation *c) {
-    npr_call *call = c->call;
-    const npr_compile_request *request = c->request;
-    c->step_of = NPR_NEW_RAW(call, int64_t, request->op_count);
-    c->ops = NPR_NEW(call, npr_op_state, request->op_count);
-    c->plans = NPR_NEW(call, npr_op_plan, request->op_count);
-    c->details = NPR_NEW(call, npr_op_detail, request->op_count);
-    for (size_t step = 0; step < request->op_count; step++) {
-        c->step_of[c->variant.order[step]] = (int64_t)step;
-        c->plans[step].overwrites = c->details[step].body_allocation = NPR_ABSENT;
-        c->ops[step].function = -1;
+static void begin_tensor(npr_attempt *attempt, size_t tensor) {
+    const npr_schedule *schedule = attempt->choices.schedule;
+    const npr_tensor_info *info = &attempt->context.graph->infos[tensor];
+    int64_t last_read = info->graph_output ? (int64_t)schedule->step_count : -1;
+    for (size_t i = 0; i < info->readers.count; i++)
+        last_read = npr_max(last_read, schedule->step_of[info->readers.items[i]]);
+    attempt->tensors[tensor] =
+        (npr_tensor_state){.last_read = last_read, .root = tensor, .constant = info->constant, .listed_by = NPR_ABSENT};
+    bool is_placed_constant = info->constant && info->bytes > 0 && attempt->context.goal->tensors[tensor].spaces;
+    if (info->graph_input || is_placed_constant)
+        npr_give_own_storage(attempt, tensor, -1);
+}
+
+static void lower_within(npr_attempt *attempt, const npr_sharing_limit *limits) {
+    npr_call *call = attempt->context.call;
+    const npr_dag *graph = attempt->context.graph;
+    attempt->ops = NPR_NEW_RAW(call, npr_op_state, graph->op_count);
+    attempt->plans = NPR_NEW_RAW(call, npr_op_plan, graph->op_count);
+    attempt->tensors = NPR_NEW_RAW(call, npr_tensor_state, graph->tensor_count);
+    attempt->storages = NPR_NEW_RAW(call, npr_storage, graph->tensor_count);
+    attempt->storage_count = 0;
+    for (size_t op = 0; op < graph->op_count; op++) {
+        attempt->ops[op] = (npr_op_state){.limit = limits[op]};
+        attempt->plans[op] = (npr_op_plan){.body_allocation = NPR_ABSENT};
     }
-    c->storages = NPR_NEW_RAW(call, npr_storage, request->tensor_count);
-    c->storage_count = 0;
-    c->tensors = NPR_NEW_RAW(call, npr_tensor_state, request->tensor_count);
-    for (size_t t = 0; t < request->tensor_count; t++) {
-        const npr_tensor_info *info = &c->infos[t];
-        int64_t last_read = info->graph_output ? (int64_t)request->op_count : -1;
-        for (size_t i = 0; i < info->consumers.count; i++)
-            last_read = npr_max(last_read, c->step_of[info->consumers.items[i]]);
-        c->tensors[t] = (npr_tensor_state){last_read, NPR_ABSENT, t, .constant = info->constant};
-        if (info->graph_input || (info->constant && info->spaces && info->bytes > 0))
-            npr_give_own_storage(c, t, 0);
+    for (size_t t = 0; t < graph->tensor_count; t++)
+        begin_tensor(attempt, t);
+    for (size_t i = 0; i < graph->op_count; i++) {
+        size_t op = attempt->choices.schedule->order[i];
+        note_sharing(attempt, op, attempt->choices.schedule->step_of[op]);
+        npr_visit_op(&attempt->context, op, lower_op, NULL);
     }
 }
 
-void npr_lower_ops(npr_compilation *c) {
-    begin_attempt(c);
-    for (size_t step = 0; step < c->request->op_count; step++) {
-        note_sharing(c, c->variant.order[step]);
-        npr_visit_op(c, c->variant.order[step], lower, NULL);
-    }
+npr_late_states npr_lower(npr_attempt *attempt) {
+    size_t op_count = attempt->context.graph->op_count;
+    npr_sharing_limit *limits = NPR_NEW(attempt->context.call, npr_sharing_limit, op_count);
+    for (size_t op = 0; attempt->choices.copies && op < op_count; op++)
+        limits[op] = attempt->choices.copies[op] ? NPR_COPY_TO_SAVE : NPR_SHARE_FREELY;
+    npr_late_states late;
+    do {
+        lower_within(attempt, limits);
+        late = npr_join_shares(attempt);
+    } while (late.count > 0 && npr_limit_sharing(attempt, late, limits));
+    if (late.count == 0)
+        npr_link_continuous(attempt);
+    return late;
 }

@@ -1,71 +1,73 @@
-/* Which tensors share bytes. Storages form trees, which are flattened as they are walked. */
-#include "compile/compilation.h"
+#include "compile/lower/storage.h"
 
-npr_storage *npr_outermost(const npr_compilation *c, npr_storage *storage) {
+npr_storage *npr_outermost(npr_storage *storage) {
     npr_storage *whole = storage;
     int64_t offset = 0;
-    for (; whole->nested; whole = &c->storages[whole->outermost])
+    for (; whole->parent; whole = whole->parent)
         offset += whole->offset;
     while (storage != whole) {
-        npr_storage *next = &c->storages[storage->outermost];
-        int64_t rest = offset - storage->offset;
-        storage->outermost = (size_t)(whole - c->storages);
+        npr_storage *parent = storage->parent;
+        int64_t offset_of_parent = offset - storage->offset;
+        storage->parent = whole;
         storage->offset = offset;
-        offset = rest;
-        storage = next;
+        offset = offset_of_parent;
+        storage = parent;
     }
     return whole;
 }
 
-int64_t npr_offset_in_outermost(const npr_compilation *c, npr_storage *storage) {
-    return npr_outermost(c, storage) == storage ? 0 : storage->offset;
+int64_t npr_offset_in_outermost(npr_storage *storage) {
+    return npr_outermost(storage) == storage ? 0 : storage->offset;
 }
 
-void npr_join_storage(npr_compilation *c, size_t tensor, npr_storage *storage) {
-    const npr_tensor_info *info = &c->infos[tensor];
-    npr_tensor_state *state = &c->tensors[tensor];
-    npr_storage *whole = npr_outermost(c, storage);
-    bool lasts = info->constant || (info->graph_input && !info->donated);
-    state->storage = (size_t)(storage - c->storages);
+void npr_join_storage(npr_attempt *attempt, size_t tensor, npr_storage *storage) {
+    const npr_tensor_info *info = &attempt->context.graph->infos[tensor];
+    const npr_tensor_goal *goal = &attempt->context.goal->tensors[tensor];
+    npr_tensor_state *state = &attempt->tensors[tensor];
+    int64_t last_step = npr_survives(info) ? (int64_t)attempt->choices.schedule->step_count : state->last_read;
+    state->storage = storage;
     storage->graph_input |= info->graph_input;
     storage->graph_output |= info->graph_output;
     storage->donated |= info->donated;
-    storage->grouped |= info->grouped;
+    storage->continuous |= info->continuous;
     storage->atomic |= info->atomic;
-    storage->last_op = npr_max(storage->last_op, lasts ? (int64_t)c->request->op_count : state->last_read);
-    whole->last_of_all = npr_max(whole->last_of_all, storage->last_op);
+    storage->last_step = npr_max(storage->last_step, last_step);
+
+    npr_storage *whole = npr_outermost(storage);
+    whole->last_step_of_all = npr_max(whole->last_step_of_all, storage->last_step);
     whole->fixed_addr |= info->fixed_addr;
-    whole->alignment = npr_lcm(c->call, whole->alignment, info->alignment);
-    if (!state->constant || info->constant) /* a view of a constant goes where the constant does */
-        whole->spaces &= info->spaces;
+    whole->alignment = npr_lcm(attempt->context.call, whole->alignment, goal->alignment);
+    bool is_view_of_constant = state->constant && !info->constant; /* and so goes where that does */
+    if (!is_view_of_constant)
+        whole->spaces &= goal->spaces;
 }
 
 /* An empty tensor needs no storage, unless its address matters to a group or to the atomic region. */
-void npr_give_own_storage(npr_compilation *c, size_t tensor, int64_t step) {
-    const npr_tensor_info *info = &c->infos[tensor];
-    if (info->bytes == 0 && !info->grouped && !info->atomic)
+void npr_give_own_storage(npr_attempt *attempt, size_t tensor, int64_t step) {
+    const npr_tensor_info *info = &attempt->context.graph->infos[tensor];
+    if (info->bytes == 0 && !info->continuous && !info->atomic)
         return;
-    npr_storage *storage = &c->storages[c->storage_count++];
-    *storage = (npr_storage){info->stored,
-                             step,
-                             step,
-                             .extent = info->stored,
+    int64_t stored = attempt->context.goal->tensors[tensor].stored;
+    npr_storage *storage = &attempt->storages[attempt->storage_count++];
+    *storage = (npr_storage){.bytes = stored,
+                             .first_step = step,
+                             .last_step = step,
+                             .extent = stored,
+                             .last_step_of_all = step,
                              .alignment = 1,
                              .spaces = UINT64_MAX,
-                             .next = NPR_ABSENT,
-                             .previous = NPR_ABSENT};
-    npr_join_storage(c, tensor, storage);
+                             .listed_by = NPR_ABSENT,
+                             .claimed_by = NPR_ABSENT};
+    npr_join_storage(attempt, tensor, storage);
 }
 
-/* `inner` must be outermost so far. */
-void npr_nest_storage(npr_compilation *c, npr_storage *inner, npr_storage *outer, int64_t offset) {
-    npr_storage *whole = npr_outermost(c, outer);
-    inner->offset = npr_offset_in_outermost(c, outer) + offset;
-    inner->outermost = (size_t)(whole - c->storages);
-    inner->nested = true;
-    whole->extent = npr_max(whole->extent, npr_add(c->call, inner->offset, inner->extent));
-    whole->last_of_all = npr_max(whole->last_of_all, inner->last_of_all);
-    whole->alignment = npr_lcm(c->call, whole->alignment, inner->alignment);
+void npr_nest_storage(npr_call *call, npr_storage *inner, npr_storage *outer, int64_t offset) {
+    npr_storage *whole = npr_outermost(outer);
+    inner->offset = npr_offset_in_outermost(outer) + offset;
+    inner->parent = whole;
+    whole->extent = npr_max(whole->extent, npr_add(call, inner->offset, inner->extent));
+    whole->last_step_of_all = npr_max(whole->last_step_of_all, inner->last_step_of_all);
+    whole->alignment = npr_lcm(call, whole->alignment, inner->alignment);
     whole->spaces &= inner->spaces;
     whole->fixed_addr |= inner->fixed_addr;
 }

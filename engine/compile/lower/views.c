@@ -1,172 +1,213 @@
 /* Views and ops in place: which operand lies in which follows from the op's moves.
  *
- * An action that the op can never have is the rule's fault. One that only layouts, spaces or the variant forbid is
- * vetoed, which leaves a kernel. */
-#include "compile/lowering.h"
+ * An action that the op can never have is the rule's fault. One that only layouts, spaces or the attempt's choices
+ * forbid is vetoed, which leaves a kernel. */
+#include "compile/lower/lowering.h"
 
 #include "tiling/moves.h"
 
 #include <string.h>
 
-const char *npr_mismatch(const npr_compilation *c, size_t a, size_t b, uint64_t spaces) {
-    const npr_tensor_info *x = &c->infos[a];
-    const npr_tensor_info *y = &c->infos[b];
-    const char *problem = x->bounded || y->bounded ? "the size of one is only a bound"
-                          : x->layout != y->layout || (x->bytes == y->bytes && x->stored != y->stored)
-                              ? "their layouts differ"
-                          : !spaces ? "they have no space in common"
-                                    : NULL;
-    return problem ? npr_format(c->call, "\"%.200s\" and \"%.200s\" cannot share bytes: %s", npr_tensor_name(c, a),
-                                npr_tensor_name(c, b), problem)
-                   : NULL;
+/* That `part` is to lie in `whole`, so many bytes in. The part is an output if the op is a view, and else an input. */
+typedef struct {
+    size_t part, whole;
+    int64_t offset;
+} nesting;
+
+typedef NPR_LIST(nesting) nestings;
+
+/* The spaces that are left to the op's operands. They are taken together, which asks a little more than need be. */
+typedef struct {
+    uint64_t constants, others;
+} spaces_left;
+
+static const npr_tensor_goal *goal_of(const npr_lowering *l, size_t tensor) {
+    return &l->attempt->context.goal->tensors[tensor];
+}
+
+static const char *why_apart(const npr_lowering *l, size_t a, size_t b, uint64_t spaces) {
+    if (l->graph->tensors[a].bounded || l->graph->tensors[b].bounded)
+        return "the size of one is only a bound";
+    bool same_size = l->graph->infos[a].bytes == l->graph->infos[b].bytes;
+    if (goal_of(l, a)->layout != goal_of(l, b)->layout || (same_size && goal_of(l, a)->stored != goal_of(l, b)->stored))
+        return "their layouts differ";
+    return spaces ? NULL : "they have no space in common";
+}
+
+const char *npr_mismatch(const npr_lowering *l, size_t a, size_t b, uint64_t spaces) {
+    const char *reason = why_apart(l, a, b, spaces);
+    if (!reason)
+        return NULL;
+    return npr_format(l->call, "\"%.200s\" and \"%.200s\" cannot share bytes: %s", l->graph->tensors[a].name,
+                      l->graph->tensors[b].name, reason);
 }
 
 static void require(const npr_lowering *l, bool holds, const char *otherwise) {
     if (!holds)
-        npr_fail(l->c->call, NPR_BAD_RULES, "%s:%" PRId64 ": rule \"%s\" chose %s, but %s", l->rule.file, l->rule.line,
-                 l->rule.name, l->action, otherwise);
+        npr_fail_rule(l->call, l->plan->rule, "chose %s, but %s", npr_action_name(l->plan->action), otherwise);
 }
 
-static void nest_by_moves(npr_lowering *l, bool as_view) {
-    npr_compilation *c = l->c;
-    const npr_op_detail *detail = &c->details[l->index];
-    for (const npr_move *m = detail->moves; m && m < detail->moves + detail->move_count; m++) {
-        require(l, npr_is_stretch(m), "its inputs are interleaved");
-        size_t input = l->op->inputs.items[m->input];
-        size_t output = l->op->outputs.items[m->output];
-        npr_nesting n =
-            as_view ? (npr_nesting){output, input, m->source_offset} : (npr_nesting){input, output, m->offset};
-        require(l, m->extents[0] == c->infos[n.part].elements,
-                as_view ? "an output is not one stretch of an input" : "an input is not one stretch of an output");
-        int64_t bits = c->infos[input].dtype->bits;
-        bool fills = c->infos[input].elements == c->infos[output].elements;
-        require(l, fills || (!c->infos[n.part].ragged && n.offset % 8 * (bits % 8) % 8 == 0),
-                "one of its inputs ends inside a byte");
-        n.offset = n.offset / 8 * bits + n.offset % 8 * bits / 8;
-        *NPR_PUSH(c->call, l->nestings) = fills ? (npr_nesting){output, input, 0} : n;
-    }
+static nesting nesting_of_move(const npr_lowering *l, const npr_move *move) {
+    require(l, npr_is_stretch(move), "its inputs are interleaved");
+    bool is_view = l->plan->action == NPR_ACTION_VIEW;
+    size_t input = l->op->inputs.items[move->input];
+    size_t output = l->op->outputs.items[move->output];
+    const npr_tensor_info *part = &l->graph->infos[is_view ? output : input];
+    require(l, move->extents[0] == part->elements,
+            is_view ? "an output is not one stretch of an input" : "an input is not one stretch of an output");
+    if (l->graph->infos[input].elements == l->graph->infos[output].elements)
+        return (nesting){.part = output, .whole = input};
+
+    /* Eight elements are always whole bytes, and counting by them cannot overflow. */
+    int64_t bits = part->dtype->bits;
+    int64_t elements = is_view ? move->source_offset : move->offset;
+    require(l, !part->ragged && elements % 8 * bits % 8 == 0, "one of its inputs ends inside a byte");
+    int64_t offset = elements / 8 * bits + elements % 8 * bits / 8;
+    return is_view ? (nesting){output, input, offset} : (nesting){input, output, offset};
+}
+
+static nestings nest_by_moves(const npr_lowering *l) {
+    nestings all = {0};
+    for (size_t i = 0; i < l->plan->move_count; i++)
+        *NPR_PUSH(l->call, all) = nesting_of_move(l, &l->plan->moves[i]);
+    return all;
+}
+
+static bool keeps_size(const npr_lowering *l) {
+    size_t source = npr_first_of(l->op->inputs);
+    size_t result = npr_first_of(l->op->outputs);
+    return source != NPR_ABSENT && result != NPR_ABSENT &&
+           npr_bytes_of(l->graph, source) == npr_bytes_of(l->graph, result);
 }
 
 /* A view that does not follow moves is of its first input as a whole. */
-static void nest_whole(npr_lowering *l) {
-    const npr_op *op = l->op;
-    size_t source = op->inputs.count ? op->inputs.items[0] : NPR_ABSENT;
-    size_t result = op->outputs.count ? op->outputs.items[0] : NPR_ABSENT;
-    require(l, source != NPR_ABSENT && result != NPR_ABSENT && npr_bytes_of(l->c, source) == npr_bytes_of(l->c, result),
-            "its first input and its first output differ in size");
-    for (size_t i = 1; i < op->outputs.count; i++)
-        require(l, op->outputs.items[i] == NPR_ABSENT || l->c->tensors[op->outputs.items[i]].last_read < 0,
+static nestings nest_whole(const npr_lowering *l) {
+    npr_indices outputs = l->op->outputs;
+    require(l, keeps_size(l), "its first input and its first output differ in size");
+    for (size_t i = 1; i < outputs.count; i++)
+        require(l, outputs.items[i] == NPR_ABSENT || l->attempt->tensors[outputs.items[i]].last_read < 0,
                 "another of its outputs is read");
-    if (npr_bytes_of(l->c, result) > 0)
-        *NPR_PUSH(l->c->call, l->nestings) = (npr_nesting){result, source, 0};
+    nestings all = {0};
+    if (npr_bytes_of(l->graph, outputs.items[0]) > 0)
+        *NPR_PUSH(l->call, all) = (nesting){.part = outputs.items[0], .whole = l->op->inputs.items[0]};
+    return all;
+}
+
+static bool is_view(const npr_lowering *l, nesting n) {
+    return l->graph->infos[n.part].writer == l->index;
 }
 
 /* Where a layout puts an element is known only to the rules, and may depend on every extent. */
-static bool reshapes_a_layout(const npr_compilation *c, const npr_nesting *n) {
-    const npr_tensor *part = &c->request->tensors[n->part];
-    const npr_tensor *whole = &c->request->tensors[n->whole];
+static bool reshapes_a_layout(const npr_lowering *l, nesting n) {
+    const npr_tensor *part = &l->graph->tensors[n.part];
+    const npr_tensor *whole = &l->graph->tensors[n.whole];
     bool same = part->rank == whole->rank;
     for (size_t axis = 0; same && axis < part->rank; axis++)
         same = part->shape[axis] == whole->shape[axis];
-    return !same && strcmp(c->infos[n->part].layout, "dense") != 0;
+    return !same && strcmp(goal_of(l, n.part)->layout, "dense") != 0;
 }
 
-/* A view of a constant is a constant too, so the rules are asked again where it may live. */
-static uint64_t spaces_as_constant(npr_compilation *c, size_t tensor) {
-    npr_record *facts = npr_tensor_facts(c, tensor);
+/* Narrows the spaces that are left by this nesting, and gives those that it has. `input` is NULL if it is unplaced. */
+static uint64_t narrow_spaces(const npr_lowering *l, nesting n, npr_storage *input, spaces_left *left) {
+    uint64_t offered = input ? npr_outermost(input)->spaces : 0;
+    if (!l->attempt->tensors[n.whole].constant)
+        return left->others &= offered & goal_of(l, is_view(l, n) ? n.part : n.whole)->spaces;
+    /* A view of a constant is a constant too, so the rules are asked again. One that needs no space suits any. */
+    npr_record *facts = npr_tensor_facts(&l->attempt->context, n.part);
     npr_override(facts, "constant", npr_boolean_value(true));
-    uint64_t spaces = npr_allowed_spaces(c, facts, true);
-    return spaces ? spaces : UINT64_MAX;
+    uint64_t wanted = npr_allowed_spaces(&l->attempt->context, facts, true);
+    return wanted ? left->constants &= offered & wanted : left->constants;
 }
 
-/* Leaves in `*constants` the spaces that suit all of the op's views of constants. */
-static const char *veto_nestings(const npr_lowering *l, uint64_t *constants) {
-    npr_compilation *c = l->c;
-    npr_restraint restraint = c->variant.restraints[l->index];
-    uint64_t spaces = UINT64_MAX; /* of all the operands together, which is a little more than need be */
-    for (const npr_nesting *n = l->nestings.items; n && n < l->nestings.items + l->nestings.count; n++) {
-        bool is_view = c->infos[n->part].producer == l->index;
-        npr_storage *known = npr_storage_of(c, is_view ? n->whole : n->part);
-        require(l,
-                is_view || (known && !c->tensors[n->part].constant && !known->graph_input && !known->nested &&
-                            !known->grouped && !known->atomic && known->refused_by != l->index + 1),
-                "the address of one of its inputs is decided already");
-        bool of_constant = c->tensors[n->whole].constant;
-        require(l, known || !c->infos[n->part].graph_output,
-                "an output of the graph would then be a constant, with no place in the arena");
-        if (!is_view)
-            known->refused_by = l->index + 1;
-        uint64_t offered = known ? npr_outermost(c, known)->spaces : 0;
-        uint64_t wanted = of_constant ? spaces_as_constant(c, n->part) : c->infos[is_view ? n->part : n->whole].spaces;
-        uint64_t *left = of_constant ? constants : &spaces;
-        *left &= of_constant && wanted == UINT64_MAX ? wanted : offered & wanted;
-        const char *problem = npr_mismatch(c, n->part, n->whole, *left);
-        if (!problem && reshapes_a_layout(c, n))
-            problem =
-                npr_format(c->call, "\"%.200s\" is not dense, and has another shape", npr_tensor_name(c, n->part));
-        int64_t offset = n->offset + (is_view && known ? npr_offset_in_outermost(c, known) : 0);
-        if (!problem && offset % (is_view ? c->infos[n->part].alignment : known->alignment) != 0)
-            problem = npr_format(c->call, "\"%.200s\" would lose its alignment", npr_tensor_name(c, n->part));
-        if (!problem && is_view && c->infos[n->part].atomic && c->infos[n->part].bytes < c->infos[n->whole].bytes)
-            problem = "an atomic output cannot be a part of another tensor";
-        if (!problem && restraint == NPR_COPY_TO_SAVE)
-            problem = "a copy makes the plan smaller";
-        if (!problem && (restraint == NPR_SHARE_NOTHING || (restraint == NPR_SHARE_ONLY_VIEWS && !is_view)))
-            problem = "an output has to lie on the input that it shares with";
-        if (problem)
-            return problem;
-    }
+static void claim_input(const npr_lowering *l, size_t tensor) {
+    npr_storage *storage = npr_storage_of(l->attempt, tensor);
+    bool is_free = storage && !l->attempt->tensors[tensor].constant && !storage->graph_input && !storage->parent &&
+                   !storage->continuous && !storage->atomic && storage->claimed_by != l->index;
+    require(l, is_free, "the address of one of its inputs is decided already");
+    if (storage)
+        storage->claimed_by = l->index;
+}
+
+static const char *veto_nesting(const npr_lowering *l, nesting n, spaces_left *left) {
+    bool view = is_view(l, n);
+    const npr_tensor_info *part = &l->graph->infos[n.part];
+    const char *name = l->graph->tensors[n.part].name;
+    npr_storage *input = npr_storage_of(l->attempt, view ? n.whole : n.part);
+    if (!view)
+        claim_input(l, n.part);
+    require(l, input || !part->graph_output,
+            "an output of the graph would then be a constant, with no place in the arena");
+
+    const char *mismatch = npr_mismatch(l, n.part, n.whole, narrow_spaces(l, n, input, left));
+    if (mismatch)
+        return mismatch;
+    if (reshapes_a_layout(l, n))
+        return npr_format(l->call, "\"%.200s\" is not dense, and has another shape", name);
+    int64_t offset = n.offset + (view && input ? npr_offset_in_outermost(input) : 0);
+    if (offset % (view || !input ? goal_of(l, n.part)->alignment : input->alignment) != 0)
+        return npr_format(l->call, "\"%.200s\" would lose its alignment", name);
+    if (view && part->atomic && part->bytes < l->graph->infos[n.whole].bytes)
+        return "an atomic output cannot be a part of another tensor";
+    if (l->state->limit == NPR_COPY_TO_SAVE)
+        return "a copy makes the plan smaller";
+    if (l->state->limit == NPR_SHARE_NOTHING || (l->state->limit == NPR_SHARE_ONLY_VIEWS && !view))
+        return "an output has to lie on the input that it shares with";
     return NULL;
 }
 
-static void nest(const npr_lowering *l, npr_nesting n, uint64_t constants) {
-    npr_compilation *c = l->c;
-    npr_tensor_state *part = &c->tensors[n.part];
-    const npr_tensor_state *whole = &c->tensors[n.whole];
-    if (c->infos[n.part].producer != l->index) {
-        if (whole->storage == NPR_ABSENT)
-            npr_give_own_storage(c, n.whole, l->step);
-        npr_nest_storage(c, npr_storage_of(c, n.part), npr_storage_of(c, n.whole), n.offset);
-        return;
-    }
-    bool fills = c->infos[n.part].bytes == c->infos[n.whole].bytes;
+static void make_in_place(const npr_lowering *l, nesting n) {
+    if (!npr_storage_of(l->attempt, n.whole))
+        npr_give_own_storage(l->attempt, n.whole, l->step);
+    npr_nest_storage(l->call, npr_storage_of(l->attempt, n.part), npr_storage_of(l->attempt, n.whole), n.offset);
+}
+
+static void make_view(const npr_lowering *l, nesting n, spaces_left left) {
+    npr_tensor_state *part = &l->attempt->tensors[n.part];
+    const npr_tensor_state *whole = &l->attempt->tensors[n.whole];
     part->constant = whole->constant;
     part->shift = whole->shift + n.offset;
     part->root = whole->root;
-    if (whole->storage != NPR_ABSENT && whole->constant)
-        npr_outermost(c, npr_storage_of(c, n.whole))->spaces &= constants;
-    if (whole->storage != NPR_ABSENT && fills) {
-        npr_join_storage(c, n.part, npr_storage_of(c, n.whole));
-    } else if (whole->storage != NPR_ABSENT) {
-        npr_give_own_storage(c, n.part, l->step);
-        npr_nest_storage(c, npr_storage_of(c, n.part), npr_storage_of(c, n.whole), n.offset);
+    if (!whole->storage)
+        return;
+    if (whole->constant)
+        npr_outermost(whole->storage)->spaces &= left.constants;
+    if (l->graph->infos[n.part].bytes == l->graph->infos[n.whole].bytes) {
+        npr_join_storage(l->attempt, n.part, whole->storage);
+    } else {
+        npr_give_own_storage(l->attempt, n.part, l->step);
+        npr_nest_storage(l->call, part->storage, whole->storage, n.offset);
     }
 }
 
-const char *npr_share_operands(npr_lowering *l, bool as_view) {
-    npr_compilation *c = l->c;
+const char *npr_share_operands(const npr_lowering *l) {
     const npr_op *op = l->op;
-    for (size_t i = 0; i < npr_operand_count(op); i++)
-        if (npr_operand_at(op, i) != NPR_ABSENT && c->infos[npr_operand_at(op, i)].bounded)
-            return npr_format(c->call, "the size of \"%.200s\" is only a bound",
-                              npr_tensor_name(c, npr_operand_at(op, i)));
-    bool by_moves = !as_view || npr_ask(c->call, l->facts, "by_moves").integer || op->inputs.count == 0 ||
-                    op->outputs.count == 0 ||
-                    npr_bytes_of(c, op->inputs.items[0]) != npr_bytes_of(c, op->outputs.items[0]);
+    for (size_t i = 0; i < npr_operand_count(op); i++) {
+        size_t tensor = npr_operand_at(op, i);
+        if (tensor != NPR_ABSENT && l->graph->tensors[tensor].bounded)
+            return npr_format(l->call, "the size of \"%.200s\" is only a bound", l->graph->tensors[tensor].name);
+    }
+    bool as_view = l->plan->action == NPR_ACTION_VIEW;
+    bool by_moves = !as_view || npr_ask(l->call, l->facts, "by_moves").integer || !keeps_size(l);
     if (by_moves)
-        npr_find_moves(c, l->index, l->facts);
-    if (by_moves && c->details[l->index].family.name)
-        nest_by_moves(l, as_view);
-    else if (as_view)
-        nest_whole(l);
-    else
+        npr_find_moves(&l->attempt->context, l->index, l->facts);
+    if (!as_view && !l->plan->family.name)
         return "no family of moves takes it";
-    uint64_t constants = UINT64_MAX;
-    const char *veto = veto_nestings(l, &constants);
-    for (size_t i = 0; i < l->nestings.count && !veto; i++)
-        nest(l, l->nestings.items[i], constants);
-    for (size_t i = 0; i < op->outputs.count && !veto; i++)
-        if (op->outputs.items[i] != NPR_ABSENT && npr_bytes_of(c, op->outputs.items[i]) == 0)
-            npr_give_own_storage(c, op->outputs.items[i], l->step);
-    return veto;
+    nestings all = by_moves && l->plan->family.name ? nest_by_moves(l) : nest_whole(l);
+
+    spaces_left left = {UINT64_MAX, UINT64_MAX};
+    for (size_t i = 0; i < all.count; i++) {
+        const char *veto = veto_nesting(l, all.items[i], &left);
+        if (veto)
+            return veto;
+    }
+    for (size_t i = 0; i < all.count; i++) {
+        if (is_view(l, all.items[i]))
+            make_view(l, all.items[i], left);
+        else
+            make_in_place(l, all.items[i]);
+    }
+    for (size_t i = 0; i < op->outputs.count; i++)
+        if (op->outputs.items[i] != NPR_ABSENT && npr_bytes_of(l->graph, op->outputs.items[i]) == 0)
+            npr_give_own_storage(l->attempt, op->outputs.items[i], l->step);
+    return NULL;
 }

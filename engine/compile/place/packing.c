@@ -1,6 +1,6 @@
 /* Gives each block its space and its offset. A space is a reuse region, which is planned. The arena's ends with the
  * blocks that want fixed addresses, and is followed by the atomic and I/O regions, each in a row. */
-#include "compile/compilation.h"
+#include "compile/place/placing.h"
 
 #include "core/clock.h"
 #include "core/sort.h"
@@ -8,281 +8,347 @@
 #include "memory/planner/plan.h"
 
 #include <math.h>
-#include <string.h>
 
-static const double minor_share = 0.1; /* of a search's time, for one that only prepares or explains it */
+/* Shares of the time that is left. */
+static const double trial_share = 0.1; /* for an attempt that is not the last */
+static const double minor_share = 0.1; /* of an attempt's, for a search that only prepares or explains another */
 
+/* The blocks of the space that is being packed, by region. Other spaces than the arena have only the first. */
 typedef struct {
-    npr_compilation *c;
-    size_t space;
-    const size_t *space_of;
-    int64_t part_size;
+    npr_attempt *attempt;
+    npr_call *call;
+    npr_index_list regions[NPR_REGION_IO + 1];
+    npr_index_list planned; /* the reuse region with the fixed one */
+    int64_t bound;          /* the most bytes of those that are live at once */
 } packer;
 
-static npr_region region_of(const packer *p, size_t block) {
-    return p->space == 0 ? p->c->allocations.items[block].region : NPR_REGION_REUSE;
+static npr_indices indices_of(npr_index_list list) {
+    return (npr_indices){list.items, list.count};
 }
 
-static npr_indices blocks_in(const packer *p, npr_region first, npr_region last) {
-    size_t *blocks = NPR_NEW_RAW(p->c->call, size_t, p->c->allocations.count);
-    size_t count = 0;
-    for (size_t i = 0; i < p->c->allocations.count; i++)
-        if (p->space_of[i] == p->space && region_of(p, i) >= first && region_of(p, i) <= last)
-            blocks[count++] = i;
-    return (npr_indices){blocks, count};
+static const npr_planned_block *block_at(const packer *p, size_t block) {
+    return &p->attempt->blocks.items[block];
 }
 
-int64_t *npr_live_bytes(const npr_compilation *c, const npr_indices *blocks) {
-    size_t steps = c->request->op_count + 2;
-    int64_t *live = NPR_NEW(c->call, int64_t, steps);
-    for (size_t i = 0; i < (blocks ? blocks->count : c->blocks.count); i++) {
-        const npr_block_demand *block = &c->blocks.items[blocks ? blocks->items[i] : i];
-        for (const npr_strip *s = block->strips; s < block->strips + block->strip_count; s++) {
-            live[s->lower] = npr_add(c->call, live[s->lower], s->size);
-            live[s->upper] = npr_subtract(c->call, live[s->upper], s->size);
-        }
-    }
-    for (size_t at = 1; at < steps; at++)
-        live[at] = npr_add(c->call, live[at - 1], live[at]);
-    return live;
+static int64_t *new_offsets(const packer *p) {
+    return NPR_NEW_RAW(p->call, int64_t, p->attempt->blocks.count);
 }
 
-static int64_t most_live(const npr_compilation *c, npr_indices blocks, int64_t *step) {
-    const int64_t *live = npr_live_bytes(c, &blocks);
-    *step = 0;
-    for (int64_t at = 1; at <= (int64_t)c->request->op_count; at++)
-        *step = live[at] > live[*step] ? at : *step;
-    return live[*step];
-}
-
-int64_t npr_fullest_step(const npr_compilation *c, size_t space, int64_t *step) {
-    packer p = {(npr_compilation *)c, space, .space_of = c->space_of};
-    return most_live(c, blocks_in(&p, NPR_REGION_REUSE, NPR_REGION_FIXED), step);
-}
-
-/* What a search is to find, besides its blocks. */
+/* One run of the planner. */
 typedef struct {
-    int64_t part_size, capacity;
-    double share;
-    const int64_t *pinned; /* offsets of the blocks of the fixed region, or NULL */
-    npr_buffer barrier; /* if it has a size, it lies above those so that nothing else reaches into them from outside */
-} goal;
+    const packer *packer;
+    npr_index_list blocks;
+    int64_t part_size, capacity; /* 0 for none */
+    double time_share;
+    bool pins_fixed;     /* the blocks of the fixed region keep the offsets that they have */
+    npr_buffer barrier;  /* if it has a size, it lies above those so that nothing else reaches into them from outside */
+    int64_t *offsets;    /* by block; the search sets them */
+    int64_t peak, least; /* what it found, and what no plan can be below */
+} search;
 
-/* Sets the blocks' offsets. Gives the peak, and in `*least` what no plan can be below. */
-static int64_t search(const packer *p, npr_indices blocks, goal g, int64_t *offsets, int64_t *least) {
-    npr_compilation *c = p->c;
-    npr_call *call = c->call;
-    npr_arena before = *call->arena;
-    size_t count = 1;
-    for (size_t i = 0; i < blocks.count; i++)
-        count += c->blocks.items[blocks.items[i]].strip_count;
-    npr_buffer *buffers = NPR_NEW_RAW(call, npr_buffer, count);
-    size_t *numbers = NPR_NEW_RAW(call, size_t, count);
-    npr_indices *groups = NPR_NEW_RAW(call, npr_indices, blocks.count);
-    npr_plan_request request = {.buffers = buffers, .groups = groups, .capacity = {g.capacity > 0, g.capacity}};
-    request.time_limit =
-        c->deadline ? fmax((c->deadline - npr_seconds(CLOCK_MONOTONIC)) * c->time_share * g.share, 1e-9) : 0;
-    for (size_t i = 0; i < blocks.count; i++) {
-        size_t block = blocks.items[i];
-        const npr_block_demand *demand = &c->blocks.items[block];
-        npr_buffer *first = &buffers[request.buffer_count];
-        if (demand->strip_count > 1)
-            groups[request.group_count++] = (npr_indices){&numbers[request.buffer_count], demand->strip_count};
-        for (const npr_strip *s = demand->strips; s < demand->strips + demand->strip_count; s++) {
-            numbers[request.buffer_count] = request.buffer_count;
-            buffers[request.buffer_count++] = (npr_buffer){.lower = s->lower, .upper = s->upper, .size = s->size};
-        }
-        int64_t alignment = c->needs.items[block].alignment; /* sizes are whole blocks, so offsets are too */
-        first->alignment = (npr_optional){alignment > npr_settings_of(call)->block_alignment, alignment};
-        if (g.pinned && region_of(p, block) == NPR_REGION_FIXED)
-            first->offset = npr_given(g.pinned[block]);
-    }
-    if (g.barrier.size > 0)
-        buffers[request.buffer_count++] = g.barrier;
-    npr_plan_outcome outcome = {0};
-    if (blocks.count > 0)
-        outcome = npr_search_plan(call, &request, (npr_plan_options){.compiling = true, .part_size = g.part_size});
-    for (size_t i = 0, at = 0; i < blocks.count; at += c->blocks.items[blocks.items[i++]].strip_count)
-        offsets[blocks.items[i]] = outcome.result.offsets[at];
-    c->result.cancelled |= outcome.result.cancelled;
-    if (least)
-        *least = outcome.least_peak;
-    npr_arena_rewind(call->arena, before);
-    return outcome.result.peak;
+static double seconds_for(const search *s) {
+    const npr_attempt *attempt = s->packer->attempt;
+    double deadline = attempt->context.goal->deadline;
+    if (!deadline)
+        return 0;
+    double share = s->time_share * (attempt->choices.is_last ? 1 : trial_share);
+    return fmax((deadline - npr_seconds(CLOCK_MONOTONIC)) * share, 1e-9);
 }
 
+/* Each strip is a buffer, and the strips of a block are a group. */
+static npr_plan_request request_for(npr_call *call, const search *s) {
+    size_t room = 1;
+    for (size_t i = 0; i < s->blocks.count; i++)
+        room += block_at(s->packer, s->blocks.items[i])->at.strip_count;
+    npr_buffer *buffers = NPR_NEW_RAW(call, npr_buffer, room);
+    size_t *members = NPR_NEW_RAW(call, size_t, room);
+    npr_indices *groups = NPR_NEW_RAW(call, npr_indices, s->blocks.count);
+    npr_plan_request request = {
+        .buffers = buffers, .groups = groups, .capacity = {s->capacity > 0, s->capacity}, .time_limit = seconds_for(s)};
+    for (size_t i = 0; i < s->blocks.count; i++) {
+        const npr_planned_block *block = block_at(s->packer, s->blocks.items[i]);
+        size_t first = request.buffer_count;
+        for (size_t k = 0; k < block->at.strip_count; k++) {
+            npr_strip strip = block->at.strips[k];
+            members[first + k] = first + k;
+            buffers[first + k] = (npr_buffer){.lower = strip.lower, .upper = strip.upper, .size = strip.size};
+        }
+        request.buffer_count += block->at.strip_count;
+        if (block->at.strip_count > 1)
+            groups[request.group_count++] = (npr_indices){&members[first], block->at.strip_count};
+        if (block->alignment > npr_settings_of(call)->block_alignment) /* sizes see to that much */
+            buffers[first].alignment = npr_given(block->alignment);
+        if (s->pins_fixed && block->at.region == NPR_REGION_FIXED)
+            buffers[first].offset = npr_given(s->offsets[s->blocks.items[i]]);
+    }
+    if (s->barrier.size > 0)
+        buffers[request.buffer_count++] = s->barrier;
+    return request;
+}
+
+static void run_planner(npr_call *call, void *data) {
+    search *s = data;
+    npr_plan_request request = request_for(call, s);
+    npr_plan_outcome outcome =
+        npr_search_plan(call, &request, (npr_plan_options){.compiling = true, .part_size = s->part_size});
+    size_t buffer = 0;
+    for (size_t i = 0; i < s->blocks.count; i++) {
+        s->offsets[s->blocks.items[i]] = outcome.result.offsets[buffer];
+        buffer += block_at(s->packer, s->blocks.items[i])->at.strip_count;
+    }
+    s->peak = outcome.result.peak;
+    s->least = outcome.least_peak;
+    s->packer->attempt->packing.cancelled |= outcome.result.cancelled;
+}
+
+static search run(search s) {
+    if (s.blocks.count > 0)
+        npr_run_briefly(s.packer->call, run_planner, &s);
+    return s;
+}
+
+/* A plan of the reuse region. */
 typedef struct {
     int64_t *offsets; /* by block */
     int64_t end;
-    NPR_LIST(int64_t) part_starts;
+    int64_t least; /* what no plan can be below */
+    npr_addresses part_starts;
 } layout;
 
-/* Adds the blocks that a plan has in [low, high) to a layout. Stretches that nothing uses are left out, which shrinks
+/* Adds to a layout the blocks that a search put in [low, high). Stretches that nothing uses are left out, which shrinks
  * each part to what it holds. */
-static void adopt(const packer *p, npr_indices blocks, const int64_t *planned, int64_t low, int64_t high,
-                  int64_t part_size, layout *to) {
-    npr_compilation *c = p->c;
-    npr_keyed *order = NPR_NEW_RAW(c->call, npr_keyed, blocks.count);
-    size_t count = 0;
+static void append(layout *to, const search *found, int64_t low, int64_t high, int64_t part_size) {
+    const packer *p = found->packer;
+    NPR_LIST(npr_keyed) by_offset = {0};
     int64_t unit = 1; /* blocks move by a multiple of this, and so stay aligned */
-    for (size_t i = 0; i < blocks.count; i++) {
-        unit = npr_lcm(c->call, unit, c->needs.items[blocks.items[i]].alignment);
-        if (planned[blocks.items[i]] >= low && planned[blocks.items[i]] < high)
-            order[count++] = (npr_keyed){planned[blocks.items[i]], blocks.items[i]};
+    for (size_t i = 0; i < found->blocks.count; i++) {
+        size_t block = found->blocks.items[i];
+        unit = npr_lcm(p->call, unit, block_at(p, block)->alignment);
+        if (found->offsets[block] >= low && found->offsets[block] < high)
+            *NPR_PUSH(p->call, by_offset) = (npr_keyed){found->offsets[block], block};
     }
-    npr_sort(c->call, order, count);
-    for (int64_t i = 0, reach = 0, shift = 0; i < (int64_t)count; i++) {
-        int64_t offset = order[i].key;
-        if (offset >= reach)
-            shift = npr_align(c->call, to->end - offset, unit);
-        if (i == 0 || (offset >= reach && part_size > 0 && offset % part_size == 0))
-            *NPR_PUSH(c->call, to->part_starts) = offset + shift;
-        reach = npr_max(reach, offset + c->allocations.items[order[i].index].size);
-        to->offsets[order[i].index] = offset + shift;
-        to->end = npr_add(c->call, reach, shift);
+    npr_sort(p->call, by_offset.items, by_offset.count);
+    int64_t reach = 0; /* of the blocks so far, where the search put them */
+    int64_t shift = 0;
+    for (size_t i = 0; i < by_offset.count; i++) {
+        int64_t offset = by_offset.items[i].key;
+        size_t block = by_offset.items[i].index;
+        bool is_clear = offset >= reach;
+        if (is_clear)
+            shift = npr_align(p->call, to->end - offset, unit);
+        if (i == 0 || (is_clear && part_size > 0 && offset % part_size == 0))
+            *NPR_PUSH(p->call, to->part_starts) = offset + shift;
+        reach = npr_max(reach, offset + block_at(p, block)->at.size);
+        to->offsets[block] = offset + shift;
+        to->end = npr_add(p->call, reach, shift);
     }
 }
 
-/* Plans the reuse region with the fixed blocks at its end, where they pin no more bytes than they need by themselves.
- */
-static layout plan_region(const packer *p, goal g, int64_t bound, int64_t *least) {
-    npr_compilation *c = p->c;
-    npr_indices free = blocks_in(p, NPR_REGION_REUSE, NPR_REGION_REUSE);
-    npr_indices fixed = blocks_in(p, NPR_REGION_FIXED, NPR_REGION_FIXED);
-    int64_t *planned = NPR_NEW_RAW(c->call, int64_t, c->allocations.count);
-    int64_t fixed_end = search(p, fixed, (goal){.share = minor_share}, planned, NULL);
-    layout apart = {.offsets = NPR_NEW_RAW(c->call, int64_t, c->allocations.count)};
-    goal alone = g;
-    alone.share *= fixed.count > 0 ? 0.5 : 1;
-    alone.capacity = g.capacity > 0 ? npr_max(g.capacity - fixed_end, 1) : 0;
-    search(p, free, alone, planned, fixed.count == 0 && g.part_size == 0 ? least : NULL);
-    adopt(p, free, planned, 0, INT64_MAX, g.part_size, &apart);
-    adopt(p, fixed, planned, 0, INT64_MAX, 0, &apart);
-    if (fixed.count == 0 || apart.end <= npr_max(bound, g.capacity) || c->result.cancelled)
-        return apart;
+/* Lets other blocks use the fixed ones' bytes while those are idle. */
+static layout plan_together(search s, const search *fixed) {
+    const packer *p = s.packer;
+    int64_t block = npr_settings_of(p->call)->block_alignment;
+    int64_t above = npr_align(p->call, npr_add(p->call, fixed->peak, block), s.part_size ? s.part_size : block);
+    s.blocks = p->planned;
+    s.offsets = fixed->offsets;
+    s.pins_fixed = true;
+    s.barrier = (npr_buffer){
+        .upper = npr_duration(p->attempt) + 1, .size = above - fixed->peak, .offset = npr_given(fixed->peak)};
+    if (s.capacity > 0)
+        s.capacity = npr_saturating_add(s.capacity, s.barrier.size);
+    s = run(s);
+    layout together = {.offsets = new_offsets(p), .least = p->bound};
+    append(&together, &s, above, INT64_MAX, s.part_size);
+    append(&together, &s, 0, above, 0);
+    return together;
+}
 
-    /* Other blocks may use the fixed ones' bytes while those are idle. */
-    int64_t block = npr_settings_of(c->call)->block_alignment;
-    int64_t above = npr_align(c->call, npr_add(c->call, fixed_end, block), g.part_size ? g.part_size : block);
-    npr_indices all = blocks_in(p, NPR_REGION_REUSE, NPR_REGION_FIXED);
-    g.pinned = planned;
-    g.barrier = (npr_buffer){
-        .upper = (int64_t)c->request->op_count + 1, .size = above - fixed_end, .offset = npr_given(fixed_end)};
-    g.capacity = g.capacity > 0 ? npr_saturating_add(g.capacity, g.barrier.size) : 0;
-    search(p, all, g, planned, NULL);
-    layout mixed = {.offsets = NPR_NEW_RAW(c->call, int64_t, c->allocations.count)};
-    adopt(p, all, planned, above, INT64_MAX, g.part_size, &mixed);
-    adopt(p, all, planned, 0, above, 0, &mixed);
-    return mixed.end < apart.end ? mixed : apart;
+/* Plans the reuse region with the fixed blocks at its end, where they pin no more bytes than they need by themselves.
+ * `wanted` has the part size, the capacity and the share of time. */
+static layout plan_region(search wanted) {
+    const packer *p = wanted.packer;
+    search fixed = run((search){
+        .packer = p, .blocks = p->regions[NPR_REGION_FIXED], .time_share = minor_share, .offsets = new_offsets(p)});
+    search others = wanted;
+    others.blocks = p->regions[NPR_REGION_REUSE];
+    others.offsets = fixed.offsets;
+    if (fixed.blocks.count > 0)
+        others.time_share /= 2;
+    if (wanted.capacity > 0)
+        others.capacity = npr_max(wanted.capacity - fixed.peak, 1);
+    others = run(others);
+
+    bool is_whole_problem = fixed.blocks.count == 0 && wanted.part_size == 0;
+    layout apart = {.offsets = new_offsets(p), .least = is_whole_problem ? others.least : p->bound};
+    append(&apart, &others, 0, INT64_MAX, wanted.part_size);
+    append(&apart, &fixed, 0, INT64_MAX, 0);
+    if (fixed.blocks.count == 0 || apart.end <= npr_max(p->bound, wanted.capacity) || p->attempt->packing.cancelled)
+        return apart;
+    layout together = plan_together(wanted, &fixed);
+    return together.end < apart.end ? together : apart;
 }
 
 /* In the I/O region the inputs come last, by ascending size, so that one transfer can fill the small ones. */
 static int64_t line_up(const packer *p, npr_region region, int64_t end, int64_t *offsets) {
-    npr_compilation *c = p->c;
-    npr_indices blocks = blocks_in(p, region, region);
-    int64_t *input_bytes = NPR_NEW(c->call, int64_t, c->allocations.count);
-    for (size_t i = 0; i < c->storage_count; i++)
-        if (c->storages[i].graph_input)
-            input_bytes[c->storages[i].block] = c->storages[i].bytes;
-    npr_keyed *order = NPR_NEW_RAW(c->call, npr_keyed, blocks.count);
+    const npr_attempt *attempt = p->attempt;
+    npr_index_list blocks = p->regions[region];
+    if (blocks.count == 0)
+        return end;
+    int64_t *input_bytes = NPR_NEW(p->call, int64_t, attempt->blocks.count);
+    for (size_t i = 0; i < attempt->storage_count; i++)
+        if (attempt->storages[i].graph_input)
+            input_bytes[attempt->storages[i].block] = attempt->storages[i].bytes;
+    npr_keyed *order = NPR_NEW_RAW(p->call, npr_keyed, blocks.count);
     for (size_t i = 0; i < blocks.count; i++)
         order[i] = (npr_keyed){input_bytes[blocks.items[i]], blocks.items[i]};
-    npr_sort(c->call, order, blocks.count);
+    npr_sort(p->call, order, blocks.count);
     for (size_t i = 0; i < blocks.count; i++) {
-        offsets[order[i].index] = npr_align(c->call, end, c->needs.items[order[i].index].alignment);
-        end = npr_add(c->call, offsets[order[i].index], c->allocations.items[order[i].index].size);
+        const npr_planned_block *block = block_at(p, order[i].index);
+        offsets[order[i].index] = npr_align(p->call, end, block->alignment);
+        end = npr_add(p->call, offsets[order[i].index], block->at.size);
     }
     return end;
 }
 
-static int64_t part_size_of(const npr_compilation *c, int64_t bound) {
-    if (c->depth > 0 || !npr_has_rules(c, "arena_parts"))
+static int64_t ask_part_size(const packer *p) {
+    const npr_context *context = &p->attempt->context;
+    if (context->graph->is_body || !npr_has_rules(context->goal, "arena_parts"))
         return 0;
-    int64_t block = npr_settings_of(c->call)->block_alignment;
-    npr_split_request arena = {.dynamic_parent = c->request->dynamic_parent, .reuse_end = bound};
-    int64_t wanted = npr_ask(c->call, npr_arena_facts(c->call, &arena), "part_size").integer;
+    int64_t block = npr_settings_of(p->call)->block_alignment;
+    npr_split_request arena = {.dynamic_parent = context->graph->request->dynamic_parent, .reuse_end = p->bound};
+    int64_t wanted = npr_ask(p->call, npr_arena_facts(p->call, &arena), "part_size").integer;
     return wanted == 0 ? 0 : npr_max(wanted - wanted % block, block);
 }
 
 /* What the parts and the fixed addresses cost, by planning without them. */
-static void measure_costs(const packer *p, int64_t end, int64_t bound) {
-    npr_compilation *c = p->c;
-    npr_listener listener = c->call->listener;
-    c->call->listener.trace = NULL;
-    int64_t unparted = end;
-    if (p->part_size > 0 && end > bound)
-        unparted = npr_min(end, plan_region(p, (goal){.share = minor_share}, bound, NULL).end);
-    int64_t unpinned = unparted;
-    if (blocks_in(p, NPR_REGION_FIXED, NPR_REGION_FIXED).count > 0 && unparted > bound)
-        unpinned =
-            npr_min(unparted, search(p, blocks_in(p, NPR_REGION_REUSE, NPR_REGION_FIXED), (goal){.share = minor_share},
-                                     NPR_NEW_RAW(c->call, int64_t, c->allocations.count), NULL));
-    c->parts_cost = end - unparted;
-    c->fixed_cost = unparted - unpinned;
-    c->call->listener = listener;
+static void measure_costs(const packer *p, int64_t part_size, int64_t end) {
+    npr_listener listener = p->call->listener;
+    p->call->listener.trace = NULL;
+    search brief = {.packer = p, .blocks = p->planned, .time_share = minor_share, .offsets = new_offsets(p)};
+    int64_t without_parts = end;
+    if (part_size > 0 && end > p->bound)
+        without_parts = npr_min(end, plan_region(brief).end);
+    int64_t without_either = without_parts;
+    if (p->regions[NPR_REGION_FIXED].count > 0 && without_parts > p->bound)
+        without_either = npr_min(without_parts, run(brief).peak);
+    p->attempt->packing.parts_cost = end - without_parts;
+    p->attempt->packing.fixed_cost = without_parts - without_either;
+    p->call->listener = listener;
 }
 
-static int64_t pack(void *compilation, size_t space, const size_t *space_of, int64_t *offsets) {
-    npr_compilation *c = compilation;
-    packer p = {c, space, .space_of = space_of};
-    npr_indices planned = blocks_in(&p, NPR_REGION_REUSE, NPR_REGION_FIXED);
-    int64_t bound = most_live(c, planned, &(int64_t){0});
-    int64_t least = bound;
-    int64_t lasting = line_up(&p, NPR_REGION_IO, line_up(&p, NPR_REGION_ATOMIC, 0, offsets), offsets);
-    int64_t room = npr_value_or(c->spaces[space].capacity, INT64_MAX) - lasting;
-    p.part_size = space == 0 ? part_size_of(c, bound) : 0;
-    goal g = {p.part_size, .share = c->space_count > 1 ? 0.5 : 0.9};
-    layout best = plan_region(&p, g, bound, &least);
-    bool can_evict = false;
-    for (size_t i = 0; i < planned.count; i++)
-        can_evict |= c->blocks.items[planned.items[i]].allowed != UINT64_C(1) << space;
-    if (best.end > room && least <= room && !can_evict && c->persists && !c->deadline && !c->result.cancelled) {
-        g.capacity = room; /* the rules give more work to a search for any fit */
-        layout fitted = plan_region(&p, g, bound, &least);
+static packer packer_for(npr_attempt *attempt, size_t space, const size_t *space_of) {
+    packer p = {.attempt = attempt, .call = attempt->context.call};
+    for (size_t b = 0; b < attempt->blocks.count; b++) {
+        if (space_of[b] != space)
+            continue;
+        npr_region region = space == 0 ? block_at(&p, b)->at.region : NPR_REGION_REUSE;
+        *NPR_PUSH(p.call, p.regions[region]) = b;
+        if (region <= NPR_REGION_FIXED)
+            *NPR_PUSH(p.call, p.planned) = b;
+    }
+    p.bound = npr_most_live(attempt, indices_of(p.planned)).bytes;
+    return p;
+}
+
+/* Whether it is worth a longer search for any plan that fits. With a deadline, the first has had all the time. */
+static bool may_persist(const packer *p, size_t space) {
+    for (size_t i = 0; i < p->planned.count; i++)
+        if (block_at(p, p->planned.items[i])->spaces != UINT64_C(1) << space)
+            return false; /* a block can be evicted instead */
+    return p->attempt->choices.is_last && !p->attempt->context.goal->deadline && !p->attempt->packing.cancelled;
+}
+
+static int64_t pack_space(void *data, size_t space, const size_t *space_of, int64_t *offsets) {
+    npr_attempt *attempt = data;
+    const npr_goal *goal = attempt->context.goal;
+    npr_packing *packing = &attempt->packing;
+    packer p = packer_for(attempt, space, space_of);
+    int64_t lined_up = line_up(&p, NPR_REGION_IO, line_up(&p, NPR_REGION_ATOMIC, 0, offsets), offsets);
+    int64_t room = npr_value_or(goal->spaces[space].capacity, INT64_MAX) - lined_up;
+    search wanted = {
+        .packer = &p, .part_size = space == 0 ? ask_part_size(&p) : 0, .time_share = goal->space_count > 1 ? 0.5 : 0.9};
+    layout best = plan_region(wanted);
+    int64_t least = best.least;
+    if (best.end > room && least <= room && may_persist(&p, space)) {
+        wanted.capacity = room;
+        layout fitted = plan_region(wanted);
+        least = fitted.least;
         best = fitted.end < best.end ? fitted : best;
     }
-    for (size_t i = 0; i < planned.count; i++)
-        offsets[planned.items[i]] = best.offsets[planned.items[i]];
-    c->bounds[space] = npr_add(c->call, least, lasting);
+    for (size_t i = 0; i < p.planned.count; i++)
+        offsets[p.planned.items[i]] = best.offsets[p.planned.items[i]];
+    packing->bounds[space] = npr_add(p.call, least, lined_up);
     if (space > 0)
         return best.end;
-    measure_costs(&p, best.end, bound);
-    memcpy(&c->part_starts, &best.part_starts, sizeof c->part_starts);
-    c->result.reuse_end = best.end;
-    c->result.atomic_end = line_up(&p, NPR_REGION_ATOMIC, best.end, offsets);
-    return c->result.io_end = line_up(&p, NPR_REGION_IO, c->result.atomic_end, offsets);
+    measure_costs(&p, wanted.part_size, best.end);
+    packing->part_starts = best.part_starts;
+    packing->reuse_end = best.end;
+    packing->atomic_end = line_up(&p, NPR_REGION_ATOMIC, packing->reuse_end, offsets);
+    packing->io_end = line_up(&p, NPR_REGION_IO, packing->atomic_end, offsets);
+    return packing->io_end;
 }
 
-void npr_pack_blocks(npr_compilation *c) {
-    npr_call *call = c->call;
+static bool arena_is_one_region(const npr_attempt *attempt) {
+    for (size_t b = 0; b < attempt->blocks.count; b++)
+        if (attempt->blocks.items[b].at.region != NPR_REGION_REUSE)
+            return false;
+    return !attempt->context.graph->request->dynamic_parent;
+}
+
+static void choose_spaces(npr_attempt *attempt) {
+    npr_call *call = attempt->context.call;
+    const npr_goal *goal = attempt->context.goal;
+    size_t count = attempt->blocks.count;
     int64_t capacities[NPR_MAX_SPACES];
     int64_t costs[NPR_MAX_SPACES];
-    c->spaces = npr_copy(call, c->spaces, c->space_count * sizeof *c->spaces);
-    for (size_t s = 0; s < c->space_count; s++) {
-        capacities[s] = npr_value_or(c->spaces[s].capacity, INT64_MAX);
-        costs[s] = c->spaces[s].cost;
-        c->spaces[s].alignment = npr_settings_of(call)->block_alignment;
+    for (size_t s = 0; s < goal->space_count; s++) {
+        capacities[s] = npr_value_or(goal->spaces[s].capacity, INT64_MAX);
+        costs[s] = goal->spaces[s].cost;
     }
-    bool plain = !c->request->dynamic_parent; /* the arena is one region */
-    for (size_t i = 0; i < c->allocations.count; i++)
-        plain &= c->allocations.items[i].region == NPR_REGION_REUSE;
-    int64_t *offsets = NPR_NEW(call, int64_t, c->allocations.count);
-    c->space_of = NPR_NEW(call, size_t, c->allocations.count);
-    npr_choose_spaces(call,
-                      &(npr_choice_of_spaces){c->blocks.items, c->blocks.count, capacities, costs, c->space_count,
-                                              npr_ask(call, c->facts, "space_work").integer, pack, c,
-                                              .trimmable = plain ? UINT64_MAX : UINT64_MAX - 1},
-                      c->space_of, offsets);
-    for (size_t i = 0; i < c->allocations.count; i++) {
-        npr_space *space = &c->spaces[c->space_of[i]];
-        c->allocations.items[i].offset = offsets[i];
-        space->size = npr_max(space->size, offsets[i] + c->allocations.items[i].size);
-        space->alignment = npr_lcm(call, space->alignment, c->needs.items[i].alignment);
-        space->traffic = npr_saturating_add(space->traffic, c->blocks.items[i].traffic);
+    npr_block_demand *demands = NPR_NEW_RAW(call, npr_block_demand, count);
+    for (size_t b = 0; b < count; b++) {
+        const npr_planned_block *block = &attempt->blocks.items[b];
+        demands[b] = (npr_block_demand){.strips = block->at.strips,
+                                        .strip_count = block->at.strip_count,
+                                        .allowed = block->spaces,
+                                        .traffic = block->traffic};
     }
-    if (plain)
-        c->result.reuse_end = c->result.atomic_end = c->result.io_end = c->spaces[0].size;
-    c->overfull = NPR_ABSENT;
-    for (size_t s = c->space_count; s-- > 0;)
-        c->overfull = c->spaces[s].size > capacities[s] ? s : c->overfull;
+    npr_choice_of_spaces problem = {.blocks = demands,
+                                    .block_count = count,
+                                    .capacities = capacities,
+                                    .costs = costs,
+                                    .space_count = goal->space_count,
+                                    .work = goal->space_work,
+                                    .pack = pack_space,
+                                    .user = attempt,
+                                    .trimmable = arena_is_one_region(attempt) ? UINT64_MAX : ~UINT64_C(1)};
+    size_t *spaces = NPR_NEW(call, size_t, count);
+    int64_t *offsets = NPR_NEW(call, int64_t, count);
+    npr_choose_spaces(call, &problem, spaces, offsets);
+    for (size_t b = 0; b < count; b++) {
+        attempt->blocks.items[b].at.space = spaces[b];
+        attempt->blocks.items[b].at.offset = offsets[b];
+    }
+}
+
+void npr_pack_blocks(npr_attempt *attempt) {
+    npr_call *call = attempt->context.call;
+    const npr_goal *goal = attempt->context.goal;
+    npr_packing *packing = &attempt->packing;
+    choose_spaces(attempt);
+    packing->spaces = npr_copy(call, goal->spaces, goal->space_count * sizeof *goal->spaces);
+    for (size_t s = 0; s < goal->space_count; s++)
+        packing->spaces[s].alignment = npr_settings_of(call)->block_alignment;
+    for (size_t b = 0; b < attempt->blocks.count; b++) {
+        const npr_planned_block *block = &attempt->blocks.items[b];
+        npr_space *space = &packing->spaces[block->at.space];
+        space->size = npr_max(space->size, block->at.offset + block->at.size);
+        space->alignment = npr_lcm(call, space->alignment, block->alignment);
+        space->traffic = npr_saturating_add(space->traffic, block->traffic);
+    }
+    if (arena_is_one_region(attempt)) /* blocks may have been evicted since it was packed */
+        packing->reuse_end = packing->atomic_end = packing->io_end = packing->spaces[0].size;
+    packing->fits = true;
+    for (size_t s = 0; s < goal->space_count; s++)
+        packing->fits &= packing->spaces[s].size <= npr_value_or(packing->spaces[s].capacity, INT64_MAX);
 }

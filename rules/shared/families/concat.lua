@@ -2,9 +2,9 @@
 return {
   facts = {
     op = {
-      concat = [[(#given_axis > 0 or type == 'Concat' and has('axis', 0))
+      concat = [[type == 'Concat' and standard_domain and has('axis', 0) and #inputs <= max_operands
         and not any(x.bounded for x in inputs + outputs)]],
-      written_axis = "given_axis[0] if #given_axis > 0 else attr('axis', 0)",
+      written_axis = "attr('axis', 0)",
       joined_axis = "written_axis + outputs[0].rank if written_axis < 0 else written_axis",
       joined = "list(x for x in inputs if x.dtype != '')",
       joined_extent = "sum(x.shape[joined_axis] for x in joined)",

@@ -12,7 +12,7 @@ return {
   },
   families = {
     split = {
-      when = "type == 'Split' and keeps_elements and has_axis and agrees",
+      when = "type == 'Split' and #outputs <= max_operands and keeps_elements and has_axis and agrees",
       facts = {
         axis = "attr('axis', 0) % data.rank",
         lengths = "list(y.shape[axis] for y in outputs)",

@@ -1,0 +1,11 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "compile/facts/facts.h"
+#include "core/names.h"
+
+/* definitions.c: from now on the plan's ops can define texts and arrays, which are kept in the call's present arena. */
+void npr_open_definitions(npr_graph_plan *plan);
+
+/* concats.c */
+void npr_plan_concat(npr_graph_plan *plan, size_t op, npr_record *facts, npr_arena *home, npr_names *kernel_keys);

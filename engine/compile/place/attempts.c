@@ -1,0 +1,286 @@
+/* Sharing bytes and the order of ops can each make a plan larger or smaller, so a few attempts are made. */
+#include "compile/place/placing.h"
+
+#include "core/clock.h"
+
+#include <math.h>
+
+enum { COPY_LEVELS = 2 };              /* steps in which copies may take the bytes of the gaps */
+static const double negligible = 1e-4; /* a share of all traffic that is not worth an attempt */
+
+/* Attempts are compared with the best so far, and the loser's memory is given back. */
+typedef struct {
+    const npr_context *context;
+    int64_t least_of_losers[NPR_MAX_SPACES];
+    bool cancelled;
+} contest;
+
+npr_attempt *npr_begin_attempt(const npr_context *context, npr_choices choices) {
+    npr_attempt *attempt = NPR_NEW(context->call, npr_attempt, 1);
+    attempt->context = *context;
+    attempt->context.attempt = attempt;
+    attempt->choices = choices;
+    attempt->arena = npr_new_arena(context->call);
+    return attempt;
+}
+
+static bool chooses_spaces(const npr_attempt *attempt) {
+    for (size_t b = 0; b < attempt->blocks.count; b++)
+        if (__builtin_popcountll(attempt->blocks.items[b].spaces) > 1)
+            return true;
+    return false;
+}
+
+typedef struct {
+    double bytes, traffic, cost;
+} totals;
+
+static totals totals_of(const npr_attempt *attempt) {
+    totals sum = {0};
+    for (size_t s = 0; s < attempt->context.goal->space_count; s++) {
+        const npr_space *space = &attempt->packing.spaces[s];
+        sum.bytes += (double)space->size;
+        sum.traffic += (double)space->traffic;
+        sum.cost += (double)space->traffic * (double)space->cost;
+    }
+    return sum;
+}
+
+/* To fit comes first; then the cost of traffic, where spaces are chosen for it; then bytes. */
+static bool is_better(const npr_attempt *a, const npr_attempt *b) {
+    if (a->packing.fits != b->packing.fits)
+        return a->packing.fits;
+    if (a->packing.fits && chooses_spaces(a) && totals_of(a).cost != totals_of(b).cost)
+        return totals_of(a).cost < totals_of(b).cost;
+    return totals_of(a).bytes < totals_of(b).bytes;
+}
+
+/* Whether the live bytes alone are as many as `best` takes in all, so that packing is pointless. */
+static bool is_hopeless(const npr_attempt *attempt, const npr_attempt *best) {
+    if (chooses_spaces(attempt))
+        return false;
+    double bound = 0;
+    for (size_t b = 0; b < attempt->blocks.count; b++)
+        if (!npr_is_planned(&attempt->blocks.items[b]))
+            bound += (double)attempt->blocks.items[b].at.size;
+    for (size_t s = 0; s < attempt->context.goal->space_count; s++)
+        bound += (double)npr_fullest(attempt, s).bytes;
+    return bound >= totals_of(best).bytes;
+}
+
+typedef struct {
+    npr_attempt *attempt;
+    const npr_attempt *to_beat; /* or NULL */
+} running;
+
+static void lower_and_pack(npr_call *call, void *data) {
+    const running *r = data;
+    npr_late_states late = npr_lower(r->attempt);
+    if (late.count > 0)
+        npr_refuse_share(call, r->attempt->context.graph, late.items[0]);
+    npr_form_blocks(r->attempt);
+    if (!r->to_beat || !is_hopeless(r->attempt, r->to_beat))
+        npr_pack_blocks(r->attempt);
+}
+
+/* The attempt; or NULL if it has failed, or had no chance. Only the last one is traced. */
+static npr_attempt *run_attempt(contest *c, npr_choices choices, const npr_attempt *to_beat) {
+    npr_call *call = c->context->call;
+    running r = {npr_begin_attempt(c->context, choices), to_beat};
+    r.attempt->packing.cancelled = c->cancelled;
+    npr_listener listener = call->listener;
+    if (!choices.is_last)
+        call->listener.trace = NULL;
+    npr_status status = npr_try_in(call, r.attempt->arena, lower_and_pack, &r);
+    call->listener = listener;
+    c->cancelled = r.attempt->packing.cancelled;
+    if (status == NPR_OK && r.attempt->packing.spaces)
+        return r.attempt;
+    npr_arena_free(r.attempt->arena);
+    return NULL;
+}
+
+static npr_attempt *run_last_attempt(contest *c, npr_choices choices) {
+    choices.is_last = true;
+    npr_attempt *attempt = run_attempt(c, choices, NULL);
+    if (!attempt)
+        npr_pass_on(c->context->call);
+    return attempt;
+}
+
+static npr_attempt *keep_better(contest *c, npr_attempt *best, npr_attempt *rival) {
+    if (!rival)
+        return best;
+    npr_attempt *winner = is_better(rival, best) ? rival : best;
+    const npr_attempt *loser = winner == rival ? best : rival;
+    for (size_t s = 0; s < c->context->goal->space_count; s++)
+        c->least_of_losers[s] = npr_min(c->least_of_losers[s], loser->packing.bounds[s]);
+    npr_arena_free(loser->arena);
+    return winner;
+}
+
+static bool may_go_on(const contest *c) {
+    double deadline = c->context->goal->deadline;
+    return !c->cancelled && (!deadline || npr_seconds(CLOCK_MONOTONIC) < deadline);
+}
+
+/* Choices that the graph or the rules refuse are merely no better. */
+static npr_attempt *try_choices(contest *c, npr_choices choices, const npr_attempt *to_beat) {
+    npr_attempt *attempt = may_go_on(c) ? run_attempt(c, choices, to_beat) : NULL;
+    npr_forgive(c->context->call);
+    return attempt;
+}
+
+static npr_attempt *challenge(contest *c, npr_attempt *best, npr_choices choices) {
+    return keep_better(c, best, try_choices(c, choices, best));
+}
+
+static bool *copy_of_copies(const contest *c, const bool *copies) {
+    npr_call *call = c->context->call;
+    size_t op_count = c->context->graph->op_count;
+    return copies ? npr_copy(call, copies, op_count * sizeof *copies) : NPR_NEW(call, bool, op_count);
+}
+
+/* An op that shares bytes, but may copy instead. */
+typedef struct {
+    size_t op;
+    double load; /* the bytes that would be live while it copies */
+    bool uneven; /* the strips of its block differ in time */
+} candidate;
+
+typedef struct {
+    NPR_LIST(candidate) ops;
+    double peak; /* of the live bytes in all spaces */
+} candidates;
+
+static bool is_any_block(const npr_planned_block *block, size_t space) {
+    (void)block;
+    (void)space;
+    return true;
+}
+
+static candidates candidates_in(const npr_attempt *attempt) {
+    const npr_dag *graph = attempt->context.graph;
+    const int64_t *live = npr_live_bytes(attempt, npr_select_blocks(attempt, is_any_block, 0));
+    candidates found = {0};
+    for (int64_t time = 0; time < npr_duration(attempt); time++)
+        found.peak = fmax(found.peak, (double)live[time]);
+    for (size_t op = 0; op < graph->op_count; op++) {
+        npr_indices outputs = graph->ops[op].outputs;
+        if (!attempt->ops[op].may_copy || !npr_storage_of(attempt, npr_first_of(outputs)))
+            continue;
+        candidate next = {.op = op,
+                          .load = (double)live[npr_lifetime(attempt, outputs.items[0]).lower],
+                          .uneven = attempt->blocks.items[npr_block_of(attempt, outputs.items[0])].at.strip_count > 1};
+        for (size_t i = 0; i < outputs.count; i++)
+            next.load += (double)npr_bytes_of(graph, outputs.items[i]);
+        *NPR_PUSH(attempt->context.call, found.ops) = next;
+    }
+    return found;
+}
+
+/* Has the candidates with uneven blocks copy, up to that load; or without a bound, all. False if they all did before.
+ */
+static bool copy_more(const contest *c, const candidates *found, double most_load, npr_choices *choices) {
+    bool *copies = copy_of_copies(c, choices->copies);
+    bool changed = false;
+    for (size_t i = 0; i < found->ops.count; i++) {
+        candidate next = found->ops.items[i];
+        if (!copies[next.op] && (isinf(most_load) || (next.uneven && next.load <= most_load)))
+            copies[next.op] = changed = true;
+    }
+    choices->copies = copies;
+    return changed;
+}
+
+/* Sharing hinders packing at any time, but a copy costs bytes only while it runs. So the first copies tried are those
+ * that cost nothing, then those that cost less than the gaps do, and then all. */
+static npr_attempt *try_copies(contest *c, npr_attempt *best) {
+    candidates found = candidates_in(best);
+    npr_choices choices = best->choices;
+    double gaps = totals_of(best).bytes - found.peak;
+    for (int level = 0; level <= COPY_LEVELS && totals_of(best).bytes > found.peak; level++) {
+        double most_load = found.peak + gaps * level / COPY_LEVELS;
+        if (most_load <= totals_of(best).bytes && copy_more(c, &found, most_load, &choices))
+            best = challenge(c, best, choices);
+    }
+    return copy_more(c, &found, INFINITY, &choices) ? challenge(c, best, choices) : best;
+}
+
+/* One op's copy can let another share, so where there are few, each is also tried the other way by itself. */
+static npr_attempt *try_each_op(contest *c, npr_attempt *best) {
+    size_t op_count = c->context->graph->op_count;
+    int64_t trials = 0;
+    for (size_t op = 0; op < op_count; op++)
+        trials += best->ops[op].may_copy;
+    for (size_t op = 0; op < op_count && trials <= c->context->goal->copy_trials; op++) {
+        if (!best->ops[op].may_copy)
+            continue;
+        npr_choices choices = best->choices;
+        bool *copies = copy_of_copies(c, choices.copies);
+        copies[op] = !copies[op];
+        choices.copies = copies;
+        best = challenge(c, best, choices);
+    }
+    return best;
+}
+
+static npr_attempt *try_sharing_less(contest *c, npr_attempt *best) {
+    if (best->narrowed > (best->packing.fits ? totals_of(best).traffic * negligible : 0)) {
+        npr_choices choices = best->choices;
+        choices.keeps_spaces = true;
+        best = challenge(c, best, choices);
+    }
+    if (best->packing.fits && chooses_spaces(best)) /* a copy is traffic, which comes before bytes */
+        return best;
+    return try_each_op(c, try_copies(c, best));
+}
+
+static npr_attempt *try_order(contest *c, npr_attempt *best, const npr_schedule *schedule, int64_t *saving) {
+    npr_attempt *reordered = try_choices(c, (npr_choices){.schedule = schedule}, NULL);
+    double before = totals_of(best).bytes;
+    if (reordered)
+        best = keep_better(c, best, try_sharing_less(c, reordered));
+    *saving = (int64_t)fmax(before - totals_of(best).bytes, 0);
+    return best;
+}
+
+/* The best is planned again if someone listens, if time is left, or if it does not fit. */
+static npr_attempt *finish(contest *c, npr_attempt *best) {
+    bool is_traced = c->context->call->listener.trace != NULL;
+    bool may_improve = (!best->packing.fits || c->context->goal->deadline) && may_go_on(c);
+    if (!is_traced && !may_improve)
+        return best;
+    npr_attempt *last = run_last_attempt(c, best->choices);
+    if (is_traced || is_better(last, best))
+        return last;
+    for (size_t s = 0; s < c->context->goal->space_count; s++)
+        best->packing.bounds[s] = last->packing.bounds[s]; /* of the same blocks, after a longer search */
+    return best;
+}
+
+npr_best_attempt npr_find_best_attempt(const npr_context *context) {
+    npr_call *call = context->call;
+    contest c = {.context = context};
+    for (size_t s = 0; s < NPR_MAX_SPACES; s++)
+        c.least_of_losers[s] = INT64_MAX;
+    npr_choices plain = {.schedule = npr_make_schedule(call, context->graph, NULL)};
+    npr_attempt *best = run_attempt(&c, plain, NULL);
+    if (!best && call->listener.trace)
+        best = run_last_attempt(&c, plain); /* which shows the way to the fault */
+    if (!best)
+        npr_pass_on(call);
+
+    npr_best_attempt found = {0};
+    bool may_reorder = !context->graph->is_body && may_go_on(&c);
+    const npr_schedule *other_order = may_reorder ? npr_find_order(best, &found.reordering_saves) : NULL;
+    best = try_sharing_less(&c, best);
+    if (other_order && context->graph->request->reorder)
+        best = try_order(&c, best, other_order, &found.reordering_saves);
+    found.attempt = finish(&c, best);
+    found.cancelled = c.cancelled;
+    for (size_t s = 0; s < context->goal->space_count; s++)
+        found.least[s] = npr_min(c.least_of_losers[s], found.attempt->packing.bounds[s]);
+    npr_arena_adopt(call->arena, found.attempt->arena);
+    return found;
+}

@@ -1,0 +1,188 @@
+#include "graph/edit.h"
+
+#include "core/sort.h"
+#include "core/text.h"
+
+npr_editor npr_begin_editing(npr_call *call, npr_dag *graph) {
+    npr_editor editor = {.call = call, .graph = graph, .op_room = graph->op_count, .tensor_room = graph->tensor_count};
+    for (size_t op = 0; op < graph->op_count; op++) {
+        *NPR_PUSH(call, editor.places) = (npr_op_place){.beside = op};
+        npr_names_add(call, &editor.op_names, npr_key(graph->ops[op].name));
+        *NPR_PUSH(call, editor.name_holders) = op;
+    }
+    for (size_t t = 0; t < graph->tensor_count; t++)
+        npr_names_add(call, &editor.tensor_names, npr_key(graph->tensors[t].name));
+    return editor;
+}
+
+static const char *unique_name(npr_editor *editor, npr_names *names, const char *wanted) {
+    const char *name = wanted;
+    while (!npr_names_add_new(editor->call, names, npr_key(name)))
+        name = npr_format(editor->call, "%s.%zu", wanted, ++editor->renamed);
+    return name;
+}
+
+size_t npr_add_tensor(npr_editor *editor, npr_tensor tensor) {
+    npr_dag *graph = editor->graph;
+    if (graph->tensor_count == editor->tensor_room) {
+        size_t room = editor->tensor_room;
+        size_t needed = graph->tensor_count + 1;
+        graph->infos = npr_grow(editor->call, graph->infos, &room, needed, sizeof *graph->infos);
+        graph->tensors = npr_grow(editor->call, graph->tensors, &editor->tensor_room, needed, sizeof *graph->tensors);
+    }
+    tensor.name = unique_name(editor, &editor->tensor_names, tensor.name);
+    graph->infos[graph->tensor_count] = npr_measure_tensor(editor->call, &tensor);
+    graph->tensors[graph->tensor_count] = tensor;
+    return graph->tensor_count++;
+}
+
+static void link_op(npr_editor *editor, size_t id) {
+    const npr_op *op = &editor->graph->ops[id];
+    for (size_t i = 0; i < npr_operand_count(op); i++) {
+        if (npr_operand_at(op, i) == NPR_ABSENT)
+            continue;
+        npr_tensor_info *info = &editor->graph->infos[npr_operand_at(op, i)];
+        if (i >= op->inputs.count)
+            info->writer = id;
+        else if (info->readers.count == 0 || info->readers.items[info->readers.count - 1] != id)
+            *NPR_PUSH(editor->call, info->readers) = id;
+    }
+}
+
+/* Edits mostly go through the graph from its start, so the reader is found, and taken out, at the front. */
+static void drop_reader(npr_index_list *readers, size_t op) {
+    size_t at = 0;
+    while (at < readers->count && readers->items[at] != op)
+        at++;
+    if (at == readers->count)
+        return;
+    readers->items[at] = readers->items[0];
+    *readers = (npr_index_list){readers->items + 1, readers->count - 1, readers->capacity - 1};
+}
+
+static void unlink_op(npr_editor *editor, size_t id) {
+    const npr_op *op = &editor->graph->ops[id];
+    for (size_t i = 0; i < npr_operand_count(op); i++) {
+        if (npr_operand_at(op, i) == NPR_ABSENT)
+            continue;
+        npr_tensor_info *info = &editor->graph->infos[npr_operand_at(op, i)];
+        if (i >= op->inputs.count)
+            info->writer = NPR_ABSENT;
+        else
+            drop_reader(&info->readers, id);
+    }
+}
+
+/* A name that a removed op had is given again, so that an op can be replaced by one of its name. */
+static const char *op_name(npr_editor *editor, const char *wanted) {
+    size_t number = npr_names_find(&editor->op_names, npr_key(wanted));
+    if (number != NPR_ABSENT && editor->places.items[editor->name_holders.items[number]].removed) {
+        editor->name_holders.items[number] = editor->graph->op_count;
+        return wanted;
+    }
+    *NPR_PUSH(editor->call, editor->name_holders) = editor->graph->op_count;
+    return unique_name(editor, &editor->op_names, wanted);
+}
+
+size_t npr_add_op(npr_editor *editor, npr_op op, size_t beside) {
+    npr_dag *graph = editor->graph;
+    if (graph->op_count == editor->op_room)
+        graph->ops = npr_grow(editor->call, graph->ops, &editor->op_room, graph->op_count + 1, sizeof *graph->ops);
+    op.name = op_name(editor, op.name);
+    graph->ops[graph->op_count] = op;
+    *NPR_PUSH(editor->call, editor->places) = (npr_op_place){.beside = beside};
+    link_op(editor, graph->op_count);
+    return graph->op_count++;
+}
+
+void npr_remove_op(npr_editor *editor, size_t op) {
+    unlink_op(editor, op);
+    editor->places.items[op].removed = true;
+}
+
+static npr_indices with_other(npr_call *call, npr_indices operands, size_t tensor, size_t other) {
+    size_t *items = NPR_NEW_RAW(call, size_t, operands.count);
+    for (size_t i = 0; i < operands.count; i++)
+        items[i] = operands.items[i] == tensor ? other : operands.items[i];
+    return (npr_indices){items, operands.count};
+}
+
+void npr_replace_operand(npr_editor *editor, size_t op, size_t tensor, size_t other) {
+    npr_op *changed = &editor->graph->ops[op];
+    unlink_op(editor, op);
+    changed->inputs = with_other(editor->call, changed->inputs, tensor, other);
+    changed->outputs = with_other(editor->call, changed->outputs, tensor, other);
+    link_op(editor, op);
+}
+
+/* ---- Putting the ops in order ---- */
+
+typedef struct {
+    size_t op, next_input;
+} visit;
+
+typedef struct {
+    const npr_editor *editor;
+    npr_op *ops;
+    size_t count;
+    size_t *positions;
+    bool *reached;
+    NPR_LIST(visit) path;
+} ordering;
+
+static void reach(ordering *o, size_t op) {
+    if (o->reached[op] && o->positions[op] == NPR_ABSENT)
+        npr_fail(o->editor->call, NPR_BAD_RULES, "op \"%.200s\" now needs its own result: the graph has a cycle",
+                 o->editor->graph->ops[op].name);
+    if (!o->reached[op])
+        *NPR_PUSH(o->editor->call, o->path) = (visit){.op = op};
+    o->reached[op] = true;
+}
+
+/* Lists the op, after whatever it needs that is not yet listed. */
+static void list_op(ordering *o, size_t wanted) {
+    const npr_dag *graph = o->editor->graph;
+    reach(o, wanted);
+    while (o->path.count > 0) {
+        visit *top = &o->path.items[o->path.count - 1];
+        const npr_op *op = &graph->ops[top->op];
+        if (top->next_input == op->inputs.count) {
+            o->positions[top->op] = o->count;
+            o->ops[o->count++] = *op;
+            o->path.count--;
+            continue;
+        }
+        size_t input = op->inputs.items[top->next_input++];
+        if (input != NPR_ABSENT && graph->infos[input].writer != NPR_ABSENT)
+            reach(o, graph->infos[input].writer);
+    }
+}
+
+const size_t *npr_end_editing(npr_editor *editor) {
+    npr_call *call = editor->call;
+    npr_dag *graph = editor->graph;
+    ordering o = {.editor = editor,
+                  .ops = NPR_NEW_RAW(call, npr_op, graph->op_count),
+                  .positions = NPR_NEW_RAW(call, size_t, graph->op_count),
+                  .reached = NPR_NEW(call, bool, graph->op_count)};
+    npr_keyed *wanted = NPR_NEW_RAW(call, npr_keyed, graph->op_count);
+    for (size_t op = 0; op < graph->op_count; op++) {
+        wanted[op] = (npr_keyed){(int64_t)editor->places.items[op].beside, op};
+        o.positions[op] = NPR_ABSENT;
+    }
+    npr_sort(call, wanted, graph->op_count);
+    for (size_t i = 0; i < graph->op_count; i++)
+        if (!editor->places.items[wanted[i].index].removed)
+            list_op(&o, wanted[i].index);
+
+    graph->request->ops = graph->ops = o.ops;
+    graph->request->op_count = graph->op_count = o.count;
+    graph->request->tensors = graph->tensors;
+    graph->request->tensor_count = graph->tensor_count;
+    graph->edited = true;
+    npr_check_graph(call, graph);
+    for (npr_tensor_info *info = graph->infos; info < graph->infos + graph->tensor_count; info++)
+        info->removed =
+            info->writer == NPR_ABSENT && info->readers.count == 0 && !info->graph_input && !info->graph_output;
+    return o.positions;
+}

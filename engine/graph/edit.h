@@ -1,0 +1,38 @@
+/* Changes a graph. Meanwhile ops keep their positions, new ones come last, and each tensor's writer and readers stay
+ * true. At the end the ops are put in order, and the graph is checked again. */
+#pragma once
+
+#include "core/names.h"
+#include "graph/dag.h"
+
+/* Where an op stands while the graph is edited. */
+typedef struct npr_op_place {
+    size_t beside; /* the position, before any edit, that it is to have as nearly as its operands allow */
+    bool removed;
+} npr_op_place;
+
+typedef struct npr_editor {
+    npr_call *call;
+    npr_dag *graph;
+    NPR_LIST(npr_op_place) places; /* by op */
+    size_t op_room, tensor_room;
+    npr_names op_names, tensor_names;
+    npr_index_list name_holders; /* for each of `op_names`, the latest op to have it */
+    size_t renamed;              /* names that were taken */
+} npr_editor;
+
+npr_editor npr_begin_editing(npr_call *call, npr_dag *graph);
+
+/* These take over what the tensor or the op points to, and give its id. A name that is taken gains a number.
+ * An op's outputs must have no writer. */
+size_t npr_add_tensor(npr_editor *editor, npr_tensor tensor);
+size_t npr_add_op(npr_editor *editor, npr_op op, size_t beside);
+
+/* Frees the op's name too. */
+void npr_remove_op(npr_editor *editor, size_t op);
+
+/* Has the op read or write `other` wherever it did `tensor`. */
+void npr_replace_operand(npr_editor *editor, size_t op, size_t tensor, size_t other);
+
+/* Gives the position that each op now has, or NPR_ABSENT. Fails if ops need each other in a circle. */
+const size_t *npr_end_editing(npr_editor *editor);
