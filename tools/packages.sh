@@ -4,7 +4,8 @@
 BUILD_PACKAGES=(gcc libc6-dev make cmake pkg-config liblua5.4-dev lua-lpeg-dev libjansson-dev libxxhash-dev libcsv-dev)
 DEMO_PACKAGES=(python3-onnx python3-numpy)
 TEST_PACKAGES=("${DEMO_PACKAGES[@]}" libcmocka-dev lua5.4 lua-busted g++ clang git file dpkg-dev man-db
-  chromium chromium-driver firefox-esr python3-pytest python3-pytest-xdist python3-jsonschema libonnx-testdata)
+  chromium chromium-driver firefox-esr python3-pytest python3-pytest-xdist python3-jsonschema libonnx-testdata
+  gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm)
 # mypy reads the types of the libraries that the code imports.
 LINT_PACKAGES=("${DEMO_PACKAGES[@]}" clang-format clang-tidy lua-check shellcheck flake8 mypy)
 
