@@ -4,6 +4,7 @@ test_onnx.py goes through the program, and the other tests call the importer her
 import gc
 import importlib
 import json
+import os
 import sys
 
 import pytest
@@ -103,6 +104,15 @@ def import_here(path, *options):
         return model.import_model(arguments.parse_arguments([*options, "--", str(path)]))
     finally:
         gc.enable()
+
+
+def image(path, offsets, size):
+    with open("image", "w+b") as file:
+        file.seek(size)
+        file.write(b"".join(b"%d %s\0" % (offset, name.encode()) for name, offset in offsets.items()))
+        file.flush()
+        assert import_here(path, f"--image={os.dup(file.fileno())},{size}") == ("", [])
+    return np.memmap("image", "uint8", "r", shape=size)
 
 
 class Imported:

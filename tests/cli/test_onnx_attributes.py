@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from conftest import compile_graph
 from onnx_models import (BOOL, FLOAT, INT32, INT64, MODELS, Imported, array, branching, external, function, helper,
                          info, ints, node, np, onnx, real, save, scalar)
 
@@ -38,12 +39,13 @@ def test_every_kind_of_attribute_is_valid_json():
     (18, node("Slice", "x zero two none none", "y"), {"starts": [0], "ends": [2]}),
     (9, node("Slice", "x", "y", starts=[1], ends=[3], axes=[1]), {"starts": [1], "ends": [3], "axes": [1]}),
     (18, node("Pad", "x pair fill one", "y"), {"pads": [1, 2], "axes": [1]}),
+    (18, node("Pad", "x none - none", "y"), {"pads": [], "axes": []}),
     (11, node("Pad", "x four", "y", mode="edge"), {"pads": [0, 1, 2, 0], "mode": "edge"}),
     (2, node("Pad", "x", "y", pads=[0, 1, 2, 0], value=0.0), {"pads": [0, 1, 2, 0]}),
     (2, node("Pad", "x", "y", pads=[0, 1, 2, 0], value=1.5), {"pads": [0, 1, 2, 0], "value": 1.5}),
     (1, node("Pad", "x", "y", paddings=[0, 0, 2, 0]), {"paddings": [0, 0, 2, 0], "pads": [0, 0, 2, 0]}),
     (6, node("Tile", "x pair", "y"), {"repeats": [1, 2]}),
-    (1, node("Tile", "x twice along", "y"), {"repeats": [1, 2]}),
+    (1, node("Tile", "x twice along", "y"), {"repeats": [1, 2], "opset": 1}),
     (18, node("Gather", "x grid", "y"), {"indices": [0, -1, 2, 1], "axis": 0}),
     (18, node("Gather", "x third", "y", axis=-1), {"indices": [2], "axis": -1}),
     (18, node("Gather", "x end", "y"), {"axis": 0}),
@@ -66,6 +68,22 @@ def test_operands_and_defaults(opset, one, expected):
 @pytest.mark.parametrize("operands", ["x k two", "x zero k", "x zero two k", "x zero two zero k", "x zero two absent"])
 def test_one_unknown_operand_leaves_out_all(operands):
     assert attrs_of(node("Slice", operands, "y", starts=[0]), outputs=[info("y", [2, 6])]) == {}
+
+
+def test_floats_stay_floats():
+    attrs = attrs_of(node("Odd", "x", "y", domain="acme", one=1.0, zero=-0.0, large=1e20, both=[2.0, 0.5]),
+                     outputs=[info("y", [1])])
+    assert repr(attrs) == repr({"both": [2.0, 0.5], "large": 1e20, "one": 1.0, "zero": -0.0})
+
+
+@pytest.mark.parametrize("number, name", [
+    (17, "float8_e4m3fn"), (18, "float8_e4m3fnuz"), (19, "float8_e5m2"), (20, "float8_e5m2fnuz"), (21, "uint4"),
+    (22, "int4"), (23, "float4_e2m1"), (24, "float8_e8m0"), (25, "uint2"), (26, "int2"),
+])
+def test_narrow_types_keep_their_names(number, name):
+    result = Imported(save([node("Cast", "x", "y", to=FLOAT)], [info("x", [8], number)], opset=25))
+    assert result.tensors["x"]["dtype"] == name
+    compile_graph(result.graph)
 
 
 def test_a_pad_keeps_negative_zero():

@@ -6,8 +6,8 @@ import random
 
 import pytest
 from conftest import compile_graph
-from onnx_models import (BOOL, FLOAT, INT64, Imported, array, bounds, branching, info, ints, node, np, refusal, save,
-                         scalar)
+from onnx_models import (BOOL, FLOAT, INT64, Imported, array, bounds, branching, external, info, ints, node, np,
+                         refusal, save, scalar)
 
 CONSTANTS = [ints("zero", 0), ints("one", 1), ints("two", 2), ints("five", 5), ints("rest", -1), ints("minus3", -3),
              ints("end", 2**63 - 1), scalar("first", 0), scalar("step", 1), array("w", np.zeros((12, 5))),
@@ -119,6 +119,47 @@ def test_a_declaration_does_not_lower_what_a_selection_may_find(size):
 def test_the_name_of_an_inputs_dimension_bounds_nothing(one, shape):
     message = refusal(model([one], [info("y", shape, 0)]), "--dim=n=8")
     assert "known only at run time" in message and "--shape y=" in message
+
+
+@pytest.mark.parametrize("one, declared, expected", [
+    (node("TopK", "x k", "y i"), [8, 4, 1], [8, 4, "<=3"]),
+    (node("Slice", "x zero k one", "y"), [8, 1, 3], [8, "<=4", 3]),
+    (node("Split", "x ks", "y z"), [1, 4, 3], ["<=8", 4, 3]),
+    (node("ReduceSum", "x k", "y"), [1, 4, 3], ["<=8", "<=4", "<=3"]),
+    (node("ReduceSum", "x k", "y", keepdims=0), [4, 3], ["<=8", "<=4"]),
+], ids=lambda value: getattr(value, "op_type", ""))
+def test_a_declaration_does_not_lower_what_an_op_may_keep(one, declared, expected):
+    assert bounded_axes([one], outputs=[info("y", declared)]) == expected
+
+
+@pytest.mark.parametrize("one, stale, fresh", [
+    (node("Expand", "column ks", "y"), [1, 4], [8, 4]), (node("Tile", "column ks", "y"), [12, 4], [16, 4]),
+    (node("Pad", "column pads", "y"), [3, 3], [10, 3]), (node("Resize", "column - - ks", "y"), [1, 4], [8, 4]),
+    (node("Unsqueeze", "column k", "y"), [1, 1, 1], [8, 1, 1]), (node("Squeeze", "column k", "y"), [1], [8]),
+    (node("Reshape", "column absent", "y"), [1, 1], [2, 4]),
+], ids=lambda value: getattr(value, "op_type", ""))
+def test_a_declaration_that_the_inputs_contradict_is_no_bound(one, stale, fresh):
+    def declaring(shape):
+        inputs = [info("column", ["n", 1]), info("pads", [4], INT64), *INPUTS[3:5]]
+        return save([one], inputs, [info("y", shape)], [external("absent", [2], INT64)], 18)
+
+    message = refusal(declaring(stale), "--dim=n=8")
+    assert "is for other inputs" in message and "--shape y=" in message
+    assert Imported(declaring(fresh), "--dim=n=8").shapes("y") == [fresh]
+
+
+def test_after_a_wrong_declaration_the_next_is_not_trusted():
+    nodes = [node("Relu", "x", "a"), node("Neg", "a", "b"), node("Mystery", "b", "y", domain="acme")]
+    path = save(nodes, INPUTS, [info("y", [1, 12])], value_info=[info("a", [1, 4, 3])])
+    assert "is for other inputs" in refusal(path, "--dim=n=8")
+    assert Imported(path, "--dim=n=1").shapes("y") == [[1, 12]]
+
+
+def test_an_unknown_op_is_not_exact_for_naming_an_inputs_dimension():
+    unknown = [node("Mystery", "x", "y", domain="acme")]
+    assert bounded_axes(unknown, outputs=[info("y", ["n", 5])]) == ["<=8", 5]
+    assert bounded_axes(unknown, "--shape=y=8x5", outputs=[info("y", ["n", 5])]) == [8, 5]
+    assert bounded_axes(unknown, "--dim=own=2", outputs=[info("y", ["own", 5])]) == [2, 5]
 
 
 def test_a_reshape_at_run_time_keeps_its_count():

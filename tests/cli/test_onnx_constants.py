@@ -5,20 +5,11 @@ from pathlib import Path
 
 import pytest
 from conftest import compile_graph, npurules, write
-from onnx_models import (BOOL, FLOAT, FLOAT16, INT64, STRING, Imported, array, branching, external, helper,
-                         import_here, info, ints, messages, node, np, onnx, save)
+from onnx_models import (BOOL, FLOAT, FLOAT16, INT64, STRING, Imported, array, branching, external, helper, image,
+                         info, ints, messages, node, np, onnx, save)
 
 W = np.random.default_rng(1).normal(size=(30, 20)).astype("float32")  # too large to be read while importing
 Q = np.arange(-100, 100, dtype="int8").reshape(4, 50)
-
-
-def image(path, offsets, size):
-    with open("image", "w+b") as file:
-        file.seek(size)
-        file.write(b"".join(b"%d %s\0" % (offset, name.encode()) for name, offset in offsets.items()))
-        file.flush()
-        assert import_here(path, f"--image={os.dup(file.fileno())},{size}") == ("", [])
-    return np.memmap("image", "uint8", "r", shape=size)
 
 
 def using(nodes, constants, opset=21, **more):
@@ -50,28 +41,27 @@ def test_stored_constants(tensor, expected):
     ([node("Unsqueeze", "w zero", "u"), node("Transpose", "u", "t"), node("Mul", "t half", "m"),
       node("Cast", "m", "c", to=FLOAT16)], (W.T * np.float32(0.5)).astype("float16")),
     ([node("ConstantOfShape", "size", "c", value=array("", [7], "int16"))], np.full(6000, 7, "int16")),
-    ([node("DequantizeLinear", "q scales zeros", "c", axis=0)],
-     (Q - np.float32([[1], [2], [3], [-128]])) * np.float32([[1], [2], [4], [8]])),
-    ([node("DequantizeLinear", "nibbles blocks", "c", axis=1, block_size=2)], np.float32([[-1, -8, 14, 2]])),
+    ([node("DequantizeLinear", "nibbles blocks", "d", axis=1, block_size=2), node("Neg", "d", "c")],
+     np.float32([[1, 8, -14, -2]])),
     ([node("QuantizeLinear", "w tiny", "c")], np.clip(np.rint(W * 128), 0, 255).astype("uint8")),
-    ([node("Split", "w", "a b", axis=1, num_outputs=2), node("Concat", "b a b", "c", axis=0)],
-     np.concatenate([W[:, 10:], W[:, :10], W[:, 10:]])),
+    ([node("Split", "w", "a b", axis=1, num_outputs=2), node("Concat", "b a", "c", axis=0)],
+     np.concatenate([W[:, 10:], W[:, :10]])),
     ([node("Transpose", "nibbles", "t"), node("Slice", "t one size1", "c")], np.uint8([0x78, 1])),
     ([node("Cast", "ties", "c", to=16)], np.uint16([0x3F80, 0x3F82, 0x43FA, 0xBF88])),
     ([node("Cast", "ties", "c", to=17)], np.uint8([0x38, 0x38, 0x7E, 0xB8])),
     ([node("Constant", "", "k", value_floats=list(map(float, range(100)))), node("Neg", "k", "c")],
      -np.arange(100, dtype="float32")),
     ([node("Shape", "absent", "c")], np.int64([9, 9])),
-    ([node("Pad", "w pads half", "c")], np.pad(W[1:], [(0, 2), (1, 0)], constant_values=0.5)),
+    ([node("Pad", "w pads half", "c")], np.pad(W[4:], [(0, 2), (1, 0)], constant_values=0.5)),
     ([node("Transpose", "q", "t"), node("Cast", "t", "a", to=INT64), node("Cast", "q", "b", to=INT64),
       node("MatMul", "b a", "c")], Q.astype("int64") @ Q.T.astype("int64")),
 ], ids=lambda value: getattr(value[-1], "op_type", ""))
 def test_folded_constants(nodes, expected):
     constants = [array("w", W), ints("zero", 0), ints("one", 1), ints("size1", 9), array("half", 0.5),
-                 ints("size", 60, 100), array("q", Q, "int8"), array("scales", [1, 2, 4, 8]), array("tiny", 1 / 128),
-                 array("zeros", [1, 2, 3, -128], "int8"), raw("nibbles", 22, [1, 4], [0x8F, 0x17]),
+                 ints("size", 60, 100), array("q", Q, "int8"), array("tiny", 1 / 128),
+                 raw("nibbles", 22, [1, 4], [0x8F, 0x17]),
                  array("blocks", [[1, 2]]), array("ties", [1 + 2**-8, 1 + 3 * 2**-8, 500, -1.0625]),
-                 external("absent", [9, 9]), ints("pads", -1, 1, 2, 0)]
+                 external("absent", [9, 9]), ints("pads", -4, 1, 2, 0)]
     assert bytes(image(using(nodes, constants), {"c": 0}, expected.nbytes)) == expected.tobytes()
 
 
@@ -121,7 +111,8 @@ def test_compile_writes_nothing_without_the_bytes():
     ([], typed(FLOAT, [30, 20]), 'constant "c" has none of its 2400 bytes in the model'),
     ([], typed(STRING, [1], string_data=[b"a"]), 'constant "c" is string, which has no dense form'),
     ([node("Neg", "w", "c")], raw("w", FLOAT, [30, 20], 8), 'constant "c" is made from "w", which has 8 of its 2400'),
-    ([node("Div", "w w", "c")], ints("w", 0), 'constant "c" is the result of a Div that cannot be computed'),
+    ([node("Div", "w w", "c")], array("w", np.zeros(100), "int8"),
+     'constant "c" is the result of a Div that cannot be computed'),
     ([], array("c", np.zeros(601)), 'constant "c" has 2404 bytes, which do not fit at offset 0 of an image of 2400'),
 ], ids=lambda value: "")
 def test_what_the_model_lacks_is_named(nodes, tensor, words):

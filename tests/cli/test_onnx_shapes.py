@@ -5,7 +5,8 @@ from onnx_models import INT32, Imported, array, helper, info, node, np, save
 
 # Inputs are "TYPE:SHAPE" with float32 as the default, "-" for an absent one, or an array for a constant.
 # Outputs are the same, with "<" before a bounded one.
-TYPES = {"": "float32", "u8": "uint8", "i8": "int8", "i32": "int32", "i64": "int64", "b": "bool", "f16": "float16"}
+TYPES = {"": "float32", "u8": "uint8", "i8": "int8", "i32": "int32", "i64": "int64", "b": "bool", "f16": "float16",
+         "i16": "int16"}
 HEADS = {"num_heads": 2}
 GROUPS = {"num_heads": 4, "kv_num_heads": 2}
 
@@ -42,6 +43,8 @@ STANDARD = [
     ("PRelu", ["1x4", "3x1"], {}, ["3x4"]),
     ("Transpose", [""], {}, [""]),
     ("MaxPool", ["1x1x9x9"], {"kernel_shape": [3, 3], "auto_pad": "VALID", "pads": [1, 1, 1, 1]}, ["1x1x7x7"]),
+    ("Pad", ["2x3", i64(), "-", i64()], {}, ["2x3"]),
+    ("Expand", ["8x3", "i64:2"], {}, ["8x3"]),
     ("Where", ["b:3x1", "i64:1x4", "i64:"], {}, ["i64:3x4"]),
 ]
 MICROSOFT = [
@@ -85,9 +88,19 @@ MICROSOFT = [
     ("QLinearWhere", ["b:3x1", "u8:1x4", "", "u8:", "u8:1x4", "", "u8:", "", "u8:"], {}, ["u8:3x4"]),
     ("NhwcMaxPool", ["u8:1x8x6x3"], {"kernel_shape": [2, 2], "strides": [2, 2]}, ["u8:1x4x3x3"]),
     ("TransposeMatMul", ["2x4x3", "2x4x5"], {"transA": 1}, ["2x3x5"]),
+    ("Range", [np.int32(0), np.int32(5)], {}, ["i32:5"]),
+    ("Range", [f32(9), f32(0), f32(-2)], {}, ["5"]),
+    ("GatherND", ["2x3x4", "i64:5x2"], {}, ["5x4"]),
+    ("GridSample", ["1x2x4x4", "1x3x5x2"], {}, ["1x2x3x5"]),
+    ("UnfoldTensor", ["2x9"], {"size": 4, "step": 2}, ["2x3x4"]),
+    ("MaxpoolWithMask", ["1x1x8x8", "i32:1x1x8x8"], {"kernel_shape": [2, 2], "strides": [2, 2]}, ["1x1x4x4"]),
+    ("CDist", ["2x3", "5x3"], {"metric": "euclidean"}, ["2x5"]),
+    ("MurmurHash3", ["i32:3"], {"positive": 0}, ["i32:3"]),
+    ("MatMulInteger16", ["i16:2x3", "i16:3x5"], {}, ["i32:2x5"]),
     ("Unique", ["6"], {}, ["<6", "i64:6", "<i64:6"]),
 ]
-WITHOUT_CPU_KERNEL = [
+NOT_RUN = [  # ONNX Runtime has no kernel on the CPU for these, or crashes on an axis in raw_data
+    ("ExpandDims", ["2x3", np.int32(-1)], {}, ["2x3x1"]),
     ("Attention", ["1x1x32", "32x96", "96", "-", "2x1x2x9x16", "-", "i32:1"], HEADS | {"past_present_share_buffer": 1},
      ["1x1x32", "2x1x2x9x16"]),
     ("MultiHeadAttention", ["2x3x2x3x16"], HEADS, ["2x3x32"]),
@@ -124,7 +137,8 @@ def build(domain, op, inputs, attributes, outputs, typed=False):
     expected = {name: (*parsed(x), x.startswith("<")) for name, x in zip(written, outputs) if x != "-"}
     path = save([node(op, " ".join(names), " ".join(written), domain=domain, **attributes)],
                 [info(name, x.shape, number_of(x.dtype)) for name, x in feed.items()],
-                [info(name, None, number_of(x[0])) if typed else name for name, x in expected.items()], constants)
+                [info(name, None, number_of(x[0])) if typed else name for name, x in expected.items()], constants,
+                opset=18)
     return path, feed, expected
 
 
@@ -133,7 +147,7 @@ def cases(*tables):
                                             for case in table], ids=lambda case: case[1])
 
 
-@cases(STANDARD, MICROSOFT, WITHOUT_CPU_KERNEL)
+@cases(STANDARD, MICROSOFT, NOT_RUN)
 def test_shapes(case):
     path, _, expected = build(*case)
     tensors = Imported(path).tensors
@@ -148,6 +162,18 @@ def test_onnx_runtime_agrees(case):
     for result, (dtype, shape, bounded) in zip(runtime.InferenceSession(path).run(None, feed), expected.values()):
         assert result.dtype == dtype and result.ndim == len(shape)
         assert all(real <= planned if bounded else real == planned for real, planned in zip(result.shape, shape))
+
+
+@pytest.mark.parametrize("domain", ["qonnx.custom_op.general", "finn.custom_op.general", "onnx.brevitas"])
+def test_qonnx(domain):
+    nodes = [node("Quant", "x scale zero bits", "a", domain=domain),
+             node("BipolarQuant", "a scale", "b", domain=domain),
+             node("Trunc", "b scale zero bits bits", "c", domain=domain),
+             node("QuantAvgPool2d", "c", "d", domain=domain, kernel=3, stride=2),
+             node("MultiThreshold", "d scale", "y", domain=domain)]
+    constants = [array("scale", np.ones((4, 1, 1))), array("zero", 0), array("bits", 4)]
+    result = Imported(save(nodes, [info("x", [1, 4, 7, 5])], constants=constants))
+    assert result.shapes("c y") == [[1, 4, 7, 5], [1, 4, 3, 2]] and not result.bounded and not result.warnings
 
 
 def test_a_cache_that_is_declared_as_long_as_the_old_one_stays_exact():

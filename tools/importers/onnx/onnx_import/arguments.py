@@ -16,6 +16,7 @@ class Arguments:
     model: str
     dims: dict[str, int]
     shapes: dict[str, tuple[int, ...]]
+    dtypes: dict[str, str]  # for those of the shapes that name one
     reserved: frozenset[str] = frozenset()  # the op types to which the shipped rules give a meaning
     image: Optional[tuple[int, int]] = None  # a file descriptor and a size; see image.py
 
@@ -31,6 +32,7 @@ def parse_arguments(words: Sequence[str]) -> Arguments:
     if len(words) < 2 or words[-2] != "--":
         raise Misuse("usage: importer [--dim=NAME=N]... [--shape=INPUT=1x2]... -- MODEL")
     given: dict[str, dict[str, tuple[int, ...]]] = {option: {} for option in FORMS}
+    dtypes = {}
     own = {"--reserved": "", "--image": ""}  # from the program, not from its user
     for word in words[:-2]:
         option, _, binding = word.partition("=")
@@ -40,11 +42,13 @@ def parse_arguments(words: Sequence[str]) -> Arguments:
         if option not in FORMS:
             raise Misuse(f"unknown option {quoted(option)}")
         name, _, text = binding.rpartition("=")  # a name may hold "=", a size may not
+        if option == "--shape" and ":" in text:
+            dtypes[name], _, text = text.partition(":")
         sizes = _sizes(text)
         if not name or sizes is None or option == "--dim" and len(sizes) != 1:
             raise Misuse(f"{option} takes {FORMS[option]}, with whole numbers below 2^63, not {quoted(binding)}")
         if given[option].setdefault(name, sizes) != sizes:
             raise Misuse(f"{option} gives {quoted(name)} two different values")
     file, _, size = own["--image"].partition(",")
-    return Arguments(words[-1], {name: sizes[0] for name, sizes in given["--dim"].items()}, given["--shape"],
-                     frozenset(own["--reserved"].split(",")), (int(file), int(size)) if file else None)
+    return Arguments(words[-1], {name: sizes[0] for name, sizes in given["--dim"].items()}, given["--shape"], dtypes,
+                     reserved=frozenset(own["--reserved"].split(",")), image=(int(file), int(size)) if file else None)

@@ -49,14 +49,26 @@ class Call:
             raise Refusal(f"lacks its attribute {name}")
         return self.get(name)
 
+    def element_type(self, name: str) -> int:
+        """An attribute that is a type's number, or its name in the first operator sets."""
+        given = self.required(name)
+        return int(onnx.TensorProto.DataType.Value(given.decode()) if isinstance(given, bytes) else given)
+
     def integers(self, name: str, index: int) -> list[int]:
         """A list that was an attribute in early operator sets and is an input in later ones. Empty if absent."""
-        return [int(n) for n in (self.value(index).flat if self.optional(index) else self.get(name, ()))]
+        tensor = self.optional(index)
+        if tensor is None:
+            return [int(n) for n in self.get(name, ())]
+        return [int(n) for n in self.value(index).flat] if tensor.count else []
 
     def sizes(self, name: str, index: int) -> list[int]:
         """The same, for a rule that can do with Bounds."""
         tensor = self.optional(index)
         return list(tensor.limits.flat) if tensor and tensor.limits is not None else self.integers(name, index)
+
+    def has_sizes(self, index: int) -> bool:
+        """Whether sizes() can read an input."""
+        return self.input(index).value is not None or self.input(index).limits is not None
 
     def at_run_time(self, index: int) -> bool:
         """Whether an input is present, and nothing can be known of its value."""

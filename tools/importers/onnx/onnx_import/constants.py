@@ -13,6 +13,7 @@ from .calls import Call
 from .encoding import decode
 from .graphs import Proto, text
 from .messages import Refusal, quoted, shape_text
+from .ops import Op
 from .tensors import DTYPES, FLOAT32, INT64, STRING, Array, Json, Name, Shape, Source, Tensor, byte_size, dtype_name
 
 MAX_INTEGERS = 4096  # shapes have few elements, but the index ranges that they are cut from have more
@@ -48,6 +49,7 @@ class Stored(Source):
 class Folded(Source):
     call: Call
     index: int  # of the output
+    op: Op  # what the node would be if it ran
 
 
 def is_small(dtype: int, shape: Shape) -> bool:

@@ -112,8 +112,7 @@ def _shape(known: Partial) -> Shape:
 
 
 def _trip_limit(site: Site) -> Optional[int]:
-    limit = site.call.optional(0)
-    if not limit or limit.value is None and limit.limits is None:
+    if not site.call.optional(0) or not site.call.has_sizes(0):
         return None
     trips = site.call.sizes("M", 0)[0]
     return greatest(trips, 0) if trips < ENDLESS else None

@@ -17,6 +17,13 @@ def shape_flag(name: str, shape: Optional[Sequence[object]]) -> str:
     return flag("shape", name, sizes)
 
 
+def _dtype_named(name: str) -> int:
+    numbers = {dtype.name: number for number, dtype in DTYPES.items()}
+    if name not in numbers:
+        raise Refusal(f"--shape: ONNX has no element type {quoted(name)}" + nearest(name, numbers, list(numbers)))
+    return numbers[name]
+
+
 def _names(declarations: Sequence[Declared]) -> list[str]:
     return list(dict.fromkeys(dim for stated in declarations for dim in stated.shape or () if isinstance(dim, str)))
 
@@ -24,7 +31,8 @@ def _names(declarations: Sequence[Declared]) -> list[str]:
 class Dimensions:
     def __init__(self, arguments: Arguments, main: Graph, functions: Sequence[Graph]) -> None:
         self.shapes = arguments.shapes
-        self.declared = {name: main.declared[name] for name in main.inputs if name not in main.initializers}
+        self.declared = {name: main.declared[name] for name in main.inputs
+                         if name not in main.initializers or name in self.shapes}
         self.written = {name for graph in main.nested() for node in graph.nodes for name in node.outputs}
         self._check_names(arguments, main, functions)
         implied: dict[str, set[int]] = {}
@@ -40,7 +48,8 @@ class Dimensions:
         self.evaluated: dict[str, Optional[int]] = {}
         self.of_inputs = {word for name in _names(list(self.declared.values())) for word in (name, *variables(name))}
         self.private = {dim: size for dim, size in arguments.dims.items() if dim not in self.of_inputs}
-        self.dtypes: dict[str, int] = {}  # of the tensors whose guessed types proved wrong
+        self.dtypes = {name: _dtype_named(text) for name, text in arguments.dtypes.items()}  # and see guesses.py
+        self.guessed: list[str] = []
 
     def _check_names(self, arguments: Arguments, main: Graph, functions: Sequence[Graph]) -> None:
         graphs = [graph for top in (main, *functions) for graph in top.nested()]
@@ -52,7 +61,7 @@ class Dimensions:
                 raise Refusal(f"--dim: the model has no dimension {quoted(name)}"
                               + (hint or "; none has a name, so use --shape INPUT=SIZES for any that is open"))
         for name in self.shapes:
-            if name in main.initializers:
+            if name in main.initializers and name not in main.inputs:
                 raise Refusal(f"--shape: {quoted(name)} has an initializer, so it is a constant with a fixed shape")
             if name not in self.declared and name not in self.written:
                 raise Refusal(f"--shape: the model has no input {quoted(name)}"
@@ -104,6 +113,8 @@ class Dimensions:
                 raise Refusal(f"input {quoted(name)} is of {stated.kind} type; only tensors can be planned")
             if stated.dtype not in DTYPES:
                 raise Refusal(f"input {quoted(name)} is {dtype_name(stated.dtype)} of no known width")
+            if self.dtypes.get(name, stated.dtype) != stated.dtype:
+                raise Refusal(f"--shape cannot change the type of input {quoted(name)}, {dtype_name(stated.dtype)}")
             shape = self.shapes.get(name, self.bind(stated).shape)
             if shape is None:
                 problems[shape_flag(name, None)] = f"input {quoted(name)} has no declared shape"

@@ -15,7 +15,7 @@ from .bounds import between, either, greatest, identity, is_bound, least, lowest
 from .calls import Call, Unknown
 from .constants import is_small
 from .encoding import number_range, numpy_type
-from .shapes import reduced_axes
+from .shapes.arithmetic import reduced_axes
 from .tensors import BOOL, Array, Tensor
 
 # These only rearrange the elements of their first input; Concat does so for all.

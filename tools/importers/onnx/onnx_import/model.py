@@ -13,12 +13,14 @@ from .arguments import Arguments
 from .constants import folder_of
 from .dimensions import Dimensions
 from .graphs import Graph, Proto, check_inlined_size, read_functions, read_graph, read_opsets, text
-from .guesses import WrongGuess
+from .guesses import TypeFound
 from .image import write_image
-from .messages import Refusal, listed, quoted, shape_text
+from .messages import Refusal, flag, listed, quoted, shape_text
 from .names import Namer
+from .ops import Resolved
 from .scopes import Scope, finish
-from .tensors import STRING, Resolved, Tensor
+from .storage import without_growth
+from .tensors import STRING
 from .walker import Walker
 from .writer import graph_json
 
@@ -49,27 +51,22 @@ def _load(path: str) -> Proto:
     return model
 
 
-def _all_tensors(graph: Resolved) -> Iterator[Tensor]:
-    yield from graph.tensors()
-    for op in graph.ops:
-        for body in op.bodies.values():
-            yield from _all_tensors(body)
-
-
 def _surprises(model: Proto, graph: Graph, resolved: Resolved) -> Iterator[str]:
     """What is planned as the file says, although that is rarely what its user wants."""
     for tensor in resolved.inputs:
         if tensor.shape[:1] == (0,) or 0 in tensor.shape and 0 in (graph.declared[tensor.name.text].shape or ()):
             yield (f"input {quoted(tensor.name.text)} has the shape {shape_text(tensor.shape)}, so it is empty and "
                    "gets no memory; if 0 stands for an open size, such as the batch, give it with --shape or --dim")
-    strings = [quoted(x.name.text) for x in dict.fromkeys(_all_tensors(resolved)) if x.dtype == STRING]
+    tensors = dict.fromkeys(x for inner in resolved.nested() for x in inner.tensors())
+    strings = [quoted(x.name.text) for x in tensors if x.dtype == STRING]
     if strings:
         yield f"string tensors are planned as fixed-size handles, without room for their text: {listed(strings)}"
     # Before version 4 of the format, every initializer had to be listed as an input.
-    defaults = [quoted(name) for name in graph.inputs if name in graph.initializers and model.ir_version >= 4]
-    if defaults:
+    given = {x.name.text for x in resolved.inputs}
+    defaults = [quoted(name) for name in graph.inputs if name not in given]
+    if defaults and model.ir_version >= 4:
         yield ("inputs that have an initializer are planned as constants, so a caller cannot override them: "
-               + listed(defaults))
+               f"{listed(defaults)}; --shape makes one an input")
 
 
 def _resolve(model: Proto, graph: Graph, arguments: Arguments) -> tuple[Resolved, list[str]]:
@@ -84,12 +81,16 @@ def _resolve(model: Proto, graph: Graph, arguments: Arguments) -> tuple[Resolved
         try:
             walker.run(graph, scope)
             break
-        except WrongGuess as wrong:
-            dimensions.dtypes[wrong.name] = wrong.dtype
+        except TypeFound as found:
+            dimensions.dtypes[found.name] = found.dtype
+            dimensions.guessed.clear()
             dimensions.observed.clear()
     crashes.note_place("")
+    for name in dimensions.guessed:
+        example = flag("shape", name, "float32:" + "x".join(map(str, dimensions.shapes[name])))
+        raise Refusal(f"nothing tells the element type of {quoted(name)}; declare it, or give it as in {example}")
     outputs = finish(graph, scope, list(dict.fromkeys(graph.outputs)))
-    return Resolved(inputs, outputs, scope.ops), walker.context.warnings
+    return without_growth(Resolved(inputs, outputs, scope.ops)), walker.context.warnings
 
 
 def import_model(arguments: Arguments) -> tuple[str, list[str]]:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 
 from .graphs import Graph
-from .tensors import Claim, Name, Resolved, Tensor
+from .ops import Resolved
+from .tensors import Claim, Name, Tensor
 
 
 def _distinct(wanted: Sequence[Name], taken: Iterable[str], avoided: dict[Claim, Container[str]]) -> list[str]:

@@ -1,21 +1,20 @@
 """Settles the type of a node's output from what was inferred, what the file declares and what the user gave."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple, Optional
 
 import onnx
 
 from .bounds import between, is_bound, lowest
 from .calls import Call
+from .declarations import Sizes, differ, exact_part, is_credible
 from .dimensions import Dimensions, shape_flag
 from .graphs import Declared
-from .guesses import WrongGuess, guess_behind
+from .guesses import TypeFound, guess_behind
 from .messages import Impossible, Refusal, flag, listed, quoted, shape_text
-from .semantics import is_known
-from .tensors import DTYPES, Name, Partial, Shape, Tensor, byte_size, dtype_name
-
-Sizes = Optional[Sequence[Optional[int]]]
+from .semantics import is_known, shape_rule
+from .tensors import DTYPES, FLOAT32, Name, Partial, Shape, Tensor, byte_size, dtype_name
 
 
 class Target(NamedTuple):
@@ -25,15 +24,6 @@ class Target(NamedTuple):
 
 def _text(dtype: int, shape: Sizes) -> str:
     return f"{dtype_name(dtype)} {shape_text(shape)}"
-
-
-def _differ(a: Sizes, b: Sizes) -> bool:
-    return a is not None and b is not None and (len(a) != len(b) or any(
-        m != n and m is not None and n is not None for m, n in zip(a, b)))
-
-
-def _exact(shape: Sizes) -> Sizes:
-    return shape and [None if is_bound(size) else size for size in shape]
 
 
 def _cause(call: Call, inferred: Partial) -> str:
@@ -65,30 +55,50 @@ def _within(size: int, chosen: Optional[int], may_shrink: bool) -> int:
     return size if chosen is None or chosen == size or chosen < size and not may_shrink else between(0, chosen)
 
 
+def _limited(limit: int, chosen: Optional[int], declared: Optional[int], varies: bool) -> int:
+    """An open size that the op itself limits. A declaration may be of one run, so it does not lower the limit."""
+    if chosen is not None:
+        return limit if chosen < lowest(limit) else between(lowest(limit), chosen)
+    if varies or declared is None:
+        return limit
+    # A cache that is declared as long as the old one is updated in place.
+    return declared if declared == lowest(limit) else between(lowest(limit), max(declared, limit))
+
+
+def _declared_size(call: Call, inferred: Partial, dim: object, size: Optional[int]) -> Optional[int]:
+    """An open size that only the file tells of, as the number or name `dim`. Exporters reuse names."""
+    if size is None or isinstance(dim, int) and not inferred.varies:
+        return size
+    if inferred.varies:
+        is_checked = inferred.elements is not None  # the count will show if a name misleads
+        return between(0, size) if isinstance(dim, int) or is_checked else None
+    # With a rule, the size is fixed, and only the value of a constant was lacking.
+    return size if shape_rule(call) and not call.bounded else between(0, size)
+
+
 def _sizes(call: Call, inferred: Partial, given: Optional[Shape], stated: Declared, dimensions: Dimensions) -> Sizes:
-    """Fills the gaps of an inferred shape. A declaration that contradicts it cannot be trusted for the rest."""
+    """Fills the gaps of an inferred shape."""
     declared = dimensions.bind(stated, guess=True).shape
-    shape = next((x for x in (inferred.shape, given and [None] * len(given), declared and [None] * len(declared))
-                  if x is not None), None)
-    if shape is None:
+    ranked = next((x for x in (inferred.shape, given, declared) if x is not None), None)
+    if ranked is None:
         return None
-    if declared is None or stated.shape is None or _differ(_exact(shape), _exact(declared)):
-        declared, stated = [None] * len(shape), Declared(shape=(None,) * len(shape))
-    names_hold = not inferred.varies or inferred.elements is not None  # the count will show if they are wrong
+    unknown = [None] * len(ranked)
+    dims = stated.shape if stated.shape is not None and len(stated.shape) == len(ranked) else unknown
+    if not declared or len(declared) != len(ranked) or not is_credible(call, inferred, declared):
+        declared = unknown
     sizes: list[Optional[int]] = []
-    for axis, (size, dim, named) in enumerate(zip(shape, stated.shape or (), declared)):
-        chosen = given[axis] if given else dimensions.chosen(dim) if inferred.varies else None
+    for axis, size in enumerate(inferred.shape or unknown):
+        chosen = given[axis] if given else None
+        if not given and (inferred.varies or size is None):
+            chosen = dimensions.chosen(dims[axis])
         if size is not None:
             sizes.append(_within(size, chosen, inferred.elements is None) if is_bound(size) else size)
-            continue
-        if chosen is None and (names_hold or isinstance(dim, int)):
-            chosen = named
-        limit = inferred.at_most[axis] if inferred.at_most else None
-        if limit is not None:
-            chosen = limit if chosen is None or chosen < lowest(limit) else between(lowest(limit), chosen)
-        elif chosen is not None and (inferred.varies or call.bounded and not isinstance(dim, int)):
-            chosen = between(0, chosen)
-        sizes.append(chosen)
+        elif inferred.at_most:
+            sizes.append(_limited(inferred.at_most[axis], chosen, declared[axis], inferred.varies))
+        elif chosen is not None:
+            sizes.append(between(0, chosen) if inferred.varies or call.bounded else chosen)
+        else:
+            sizes.append(_declared_size(call, inferred, dims[axis], declared[axis]))
     return sizes
 
 
@@ -104,7 +114,7 @@ def _shape(call: Call, target: Target, inferred: Partial, dimensions: Dimensions
     if any(size is not None and size < 0 for size in inferred.shape or ()):
         raise Impossible(f"{quoted(name)} would have the shape {shape_text(inferred.shape)}")
     given = dimensions.shapes.get(name)
-    if _differ(_exact(inferred.shape), given):
+    if differ(exact_part(inferred.shape), given):
         raise Refusal(f"gives {quoted(name)} the shape {shape_text(inferred.shape)}, but --shape says "
                       f"{shape_text(given)}")
     sizes = _sizes(call, inferred, given, stated, dimensions)
@@ -113,7 +123,10 @@ def _shape(call: Call, target: Target, inferred: Partial, dimensions: Dimensions
         if list(sizes).count(None) == 1 and rest:
             sizes = [between(0, inferred.elements // rest) if size is None else size for size in sizes]
     if sizes is None or None in sizes:
-        raise Refusal(f"has an output {quoted(name)} whose shape cannot be resolved: {_cause(call, inferred)}; "
+        declared = dimensions.bind(stated).shape
+        stale = "" if declared is None or is_credible(call, inferred, declared) else (
+            f", and its declared shape {shape_text(declared)} is for other inputs than these")
+        raise Refusal(f"has an output {quoted(name)} whose shape cannot be resolved: {_cause(call, inferred)}{stale}; "
                       + _remedy(name, stated, sizes, inferred.varies, dimensions))
     shape = tuple(between(0, size) if lowest(size) < 0 else size for size in sizes if size is not None)
     if inferred.elements is None:
@@ -125,27 +138,41 @@ def _shape(call: Call, target: Target, inferred: Partial, dimensions: Dimensions
     return _pinned(shape, stated, inferred.elements)
 
 
-def settle(call: Call, target: Target, inferred: Partial, dimensions: Dimensions,
+def _dtype(call: Call, index: int, target: Target, inferred: Partial, dimensions: Dimensions) -> tuple[int, str]:
+    """The element type, and the tensor whose guessed type it is, if any."""
+    name, stated = target.name.text, target.stated.dtype
+    given = dimensions.dtypes.get(name, 0)
+    guess = guess_behind(call, index) if inferred.dtype else ""
+    if guess and (given or stated):
+        raise TypeFound(guess, given or stated)
+    if given and inferred.dtype not in (0, given):
+        raise Refusal(f"gives {quoted(name)} as {dtype_name(inferred.dtype)}, but --shape says {dtype_name(given)}")
+    dtype = inferred.dtype or given or stated
+    if not dtype and name in dimensions.shapes:
+        dimensions.guessed.append(name)
+        return (call.input(0).dtype if call.optional(0) else FLOAT32), name
+    if dtype not in DTYPES:
+        raise Refusal(f"has an output {quoted(name)} that is {dtype_name(dtype)} of no known width")
+    return dtype, guess
+
+
+def settle(call: Call, index: int, target: Target, inferred: Partial, dimensions: Dimensions,
            warn: Callable[[str], None]) -> Tensor:
-    """The output as a tensor. Like a refusal, a warning continues a sentence about the node."""
+    """An output as a tensor. Like a refusal, a warning continues a sentence about the node."""
     name, stated = target.name.text, target.stated
     if stated.kind != "tensor":
         raise Refusal(f"writes {quoted(name)} of {stated.kind} type; only tensors can be planned")
-    tensor = Tensor(target.name, inferred.dtype or stated.dtype or dimensions.dtypes.get(name, 0),
-                    _shape(call, target, inferred, dimensions), value=inferred.value,
-                    guessed_from=guess_behind(call, inferred.dtype))
-    tensor.ranked = inferred.ranked and not (tensor.bounded and any(x and not x.ranked for x in call.inputs))
-    if not tensor.dtype and name in dimensions.shapes and call.optional(0):
-        tensor.dtype, tensor.guessed_from = call.input(0).dtype, name
-        warn(f"has no declared type for {quoted(name)}; that of its first input, {dtype_name(tensor.dtype)}, is used")
-    if tensor.dtype not in DTYPES:
-        raise Refusal(f"has an output {quoted(name)} that is {dtype_name(tensor.dtype)} of no known width")
+    shape = _shape(call, target, inferred, dimensions)
+    dtype, guess = _dtype(call, index, target, inferred, dimensions)
+    tensor = Tensor(target.name, dtype, shape, value=inferred.value, guessed_from=guess)
+    inputs = [x for x in call.inputs if x]
+    tensor.ranked = inferred.ranked and not (tensor.bounded and any(not x.ranked for x in inputs))
     declared = dimensions.bind(stated)
-    if declared.dtype not in (0, tensor.dtype) and tensor.guessed_from:
-        raise WrongGuess(tensor.guessed_from, declared.dtype)
-    if declared.dtype not in (0, tensor.dtype) or _differ(tensor.shape, declared.shape):
-        warn(f"gives {quoted(name)} as {_text(tensor.dtype, tensor.shape)}, which is used, but the model declares "
+    contradicted = differ(exact_part(shape), declared.shape)
+    tensor.misdeclared = any(x.misdeclared for x in inputs) if declared.shape is None else contradicted
+    if declared.dtype not in (0, dtype) or differ(shape, declared.shape):
+        warn(f"gives {quoted(name)} as {_text(dtype, shape)}, which is used, but the model declares "
              f"{_text(declared.dtype, declared.shape)}")
     else:
-        dimensions.observe(stated, tensor.shape)
+        dimensions.observe(stated, shape)
     return tensor

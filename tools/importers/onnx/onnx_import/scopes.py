@@ -7,7 +7,8 @@ from typing import NamedTuple, Optional
 from .constants import Folded
 from .graphs import Declared, FunctionKey, Graph, Node, Proto
 from .messages import Refusal, quoted
-from .tensors import Claim, Json, Name, Op, Tensor, Value
+from .ops import Op
+from .tensors import Claim, Json, Name, Tensor, Value
 
 
 class Attribute(NamedTuple):
@@ -58,7 +59,7 @@ class _Outputs:
     def __init__(self, graph: Graph, scope: Scope) -> None:
         self.scope = scope
         self.tensors: dict[Tensor, None] = {}
-        self.last_read = {x: position for position, op in enumerate(scope.ops) for x in op.inputs}
+        self.last_read = {x: position for position, op in enumerate(scope.ops) for x in op.reads}
         self.own = {*(x for op in scope.ops for x in op.outputs),
                     *(x for x in map(scope.tensors.maps[0].get, graph.inputs) if isinstance(x, Tensor))}
         self.named: set[Name] = set()

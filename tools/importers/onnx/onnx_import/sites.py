@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Optional
 
-from . import semantics
+from . import folding, opsets, semantics
 from .attributes import attributes_of
 from .bounds import is_bound
 from .calls import Call
@@ -16,10 +16,10 @@ from .graphs import Declared, Graph, Node, text
 from .guesses import check_guesses
 from .limits import limits_of
 from .messages import Refusal, quoted
+from .ops import Op, Resolved, captured_by
 from .outputs import Target, settle
 from .scopes import Attribute, Scope, finish
-from .tensors import DTYPES, Claim, Json, Name, Op, Partial, Resolved, Tensor, Value
-from .values import value_of
+from .tensors import DTYPES, Claim, Json, Name, Partial, Tensor, Value
 
 MAX_UNROLLED = 4096
 
@@ -35,9 +35,9 @@ class Context:
     unrolled: int = 0
 
 
-def _give_value(call: Call, index: int, tensor: Tensor) -> None:
-    if tensor.value is None and semantics.is_pure(call):
-        tensor.value = value_of(call, index, tensor)
+def _give_value(call: Call, index: int, tensor: Tensor, computable: bool) -> None:
+    if tensor.value is None and computable:
+        tensor.value = folding.value_of(call, index, tensor)
     limits = limits_of(call, index, tensor) if tensor.value is None and call.bounded else None
     if limits is not None and any(map(is_bound, limits.flat)):
         tensor.limits = limits
@@ -75,31 +75,32 @@ class Site:
     def targets(self) -> list[Optional[Target]]:
         return [self.target(index) if name else None for index, name in enumerate(self.node.outputs)]
 
-    def _captured(self) -> list[Tensor]:
-        """What the bodies need from outside: first what the file says they read, in its order."""
-        needed = dict.fromkeys(x for body in self.resolved.values() for x in body.outer())
-        named = [x for x in map(self.scope.tensors.get, self.node.captures) if isinstance(x, Tensor) and x in needed]
-        direct = set(self.call.inputs)
-        return [x for x in dict.fromkeys([*named, *needed]) if x not in direct]
+    def _outputs(self, call: Call, targets: Sequence[Optional[Target]],
+                 inferred: Sequence[Partial]) -> list[Optional[Tensor]]:
+        known = [*inferred, *[Partial()] * (len(targets) - len(inferred))]
+        return [target and settle(call, index, target, known[index], self.context.dimensions, self.warn)
+                for index, target in enumerate(targets)]
 
     def emit(self, call: Call, targets: Sequence[Optional[Target]], inferred: Optional[list[Partial]] = None,
              suffix: str = "") -> list[Optional[Tensor]]:
         """Adds an op with the bodies resolved so far, or folds it into constants. Gives its outputs."""
         check_guesses(call)
-        inferred = semantics.output_types(call) if inferred is None else inferred
-        whole = replace(call, inputs=[*call.inputs, *self._captured()]) if self.resolved else call
-        outputs = [target and settle(whole, target, inferred[index] if index < len(inferred) else Partial(),
-                                     self.context.dimensions, self.warn) for index, target in enumerate(targets)]
-        exact = not any(x.bounded for x in outputs if x)
-        folded = exact and not self.bodies and semantics.folds(call)
-        for index, tensor in enumerate(outputs):
-            if tensor:
-                tensor.source = Folded(self.origin, call.inputs, call, index) if folded else None
-                _give_value(call, index, tensor)
-        if not folded:
-            self.scope.ops.append(Op(self.name.extended(suffix) if suffix else self.name,
-                                     semantics.op_type(call, self.context.reserved), whole.inputs, outputs, self.origin,
-                                     call.domain, attributes_of(call, exact and not call.bounded), self.resolved))
+        captured = captured_by(self.resolved, call.inputs, list(map(self.scope.tensors.get, self.node.captures)))
+        outputs = self._outputs(replace(call, inputs=[*call.inputs, *captured]) if captured else call, targets,
+                                semantics.output_types(call) if inferred is None else inferred)
+        written = [(index, tensor) for index, tensor in enumerate(outputs) if tensor]
+        computable = folding.can_compute(call, outputs) and not semantics.drops(call)
+        for index, tensor in written:
+            _give_value(call, index, tensor, computable)
+        exact = not call.bounded and not any(tensor.bounded for _, tensor in written)
+        op = Op(self.name.extended(suffix) if suffix else self.name, semantics.op_type(call, self.context.reserved),
+                opsets.inputs_of(call), outputs, self.origin, domain=call.domain, attrs=attributes_of(call, exact),
+                bodies=self.resolved, captured=captured, call=call)
+        if computable and folding.folds(call, outputs):
+            for index, tensor in written:
+                tensor.source = Folded(self.origin, call.inputs, call, index, op)
+        else:
+            self.scope.ops.append(op)
         return outputs
 
     def _body(self, name: str, inputs: Sequence[Value], step: Json) -> tuple[Graph, Scope]:

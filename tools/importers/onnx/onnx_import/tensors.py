@@ -1,8 +1,8 @@
-"""Tensors and ops as the importer resolves them, and element types."""
+"""Tensors as the importer resolves them, and element types."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple, Optional, Union
 
@@ -14,7 +14,7 @@ Array = NDArray[Any]
 Shape = tuple[int, ...]  # a size may be a Bound
 Json = dict[str, Any]
 
-FLOAT32, UINT8, INT8, INT32, INT64, STRING, BOOL = 1, 2, 3, 6, 7, 8, 9
+FLOAT32, UINT8, INT8, UINT16, INT32, INT64, STRING, BOOL, FLOAT16, UINT32 = 1, 2, 3, 4, 6, 7, 8, 9, 10, 12
 
 
 class Dtype(NamedTuple):
@@ -23,17 +23,16 @@ class Dtype(NamedTuple):
     computed: bool = False  # NumPy has it under the same name, and shapes may depend on it
 
 
-# By number, because old onnx packages have no names for the later ones. The rules lack the two FNUZ formats (18, 20)
-# and uint4 (21); a plan needs only the width, so their siblings stand in.
+# By number, because old onnx packages have no names for the later ones.
 DTYPES = {
     1: Dtype("float32", 32, True), 2: Dtype("uint8", 8, True), 3: Dtype("int8", 8, True), 4: Dtype("uint16", 16, True),
     5: Dtype("int16", 16, True), 6: Dtype("int32", 32, True), 7: Dtype("int64", 64, True), 8: Dtype("string", 128),
     9: Dtype("bool", 8, True), 10: Dtype("float16", 16, True), 11: Dtype("float64", 64, True),
     12: Dtype("uint32", 32, True), 13: Dtype("uint64", 64, True), 14: Dtype("complex64", 64),
     15: Dtype("complex128", 128), 16: Dtype("bfloat16", 16), 17: Dtype("float8_e4m3fn", 8),
-    18: Dtype("float8_e4m3fn", 8), 19: Dtype("float8_e5m2", 8), 20: Dtype("float8_e5m2", 8), 21: Dtype("int4", 4),
-    22: Dtype("int4", 4), 23: Dtype("float4_e2m1", 4), 24: Dtype("float8_e8m0", 8), 25: Dtype("uint2", 2),
-    26: Dtype("int2", 2),
+    18: Dtype("float8_e4m3fnuz", 8), 19: Dtype("float8_e5m2", 8), 20: Dtype("float8_e5m2fnuz", 8),
+    21: Dtype("uint4", 4), 22: Dtype("int4", 4), 23: Dtype("float4_e2m1", 4), 24: Dtype("float8_e8m0", 8),
+    25: Dtype("uint2", 2), 26: Dtype("int2", 2),
 }
 
 
@@ -78,6 +77,7 @@ class Tensor:
     limits: Optional[Array] = None  # in place of a value that follows from bounded sizes: ints and Bounds
     ranked: bool = True  # false if even the number of axes is known only at run time
     guessed_from: str = ""  # the tensor whose element type was guessed, if this one's follows from it
+    misdeclared: bool = False  # the file's shape for it, or else for the last that it is made from, proved wrong
 
     @property
     def constant(self) -> bool:
@@ -109,30 +109,3 @@ class Source:
     """What makes constants: an initializer or a node. See constants.py for the kinds."""
     origin: Json
     inputs: Operands
-
-
-@dataclass(eq=False)
-class Op:
-    name: Name
-    type: str
-    inputs: Operands
-    outputs: Operands
-    origin: Json
-    domain: str = ""
-    attrs: Json = field(default_factory=dict)
-    bodies: dict[str, "Resolved"] = field(default_factory=dict)
-
-
-class Resolved(NamedTuple):
-    """The main graph or a body."""
-    inputs: Sequence[Tensor]
-    outputs: Sequence[Tensor]
-    ops: Sequence[Op]
-
-    def tensors(self) -> list[Tensor]:
-        return list(dict.fromkeys([*self.inputs, *(x for op in self.ops for x in (*op.inputs, *op.outputs) if x)]))
-
-    def outer(self) -> list[Tensor]:
-        """The tensors that it neither is given nor writes, constants among them."""
-        own = {*self.inputs, *(x for op in self.ops for x in op.outputs)}
-        return [x for x in self.tensors() if x not in own]

@@ -3,27 +3,25 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, Optional
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from . import weights
 from .calls import Call, Unknown
-from .constants import Lacking, is_small, stored_value
-from .encoding import as_type
-from .shapes import reduced_axes, slice_range, slices, split_sizes, tile_repeats
-from .tensors import Array, Tensor
-from .weights import Rule
+from .constants import Lacking, stored_value
+from .encoding import as_type, numpy_type
+from .shapes.arithmetic import reduced_axes
+from .shapes.moves import slice_range, slices, split_sizes, tile_repeats
+from .tensors import FLOAT16, Array, Tensor
+from .weights import Rule, wide
 
 FAILURES = (Unknown, Lacking, ArithmeticError, IndexError, TypeError, ValueError)
 
 
 def _all(call: Call) -> list[Array]:
-    values = [call.value(index) for index in range(len(call.inputs))]
-    if call.get("broadcast") and "axis" in call.attributes:  # before operator set 7, the second starts at that axis
-        first, second = values
-        values[1] = second.reshape(second.shape + (1,) * (first.ndim - second.ndim - call.get("axis") % first.ndim))
-    return values
+    return [call.value(index) for index in range(len(call.inputs))]
 
 
 def _divide(a: Array, b: Array) -> Any:
@@ -58,15 +56,24 @@ def _scatter(call: Call, _: Tensor) -> Any:
 
 
 def _cumulative_sum(call: Call, _: Tensor) -> Any:
-    value, axis = call.value(0), int(call.value(1).item())
-    total = np.flip(np.flip(value, axis).cumsum(axis), axis) if call.get("reverse") else value.cumsum(axis)
-    return total - value if call.get("exclusive") else total
+    axis, step = int(call.value(1).item()), -1 if call.get("reverse") else 1
+    terms = np.moveaxis(wide(call.value(0)), axis, 0)[::step]
+    if call.get("exclusive"):
+        terms = np.concatenate([np.zeros_like(terms[:1]), terms[:-1]])
+    return np.moveaxis(terms.cumsum(0)[::step], 0, axis)
 
 
-def _clip(call: Call, _: Tensor) -> Any:
-    low, high = (call.value(i) if call.optional(i) else call.get(key) for i, key in ((1, "min"), (2, "max")))
-    value = call.value(0) if low is None else np.maximum(call.value(0), low)
-    return value if high is None else np.minimum(value, high)
+def _clip(call: Call, output: Tensor) -> Any:
+    """A limit that is absent is the type's, so it clips an infinity too."""
+    kind = numpy_type(output.dtype)
+    widest: Any = np.finfo(kind) if kind.kind == "f" else np.iinfo(kind)
+    low = call.value(1) if call.optional(1) else call.get("min", widest.min)
+    high = call.value(2) if call.optional(2) else call.get("max", widest.max)
+    return np.minimum(np.maximum(call.value(0), low), high)
+
+
+def _range(call: Call, output: Tensor) -> Any:
+    return call.value(0) + np.arange(output.count) * (call.value(2) if call.optional(2) else 1)
 
 
 def _applied(function: Callable[..., Any]) -> Rule:
@@ -78,7 +85,7 @@ def _chained(function: Callable[..., Any]) -> Rule:
 
 
 def _reduced(function: Callable[..., Any]) -> Rule:
-    return lambda call, _: function(call.value(0), axis=tuple(reduced_axes(call)))
+    return lambda call, _: function(wide(call.value(0)), axis=tuple(reduced_axes(call)))
 
 
 UNARY: dict[str, Callable[..., Any]] = {
@@ -114,39 +121,33 @@ RULES: dict[str, Rule] = {
     "Concat": lambda call, _: np.concatenate(_all(call), call.get("axis", 1)),
     "Transpose": lambda call, _: np.transpose(call.value(0), call.get("perm") or None),
     "Expand": lambda call, output: np.broadcast_to(call.value(0), output.shape),
-    "Range": lambda call, output: call.value(0) + np.arange(output.count) * call.value(2),
     "Mod": lambda call, _: np.fmod(*_all(call)) if call.get("fmod") else np.mod(*_all(call)),
     "NonZero": lambda call, _: np.argwhere(call.value(0)).T,
-    "Where": _applied(np.where), "Clip": _clip, "CumSum": _cumulative_sum,
+    "Where": _applied(np.where), "Clip": _clip, "CumSum": _cumulative_sum, "Range": _range,
     "Slice": _slice, "ConstantOfShape": _fill, "ScatterND": _scatter,
 }
+OPS = {*RULES, "Split"}
 
 
-def has_rule(call: Call) -> bool:
-    if call.domain:
-        return call.domain == "com.microsoft" and call.op in ("QuantizeLinear", "DequantizeLinear")
-    return call.op in RULES or call.op == "Split"
+def operands(call: Call) -> list[Tensor]:
+    """The inputs whose elements matter. The others give only a type or a shape."""
+    return [x for x in call.inputs[:{"Shape": 0, "Size": 0, "EyeLike": 0, "CastLike": 1}.get(call.op)] if x]
 
 
 def elements_of(call: Call, index: int, output: Tensor) -> Any:
     if call.op == "Split":
         return np.split(call.value(0), np.cumsum(split_sizes(call)), call.get("axis", 0))[index]
-    return np.ones(output.shape) if index else RULES[call.op](call, output)  # only Dropout has more: its mask
+    return RULES[call.op](call, output)
+
+
+def _in_single_precision(tensor: Tensor) -> Tensor:
+    """Runtimes compute on float16 as float32, and round once."""
+    is_half = tensor.dtype == FLOAT16 and tensor.value is not None
+    return replace(tensor, value=np.asarray(tensor.value, np.float32)) if is_half else tensor
 
 
 def compute(call: Call, index: int, output: Tensor) -> Array:
-    """The value of an output of a call that has a rule. It may raise any of FAILURES."""
+    """The value of an output of a call that folding.py accepts. It may raise any of FAILURES."""
+    call = replace(call, inputs=[x and _in_single_precision(x) for x in call.inputs])
     with np.errstate(all="ignore"):
         return as_type(elements_of(call, index, output), output.dtype).reshape(output.shape)
-
-
-def value_of(call: Call, index: int, output: Tensor) -> Optional[Array]:
-    """The same, if it is small and can be computed."""
-    if not has_rule(call) or call.bounded or output.bounded or not is_small(output.dtype, output.shape):
-        return None
-    if call.op not in ("Shape", "Size", "CastLike") and any(x.value is None for x in call.inputs if x):
-        return None
-    try:
-        return compute(call, index, output)
-    except FAILURES:
-        return None  # this matters only if a shape depends on it, and then that node is refused

@@ -6,25 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from .calls import Call, Unknown, axis_of
-from .encoding import EXPONENT8, SMALL_FLOATS, decode, encode, number_range
-from .shapes import axes_of
+from .calls import Call, axis_of
+from .encoding import SMALL_FLOATS, number_range
+from .shapes.moves import pad_widths
 from .tensors import Array, Tensor
 
 # A rule gives an output's elements in order. The dtype and shape are known already, so a view has nothing to do.
 Rule = Callable[[Call, Tensor], Any]
 
 
-def _saturated(call: Call, output: Tensor, value: Array) -> Any:
-    if not call.get("saturate", 1):
-        raise Unknown
-    return np.clip(value, *number_range(output.dtype))
-
-
 def _cast(call: Call, output: Tensor) -> Any:
-    if output.dtype == EXPONENT8:  # it has rounding modes of its own
-        raise Unknown
-    return _saturated(call, output, call.value(0)) if output.dtype in SMALL_FLOATS else call.value(0)
+    return np.clip(call.value(0), *number_range(output.dtype)) if output.dtype in SMALL_FLOATS else call.value(0)
 
 
 def _spread(call: Call, index: int) -> Any:
@@ -49,34 +41,35 @@ def _dequantize(call: Call, _: Tensor) -> Any:
 def _quantize(call: Call, output: Tensor) -> Any:
     scaled = call.value(0).astype(np.float32) / _spread(call, 1).astype(np.float32)
     if output.dtype in SMALL_FLOATS:
-        return _saturated(call, output, scaled)
+        return np.clip(scaled, *number_range(output.dtype))
     return np.clip(np.rint(scaled).astype(np.float64) + _spread(call, 2), *number_range(output.dtype))
 
 
 def _pad(call: Call, _: Tensor) -> Any:
     value, mode = call.value(0), call.get("mode", b"constant").decode()
-    pads, axes = call.integers("pads" if call.version > 1 else "paddings", 1), axes_of(call, call.integers("axes", 3))
     widths = [(0, 0)] * value.ndim
-    for axis, before, after in zip(axes, pads, pads[len(axes):]):
+    for axis, before, after in pad_widths(call):
         value = value.take(range(max(-before, 0), value.shape[axis] - max(-after, 0)), axis)
         widths[axis] = max(before, 0), max(after, 0)
+    if not widths:
+        return value
     if mode != "constant":
         return np.pad(value, widths, mode)
     return np.pad(value, widths, constant_values=call.value(2).item() if call.optional(2) else call.get("value", 0))
 
 
-def _wide(value: Array) -> Array:
+def wide(value: Array) -> Array:
     """Sums of many terms are taken in double precision, and rounded once."""
     return value.astype(np.float64) if value.dtype.kind == "f" else value
 
 
 def _gemm(call: Call, _: Tensor) -> Any:
-    a, b = (_wide(call.value(i).T if call.get(key) else call.value(i)) for i, key in enumerate(("transA", "transB")))
+    a, b = (wide(call.value(i).T if call.get(key) else call.value(i)) for i, key in enumerate(("transA", "transB")))
     return call.get("alpha", 1) * (a @ b) + (call.get("beta", 1) * call.value(2) if call.optional(2) else 0)
 
 
 def _softmax(call: Call, _: Tensor) -> Any:
-    value, axis = _wide(call.value(0)), call.get("axis", -1 if call.version >= 13 else 1)
+    value, axis = wide(call.value(0)), call.get("axis", -1 if call.version >= 13 else 1)
     if call.version < 13:  # which takes all axes from that one on together
         value, axis = value.reshape(math.prod(value.shape[:axis]), -1), 1
     value = value - value.max(axis, keepdims=True)
@@ -143,9 +136,8 @@ RULES: dict[str, Rule] = {
     "BitShift": lambda call, _: (call.value(0) << call.value(1) if call.required("direction") == b"LEFT" else
                                  call.value(0) >> call.value(1)),
     "LeakyRelu": lambda call, _: np.where(call.value(0) < 0, call.value(0) * call.get("alpha", 0.01), call.value(0)),
-    "MatMul": lambda call, _: _wide(call.value(0)) @ _wide(call.value(1)),
+    "MatMul": lambda call, _: wide(call.value(0)) @ wide(call.value(1)),
     "Einsum": lambda call, _: np.einsum(call.required("equation").decode(),
-                                        *(_wide(call.value(index)) for index in range(len(call.inputs)))),
+                                        *(wide(call.value(index)) for index in range(len(call.inputs)))),
     "EyeLike": lambda call, output: np.eye(output.shape[0], output.shape[1], call.get("k", 0)),
-    "BitCast": lambda call, output: decode(encode(call.value(0), call.input(0).dtype), output.dtype, output.shape),
 }

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from .arguments import MAX_SIZE
 from .messages import Refusal, quoted, shape_text
 from .names import Namer
+from .ops import Op, Resolved
 from .origins import origin_of
-from .tensors import DTYPES, Json, Op, Operands, Resolved, Tensor
+from .tensors import DTYPES, Json, Operands, Tensor
 
 _json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
@@ -31,7 +32,7 @@ def _operands(items: Operands, names: dict[Tensor, str]) -> list[str]:
 
 def _op(op: Op, name: str, names: dict[Tensor, str], namer: Namer) -> str:
     entry: Json = {"name": name, "type": op.type, **({"domain": op.domain} if op.domain else {}),
-                   "inputs": _operands(op.inputs, names), "outputs": _operands(op.outputs, names),
+                   "inputs": _operands(op.reads, names), "outputs": _operands(op.outputs, names),
                    **({"attrs": op.attrs} if op.attrs else {}),
                    "origin": {key: value for key, value in op.origin.items() if (key, value) != ("type", op.type)}}
     if not op.bodies:

@@ -2,10 +2,10 @@
 
 from typing import Optional
 
-from .bounds import between, greatest, lowest
-from .calls import Call
-from .shapes import Rule, like_input, reshaped
-from .tensors import FLOAT32, Partial, Shape
+from ..bounds import between, greatest, lowest
+from ..calls import Call
+from .common import Rule, like_input, reshaped
+from ..tensors import FLOAT32, Partial, Shape
 
 
 def _type_of(call: Call, *indices: int) -> list[Partial]:
@@ -59,11 +59,11 @@ def _group_query(call: Call) -> list[Partial]:
     """The new cache is as long as the old one if that has room for total_sequence_length, and else grows to that."""
     (output, size), query = _grouped_output(call), call.input(0)
     batch, length, _ = query.shape
-    past, stated = call.optional(3), call.input(6)
+    past = call.optional(3)
     room = past.shape[2] if past else 0
     most = room + (call.optional(1) or query).shape[1]
     total: Optional[int] = None
-    if stated.value is not None or stated.limits is not None:
+    if call.has_sizes(6):
         total, = call.sizes("", 6)
     caches = []
     for old in past, call.optional(4):

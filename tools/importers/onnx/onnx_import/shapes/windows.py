@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Sequence
 
-from .bounds import either, is_bound, rising, same
-from .calls import Call, Unknown
-from .messages import Impossible, shape_text
-from .shapes import Rule, reshaped
-from .tensors import INT32, INT64, Partial
+from ..bounds import either, is_bound, rising, same
+from ..calls import Call, Unknown
+from ..messages import Impossible, shape_text
+from .common import Rule, reshaped
+from ..tensors import INT32, INT64, Partial
 
 
 def _axes(call: Call, kernel: Sequence[int]) -> list[tuple[int, int, int, int, int]]:

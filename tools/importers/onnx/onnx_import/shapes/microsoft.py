@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 
-from . import attention
-from .bounds import between
-from .calls import Call, axis_of
+from ..bounds import between
+from ..calls import Call, axis_of
+from ..tensors import BOOL, FLOAT32, INT32, INT64, INT8, STRING, UINT8, UINT16, UINT32, Partial, Shape, Tensor
+from . import arithmetic, attention, generators, moves, sampling
+from .arithmetic import dequantize, quantize
+from .common import Rule, as_op, broadcast, like_input, reshaped
+from .moves import concat
 from .selections import unique
-from .shapes import RULES as STANDARD
-from .shapes import Rule, as_op, broadcast, concat, dequantize, like_input, quantize, reshaped
-from .tensors import BOOL, FLOAT32, INT32, INT64, INT8, STRING, UINT8, Partial, Shape, Tensor
 from .windows import convolution, pool
+
+STANDARD = arithmetic.RULES | generators.RULES | moves.RULES | sampling.RULES
 
 
 def _typed(rule: Rule, source: int) -> Rule:
@@ -39,6 +42,11 @@ def _channels_last_convolution(call: Call) -> list[Partial]:
 
 def _binary(call: Call) -> list[Partial]:
     return [Partial(call.input(0).dtype, broadcast(call.input(0).shape, call.input(3).shape))]
+
+
+def _wide_product(call: Call) -> list[Partial]:
+    unsigned = call.input(0).dtype == call.input(1).dtype == UINT16
+    return [Partial(UINT32 if unsigned else INT32, as_op("MatMul", 13, 0, 1)(call)[0].shape)]
 
 
 def _fused_product(call: Call) -> list[Partial]:
@@ -102,8 +110,7 @@ def _remove_padding(call: Call) -> list[Partial]:
 
 
 def _crop_and_resize(call: Call) -> list[Partial]:
-    known = call.input(3).value is not None or call.input(3).limits is not None
-    height, width = call.sizes("", 3) if known else (None, None)
+    height, width = call.sizes("", 3) if call.has_sizes(3) else (None, None)
     shape = [call.input(1).shape[0], call.input(0).shape[1], height, width]
     return [Partial(call.input(0).dtype, shape, varies=call.at_run_time(3))]
 
@@ -117,7 +124,19 @@ def _search(call: Call) -> list[Partial]:
     return [Partial(INT32, shape, varies=varies), Partial(0, shape[:2] if "Beam" in call.op else None, varies=varies)]
 
 
-MICROSOFT: dict[str, Rule] = {
+def _crop(call: Call) -> list[Partial]:
+    (batch, channels, height, width), (left, top, right, bottom) = call.input(0).shape, call.required("border")
+    return reshaped(call, (batch, channels, *call.get("scale", (height - top - bottom, width - left - right))))
+
+
+def _unfold(call: Call) -> list[Partial]:
+    shape, size = list(call.input(0).shape), call.required("size")
+    axis = axis_of(call.get("dim", -1), len(shape))
+    shape[axis] = (shape[axis] - size) // call.get("step", 1) + 1
+    return reshaped(call, (*shape, size))
+
+
+RULES: dict[str, Rule] = {
     **dict.fromkeys("""Gelu FastGelu QuickGelu BiasGelu BiasSoftmax RotaryEmbedding GroupNorm QLinearSigmoid
         QLinearLeakyRelu QLinearSoftmax BiasAdd MoE QMoE LongformerAttention QOrderedGelu QOrderedLayerNormalization
         QOrderedLongformerAttention Inverse Trilu""".split(), like_input),
@@ -152,14 +171,18 @@ MICROSOFT: dict[str, Rule] = {
     "NhwcConv": _either_layout(_channels_last_convolution, 1), "NhwcMaxPool": _either_layout(pool, 1),
     "NhwcFusedConv": _either_layout(_channels_last_convolution, 1),
     "Unique": lambda call: [unique(call)[0], Partial(INT64, [call.input(0).count]), unique(call)[3]],
-    "Range": lambda call: [Partial(call.input(0).dtype, [None], varies=any(map(call.at_run_time, range(3))))],
+    **{op: STANDARD[op] for op in ("Range", "GatherND", "GridSample")},
+    "ExpandDims": STANDARD["Unsqueeze"], "UnfoldTensor": _unfold, "MaxpoolWithMask": pool,
+    "CDist": lambda call: reshaped(call, (call.input(0).shape[0], call.input(1).shape[0])),
+    "MurmurHash3": lambda call: [Partial(UINT32 if call.get("positive", 1) else INT32, call.input(0).shape)],
+    "MatMulInteger16": _wide_product,
     "Pad": lambda call: STANDARD["Pad"](replace(call, version=11)),
     "Tokenizer": lambda call: [Partial(STRING, [*call.input(0).shape, None], varies=True)],
     "FusedConv": convolution, "FusedGemm": as_op("Gemm", 13, 0, 1), "FusedMatMul": _fused_product,
     "SkipLayerNormalization": _skip_normalization, "SkipSimplifiedLayerNormalization": _skip_normalization,
 }
-RULES: dict[tuple[str, str], Rule] = {
-    **{("com.microsoft", op): rule for op, rule in MICROSOFT.items()},
-    ("", "SimplifiedLayerNormalization"): _simplified_normalization,  # written into the standard domain
-    ("", "DynamicSlice"): STANDARD["Slice"],  # of early exporters
+# Of ONNX Runtime's optimizer, and of early exporters.
+IN_STANDARD_DOMAIN: dict[str, Rule] = {
+    **dict.fromkeys("Affine ImageScaler ParametricSoftplus Scale ScaledTanh".split(), like_input),
+    "SimplifiedLayerNormalization": _simplified_normalization, "DynamicSlice": STANDARD["Slice"], "Crop": _crop,
 }

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from .bounds import between, least
-from .calls import Call, axis_of
-from .shapes import Rule
-from .tensors import INT64, STRING, UINT8, Partial, Shape, Tensor
+from ..bounds import between, least
+from ..calls import Call, axis_of
+from .common import Rule
+from ..tensors import INT64, STRING, UINT8, Partial, Shape, Tensor
 
 
 def _how_many_set(tensor: Tensor) -> int:
@@ -46,10 +46,9 @@ def unique(call: Call) -> list[Partial]:
 
 def _suppression(call: Call) -> list[Partial]:
     batch, classes, boxes = call.input(1).shape
-    limit = call.optional(2)
-    if not limit:
+    if not call.optional(2):
         boxes = 0  # the default selects nothing
-    elif limit.value is not None or limit.limits is not None:
+    elif call.has_sizes(2):
         boxes = least(boxes, max(int(call.sizes("", 2)[0]), 0))
     return [Partial(INT64, [between(0, batch * classes * boxes), 3], varies=True)]
 
