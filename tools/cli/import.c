@@ -1,7 +1,10 @@
-/* ONNX models are read by the Python package in importer/, which prints the graph or fills an image. */
+/* Models. A .tflite is read in this process. ONNX is read by the Python package in importers/onnx, which prints the
+ * graph or fills an image. */
 #include "cli/import.h"
 #include "core/checked.h"
 #include "core/installation.h"
+#include "importers/tflite/tflite.h"
+#include "json/eval.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,13 +12,18 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { LACKS_ONNX = 3 }; /* the importer's exit status */
 
-bool cli_is_onnx(const char *path) {
+static bool has_extension(const char *path, const char *wanted) {
     const char *extension = strrchr(path, '.');
-    return extension && strcasecmp(extension, ".onnx") == 0;
+    return extension && strcasecmp(extension, wanted) == 0;
+}
+
+bool cli_is_onnx(const char *path) {
+    return has_extension(path, ".onnx");
 }
 
 static void destroy_engine(void *engine) {
@@ -89,12 +97,32 @@ static npr_bytes import(npr_call *call, const cli_run *run, const char *path, co
     return graph;
 }
 
+/* The name counts too, so that a model with a damaged header is not taken for something else. */
+static bool is_tflite(const char *path, npr_bytes file) {
+    return npr_is_tflite(file) || has_extension(path, ".tflite");
+}
+
+static void translate_tflite(npr_call *call, void *file_then_graph) {
+    npr_bytes *bytes = file_then_graph;
+    npr_compile_request graph = npr_read_tflite(call, *bytes);
+    *bytes = npr_text_bytes(npr_graph_file(call, &graph));
+}
+
+/* The text of the graph in a file that is no ONNX model. */
+static npr_bytes graph_in(npr_call *call, const cli_run *run, const char *path, npr_bytes file) {
+    if (cli_value(run, OPT_DIM) || cli_value(run, OPT_SHAPE))
+        npr_fail(call, NPR_MISUSE, "--dim and --shape are for a model whose name ends in .onnx");
+    if (is_tflite(path, file) && npr_try(call, translate_tflite, &file) != NPR_OK) {
+        call->subject = NULL; /* the message has it already */
+        npr_fail(call, call->status, "%s: %s", path, call->message);
+    }
+    return file;
+}
+
 npr_bytes cli_read_graph(npr_call *call, const cli_run *run, const char *path) {
     if (cli_is_onnx(path))
         return import(call, run, path, reserved_types(call));
-    if (cli_value(run, OPT_DIM) || cli_value(run, OPT_SHAPE))
-        npr_fail(call, NPR_MISUSE, "--dim and --shape are for a model whose name ends in .onnx");
-    return cli_read_file(call, path, NPR_MAX_JSON_BYTES);
+    return graph_in(call, run, path, cli_read_file(call, path, NPR_MAX_JSON_BYTES));
 }
 
 typedef struct {
@@ -137,10 +165,31 @@ npr_bytes cli_constant_image(npr_call *call, const cli_run *run, const char *pat
     return (npr_bytes){memory->bytes, (size_t)size};
 }
 
+/* A pipe can be read only once, so the ONNX importer gets what it held as its standard input. */
+static const char *readable_again(npr_call *call, const char *path, npr_bytes content) {
+    struct stat status;
+    if (strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        return path;
+    int copy = memfd_create("model", 0);
+    if (copy < 0 || pwrite(copy, content.data, content.size, 0) != (ssize_t)content.size ||
+        dup2(copy, STDIN_FILENO) < 0)
+        npr_fail(call, NPR_IO, "%s: cannot keep a copy of it: %s", path, strerror(errno));
+    return "-";
+}
+
+static npr_bytes graph_of_model(npr_call *call, const cli_run *run, const char *path) {
+    if (cli_is_onnx(path))
+        return cli_read_graph(call, run, path);
+    npr_bytes file = cli_read_file(call, path, INT32_MAX);
+    if (is_tflite(path, file))
+        return graph_in(call, run, path, file);
+    return import(call, run, readable_again(call, path, file), reserved_types(call));
+}
+
 int cli_import(cli_run *run) {
     const char *output = cli_value(run, OPT_OUTPUT);
     cli_spare_input(run->setup, run->operands.items[0], output);
-    npr_bytes graph = import(run->setup, run, run->operands.items[0], reserved_types(run->setup));
+    npr_bytes graph = graph_of_model(run->setup, run, run->operands.items[0]);
     cli_write_files(run->setup, &(cli_file){output ? output : "-", graph}, 1);
     return EXIT_SUCCESS;
 }
