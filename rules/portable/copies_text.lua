@@ -8,11 +8,9 @@ return {
 #define $(prefix)_copy(to, from, bytes, alignment) \
     __builtin_memcpy(__builtin_assume_aligned(to, alignment), __builtin_assume_aligned(from, alignment), bytes)
 #define $(prefix)_clear(to, bytes, alignment) __builtin_memset(__builtin_assume_aligned(to, alignment), 0, bytes)
-#define $(prefix)_aligned(alignment) __attribute__((aligned(alignment)))
 #else
 #define $(prefix)_copy(to, from, bytes, alignment) memcpy(to, from, bytes)
 #define $(prefix)_clear(to, bytes, alignment) memset(to, 0, bytes)
-#define $(prefix)_aligned(alignment)
 #endif
 
 /* Steps through [first, first + length). A last step that would be short overlaps the one before it. */

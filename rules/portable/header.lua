@@ -1,6 +1,28 @@
 -- model.h: all that a runtime needs to know of the plan. It is C++ too.
 return {
+  formulas = {
+    ["c_type(dtype)"] = [['float' if dtype == 'float32' else 'double' if dtype == 'float64'
+      else dtype + '_t' if dtype in ['int8', 'uint8', 'int16', 'uint16', 'int32', 'uint32', 'int64', 'uint64']
+      else '']],
+  },
   templates = {
+    end_macros = [[
+
+/* $(quoted(name)) */
+#define $(prefix)_space_of_$(side)_$k ($space_index)
+#define $(prefix)_offset_of_$(side)_$k $offset
+#define $(prefix)_size_of_$(side)_$k $size
+#define $(prefix)_dtype_of_$(side)_$k $(quoted(dtype))
+$if(c_type(dtype) != '')
+#define $(prefix)_type_of_$(side)_$k $(c_type(dtype))
+$end
+#define $(prefix)_rank_of_$(side)_$k $rank
+#define $(prefix)_shape_of_$(side)_$k {$(shape if rank > 0 else [1])}
+$if(#scales == 1)
+#define $(prefix)_scale_of_$(side)_$k $(single(scales[0]))f
+#define $(prefix)_zero_point_of_$(side)_$k ($(zero_points[0]))
+$end
+]],
     model_header = [[
 /* Written by npurules. */
 #ifndef $(prefix)_h_included
@@ -23,19 +45,11 @@ $for(s in spaces)
 #define $(prefix)_$(s.name)_size $(s.size)
 #define $(prefix)_$(s.name)_alignment $(s.alignment)
 $end
-$for(k in range(#inputs))
-
-/* $(quoted(inputs[k].name)): $(inputs[k].dtype) [$(inputs[k].shape)] */
-#define $(prefix)_space_of_input_$k ($(inputs[k].space_index))
-#define $(prefix)_offset_of_input_$k $(inputs[k].offset)
-#define $(prefix)_size_of_input_$k $(inputs[k].size)
+$for(k, x in enumerate(inputs))
+$include(end_macros, x, side = 'input', k = k)
 $end
-$for(k in range(#outputs))
-
-/* $(quoted(outputs[k].name)): $(outputs[k].dtype) [$(outputs[k].shape)] */
-#define $(prefix)_space_of_output_$k ($(outputs[k].space_index))
-#define $(prefix)_offset_of_output_$k $(outputs[k].offset)
-#define $(prefix)_size_of_output_$k $(outputs[k].size)
+$for(k, y in enumerate(outputs))
+$include(end_macros, y, side = 'output', k = k)
 $end
 
 typedef struct $(prefix)_space {
@@ -85,6 +99,17 @@ void *$(prefix)_operand(void *const spaces[], int op, int position);
 /* Runs the graph in the spaces with these base addresses. It carries out the ops that only move data, and has `kernel`
  * carry out $(prefix)_ops[op] for each of the others. It keeps no state, and zeroes nothing beforehand. */
 void $(prefix)_run(void *const spaces[], void (*kernel)(void *user, int op), void *user);
+$if(holds_constants)
+
+/* The contents of the space of constants. It can be passed as that space, since nothing writes there. */
+extern const unsigned char $(prefix)_constants_data[$(prefix)_constants_size];
+$end
+$if(stands_alone)
+
+/* Runs the whole network. The arena has $(prefix)_arena_size bytes, at a multiple of $(prefix)_arena_alignment.
+ * Store the inputs at their offsets first; its other bytes may hold anything. */
+void $(prefix)_invoke(void *arena);
+$end
 
 #ifdef __cplusplus
 }

@@ -21,24 +21,35 @@ return {
   declare = {
     params = {
       prefix = { type = "word", about = "What the names in model.h and model.c start with." },
+      max_held_bytes = { about = "The largest space of constants that model.c holds for the caller's kernels." },
     },
     decisions = {
       prefix_check = { scope = "graph", about = "Refuses a prefix that C cannot take." },
     },
   },
-  params = { prefix = "model" },
+  params = { prefix = "model", max_held_bytes = 2 * MiB },
   files = { ["model.h"] = "model_header", ["model.c"] = "model_source" },
   facts = {
     op = {
       -- A family's op with empty outputs has no moves, and so nothing to do.
       calls_kernel = "function < 0 and action == 'kernel' and (family == '' or #moves > 0)",
       -- What its function is given the places of.
-      passed = "moved_operands",
+      passed = "moved_operands if #moves > 0 else outputs + (tensor_inputs if has_kernel else inputs)",
+      passed_workspaces = "[] if #moves > 0 else placed_workspaces",
+      place_count = "#passed + #passed_workspaces",
     },
     file = {
       -- A power of two, so that finding a place needs no division.
       space_slots = "min(n for n in [2, 4, 8, 16, 32, 64] if n >= #spaces)",
-      largest_in_step = "max([#ops] + list(#o.passed for o in functions))",
+      largest_in_step = "max([#ops] + list(o.place_count for o in functions))",
+      constant_space = "position(list(s.name for s in spaces), 'constants')",
+      has_constants = "constant_space >= 0 and spaces[constant_space].size > 0",
+      knows_constants = "all(t.has_data and t.space == 'constants' for t in tensors if t.constant)",
+      stands_alone = [[not any(o.calls_kernel for o in ops) and knows_constants
+        and all(s.size == 0 for s in spaces[1:] if s.name != 'constants')
+        and all(t.space_index <= 0 for t in inputs + outputs)]],
+      holds_constants = [[has_constants and knows_constants
+        and (stands_alone or spaces[constant_space].size <= max_held_bytes)]],
     },
   },
   decisions = {
@@ -52,16 +63,19 @@ return {
     operand_place = "$if(x.space_index < 0)$(prefix)_nowhere$else$(prefix)_at($(x.space_index), $(x.offset))$end",
     step_entry = [[
 $if(function >= 0)
-        {$(prefix)_code_$function, $index, $(#passed)},
-$else
-$if(calls_kernel)
+        {$(prefix)_code_$function, $index, $place_count},
+$elseif(calls_kernel)
         {NULL, $index, 0},
-$end
 $end
 ]],
     places_entry = [[
 $if(function >= 0)
-       $for(x in passed) $include(operand_place, x),$end$()
+       $for(x in passed) $include(operand_place, x),$end$for(w in passed_workspaces) $include(place, w),$end$()
+$end
+]],
+    constant_bytes = [[
+$if(constant and bytes > 0)
+    [$offset] = $(reinterpret(reshape(data, [-1]), 'uint8')),
 $end
 ]],
     function_entry = "\nstatic void $(prefix)_code_$function(void *const spaces[], const $(prefix)_place places[]) {\n"
@@ -74,6 +88,12 @@ $end
 
 #if $(max(s.size for s in spaces)) >= SIZE_MAX / $space_slots
 #error "a space is too large for this machine"
+#endif
+
+#ifdef __GNUC__
+#define $(prefix)_aligned(alignment) __attribute__((aligned(alignment)))
+#else
+#define $(prefix)_aligned(alignment)
 #endif
 
 /* A space and an offset there, in one word. */
@@ -90,6 +110,8 @@ $if(any(#o.moves > 0 for o in functions))
 
 $include(copy_macros)
 $end
+$for(d in definitions if d.kind != 'kernel')$include(definition_entry, d)$end$\
+$for(d in definitions if d.kind == 'kernel')$include(definition_entry, d)$end$\
 $for(o in functions)$include(function_entry, o)$end$\
 
 #ifndef $(prefix)_after_op
@@ -118,6 +140,23 @@ $for(o in ops)$include(places_entry, o)$end$\
         $(prefix)_after_op(spaces, (int)step->op);
     }
 }
+$if(holds_constants)
+
+const unsigned char $(prefix)_constants_data[$(prefix)_constants_size]
+    $(prefix)_aligned($(prefix)_constants_alignment) = {
+$for(t in tensors)$include(constant_bytes, t)$end$\
+};
+$end
+$if(stands_alone)
+
+void $(prefix)_invoke(void *arena) {
+    void *spaces[$(prefix)_space_count] = {arena};
+$if(holds_constants)
+    spaces[$(prefix)_constants_space] = (void *)(uintptr_t)$(prefix)_constants_data; /* which nothing writes */
+$end
+    $(prefix)_run(spaces, NULL, NULL);
+}
+$end
 ]],
   },
 }

@@ -1,8 +1,12 @@
--- Any machine with a C compiler. The caller supplies the kernels, and model.c carries out all moves.
+-- Any machine with a C compiler. model.c carries out moves and int8 ops, and calls the caller's kernel for the rest.
 return {
   about = "Any machine with a C compiler: writes model.c and model.h",
   extends = "core",
-  include = { "portable/copies", "portable/copies_text", "portable/header", "portable/tables", "portable/model" },
+  include = {
+    "portable/copies", "portable/copies_text", "portable/kernels", "portable/calls", "portable/plain/arithmetic",
+    "portable/plain/filters", "portable/plain/reductions", "portable/plain/elementwise", "portable/plain/resizing",
+    "portable/header", "portable/tables", "portable/model",
+  },
   spaces = { constants = {} },
   decisions = {
     tensor_spaces = {

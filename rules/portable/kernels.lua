@@ -1,0 +1,114 @@
+-- Which kernel carries out an int8 op, and how it is called. docs/kernels.md describes the interface.
+local WALKS = { "usual", "run", "window", "sums", "whole" }
+
+return {
+  include = { "shared/int8" },
+  declare = {
+    params = {
+      plain_kernels = { type = "boolean", about = "Use only the plain kernels, which take every shape." },
+      max_stack_rows = { about = "A window of more rows has their addresses in the arena, not on the stack." },
+    },
+    decisions = {
+      kernel_variant = {
+        scope = "op",
+        about = "A kernel that takes the place of the plain one.",
+        results = {
+          use = { type = "template", default = "", text = "variant_code", about = "Its statements." },
+          scratch = { default = 0, about = "The bytes of scratch that it needs." },
+          walk = { type = "word", choices = WALKS, default = "usual", about = "How it is called." },
+        },
+      },
+      kernel_operands = {
+        scope = "op",
+        about = "Refuses operands that a kernel cannot reach.",
+        results = { reaches_operands = { type = "boolean", default = true, about = "It can." } },
+      },
+      plain_kernel = {
+        scope = "op",
+        about = "The kernel that takes every shape.",
+        results = {
+          plain = { type = "template", text = "plain_code", about = "Its statements." },
+          plain_scratch = { default = 0, about = "The bytes of scratch that it needs." },
+          plain_walk = { type = "word", choices = WALKS, default = "usual", about = "How it is called." },
+        },
+      },
+    },
+  },
+  params = { plain_kernels = false, max_stack_rows = 16 },
+  formulas = {
+    -- Has the text come once in model.c, before the kernels, and gives no text itself.
+    ["helper(text)"] = "let(stored = define('helper', text), '')",
+    ["c_array(elements)"] =
+      "prefix + '_array_' + text(define('array', reshape(elements, [-1])).number) + '.items'",
+  },
+  facts = {
+    op = {
+      has_kernel = "is_int8 and lowering == 'kernel_step'",
+      has_variant = "not plain_kernels and use != ''",
+      given_walk = "walk if has_variant else plain_walk",
+      kernel_walk = "usual_walk if given_walk == 'usual' else given_walk",
+      kernel_scratch = "scratch if has_variant else plain_scratch",
+      kernel_number = "define('kernel', variant_code if has_variant else plain_code).number",
+      rows_in_arena = "kernel_walk == 'window' and window_size > max_stack_rows",
+      row_alignment = [[gcd([16, block_alignment, concat_alignment, result.image_row_bytes]
+        + ([out_channels] if over_image or usual_walk == 'sums' else [])
+        + list(x.image_row_bytes for x in tensor_inputs))]],
+    },
+  },
+  decisions = {
+    kernel_variant = {
+      rule "none" {},
+    },
+    plain_kernel = {
+      rule "convolution" { when = "type == 'CONV_2D'", plain = "plain_convolution" },
+      rule "depthwise" { when = "type == 'DEPTHWISE_CONV_2D'", plain = "plain_depthwise" },
+      rule "transposed" { when = "type == 'TRANSPOSE_CONV'", plain = "plain_transposed" },
+      rule "dense_over_image" {
+        when = "over_image", plain = "plain_dense_rows", plain_walk = "sums", plain_scratch = "4 * out_channels",
+      },
+      rule "dense" { when = "type == 'FULLY_CONNECTED'", plain = "plain_dense" },
+      rule "global_pool" { when = "global_pool", plain = "plain_global_pool", plain_scratch = "4 * in_channels" },
+      rule "pool" { when = "is_pool", plain = "plain_pool" },
+      rule "spatial_mean" { when = "spatial_mean", plain = "plain_spatial_mean", plain_scratch = "4 * in_channels" },
+      rule "mean" { when = "type == 'MEAN'", plain = "plain_mean" },
+      rule "softmax" { when = "type == 'SOFTMAX'", plain = "plain_softmax" },
+      rule "pairwise" { when = "is_pairwise", plain = "plain_pairwise" },
+      rule "lookup" { when = "is_lookup", plain = "plain_lookup" },
+      rule "quantize" { when = "type == 'QUANTIZE'", plain = "plain_quantize" },
+      rule "dequantize" { when = "type == 'DEQUANTIZE'", plain = "plain_dequantize" },
+      rule "nearest" { when = "type == 'RESIZE_NEAREST_NEIGHBOR'", plain = "plain_nearest" },
+      rule "bilinear" { plain = "plain_bilinear" },
+    },
+    -- Weights lose their places before all layouts are known, so it is too late to leave such an op to the caller.
+    kernel_operands = {
+      rule "dense" { when = "all(x.layout == 'dense' and x.space != '' for x in tensor_inputs + outputs)" },
+      rule "other" {
+        refuse = "its kernel needs operands that are dense and have addresses; "
+          .. "a rule of op_code can leave it to the caller",
+      },
+    },
+    op_code = {
+      rule "int8_kernel" { first = true, when = "is_int8", use = "kernel_step" },
+      rule "no_kernel" { before = "none", when = "obstacle != ''", reason = "$obstacle" },
+    },
+    op_workspace = {
+      rule "int8_kernel" {
+        first = true, when = "has_kernel",
+        bytes = "align(kernel_scratch, 8) + 8 * window_size if rows_in_arena else kernel_scratch",
+      },
+    },
+    tensor_layout = {
+      rule "kernel_scratch" {
+        first = true, when = "workspace and writers[0].is_int8", alignment = 8,
+      },
+    },
+    tensor_spaces = {
+      -- Each kernel stores what it needs of its weights, in its own order.
+      rule "compiled_in" {
+        first = true, spaces = {},
+        when = [[has_data and not graph_io and reader_count > 0
+          and all(r.has_kernel and all(x.tensor.index != index for x in r.tensor_inputs) for r in readers)]],
+      },
+    },
+  },
+}
