@@ -95,7 +95,12 @@ def test_the_package_does_not_pass_for_the_release_before(prefix):
 
 def test_lpeg_is_found_as_a_module_and_without_pkg_config():
     library = re.search("NPURULES_LPEG_LIBRARY:FILEPATH=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
-    module = Path(write("prefix/lib/lua/5.4/lpeg.so", Path(library).read_bytes())).resolve()
+    module = Path(write("prefix/lib/lua/5.4/lpeg.so", "")).resolve()
+    forward = f"""#include <dlfcn.h>
+        int luaopen_lpeg(void *L) {{
+            return ((int (*)(void *))dlsym(dlopen("{library}", RTLD_NOW), "luaopen_lpeg"))(L);
+        }}"""
+    run("cc", "-shared", "-fPIC", write("forward.c", forward), "-o", module, "-ldl")  # as a module, without a soname
     configure = ["cmake", "-S", ROOT, f"-DCMAKE_PREFIX_PATH={Path('prefix').resolve()}",
                  "-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON", "-B"]
     run(*configure, "build")

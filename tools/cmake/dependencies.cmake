@@ -7,7 +7,12 @@ find_path(NPURULES_XXHASH_DIR xxhash.h REQUIRED)
 # Debian has LPeg as a library. Fedora, Arch, Homebrew and LuaRocks have it as Lua's module, which links just as well.
 find_library(NPURULES_LPEG_LIBRARY NAMES lua5.4-lpeg lpeg.so lpeg NAMES_PER_DIR PATH_SUFFIXES lua/5.4 REQUIRED)
 
-set(NPURULES_LIBRARIES ${NPURULES_LPEG_LIBRARY} ${LUA_LIBRARIES} ${NPURULES_JANSSON_LIBRARY})
+set(lpeg ${NPURULES_LPEG_LIBRARY})
+if(lpeg MATCHES "/lpeg[.]so$") # it has no soname, so CMake would turn its path into -llpeg
+  set(lpeg "-Wl,${lpeg}")
+endif()
+
+set(NPURULES_LIBRARIES ${lpeg} ${LUA_LIBRARIES} ${NPURULES_JANSSON_LIBRARY})
 add_library(npurules_dependencies INTERFACE IMPORTED GLOBAL)
 target_include_directories(npurules_dependencies INTERFACE
   ${LUA_INCLUDE_DIR} ${NPURULES_JANSSON_DIR} ${NPURULES_XXHASH_DIR})
