@@ -61,7 +61,7 @@ static bool take_greedily(npr_call *call, const npr_knapsack *k) {
     npr_room room = npr_new_room(call, k->room, k->moments);
     npr_keyed *ranked = NPR_NEW_RAW(call, npr_keyed, k->bid_count);
     for (size_t i = 0; i < k->bid_count; i++)
-        ranked[i] = (npr_keyed){(int64_t)((burden(k, &k->bids[i]) + !k->bids[i].taken) * 0x1p40), i};
+        ranked[i] = (npr_keyed){.key = (int64_t)((burden(k, &k->bids[i]) + !k->bids[i].taken) * 0x1p40), .index = i};
     npr_sort(call, ranked, k->bid_count);
     bool all = true;
     for (size_t i = 0; i < k->bid_count; i++) {
@@ -108,7 +108,7 @@ typedef struct {
 
 /* What ends at a moment comes before what begins there. */
 static void schedule(beam *b, int64_t moment, bool begins, event e) {
-    *NPR_PUSH(b->call, b->schedule) = (npr_keyed){2 * moment + begins, b->events.count};
+    *NPR_PUSH(b->call, b->schedule) = (npr_keyed){.key = 2 * moment + begins, .index = b->events.count};
     *NPR_PUSH(b->call, b->events) = e;
 }
 
@@ -117,7 +117,8 @@ static void choose_doubtful(beam *b, uint64_t *seed) {
     const npr_knapsack *k = b->k;
     npr_keyed *ranked = NPR_NEW_RAW(b->call, npr_keyed, k->bid_count);
     for (size_t i = 0; i < k->bid_count; i++)
-        ranked[i] = (npr_keyed){(int64_t)(fabs(burden(k, &k->bids[i]) - 0.5) * npr_random_fraction(seed) * 0x1p32), i};
+        ranked[i] = (npr_keyed){
+            .key = (int64_t)(fabs(burden(k, &k->bids[i]) - 0.5) * npr_random_fraction(seed) * 0x1p32), .index = i};
     npr_sort(b->call, ranked, k->bid_count);
     int64_t *slots = NPR_NEW_RAW(b->call, int64_t, k->moments);
     for (size_t m = 0; m < k->moments; m++)
@@ -126,23 +127,24 @@ static void choose_doubtful(beam *b, uint64_t *seed) {
     for (size_t i = 0; i < k->bid_count; i++) {
         size_t bid = ranked[i].index;
         const npr_block_demand *t = k->bids[bid].block;
-        npr_strip life = {1, INT64_MAX, 0};
+        npr_strip life = {.size = 1, .lower = INT64_MAX};
         for (const npr_strip *s = t->strips; s < t->strips + t->strip_count; s++)
             if (s->lower < s->upper)
-                life = (npr_strip){1, npr_min(life.lower, s->lower), npr_max(life.upper, s->upper)};
+                life = (npr_strip){
+                    .size = 1, .lower = npr_min(life.lower, s->lower), .upper = npr_max(life.upper, s->upper)};
         if (life.upper == 0 || !npr_try_room(room, &(npr_block_demand){.strips = &life, .strip_count = 1}, true)) {
             b->exact &= life.upper == 0;
             if (k->bids[bid].taken)
                 npr_add_changes(b->settled, t);
             continue;
         }
-        schedule(b, life.lower, true, (event){OPEN, bid, 0});
+        schedule(b, life.lower, true, (event){.kind = OPEN, .bid = bid, .bytes = 0});
         for (const npr_strip *s = t->strips; s < t->strips + t->strip_count; s++)
             if (s->lower < s->upper) {
-                schedule(b, s->lower, true, (event){LOAD, bid, s->size});
-                schedule(b, s->upper, false, (event){LOAD, bid, -s->size});
+                schedule(b, s->lower, true, (event){.kind = LOAD, .bid = bid, .bytes = s->size});
+                schedule(b, s->upper, false, (event){.kind = LOAD, .bid = bid, .bytes = -s->size});
             }
-        schedule(b, life.upper, false, (event){CLOSE, bid, 0});
+        schedule(b, life.upper, false, (event){.kind = CLOSE, .bid = bid, .bytes = 0});
     }
     npr_sort(b->call, b->schedule.items, b->schedule.count);
 }
@@ -173,12 +175,13 @@ static void branch(beam *b, size_t index, uint64_t slot) {
         thin(b);
     for (size_t i = 0; i < b->count; i++) {
         state *same = &b->states[i], *other = &b->states[b->count + i];
-        *NPR_PUSH(b->call, b->flips) = (flip){(uint32_t)index, (uint32_t)same->flips};
+        *NPR_PUSH(b->call, b->flips) = (flip){.bid = (uint32_t)index, .earlier = (uint32_t)same->flips};
         *other = *same;
         other->flips = b->flips.count;
         other->gain += bid->taken ? -bid->gain : bid->gain;
-        (bid->taken ? same : other)->taken |= slot;
-        (bid->taken ? same : other)->debt += rent;
+        state *holder = bid->taken ? same : other;
+        holder->taken |= slot;
+        holder->debt += rent;
     }
     b->count *= 2;
 }
@@ -203,7 +206,8 @@ static void merge(beam *b, uint64_t slot) {
     memset(b->table, 0, size * sizeof *b->table);
     for (size_t i = 0; i < b->count; i++) {
         state s = b->states[i];
-        uint64_t hash = s.taken &= ~slot;
+        s.taken &= ~slot;
+        uint64_t hash = s.taken;
         size_t at = npr_random_below(&hash, size);
         while (b->table[at] && b->states[b->table[at] - 1].taken != s.taken)
             at = (at + 1) % size;
@@ -227,7 +231,8 @@ static void sweep(beam *b) {
         for (; next < b->schedule.count && (size_t)b->schedule.items[next].key / 2 == m; next++) {
             event e = b->events.items[b->schedule.items[next].index];
             if (e.kind == OPEN) {
-                used |= slots[e.bid] = ~used & (used + 1);
+                slots[e.bid] = ~used & (used + 1); /* the lowest free one */
+                used |= slots[e.bid];
                 branch(b, e.bid, slots[e.bid]);
             } else if (e.kind == CLOSE) {
                 used &= ~slots[e.bid];
@@ -254,7 +259,7 @@ void npr_fill_knapsack(npr_call *call, const npr_knapsack *knapsack, int64_t wor
         int64_t affordable = npr_min((work - fixed_work) / work_per_width, MOST_FLIPS / bids);
         if (affordable < FIRST_WIDTH / 2)
             break;
-        beam b = {call, knapsack, (size_t)npr_min(width, affordable), .count = 1, .exact = true};
+        beam b = {.call = call, .k = knapsack, .width = (size_t)npr_min(width, affordable), .count = 1, .exact = true};
         b.states = NPR_NEW(call, state, 2 * b.width);
         b.table = NPR_NEW_RAW(call, uint32_t, 8 * b.width);
         b.settled = NPR_NEW(call, int64_t, knapsack->moments + 1);

@@ -1,4 +1,4 @@
-/* Cutting an arena into segments, and pooling byte strings. The planner is in plan/. */
+/* Cutting an arena into segments, and pooling byte strings. The planner is in planner/. */
 #pragma once
 
 #include "policy/policy.h"

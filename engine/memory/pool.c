@@ -5,13 +5,16 @@
 
 enum { COUNT_WORD, RESERVED_WORD, FIRST_OFFSET_WORD, EMPTY_IMAGE_BYTES = 3 * NPR_WORD_BYTES };
 
+/* The facts of the scope "buffer", as the bits of an index. */
+enum { IS_EMPTY = 1, IS_LARGE = 2 };
+
 NPR_SOURCE(buffer, NPR_DIGIT(large), NPR_DIGIT(empty));
 
 int64_t npr_pool_add(npr_call *call, npr_pool_builder *pool, npr_bytes buffer) {
     const npr_settings *settings = npr_settings_of(call);
     bool large = buffer.size >= (uint64_t)settings->pool_dedup_limit;
     int64_t id = (int64_t)pool->stored.count;
-    if (npr_look_up(call, "pool_share", large * 2U + (buffer.size == 0))[0]) {
+    if (npr_look_up(call, "pool_share", (large ? IS_LARGE : 0) | (buffer.size == 0 ? IS_EMPTY : 0))[0]) {
         size_t number = npr_names_add(call, &pool->shared, buffer);
         bool all_shared = pool->shared_ids.count == pool->stored.count; /* then a number is an id: no cache miss */
         if (number < pool->shared_ids.count)
@@ -39,7 +42,7 @@ npr_bytes npr_pool_image(npr_call *call, const npr_pool_builder *pool) {
         at += buffer.size;
     }
     npr_store_word(image, FIRST_OFFSET_WORD + count, at);
-    return (npr_bytes){image, at};
+    return (npr_bytes){.data = image, .size = at};
 }
 
 npr_pool_result npr_run_pool(npr_call *call, const npr_pool_request *request) {
@@ -56,7 +59,7 @@ npr_pool_result npr_run_pool(npr_call *call, const npr_pool_request *request) {
             npr_fail(call, NPR_MISUSE, "buffers[%zu]: has no data for its size", i);
         ids[i] = npr_pool_add(call, &pool, buffer);
     }
-    return (npr_pool_result){ids, pool.stored.count, npr_pool_image(call, &pool)};
+    return (npr_pool_result){.ids = ids, .count = pool.stored.count, .image = npr_pool_image(call, &pool)};
 }
 
 static bool has_table(npr_bytes image) {
@@ -91,6 +94,6 @@ bool npr_pool_find(npr_bytes image, int64_t id, npr_bytes *buffer) {
     uint64_t end = npr_load_word(image.data, FIRST_OFFSET_WORD + (size_t)id + 1);
     if (start > end || end > image.size)
         return false;
-    *buffer = (npr_bytes){(const uint8_t *)image.data + start, end - start};
+    *buffer = (npr_bytes){.data = (const uint8_t *)image.data + start, .size = end - start};
     return true;
 }

@@ -38,7 +38,7 @@ static int64_t frontier(const cutting *cuts) {
 
 static void add_segment(cutting *cuts, int64_t start, int64_t end, bool fixed) {
     if (end > start)
-        cuts->segments[cuts->count++] = (npr_segment){start, end - start, fixed};
+        cuts->segments[cuts->count++] = (npr_segment){.offset = start, .size = end - start, .fixed_addr = fixed};
 }
 
 /* Folds the two decisions about a block into one step of a state machine. */
@@ -85,7 +85,7 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
 
     const npr_block *blocks = request->blocks;
     const size_t count = request->block_count;
-    cutting cuts = {NPR_NEW_RAW(call, npr_segment, count + 3), 0};
+    cutting cuts = {.segments = NPR_NEW_RAW(call, npr_segment, count + 3)};
     int64_t run_start = -1;
     int64_t previous = 0;
     unsigned state = 0;
@@ -152,8 +152,9 @@ NPR_SOURCE(arena, NPR_MEMBER(arena_facts, dynamic_parent), NPR_MEMBER(arena_fact
            NPR_MEMBER(arena_facts, io_end));
 
 npr_record *npr_arena_facts(npr_call *call, const npr_split_request *arena) {
-    arena_facts facts = {arena->dynamic_parent, arena->reuse_end,
-                         npr_value_or(arena->io_end, npr_value_or(arena->atomic_end, arena->reuse_end))};
+    arena_facts facts = {.dynamic_parent = arena->dynamic_parent,
+                         .reuse_end = arena->reuse_end,
+                         .io_end = npr_value_or(arena->io_end, npr_value_or(arena->atomic_end, arena->reuse_end))};
     npr_record *record = npr_new_record(call, &npr_arena_source, npr_copy(call, &facts, sizeof facts), NULL);
     npr_override(record, "split_size", npr_optional_value(arena->split_size));
     return record;
@@ -177,9 +178,9 @@ npr_split_result npr_run_split(npr_call *call, const npr_split_request *request)
     if (request->io_end.given) {
         if (npr_ask(call, facts, "merge").integer)
             merge(&cuts);
-        npr_segment io = {frontier(&cuts), io_end - frontier(&cuts), false};
+        npr_segment io = {.offset = frontier(&cuts), .size = io_end - frontier(&cuts)};
         if (io.size > 0 || cuts.count > 0) /* an empty I/O segment is kept, for the runtime counts on a last one */
             cuts.segments[cuts.count++] = io;
     }
-    return (npr_split_result){cuts.segments, cuts.count};
+    return (npr_split_result){.segments = cuts.segments, .segment_count = cuts.count};
 }

@@ -171,7 +171,7 @@ TEST(the_shipped_rules_are_exact_on_small_problems) {
 
 /* These prove little, so they use all their work; but what they do claim must be true. */
 TEST(each_incomplete_search_is_sound) {
-    static const char *const searches[] = {"", "first_fit", "pressure", "repair", "fusion"};
+    static const char *const searches[] = {"", "first_fit", "pressure", "fusion"};
     int missed[NPR_COUNT(searches)] = {0};
     for (size_t s = 0; s < NPR_COUNT(searches); s++) {
         npr_engine *engine = engine_with_work(searches[s], "2e5");

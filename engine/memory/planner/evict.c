@@ -7,6 +7,7 @@
 #include "memory/planner/layout.h"
 
 #include <math.h>
+#include <string.h>
 
 static const double FIRST_AMBITION = 0.45, AMBITION = 0.1, LEAST_AMBITION = 0.005;
 
@@ -61,8 +62,9 @@ static eviction *new_eviction(npr_search *search) {
                     .weights = NPR_NEW(search->call, double, (size_t)p->item_count)};
     for (const npr_piece *piece = p->pieces; piece < p->pieces + p->piece_count; piece++)
         if (p->items[piece->item].fixed == NPR_UNPLACED)
-            e->weights[piece->item] = e->bulks[piece->item] +=
+            e->bulks[piece->item] +=
                 pow((double)(piece->high - piece->low), 0.8) * pow(piece->last - piece->first, 1.2);
+    memcpy(e->weights, e->bulks, (size_t)p->item_count * sizeof *e->weights);
     search->budget->spent += 40 * (int64_t)p->piece_count;
     /* A poor plan is not worth mending. With the long items at the bottom, few have to move. */
     bool poor = npr_is_poor(search);
@@ -87,14 +89,14 @@ static void find_edges(eviction *e, int64_t highest) {
             int64_t end = other->high - c.piece->low;
             if ((meeting < slice_start) | (meeting >= other->last) | (meeting >= c.piece->last) | (end <= 0))
                 continue;
-            *NPR_PUSH(search->call, e->edges) = (npr_keyed){start, 2 * (size_t)other->item};
+            *NPR_PUSH(search->call, e->edges) = (npr_keyed){.key = start, .index = 2 * (size_t)other->item};
             if (end <= highest)
-                *NPR_PUSH(search->call, e->edges) = (npr_keyed){end, 2 * (size_t)other->item + 1};
+                *NPR_PUSH(search->call, e->edges) = (npr_keyed){.key = end, .index = 2 * (size_t)other->item + 1};
         }
         search->budget->spent += (int64_t)(4 * c.slice->count + 18 * (e->edges.count - count_before));
     }
     npr_sort(search->call, e->edges.items, e->edges.count);
-    *NPR_PUSH(search->call, e->edges) = (npr_keyed){highest + 1, 0};
+    *NPR_PUSH(search->call, e->edges) = (npr_keyed){.key = highest + 1, .index = 0};
 }
 
 /* The offset at which the item displaces least, or NPR_UNPLACED if fixed items bar them all. */
@@ -107,7 +109,8 @@ static int64_t cheapest_offset(eviction *e, int32_t index) {
     int barred = 0;
     double weight = 0;
     double least = INFINITY;
-    for (int64_t i = 0, from = 0; from <= highest; from = e->edges.items[i++].key) {
+    int64_t from = 0; /* the weight holds from here to the next edge */
+    for (size_t i = 0; from <= highest; i++) {
         npr_keyed edge = e->edges.items[i];
         if (weight < least && barred == 0 && from < edge.key) {
             int64_t offset = npr_lowest_legal(p, &p->items[index], from);
@@ -119,6 +122,7 @@ static int64_t cheapest_offset(eviction *e, int32_t index) {
         int sign = edge.index % 2 ? -1 : 1;
         weight += sign * e->weights[edge.index / 2];
         barred += sign * (e->weights[edge.index / 2] == 0);
+        from = edge.key;
     }
     return best;
 }
@@ -142,7 +146,8 @@ static int32_t next_waiting(eviction *e) {
     int32_t *chosen = NULL;
     for (int i = 0; i < 6; i++) {
         int32_t *drawn = &e->waiting.items[npr_random_below(&e->search->random, e->waiting.count)];
-        chosen = !chosen || e->weights[*drawn] > e->weights[*chosen] ? drawn : chosen;
+        if (!chosen || e->weights[*drawn] > e->weights[*chosen])
+            chosen = drawn;
     }
     int32_t item = *chosen;
     *chosen = e->waiting.items[--e->waiting.count];
@@ -178,7 +183,9 @@ static void place_next(eviction *e) {
 }
 
 bool npr_evict(npr_search *search, void **state) {
-    eviction *e = *state = *state ? *state : new_eviction(search);
+    if (!*state)
+        *state = new_eviction(search);
+    eviction *e = *state;
     if (e->waiting.count == 0) {
         npr_offer(search, e->layout->offsets);
         aim(e, e->capacity == 0 ? e->ambition : fmin(1.2 * e->ambition, AMBITION));

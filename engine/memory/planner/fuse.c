@@ -7,6 +7,8 @@
 
 enum { SLOTS_PER_ITEM = 16, IDLE_ROUNDS = 30, FIRST_WORK = 5 * 1000 * 1000 };
 
+static const double BREAKING_CHANCE = 0.65;
+
 typedef struct block {
     int64_t size;
     int32_t first, last;
@@ -31,6 +33,19 @@ static block **slot(const fusion *f, int64_t length, int64_t place) {
     return &f->by_side[npr_random_below(&seed, SLOTS_PER_ITEM * (size_t)f->search->problem->item_count)];
 }
 
+/* The three kinds of key share one table, and differ in their signs. */
+static block **starting_at(const fusion *f, int64_t size, int32_t section) {
+    return slot(f, size, section);
+}
+
+static block **ending_at(const fusion *f, int64_t size, int32_t section) {
+    return slot(f, size, -section);
+}
+
+static block **with_lifetime(const fusion *f, int32_t first, int32_t last) {
+    return slot(f, -first, last);
+}
+
 static bool joins(const block *a, const block *b) {
     return a && b && a->exposed != b->exposed && a->size == b->size && a->last == b->first;
 }
@@ -38,20 +53,22 @@ static bool joins(const block *a, const block *b) {
 /* Fuses the block with exposed ones for as long as any matches. */
 static void settle(fusion *f, block *b) {
     for (;; f->search->budget->spent += 100) {
-        block *before = *slot(f, b->size, -b->first);
-        block *after = *slot(f, b->size, b->last);
-        block **twin = slot(f, -b->first, b->last);
+        block *before = *ending_at(f, b->size, b->first);
+        block *after = *starting_at(f, b->size, b->last);
+        block **twin = with_lifetime(f, b->first, b->last);
         block fused;
         if (joins(before, b)) {
-            fused = (block){b->size, before->first, b->last, .parts = {before, b}};
+            fused = (block){.size = b->size, .first = before->first, .last = b->last, .parts = {before, b}};
         } else if (joins(b, after)) {
-            fused = (block){b->size, b->first, after->last, .parts = {b, after}};
+            fused = (block){.size = b->size, .first = b->first, .last = after->last, .parts = {b, after}};
         } else if (*twin && (*twin)->exposed && (*twin)->first == b->first && (*twin)->last == b->last) {
-            fused = (block){(*twin)->size + b->size, b->first, b->last, .parts = {*twin, b}};
+            fused = (block){.size = (*twin)->size + b->size, .first = b->first, .last = b->last, .parts = {*twin, b}};
         } else {
             b->exposed = true;
-            *NPR_PUSH(f->search->call, f->outermost) = *slot(f, b->size, b->first) = *slot(f, b->size, -b->last) =
-                *twin = b;
+            *NPR_PUSH(f->search->call, f->outermost) = b;
+            *twin = b;
+            *starting_at(f, b->size, b->first) = b;
+            *ending_at(f, b->size, b->last) = b;
             return;
         }
         fused.parts[0]->exposed = fused.parts[1]->exposed = false;
@@ -61,8 +78,13 @@ static void settle(fusion *f, block *b) {
     }
 }
 
-/* Fills the pile with the outermost blocks, or with their parts: by chance, or else where fixed items could come
- * between them. */
+/* Whether the block must be planned as its parts: it holds a fixed item, or fixed items could come between them. */
+static bool hinders_fixed(const npr_problem *p, const block *b) {
+    bool stacked = b->parts[0]->size != b->size;
+    return b->pinned || (stacked && p->fixed_top > 0);
+}
+
+/* Fills the pile with the outermost blocks, or with their parts: by chance, or else for the sake of fixed items. */
 static void break_up(fusion *f, bool by_chance) {
     npr_search *search = f->search;
     f->pile.count = 0;
@@ -71,9 +93,11 @@ static void break_up(fusion *f, bool by_chance) {
             *NPR_PUSH(search->call, f->pile) = f->outermost.items[i];
     for (size_t i = 0; i < f->pile.count; search->budget->spent += 50) {
         block *b = f->pile.items[i];
-        b->exposed &= !by_chance;
-        if (!b->parts[0] || (by_chance ? npr_random_fraction(&search->random) > 0.65
-                                       : !b->pinned && (b->parts[0]->size == b->size || !search->problem->fixed_top))) {
+        if (by_chance)
+            b->exposed = false;
+        bool breaks = b->parts[0] && (by_chance ? npr_random_fraction(&search->random) <= BREAKING_CHANCE
+                                                : hinders_fixed(search->problem, b));
+        if (!breaks) {
             i++;
             continue;
         }
@@ -110,17 +134,21 @@ static void plan_blocks(fusion *f) {
         buffers[i] = (npr_buffer){.lower = b->first,
                                   .upper = b->last,
                                   .size = b->size,
-                                  .offset = {b->pinned, b->pinned ? p->items[b - f->all].fixed : 0}};
+                                  .offset = {.given = b->pinned, .value = b->pinned ? p->items[b - f->all].fixed : 0}};
     }
     int64_t *planned =
         npr_plan_within(f->search, &(npr_plan_request){.buffers = buffers, .buffer_count = count}, f->work);
-    for (size_t i = 0; i < count; i++) {
-        block *b = placed[i];
-        int64_t offset = offsets[b - f->all] = i < f->pile.count ? planned[i] : offsets[b - f->all];
+    for (size_t i = 0; i < count; i++)
+        offsets[placed[i] - f->all] = planned[i];
+    for (size_t i = 0; i < count; i++) { /* parts join the list, and so hand their offsets on in turn */
+        const block *b = placed[i];
         if (!b->parts[0])
             continue;
-        offsets[(placed[count++] = b->parts[0]) - f->all] = offset;
-        offsets[(placed[count++] = b->parts[1]) - f->all] = npr_saturating_add(offset, b->size - b->parts[1]->size);
+        int64_t offset = offsets[b - f->all];
+        offsets[b->parts[0] - f->all] = offset;
+        offsets[b->parts[1] - f->all] = npr_saturating_add(offset, b->size - b->parts[1]->size);
+        placed[count++] = b->parts[0];
+        placed[count++] = b->parts[1];
     }
     npr_offer(f->search, offsets);
     npr_arena_rewind(call->arena, before);
@@ -137,8 +165,11 @@ static fusion *new_fusion(npr_search *search) {
                   .work = FIRST_WORK};
     for (size_t i = 0; i < count; i++) {
         const npr_item *item = &search->problem->items[i];
-        f->all[i] =
-            (block){item->size, item->first, item->last, .pinned = item->fixed != NPR_UNPLACED, .exposed = true};
+        f->all[i] = (block){.size = item->size,
+                            .first = item->first,
+                            .last = item->last,
+                            .pinned = item->fixed != NPR_UNPLACED,
+                            .exposed = true};
         *NPR_PUSH(call, f->outermost) = &f->all[i];
         *NPR_PUSH(call, f->unused) = &f->all[count + i];
     }
@@ -149,7 +180,9 @@ bool npr_fuse(npr_search *search, void **state) {
     const npr_problem *p = search->problem;
     if (p->gaps || p->aligning || search->nested)
         return false;
-    fusion *f = *state = *state ? *state : new_fusion(search);
+    if (!*state)
+        *state = new_fusion(search);
+    fusion *f = *state;
     size_t count = fuse_again(f);
     f->idle_rounds = count < f->fewest ? 0 : f->idle_rounds + 1;
     f->fewest = count < f->fewest ? count : f->fewest;

@@ -93,7 +93,7 @@ npr_whole_groups npr_reserve_groups_whole(npr_call *call, const npr_plan_request
                                .upper = first ? member->upper : npr_max(buffer->upper, member->upper),
                                .size = unit->size,
                                .alignment = npr_given(unit->alignment),
-                               .offset = {unit->fixed != NPR_UNPLACED, unit->fixed},
+                               .offset = {.given = unit->fixed != NPR_UNPLACED, .value = unit->fixed},
                                .gaps = member->gaps,
                                .gap_count = first && member->size == unit->size ? member->gap_count : 0};
     }

@@ -29,7 +29,8 @@ static void put_piece(npr_layout *layout, npr_piece piece) {
     for (npr_slice *slice = slice_of(layout, piece.first), *last = slice_of(layout, piece.last - 1); slice <= last;
          slice++) {
         size_t at = rank_in(slice, piece.low);
-        memmove(slice->pieces + at + 1, slice->pieces + at, (slice->count++ - at) * sizeof piece);
+        memmove(slice->pieces + at + 1, slice->pieces + at, (slice->count - at) * sizeof piece);
+        slice->count++;
         slice->pieces[at] = piece;
         layout->search->budget->spent += 40 + (int64_t)(slice->count - at) / 2;
     }
@@ -49,7 +50,8 @@ void npr_take_out(npr_layout *layout, int32_t index) {
         size_t at = rank_in(slice, npr_saturating_add(layout->offsets[index], c->piece->low)) - 1;
         while (slice->pieces[at].item != index)
             at--;
-        memmove(slice->pieces + at, slice->pieces + at + 1, (--slice->count - at) * sizeof *slice->pieces);
+        slice->count--;
+        memmove(slice->pieces + at, slice->pieces + at + 1, (slice->count - at) * sizeof *slice->pieces);
         layout->search->budget->spent += 40 + (int64_t)(slice->count - at) / 2;
     }
     layout->offsets[index] = NPR_UNPLACED;
@@ -66,7 +68,7 @@ void npr_reset_layout(npr_layout *layout, const int64_t *offsets) {
     for (int32_t i = 0; i < p->piece_count; i++) {
         int64_t offset = layout->offsets[p->pieces[i].item];
         if (offset != NPR_UNPLACED)
-            rising[count++] = (npr_keyed){npr_saturating_add(offset, p->pieces[i].low), (size_t)i};
+            rising[count++] = (npr_keyed){.key = npr_saturating_add(offset, p->pieces[i].low), .index = (size_t)i};
     }
     npr_sort(search->call, rising, count);
     for (npr_slice *slice = layout->slices; slice <= slice_of(layout, p->section_count); slice++)
@@ -105,7 +107,8 @@ void npr_open_cursors(npr_layout *layout, int32_t index) {
     for (const npr_piece *piece = pieces; piece < pieces + p->items[index].piece_count; piece++)
         for (npr_slice *slice = slice_of(layout, piece->first), *last = slice_of(layout, piece->last - 1);
              slice <= last; slice++)
-            *NPR_PUSH(layout->search->call, layout->cursors) = (npr_cursor){piece, slice->pieces, slice};
+            *NPR_PUSH(layout->search->call, layout->cursors) =
+                (npr_cursor){.piece = piece, .next = slice->pieces, .slice = slice};
 }
 
 int64_t npr_lowest_legal(const npr_problem *problem, const npr_item *item, int64_t floor) {
@@ -120,8 +123,8 @@ int64_t npr_lowest_fit(npr_layout *layout, int32_t index, int64_t floor, int64_t
     npr_budget *budget = layout->search->budget;
     int64_t offset = npr_lowest_legal(p, &p->items[index], floor);
     npr_open_cursors(layout, index);
-    for (size_t at = 0, content = 0; content++ < layout->cursors.count;
-         at = at + 1 < layout->cursors.count ? at + 1 : 0) {
+    size_t satisfied = 0; /* cursors in a row that are clear at this offset */
+    for (size_t at = 0; satisfied < layout->cursors.count; at = at + 1 < layout->cursors.count ? at + 1 : 0) {
         if (budget->spent >= work_ends)
             return npr_lowest_legal(p, &p->items[index], npr_max(offset, layout->top));
         npr_cursor *cursor = &layout->cursors.items[at];
@@ -135,9 +138,10 @@ int64_t npr_lowest_fit(npr_layout *layout, int32_t index, int64_t floor, int64_t
         }
         budget->spent += 10 + 3 * (other - cursor->next) / 2;
         cursor->next = other;
+        satisfied++;
         if (clear > offset) {
             offset = npr_lowest_legal(p, &p->items[index], clear);
-            content = offset == clear;
+            satisfied = offset == clear ? 1 : 0;
         }
     }
     return offset;

@@ -68,9 +68,11 @@ static void build_by_priority(npr_search *search) {
     if (!p->gaps || p->constrained || search->peak <= search->goal)
         return;
     int64_t best = search->peak;
-    search->upside_down ^= true;
+    bool was_upside_down = search->upside_down;
+    search->upside_down = !was_upside_down;
     npr_build_skyline(search, order, offsets);
-    search->upside_down ^= npr_offer(search, offsets) >= best;
+    if (npr_offer(search, offsets) >= best)
+        search->upside_down = was_upside_down;
 }
 
 /* What most tools do, so that no plan is worse than theirs. Where the skyline is weak it may draw on a reserve. */
@@ -95,9 +97,11 @@ static void build_largest_first(planner *pl, npr_search *search) {
 static const struct {
     const char *name;
     npr_step *step;
-} searches[] = {{"pressure", npr_press_skyline},    {"valley", npr_search_valleys},
-                {"stacking", npr_search_stackings}, {"fusion", npr_fuse},
-                {"repair", npr_press_skyline},      {"first_fit", npr_evict}};
+} searches[] = {
+    {.name = "pressure", .step = npr_press_skyline},    {.name = "valley", .step = npr_search_valleys},
+    {.name = "stacking", .step = npr_search_stackings}, {.name = "fusion", .step = npr_fuse},
+    {.name = "first_fit", .step = npr_evict},
+};
 
 typedef struct {
     int64_t buffers, sections;
@@ -109,7 +113,8 @@ NPR_SOURCE(subproblem, NPR_MEMBER(subproblem_facts, buffers), NPR_MEMBER(subprob
 
 static void improve(planner *pl, npr_search *search) {
     const npr_problem *p = search->problem;
-    subproblem_facts facts = {p->item_count, p->section_count, p->gaps, p->constrained};
+    subproblem_facts facts = {
+        .buffers = p->item_count, .sections = p->section_count, .gaps = p->gaps, .constrained = p->constrained};
     for (size_t count = search->priorities->count; search->built <= count && !finished(pl, search); search->built++)
         if (search->built < count)
             build_by_priority(search);
@@ -133,7 +138,8 @@ static void improve(planner *pl, npr_search *search) {
         int64_t spent_before = pl->budget->spent;
         bool more = searches[next].step(search, &states[next]);
         turns[next] += (double)(pl->budget->spent - spent_before) / (double)shares[next];
-        shares[next] *= more;
+        if (!more)
+            shares[next] = 0;
     }
 }
 
@@ -147,7 +153,10 @@ NPR_SOURCE(plan, NPR_MEMBER(plan_facts, buffers), NPR_MEMBER(plan_facts, fitting
 
 static int64_t ask_budget(planner *pl, npr_plan_options options) {
     const npr_plan_request *request = pl->request;
-    plan_facts facts = {request->buffer_count, fitting(request), request->time_limit > 0, options.compiling};
+    plan_facts facts = {.buffers = request->buffer_count,
+                        .fitting = fitting(request),
+                        .timed = request->time_limit > 0,
+                        .compiling = options.compiling};
     npr_record *record = npr_new_record(pl->call, &npr_plan_source, &facts, NULL);
     pl->priorities = npr_ask(pl->call, record, "priorities").list;
     if (pl->priorities->count == 0)
@@ -158,13 +167,22 @@ static int64_t ask_budget(planner *pl, npr_plan_options options) {
 /* Restores a heap whose first key has grown. */
 static void sink(npr_keyed *heap, size_t count) {
     for (size_t at = 0, child = 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && heap[child + 1].key < heap[child].key;
+        if (child + 1 < count && heap[child + 1].key < heap[child].key)
+            child++;
         if (heap[at].key <= heap[child].key)
             return;
         npr_keyed parent = heap[at];
         heap[at] = heap[child];
         heap[child] = parent;
     }
+}
+
+/* The keys of the heap are the negated peaks. */
+static int64_t second_highest_peak(const npr_keyed *heap, size_t count) {
+    int64_t peak = 0;
+    for (size_t child = 1; child <= 2 && child < count; child++)
+        peak = npr_max(peak, -heap[child].key);
+    return peak;
 }
 
 /* Gives every problem a first plan, and then improves whichever is highest, for as long as it can be lowered. */
@@ -193,7 +211,7 @@ static void solve(planner *pl, const npr_problems *all, int64_t work, int64_t *o
     }
     npr_keyed *highest = NPR_NEW_RAW(call, npr_keyed, open.count);
     for (size_t i = 0; i < open.count; i++)
-        highest[i] = (npr_keyed){-open.items[i].peak, i};
+        highest[i] = (npr_keyed){.key = -open.items[i].peak, .index = i};
     npr_sort(call, highest, open.count);
 
     pl->reserve = pl->nested ? 0 : RESERVE_BUDGETS * npr_min(work, INT64_MAX / RESERVE_BUDGETS);
@@ -205,8 +223,7 @@ static void solve(planner *pl, const npr_problems *all, int64_t work, int64_t *o
         search->goal = goal_of(pl);
         search->indexes = (npr_indexes){0};
         /* When fitting, every problem must reach the goal, so none gives way. */
-        pl->rival_peak =
-            open.count == 1 || search->fitting ? 0 : -npr_min(highest[1].key, highest[open.count > 2 ? 2 : 1].key);
+        pl->rival_peak = search->fitting ? 0 : second_highest_peak(highest, open.count);
         pl->turn_ends = npr_share_left(pl->budget) * (1 - 0.5 / (double)open.count);
         improve(pl, search);
         npr_arena_rewind(call->arena, before);
@@ -268,17 +285,17 @@ static npr_plan_outcome plan_as_given(npr_call *call, const npr_plan_request *re
         result.peak = npr_max(result.peak, npr_add(call, offsets[i], request->buffers[i].size));
     }
     npr_arena_rewind(call->arena, before);
-    return (npr_plan_outcome){result, pl.least_peak};
+    return (npr_plan_outcome){.result = result, .least_peak = pl.least_peak};
 }
 
 typedef struct {
     npr_whole_groups whole;
     npr_plan_options options;
     npr_plan_result *best;
-} second_opinion;
+} whole_groups_job;
 
 static void plan_whole(npr_call *call, void *data) {
-    second_opinion *job = data;
+    whole_groups_job *job = data;
     npr_whole_groups *whole = &job->whole;
     if (job->best->peak <= npr_plan_lower_bound(call, &whole->request))
         return;
@@ -295,8 +312,10 @@ static void plan_whole(npr_call *call, void *data) {
 /* A plan that reserves each group whole is a plan too. The searches do best on rectangles, so it may be the lower. */
 npr_plan_outcome npr_search_plan(npr_call *call, const npr_plan_request *request, npr_plan_options options) {
     npr_plan_request stepped = *request;
-    second_opinion job = {npr_reserve_groups_whole(call, request), options, NULL};
-    job.whole.request.time_limit = stepped.time_limit /= job.whole.differs ? 2 : 1;
+    whole_groups_job job = {.whole = npr_reserve_groups_whole(call, request), .options = options};
+    if (job.whole.differs)
+        stepped.time_limit /= 2;
+    job.whole.request.time_limit = stepped.time_limit;
     npr_plan_outcome outcome = plan_as_given(call, &stepped, options);
     job.best = &outcome.result;
     int64_t enough = npr_max(fitting(request) ? request->capacity.value : 0, outcome.least_peak);

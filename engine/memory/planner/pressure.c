@@ -1,6 +1,6 @@
 /* Skyline construction under pressure. A skyline wastes least where the items that are placed first lie, so each
- * section has a pressure, which is high where it can afford little waste, and an item is as urgent as the pressure over
- * its life. After each plan the pressure rises in the sections that overflowed. */
+ * section has a pressure, which is high where it can afford little waste, and items are placed in order of the pressure
+ * over their lives. After each plan the pressure rises in the sections that overflowed. */
 #include "core/checked.h"
 #include "core/random.h"
 #include "core/sort.h"
@@ -52,7 +52,8 @@ static void order_by_pressure(npr_search *search, pressing *state) {
     for (int32_t i = 0; i < p->item_count; i++) {
         const npr_item *item = &p->items[i];
         double merit = (state->sums[item->last] - state->sums[item->first]) * pow((double)item->size, size_exponent);
-        keyed[i] = (npr_keyed){npr_descending(merit * (1 + noise * npr_random_fraction(&search->random))), (size_t)i};
+        keyed[i] = (npr_keyed){.key = npr_descending(merit * (1 + noise * npr_random_fraction(&search->random))),
+                               .index = (size_t)i};
     }
     npr_sort(search->call, keyed, (size_t)p->item_count);
     for (int32_t rank = 0; rank < p->item_count; rank++)
@@ -79,7 +80,9 @@ static void press_overflows(npr_search *search, pressing *state, int64_t target)
 
 bool npr_press_skyline(npr_search *search, void **kept) {
     const npr_problem *p = search->problem;
-    pressing *state = *kept = *kept ? *kept : new_pressing(search);
+    if (!*kept)
+        *kept = new_pressing(search);
+    pressing *state = *kept;
     int64_t target = npr_max(search->bound, search->goal);
     if (state->plans++ % PLANS_PER_START == 0)
         press_by_slack(p, state, target);

@@ -59,6 +59,37 @@ static int64_t overhang(const npr_problem *p, const npr_item *item) {
     return sections;
 }
 
+/* What some priorities put before merit. Size is among them because a merit is rounded. */
+typedef enum { BY_LOAD, BY_START, BY_END, BY_SIZE, BY_OVERHANG, BY_MERIT_ALONE } sort_key;
+
+static sort_key sort_key_of(const char *priority) {
+    static const char *const names[] = {
+        [BY_LOAD] = "load", [BY_START] = "start", [BY_END] = "end", [BY_SIZE] = "size", [BY_OVERHANG] = "overhang"};
+    sort_key key = 0;
+    while (key < BY_MERIT_ALONE && !is(priority, names[key]))
+        key++;
+    return key;
+}
+
+static void sort_by_key(npr_search *search, sort_key key, npr_keyed *items) {
+    const npr_problem *p = search->problem;
+    const int64_t *loads = key == BY_LOAD ? load_tree(search) : NULL;
+    for (int32_t i = 0; i < p->item_count; i++) {
+        const npr_item *item = &p->items[items[i].index];
+        if (key == BY_LOAD)
+            items[i].key = -highest_load(loads, p->section_count, item);
+        else if (key == BY_START)
+            items[i].key = item->first;
+        else if (key == BY_END)
+            items[i].key = -item->last;
+        else if (key == BY_SIZE)
+            items[i].key = -item->size;
+        else
+            items[i].key = overhang(p, item);
+    }
+    npr_sort(search->call, items, (size_t)p->item_count);
+}
+
 void npr_order_by(npr_search *search, const char *priority, int32_t *order) {
     const npr_problem *p = search->problem;
     npr_call *call = search->call;
@@ -66,23 +97,11 @@ void npr_order_by(npr_search *search, const char *priority, int32_t *order) {
     npr_arena before = *call->arena;
     npr_keyed *keyed = NPR_NEW_RAW(call, npr_keyed, count);
     for (size_t i = 0; i < count; i++) /* backwards, so that of two alike but for size the larger comes first */
-        keyed[i] = (npr_keyed){npr_descending(npr_merit(&p->items[count - 1 - i], priority)), count - 1 - i};
+        keyed[i] =
+            (npr_keyed){.key = npr_descending(npr_merit(&p->items[count - 1 - i], priority)), .index = count - 1 - i};
     npr_sort(call, keyed, count);
-    const int64_t *loads = is(priority, "load") ? load_tree(search) : NULL;
-    bool by_start = is(priority, "start");
-    bool by_size = is(priority, "size"); /* exactly, which a merit is not */
-    bool by_overhang = is(priority, "overhang");
-    if (loads || by_start || by_size || by_overhang || is(priority, "end")) {
-        for (size_t i = 0; i < count; i++) {
-            const npr_item *item = &p->items[keyed[i].index];
-            keyed[i].key = loads         ? -highest_load(loads, p->section_count, item)
-                           : by_start    ? item->first
-                           : by_overhang ? overhang(p, item)
-                           : by_size     ? -item->size
-                                         : -item->last;
-        }
-        npr_sort(call, keyed, count);
-    }
+    if (sort_key_of(priority) != BY_MERIT_ALONE)
+        sort_by_key(search, sort_key_of(priority), keyed);
     for (size_t i = 0; i < count; i++)
         order[i] = (int32_t)keyed[i].index;
     npr_arena_rewind(call->arena, before);

@@ -61,7 +61,7 @@ typedef enum { NPR_FOUND, NPR_EXHAUSTED, NPR_GAVE_UP } npr_attempt;
 
 /* ---- priorities.c ---- */
 
-/* Puts the items in `order`, the most urgent first. */
+/* Puts the items in `order`, the one to place first at the front. */
 void npr_order_by(npr_search *search, const char *priority, int32_t *order);
 
 /* Each item's merit under a priority. */

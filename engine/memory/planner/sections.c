@@ -21,8 +21,8 @@ static void sweep(npr_call *call, const npr_holdings *held, timeline *t) {
     npr_keyed *births = NPR_NEW_RAW(call, npr_keyed, held->count);
     npr_keyed *deaths = NPR_NEW_RAW(call, npr_keyed, held->count);
     for (size_t i = 0; i < held->count; i++) {
-        births[i] = (npr_keyed){held->items[i].lower, i};
-        deaths[i] = (npr_keyed){held->items[i].upper, i};
+        births[i] = (npr_keyed){.key = held->items[i].lower, .index = i};
+        deaths[i] = (npr_keyed){.key = held->items[i].upper, .index = i};
     }
     npr_sort(call, births, held->count);
     npr_sort(call, deaths, held->count);
@@ -59,7 +59,8 @@ static timeline read_timeline(npr_call *call, const npr_plan_request *request, s
     for (size_t i = 0; i < held.count; i++) {
         npr_holding holding = held.items[i];
         int64_t shift = shift_of[holding.buffer];
-        t.pieces[i] = (npr_piece){shift + holding.low, shift + holding.high, .item = (int32_t)unit_of[holding.buffer]};
+        t.pieces[i] = (npr_piece){
+            .low = shift + holding.low, .high = shift + holding.high, .item = (int32_t)unit_of[holding.buffer]};
     }
     sweep(call, &held, &t);
     for (size_t i = 0; i < held.count; i++) {
@@ -125,9 +126,11 @@ static void characterise(npr_problem *p) {
         p->gaps |= filled != item->size;
         p->constrained |= item->fixed != NPR_UNPLACED;
         p->unit = npr_gcd(npr_gcd(item->size, p->unit), npr_max(item->fixed, 0));
-        p->fixed_top = item->fixed == NPR_UNPLACED ? p->fixed_top : npr_max(p->fixed_top, item->fixed + item->size);
+        if (item->fixed != NPR_UNPLACED)
+            p->fixed_top = npr_max(p->fixed_top, item->fixed + item->size);
         p->lower_bound = npr_max(p->lower_bound, npr_max(item->fixed, 0) + item->size);
-        common_alignment = item->alignment > 1 ? npr_gcd(item->alignment, common_alignment) : common_alignment;
+        if (item->alignment > 1)
+            common_alignment = npr_gcd(item->alignment, common_alignment);
     }
     bool aligning = false;
     for (int32_t i = 0; i < p->item_count; i++)
@@ -142,8 +145,10 @@ static npr_problem next_problem(npr_item *items, size_t available, npr_piece *al
     int32_t first_section = items[0].first;
     npr_piece *pieces = all_pieces + items[0].first_piece;
     npr_problem p = {.items = items, .pieces = pieces, .loads = all_loads + first_section};
-    do {
+    for (; (size_t)p.item_count < available; p.item_count++) {
         npr_item *item = &items[p.item_count];
+        if (p.item_count > 0 && item->first - first_section >= p.section_count)
+            break;
         item->first -= first_section;
         item->last -= first_section;
         item->first_piece = p.piece_count;
@@ -152,8 +157,9 @@ static npr_problem next_problem(npr_item *items, size_t available, npr_piece *al
             pieces[p.piece_count].last -= first_section;
             pieces[p.piece_count].item = p.item_count;
         }
-        p.section_count = item->last > p.section_count ? item->last : p.section_count;
-    } while ((size_t)++p.item_count < available && items[p.item_count].first - first_section < p.section_count);
+        if (item->last > p.section_count)
+            p.section_count = item->last;
+    }
     return p;
 }
 

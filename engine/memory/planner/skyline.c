@@ -1,16 +1,19 @@
-/* Skyline construction. A valley is a run of sections with one floor and higher neighbours. Into it goes the most
- * urgent item that lies within it; if there is none, it is raised to its lower wall. An item needs room for its
- * hull, but raises the floor only by its tiers, so that others can use the steps of a group. */
+/* Skyline construction. A valley is a run of sections with one floor and higher neighbours. Into it goes the first
+ * item, in the given order, that lies within it; if there is none, it is raised to its lower wall. An item needs room
+ * for its hull, but raises the floor only by its tiers, so that others can use the steps of a group. */
 #include "core/checked.h"
 #include "core/sort.h"
 #include "memory/planner/search.h"
 
-enum { NO_RANK = INT32_MAX, DODGING_WORK = 200 * 1000 * 1000, DODGING_WORK_PER_ITEM = 2000 };
+enum { NO_RANK = INT32_MAX };
+
+/* The work that may go into finding holes among fixed items. */
+enum { CLEARING_WORK = 200 * 1000 * 1000, CLEARING_WORK_PER_ITEM = 2000 };
 
 /* A node of a binary tree over the items, which lie in Z-order of (first, last) so that like ones are neighbours. It
  * describes the unplaced items below it. */
 typedef struct {
-    int32_t rank, first, last; /* of the most urgent */
+    int32_t rank, first, last; /* of the one that is first in the order */
     int32_t latest_first, earliest_last;
 } node;
 
@@ -46,13 +49,14 @@ static run *form_tiers(npr_call *call, const npr_problem *p, bool upside_down) {
     for (const npr_item *item = p->items; item < p->items + p->item_count; item++) {
         const npr_piece *pieces = p->pieces + item->first_piece;
         for (int32_t k = 0; k < item->piece_count; k++)
-            tops[k] = (npr_keyed){upside_down ? item->size - pieces[k].low : pieces[k].high, (size_t)k};
+            tops[k] = (npr_keyed){.key = upside_down ? item->size - pieces[k].low : pieces[k].high, .index = (size_t)k};
         npr_sort(call, tops, (size_t)item->piece_count);
         run tier = {.first = item->last, .last = item->first};
         for (int32_t k = item->piece_count - 1; k >= 0; k--) {
             npr_piece piece = pieces[tops[k].index];
-            tier =
-                (run){(int32_t)npr_min(tier.first, piece.first), (int32_t)npr_max(tier.last, piece.last), tops[k].key};
+            tier = (run){.first = (int32_t)npr_min(tier.first, piece.first),
+                         .last = (int32_t)npr_max(tier.last, piece.last),
+                         .floor = tops[k].key};
             tiers[item->first_piece + k] = tier;
         }
     }
@@ -77,7 +81,7 @@ static skyline *new_skyline(npr_call *call, const npr_problem *p) {
     npr_keyed *order = NPR_NEW_RAW(call, npr_keyed, count);
     for (size_t i = 0; i < count; i++) {
         uint64_t z = spread_bits((uint64_t)p->items[i].first) << 1 | spread_bits((uint64_t)p->items[i].last);
-        order[i] = (npr_keyed){(int64_t)z, i};
+        order[i] = (npr_keyed){.key = (int64_t)z, .index = i};
     }
     npr_sort(call, order, count);
     for (size_t i = 0; i < count; i++)
@@ -90,7 +94,7 @@ static skyline *new_skyline(npr_call *call, const npr_problem *p) {
 static bool refresh(node *tree, size_t at) {
     const node *a = &tree[2 * at];
     const node *b = a + 1;
-    node joined = a[b->rank < a->rank];
+    node joined = a[b->rank < a->rank]; /* without a branch, which would be mispredicted half the time */
     joined.latest_first = a->latest_first > b->latest_first ? a->latest_first : b->latest_first;
     joined.earliest_last = a->earliest_last < b->earliest_last ? a->earliest_last : b->earliest_last;
     bool changed = (joined.rank != tree[at].rank) | (joined.latest_first != tree[at].latest_first) |
@@ -100,7 +104,7 @@ static bool refresh(node *tree, size_t at) {
 }
 
 /* The least rank among the items that lie within the run, or NO_RANK. */
-static int32_t most_urgent(skyline *s, run within) {
+static int32_t first_rank_within(skyline *s, run within) {
     size_t pending[64];
     size_t depth = 0;
     int32_t best = NO_RANK;
@@ -120,12 +124,16 @@ static int32_t most_urgent(skyline *s, run within) {
     return best;
 }
 
-static void plant(skyline *s, const npr_problem *p, const int32_t *order, int64_t *offsets) {
+static void fill_tree(skyline *s, const npr_problem *p, const int32_t *order, int64_t *offsets) {
     for (int32_t rank = 0; rank < p->item_count; rank++) {
         const npr_item *item = &p->items[order[rank]];
         offsets[order[rank]] = item->fixed;
         if (item->fixed == NPR_UNPLACED)
-            s->tree[s->leaf_of[order[rank]]] = (node){rank, item->first, item->last, item->first, item->last};
+            s->tree[s->leaf_of[order[rank]]] = (node){.rank = rank,
+                                                      .first = item->first,
+                                                      .last = item->last,
+                                                      .latest_first = item->first,
+                                                      .earliest_last = item->last};
     }
     for (size_t at = s->leaf_count - 1; at > 0; at--) {
         s->tree[at] = empty;
@@ -134,7 +142,7 @@ static void plant(skyline *s, const npr_problem *p, const int32_t *order, int64_
     s->work = 50 * (int64_t)p->item_count + 10 * (int64_t)p->piece_count;
 }
 
-static void uproot(skyline *s, int32_t item) {
+static void remove_from_tree(skyline *s, int32_t item) {
     size_t at = s->leaf_of[item];
     s->tree[at] = empty;
     while (at > 1 && refresh(s->tree, at / 2))
@@ -148,11 +156,11 @@ void npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offset
     skyline *s = search->indexes.skyline;
     const run *tiers = s->tiers[search->upside_down];
     int64_t peak = 0;
-    plant(s, p, order, offsets);
+    fill_tree(s, p, order, offsets);
     run *left = s->left; /* each points past the top of its stack */
     run *right = s->right;
-    int64_t dodging_ends = search->budget->spent + DODGING_WORK + DODGING_WORK_PER_ITEM * (int64_t)p->item_count;
-    run here = {0, p->section_count, 0};
+    int64_t clearing_ends = search->budget->spent + CLEARING_WORK + CLEARING_WORK_PER_ITEM * (int64_t)p->item_count;
+    run here = {.last = p->section_count};
     while (s->tree[1].rank != NO_RANK) {
         if (left > s->left && left[-1].floor == here.floor) {
             here.first = (--left)->first;
@@ -165,22 +173,25 @@ void npr_build_skyline(npr_search *search, const int32_t *order, int64_t *offset
             *left++ = here;
             here = *--right;
         } else {
-            int32_t rank = most_urgent(s, here);
+            int32_t rank = first_rank_within(s, here);
             if (rank == NO_RANK) {
                 here.floor = npr_min(left > s->left ? left[-1].floor : INT64_MAX,
                                      right > s->right ? right[-1].floor : INT64_MAX);
                 continue;
             }
             const npr_item *item = &p->items[order[rank]];
-            int64_t offset = offsets[order[rank]] = npr_lowest_clear(search, order[rank], here.floor, dodging_ends);
-            uproot(s, order[rank]);
+            int64_t offset = npr_lowest_clear(search, order[rank], here.floor, clearing_ends);
+            offsets[order[rank]] = offset;
+            remove_from_tree(s, order[rank]);
             peak = npr_max(peak, npr_saturating_add(offset, item->size));
             for (int32_t k = item->first_piece; k < item->first_piece + item->piece_count; k++) {
                 if (tiers[k].first > here.first)
-                    *left++ = (run){here.first, tiers[k].first, here.floor};
+                    *left++ = (run){.first = here.first, .last = tiers[k].first, .floor = here.floor};
                 if (tiers[k].last < here.last)
-                    *right++ = (run){tiers[k].last, here.last, here.floor};
-                here = (run){tiers[k].first, tiers[k].last, npr_saturating_add(offset, tiers[k].floor)};
+                    *right++ = (run){.first = tiers[k].last, .last = here.last, .floor = here.floor};
+                here = (run){.first = tiers[k].first,
+                             .last = tiers[k].last,
+                             .floor = npr_saturating_add(offset, tiers[k].floor)};
             }
         }
     }

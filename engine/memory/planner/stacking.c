@@ -26,6 +26,10 @@ typedef struct {
     int64_t capacity, work_per_attempt, work_ends;
 } stacking;
 
+static relation resting_on(const npr_piece *lower, const npr_piece *upper) {
+    return (relation){.lower = lower->item, .upper = upper->item, .distance = lower->high - upper->low};
+}
+
 static stacking *new_stacking(npr_search *search) {
     const npr_problem *p = search->problem;
     stacking *s = NPR_NEW(search->call, stacking, 1);
@@ -41,8 +45,7 @@ static stacking *new_stacking(npr_search *search) {
     for (const npr_piece *a = p->pieces; a < p->pieces + p->piece_count; a++)
         for (const npr_piece *b = p->pieces; b < a; b++)
             if (a->item != b->item && a->first < b->last && b->first < a->last)
-                *NPR_PUSH(search->call, s->pairs) =
-                    (pair){{a->item, b->item, a->high - b->low}, {b->item, a->item, b->high - a->low}};
+                *NPR_PUSH(search->call, s->pairs) = (pair){.one_way = resting_on(a, b), .other_way = resting_on(b, a)};
     return s;
 }
 
@@ -95,7 +98,7 @@ static bool tightest_collision(const stacking *s, const int64_t *offsets, pair *
         double room = ((double)one + 1) * ((double)other + 1) + (one >= 0 || other >= 0);
         if (least < 0 || room < least) {
             least = room;
-            *tightest = one >= other ? both : (pair){both.other_way, both.one_way};
+            *tightest = one >= other ? both : (pair){.one_way = both.other_way, .other_way = both.one_way};
         }
     }
     return least >= 0;
@@ -126,7 +129,9 @@ bool npr_search_stackings(npr_search *search, void **state) {
     const npr_problem *p = search->problem;
     if (p->piece_count > MAX_PIECES)
         return false;
-    stacking *s = *state = *state ? *state : new_stacking(search);
+    if (!*state)
+        *state = new_stacking(search);
+    stacking *s = *state;
     /* Where any plan within the goal will do, only the goal matters. Otherwise any gain does. */
     s->capacity = search->fitting ? search->goal : search->peak - 1;
     s->work_ends = npr_saturating_add(search->budget->spent, s->work_per_attempt);

@@ -29,7 +29,9 @@ static int64_t luby(int64_t run) {
 
 bool npr_search_valleys(npr_search *search, void **state) {
     const npr_problem *p = search->problem;
-    targets *t = *state = *state ? *state : NPR_NEW(search->call, targets, 1);
+    if (!*state)
+        *state = NPR_NEW(search->call, targets, 1);
+    targets *t = *state;
     int64_t least = npr_max(npr_max(search->goal, search->bound), t->hull_bound);
     int64_t highest = search->peak - 1;
     if (least > highest)

@@ -8,7 +8,7 @@
 static const npr_keyed *gaps_in_order(npr_call *call, const npr_buffer *buffer) {
     npr_keyed *order = NPR_NEW_RAW(call, npr_keyed, buffer->gap_count);
     for (size_t i = 0; i < buffer->gap_count; i++)
-        order[i] = (npr_keyed){buffer->gaps[i].upper, i};
+        order[i] = (npr_keyed){.key = buffer->gaps[i].upper, .index = i};
     npr_sort(call, order, buffer->gap_count);
     for (size_t i = 0; i < buffer->gap_count; i++)
         order[i].key = buffer->gaps[order[i].index].lower;
@@ -58,12 +58,19 @@ void npr_add_holdings(npr_call *call, npr_holdings *holdings, const npr_buffer *
     int64_t time = buffer->lower;
     for (size_t i = 0; i < buffer->gap_count; i++) {
         npr_gap gap = buffer->gaps[order[i].index];
-        add_holding(call, holdings, (npr_holding){time, gap.lower, 0, buffer->size, index});
+        add_holding(call, holdings,
+                    (npr_holding){.lower = time, .upper = gap.lower, .low = 0, .high = buffer->size, .buffer = index});
         if (gap.windowed)
-            add_holding(call, holdings, (npr_holding){gap.lower, gap.upper, gap.window_start, gap.window_end, index});
+            add_holding(call, holdings,
+                        (npr_holding){.lower = gap.lower,
+                                      .upper = gap.upper,
+                                      .low = gap.window_start,
+                                      .high = gap.window_end,
+                                      .buffer = index});
         time = gap.upper;
     }
-    add_holding(call, holdings, (npr_holding){time, buffer->upper, 0, buffer->size, index});
+    add_holding(call, holdings,
+                (npr_holding){.lower = time, .upper = buffer->upper, .low = 0, .high = buffer->size, .buffer = index});
 }
 
 static const char *position_fault(npr_call *call, const npr_buffer *buffer, int64_t offset) {
@@ -107,8 +114,9 @@ const char *npr_plan_fault(npr_call *call, const npr_plan_request *request, cons
     npr_span *boxes = npr_take(call, held.count, 2 * sizeof *boxes);
     for (size_t i = 0; i < held.count; i++) {
         npr_holding holding = held.items[i];
-        boxes[2 * i] = (npr_span){holding.lower, holding.upper};
-        boxes[2 * i + 1] = (npr_span){offsets[holding.buffer] + holding.low, offsets[holding.buffer] + holding.high};
+        boxes[2 * i] = (npr_span){.low = holding.lower, .high = holding.upper};
+        boxes[2 * i + 1] =
+            (npr_span){.low = offsets[holding.buffer] + holding.low, .high = offsets[holding.buffer] + holding.high};
     }
     size_t pair[2];
     if (fault || held.count == 0 || !npr_find_overlap(call, boxes, 2, held.count, pair))

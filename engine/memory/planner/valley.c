@@ -81,7 +81,7 @@ static bool narrow_part(npr_valley *v, range within) {
             weight += s->weights[last++];
         if (s->remaining[first] > 0 && weight > heaviest) {
             heaviest = weight;
-            v->part = (range){first, last};
+            v->part = (range){.first = first, .last = last};
         }
     }
     return heaviest > 0;
@@ -92,7 +92,8 @@ static int64_t floor_beside(const npr_valley *v, int32_t section) {
 }
 
 static range with_walls(const npr_valley *v, range sections) {
-    return (range){sections.first - (sections.first > v->part.first), sections.last + (sections.last < v->part.last)};
+    return (range){.first = sections.first - (sections.first > v->part.first),
+                   .last = sections.last + (sections.last < v->part.last)};
 }
 
 /* Identical items are placed in their order. */
@@ -104,7 +105,11 @@ static bool is_candidate(const npr_valley *v, int32_t item, int64_t floor) {
 static valley survey(npr_valley *v, range sections) {
     npr_valley_state *s = &v->state;
     int64_t walls = npr_min(floor_beside(v, sections.first - 1), floor_beside(v, sections.last));
-    valley here = {sections, s->floors[sections.first], walls, INT64_MAX, INT64_MAX};
+    valley here = {.sections = sections,
+                   .floor = s->floors[sections.first],
+                   .next_floor = walls,
+                   .least_candidate = INT64_MAX,
+                   .least_banned = INT64_MAX};
     memset(v->candidate_steps + sections.first, 0, (size_t)(sections.last - sections.first + 1) * sizeof(int32_t));
     NPR_EACH_UNPLACED(s, i, s->items_before[sections.first], s->items_before[sections.last]) {
         const npr_item *item = &s->problem->items[i];
@@ -145,13 +150,18 @@ static bool weigh_sections(npr_valley *v, const valley *here, choice *best) {
             return fail_in(v, here, section);
         double ways = candidates - 0.9 + slack_weight * (double)slack + may_stay_empty;
         if (candidates > 0 && ways < best->tightness * s->weights[section])
-            *best = (choice){ways / s->weights[section], section, *here};
+            *best = (choice){.tightness = ways / s->weights[section], .section = section, .valley = *here};
     }
     return true;
 }
 
 static void push_step(npr_valley *v, step_kind kind, int32_t item, range changed, range grounds) {
-    *NPR_PUSH(v->state.search->call, v->steps) = (step){kind, item, changed, grounds, v->part, v->state.trail.count};
+    *NPR_PUSH(v->state.search->call, v->steps) = (step){.kind = kind,
+                                                        .item = item,
+                                                        .changed = changed,
+                                                        .grounds = grounds,
+                                                        .part = v->part,
+                                                        .trail_length = v->state.trail.count};
 }
 
 static bool rise(npr_valley *v, const valley *here) {
@@ -189,7 +199,7 @@ static bool place_best(npr_valley *v, const choice *chosen) {
             kind = spans ? FORCED : PLACED;
         }
     }
-    range sections = {s->problem->items[best].first, s->problem->items[best].last};
+    range sections = {.first = s->problem->items[best].first, .last = s->problem->items[best].last};
     push_step(v, kind, best, sections, sections);
     return npr_valley_place(s, best);
 }
@@ -203,7 +213,7 @@ static bool advance(npr_valley *v) {
             last++;
         if (floor_beside(v, first - 1) < floors[first] || floor_beside(v, last) < floors[first])
             continue;
-        valley here = survey(v, (range){first, last});
+        valley here = survey(v, (range){.first = first, .last = last});
         if (!weigh_sections(v, &here, &best))
             return false;
         if (here.least_candidate == INT64_MAX)
@@ -251,7 +261,7 @@ static void score_items(npr_valley *v) {
 
 npr_attempt npr_run_valley(npr_valley *v, int64_t capacity, int64_t max_nodes) {
     npr_valley_state *s = &v->state;
-    range everything = {0, s->problem->section_count};
+    range everything = {.last = s->problem->section_count};
     score_items(v);
     v->steps.count = v->reasons.count = 0;
     v->part = everything;

@@ -36,7 +36,7 @@ void npr_init_valley_state(npr_valley_state *v, npr_search *search) {
 }
 
 static void set(npr_valley_state *v, int64_t *where, int64_t value) {
-    *NPR_PUSH(v->search->call, v->trail) = (npr_change){where, *where};
+    *NPR_PUSH(v->search->call, v->trail) = (npr_change){.where = where, .was = *where};
     *where = value;
 }
 
@@ -124,7 +124,7 @@ static bool still_fits(npr_valley_state *v, const disturbance *d) {
         if (v->starts[i] >= d->highest)
             add_load(v, i, d);
         else
-            v->by_start[between++] = (npr_keyed){-v->starts[i], (size_t)i};
+            v->by_start[between++] = (npr_keyed){.key = -v->starts[i], .index = (size_t)i};
     }
     if (!fits_above(v, d->highest, d))
         return false;
@@ -151,7 +151,7 @@ static int64_t start_above(const npr_valley_state *v, int32_t index, int64_t flo
 bool npr_valley_raise(npr_valley_state *v, int32_t first, int32_t last, int64_t height) {
     for (int32_t s = first; s < last; s++)
         set(v, &v->floors[s], height);
-    disturbance d = {first, last, INT64_MAX, -1};
+    disturbance d = {.first = first, .last = last, .lowest = INT64_MAX, .highest = -1};
     NPR_EACH_UNPLACED(v, i, 0, v->items_before[last]) {
         const npr_item *item = &v->problem->items[i];
         v->work += 3;
@@ -204,5 +204,5 @@ bool npr_valley_reset(npr_valley_state *v, int64_t capacity) {
             v->crossing[s] += s + 1 < item->last;
         }
     }
-    return still_fits(v, &(disturbance){0, p->section_count, 0, INT64_MAX});
+    return still_fits(v, &(disturbance){.first = 0, .last = p->section_count, .lowest = 0, .highest = INT64_MAX});
 }
