@@ -321,7 +321,8 @@ def test_real_models_give_their_json(name):
     dims = ["--dim=batch=1", "--dim=cache+seq=1", "--dim=cache_length=1023"] if name == "phi35_decoder" else []
     result = Imported(MODELS / f"{name}.onnx", *dims)
     expected = json.loads((MODELS / f"{name}.json").read_text())
-    assert [{key: x[key] for key in x if key != "origin"} for x in result.graph["tensors"]] == expected["tensors"]
+    added = "origin", "data", "scales", "zero_points", "quantized_axis"
+    assert [{key: x[key] for key in x if key not in added} for x in result.graph["tensors"]] == expected["tensors"]
     assert [result.graph[key] for key in ("inputs", "outputs")] == [expected["inputs"], expected["outputs"]]
     assert [{key: op[key] for key in stored} for op, stored in zip(result.ops, expected["ops"], strict=True)] == (
         expected["ops"])

@@ -3,8 +3,8 @@
 Status 0: the graph is on standard output, and warnings are on standard error. Status 1 (refused) and 2 (wrong
 usage): the reason is on standard output, for the caller to word. Status 3: this Python lacks the onnx package.
 
-The program adds --reserved=TYPE,TYPE, the op types that its rules know, and --image=FILE,SIZE to get the bytes of
-constants in place of the graph.
+The program adds --reserved=TYPE,TYPE, the op types that its rules know; --weights, for a graph that holds the elements
+of large constants too; or --image=FILE,SIZE, to get the bytes of constants in place of the graph.
 """
 
 import importlib

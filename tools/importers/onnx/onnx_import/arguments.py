@@ -19,6 +19,7 @@ class Arguments:
     dtypes: dict[str, str]  # for those of the shapes that name one
     reserved: frozenset[str] = frozenset()  # the op types to which the shipped rules give a meaning
     image: Optional[tuple[int, int]] = None  # a file descriptor and a size; see image.py
+    with_weights: bool = False  # large constants have their `data` too
 
 
 def _sizes(text: str) -> Optional[tuple[int, ...]]:
@@ -33,7 +34,7 @@ def parse_arguments(words: Sequence[str]) -> Arguments:
         raise Misuse("usage: importer [--dim=NAME=N]... [--shape=INPUT=1x2]... -- MODEL")
     given: dict[str, dict[str, tuple[int, ...]]] = {option: {} for option in FORMS}
     dtypes = {}
-    own = {"--reserved": "", "--image": ""}  # from the program, not from its user
+    own = {"--reserved": "", "--image": "", "--weights": ""}  # from the program, not from its user
     for word in words[:-2]:
         option, _, binding = word.partition("=")
         if option in own:
@@ -51,4 +52,5 @@ def parse_arguments(words: Sequence[str]) -> Arguments:
             raise Misuse(f"{option} gives {quoted(name)} two different values")
     file, _, size = own["--image"].partition(",")
     return Arguments(words[-1], {name: sizes[0] for name, sizes in given["--dim"].items()}, given["--shape"], dtypes,
-                     reserved=frozenset(own["--reserved"].split(",")), image=(int(file), int(size)) if file else None)
+                     reserved=frozenset(own["--reserved"].split(",")), image=(int(file), int(size)) if file else None,
+                     with_weights="--weights" in words[:-2])

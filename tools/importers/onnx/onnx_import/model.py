@@ -107,4 +107,5 @@ def import_model(arguments: Arguments) -> tuple[str, list[str]]:
     warnings = list(dict.fromkeys([*_surprises(model, graph, resolved), *notes]))
     if len(warnings) > MAX_WARNINGS:
         warnings[MAX_WARNINGS:] = [f"{len(warnings) - MAX_WARNINGS} more warnings are not shown"]
-    return graph_json(text(os.fsencode(Path(arguments.model).stem)), resolved, Namer(graph)), warnings
+    name = text(os.fsencode(Path(arguments.model).stem))
+    return graph_json(name, resolved, Namer(graph), arguments.with_weights), warnings
