@@ -1,0 +1,56 @@
+-- What Helium adds to the Cortex-M4: vectors of 16 bytes. docs/cortex-m55.md describes the kernels.
+return {
+  about = "Arm Cortex-M55, M52 and M85: Armv8.1-M with Helium",
+  extends = "cortex_m4",
+  include = {
+    "helium/basics", "helium/sums", "helium/dots", "helium/strips", "helium/convolution", "helium/depthwise",
+    "helium/lanes", "helium/pairwise", "helium/mapping", "helium/pools", "helium/softmax", "helium/resizes",
+    "helium/moves",
+  },
+  decisions = {
+    kernel_variant = {
+      rule "mve_strip" {
+        first = true, when = "mve_takes_dots", use = "mve_strip_dots", scratch = "mve_strip_size(mve_column_bytes)",
+      },
+      rule "mve_direct" { before = "mve_strip", when = "mve_takes_dots and mve_in_row", use = "mve_in_place_dots" },
+      rule "mve_depthwise" {
+        after = "mve_strip", when = "type == 'DEPTHWISE_CONV_2D' and mve_weaves",
+        use = "mve_depthwise", scratch = "mve_woven_bytes",
+      },
+
+      rule "mve_global_pool" {
+        first = true, when = "(global_pool or spatial_mean) and mve_terms < 4 * MiB", use = "mve_global_pool",
+        scratch = "align(in_channels, 16) if mve_takes_maximum else 4 * align(in_channels, 8)",
+      },
+      rule "mve_pool" {
+        after = "mve_global_pool", use = "mve_pool",
+        when = "is_pool and not global_pool and (mve_takes_maximum or kernel_width <= 256 and mve_pool_taps <= 2048)",
+      },
+      rule "mve_mean" {
+        after = "mve_pool", when = "type == 'MEAN' and not spatial_mean and mve_mean_is_one_run", use = "mve_mean",
+      },
+      rule "mve_mean_of_runs" {
+        before = "mve_mean", use = "mve_mean_of_runs",
+        when = "type == 'MEAN' and not spatial_mean and mve_mean_is_one_run and mve_mean_inner == 1",
+      },
+
+      rule "mve_pairwise" { first = true, when = "is_pairwise", use = "mve_pairwise" },
+      rule "mve_lookup" { first = true, when = "is_lookup", use = "mve_lookup" },
+      rule "mve_quantize" { first = true, when = "type == 'QUANTIZE' and not is_lookup", use = "mve_quantize" },
+      rule "mve_dequantize" { first = true, when = "type == 'DEQUANTIZE'", use = "mve_dequantize" },
+
+      rule "mve_softmax" { first = true, when = "type == 'SOFTMAX'", use = "mve_softmax" },
+      rule "mve_softmax_across" {
+        before = "mve_softmax", when = "type == 'SOFTMAX' and out_channels <= 8 and pixel_count > 1",
+        use = "mve_softmax_across",
+      },
+
+      rule "mve_nearest" { first = true, when = "type == 'RESIZE_NEAREST_NEIGHBOR'", use = "mve_nearest" },
+      rule "mve_nearest_bytes" {
+        before = "mve_nearest", use = "mve_nearest_bytes",
+        when = "type == 'RESIZE_NEAREST_NEIGHBOR' and in_channels <= 3 and max(in_width, out_width) <= 512",
+      },
+      rule "mve_bilinear" { first = true, when = "type == 'RESIZE_BILINEAR'", use = "mve_bilinear" },
+    },
+  },
+}

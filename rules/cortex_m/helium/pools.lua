@@ -1,0 +1,203 @@
+-- Pools and means. The lanes are channels: sixteen for a maximum, and eight for a sum, which has 16 bits for as long
+-- as it has at most 256 terms.
+return {
+  facts = {
+    op = {
+      mve_takes_maximum = "type == 'MAX_POOL_2D'",
+      mve_pool_lanes = "16 if mve_takes_maximum else 8",
+      mve_pool_taps = "kernel_height * kernel_width",
+      mve_pool_is_padded = "window_pads != [0, 0, 0, 0]",
+      mve_terms = "reduced_count if type == 'MEAN' else in_height * in_width",
+      mve_first_total = "-in_zero * mve_terms if type == 'MEAN' else 0",
+      -- A mean whose axes are neighbours has so many results side by side, between one term and the next.
+      mve_mean_is_one_run = [[#reduced_axes > 0
+        and product(data.shape[reduced_axes[0]:reduced_axes[-1] + 1]) == reduced_count]],
+      mve_mean_inner = "product(data.shape[reduced_axes[-1] + 1:])",
+    },
+  },
+  templates = {
+    mve_pool = [[
+$include(mve_header)
+$let(lanes = mve_pool_lanes)
+$if(mve_pool_is_padded)
+    const int8_t *const *rows = call->in;
+    int32_t height = $kernel_height;
+    while (!rows[0])
+        rows++, height--;
+    while (!rows[height - 1])
+        height--;
+$else
+    const int8_t *const rows[] = {$(['call->in[' + text(y) + ']' for y in range(kernel_height)])};
+    const int32_t height = $kernel_height;
+$end
+    int8_t *out = call->out;
+    for (int32_t x = 0; x < $out_width; x++) {
+$if(mve_pool_is_padded)
+        const int32_t left = x * $stride_x - $pad_left, first = left < 0 ? 0 : left;
+        const int32_t width = (left + $kernel_width < $in_width ? left + $kernel_width : $in_width) - first;
+$else
+        const int32_t first = x * $stride_x, width = $kernel_width;
+$end
+$if(not mve_takes_maximum)
+        /* A little over 1 / n, so that halves go away from zero. */
+        const uint32_t n = (uint32_t)(height * width);
+        const int32_t reciprocal = n == 1 ? INT32_MAX : (int32_t)(0x80000000u / n + 1);
+$end
+        int32_t at = first * $in_channels;
+$for(part in mve_parts(in_channels, lanes))
+        $include(mve_each_vector, part = part, length = in_channels, lanes = lanes)
+            $include(mve_pool_window, part = part)
+$let(step = lanes if part.mask == '' else in_channels % lanes)
+            vstrbq$(part.p)_s$(128 / lanes)(out, y$(part.mask));
+            at += $step, out += $step;
+        }
+$end
+    }
+]],
+    mve_pool_window = [[
+$let(is_wide = not mve_takes_maximum and mve_pool_taps > 256)
+$if(mve_takes_maximum)
+int8x16_t y = vdupq_n_s8($out_min);
+$else
+int16x8_t sum = vdupq_n_s16(0);
+$end
+$if(is_wide)
+int32x4_t even = vdupq_n_s32(0), odd = even;
+$end
+$if(mve_pool_taps <= 16)
+if (height == $kernel_height && width == $kernel_width) {
+$for(y in range(kernel_height) for x in range(kernel_width))
+    $include(mve_pool_tap, part = part, from = 'rows[' + text(y) + '] + at + ' + text(x * in_channels))
+$end
+} else
+$end
+for (int32_t row = 0; row < height; row++) {
+    const int8_t *from = rows[row] + at;
+    for (int32_t k = width; k > 0; k--, from += $in_channels)
+        $include(mve_pool_tap, part = part, from = 'from')
+$if(is_wide)
+    $include(mve_widen_sum)
+    sum = vdupq_n_s16(0);
+$end
+}
+$if(mve_takes_maximum)
+$include(mve_limit_maximum)
+$else
+$if(not is_wide)
+int32x4_t even = vmovlbq_s16(sum), odd = vmovltq_s16(sum);
+$end
+even = vqrdmulhq_n_s32(even, reciprocal), odd = vqrdmulhq_n_s32(odd, reciprocal);
+$include(mve_narrow, zero = 0)
+$end
+]],
+    mve_pool_tap = [[
+$if(mve_takes_maximum)
+y = vmaxq_s8(y, vldrbq$(part.z)_s8($from$(part.mask)));
+$else
+sum = vaddq_s16(sum, vldrbq$(part.z)_s16($from$(part.mask)));
+$end
+]],
+    mve_widen_sum = "even = vaddq_s32(even, vmovlbq_s16(sum)), odd = vaddq_s32(odd, vmovltq_s16(sum));\n",
+    mve_limit_maximum = "$if(out_max < 127)y = vminq_s8(y, vdupq_n_s8($out_max));\n$end",
+
+    -- Over the whole image, a row to a call.
+    mve_global_pool = [[
+$include(mve_header)
+$let(lanes = mve_pool_lanes)
+    const int8_t *const in = call->in[0];
+    const int32_t row = call->row;
+    $('int8_t' if mve_takes_maximum else 'int32_t') *const totals = call->scratch;
+    int32_t c = 0;
+$for(part in mve_parts(in_channels, lanes))
+    $include(mve_each_vector, part = part, length = in_channels, lanes = lanes)
+        const int8_t *from = in + c;
+$if(mve_takes_maximum)
+        int8x16_t y = row == 0 ? vdupq_n_s8($out_min) : vldrbq_s8(totals + c);
+        for (int32_t k = $in_width; k > 0; k--, from += $in_channels)
+            $include(mve_pool_tap, part = part, from = 'from')
+        if (row < $(in_height - 1)) {
+            vstrbq_s8(totals + c, y);
+        } else {
+            $include(mve_limit_maximum)
+$else
+        int32x4_t even = vdupq_n_s32($mve_first_total), odd = even;
+        if (row > 0)
+            even = vldrwq_s32(totals + c), odd = vldrwq_s32(totals + c + 4);
+        $include(mve_add_terms, part = part, terms = in_width, step = in_channels)
+        if (row < $(in_height - 1)) {
+            vstrwq_s32(totals + c, even);
+            vstrwq_s32(totals + c + 4, odd);
+        } else {
+            $include(mve_divide_totals)
+$end
+            vstrbq$(part.p)_s$(128 / lanes)(call->out + c, y$(part.mask));
+        }
+        c += $lanes;
+    }
+$end
+]],
+    mve_add_terms = [[
+for (int32_t rest = $terms; rest > 0; rest -= 256) {
+    int16x8_t sum = vdupq_n_s16(0);
+    for (int32_t k = rest < 256 ? rest : 256; k > 0; k--, from += $step)
+        $include(mve_pool_tap, part = part, from = 'from')
+    $include(mve_widen_sum)
+}
+]],
+    -- An average multiplies by a little over 2^bits / n, so that halves go away from zero.
+    mve_divide_totals = [[
+$let(bits = bit_length(mve_terms - 1))
+$for(x in ['even', 'odd'])
+$if(type == 'MEAN')
+$include(mve_rescale, x = x, k = 0, signed = true)
+$elseif(mve_terms > 1)
+$x = vrshrq_n_s32(vqdmulhq_n_s32(vshlq_n_s32($x, 1), $((1 << 30 + bits) / mve_terms + 1)), $bits);
+$end
+$end
+$include(mve_narrow, zero = out_zero if type == 'MEAN' else 0)
+]],
+
+    mve_mean = [[
+$include(mve_header)
+    for (int32_t block = 0; block < $(result.elements / mve_mean_inner); block++) {
+        const int8_t *in = call->in[0] + block * $(mve_terms * mve_mean_inner);
+        int8_t *out = call->out + block * $mve_mean_inner;
+$for(part in mve_parts(mve_mean_inner, 8))
+        $include(mve_each_vector, part = part, length = mve_mean_inner, lanes = 8)
+            const int8_t *from = in;
+            int32x4_t even = vdupq_n_s32($mve_first_total), odd = even;
+            $include(mve_add_terms, part = part, terms = mve_terms, step = mve_mean_inner)
+            $include(mve_divide_totals)
+            vstrbq$(part.p)_s16(out, y$(part.mask));
+$if(part.mask == '')
+            in += 8, out += 8;
+$end
+        }
+$end
+    }
+]],
+    -- The terms of a result follow each other, so a vector is added across.
+    mve_mean_of_runs = [[
+$include(mve_header)
+    const int8_t *in = call->in[0];
+    int32_t totals[8] = {0};
+    for (int32_t done = 0; done < $(result.elements); done += 8) {
+        const int32_t count = $(result.elements) - done < 8 ? $(result.elements) - done : 8;
+        for (int32_t k = 0; k < count; k++) {
+            int32_t total = $mve_first_total;
+$for(part in mve_parts(mve_terms, 16))
+            $include(mve_each_vector, part = part, length = mve_terms, lanes = 16)
+                total = vaddvaq_s8(total, vldrbq$(part.z)_s8(in$(part.mask)));
+                in += $(16 if part.mask == '' else mve_terms % 16);
+            }
+$end
+            totals[k] = total;
+        }
+        const int32x4x2_t pairs = vld2q_s32(totals);
+        int32x4_t even = pairs.val[0], odd = pairs.val[1];
+        $include(mve_divide_totals)
+        vstrbq_p_s16(call->out + done, y, vctp16q((uint32_t)count));
+    }
+]],
+  },
+}
