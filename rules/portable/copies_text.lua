@@ -5,9 +5,10 @@ return {
     copy_macros = [[
 /* A copy between addresses that are both multiples of `alignment`. */
 #ifdef __GNUC__
+#define $(prefix)_known(address, alignment) __builtin_assume_aligned(&(address)[0], alignment) /* not of an array */
 #define $(prefix)_copy(to, from, bytes, alignment) \
-    __builtin_memcpy(__builtin_assume_aligned(to, alignment), __builtin_assume_aligned(from, alignment), bytes)
-#define $(prefix)_clear(to, bytes, alignment) __builtin_memset(__builtin_assume_aligned(to, alignment), 0, bytes)
+    __builtin_memcpy($(prefix)_known(to, alignment), $(prefix)_known(from, alignment), bytes)
+#define $(prefix)_clear(to, bytes, alignment) __builtin_memset($(prefix)_known(to, alignment), 0, bytes)
 #else
 #define $(prefix)_copy(to, from, bytes, alignment) memcpy(to, from, bytes)
 #define $(prefix)_clear(to, bytes, alignment) memset(to, 0, bytes)

@@ -44,7 +44,7 @@ return {
   facts = {
     op = {
       has_kernel = "is_int8 and lowering == 'kernel_step'",
-      has_variant = "not plain_kernels and use != ''",
+      has_variant = "not plain_kernels and weight_zero == 0 and use != ''",
       given_walk = "walk if has_variant else plain_walk",
       kernel_walk = "usual_walk if given_walk == 'usual' else given_walk",
       kernel_scratch = "scratch if has_variant else plain_scratch",
