@@ -85,6 +85,9 @@ return {
   -- What `files` cannot name.
   own_files = { "plan.json", "pool.bin", "report.html", "graph.json" },
 
+  -- The scopes whose results can be written to plan.json.
+  plan_scopes = { "op", "placement", "file" },
+
   -- The fields of an entry of `dtypes`.
   dtypes = {
     required(integer("bits", 1, "Width of an element.")),
@@ -129,10 +132,13 @@ return {
 
   -- The fields of one of those results.
   result = {
-    choice("type", { "text", "template", "array", table.unpack(TYPES) }, "Integer by default."),
+    choice("type", { "text", "template", "array", "record", "list of record", table.unpack(TYPES) },
+      "Integer by default. Every rule gives a record the same fields."),
     integer("min", math.mininteger, "Least value of an integer; 0 by default."),
     field("choices", "list of word", "The only values that a word may have."),
     field("default", "any", "What a rule gives that leaves it out."),
+    field("optional", "boolean", "A rule may leave it out. It is then no fact, and serves only `in_plan`."),
+    field("in_plan", "boolean", "It is written to `plan.json`, for a decision of the scope op, placement or file."),
     field("text", "word", "For a template, the fact that holds its text; `NAME_text` by default."),
     field("about", "word", "A line of description."),
   },

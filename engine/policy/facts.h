@@ -62,7 +62,7 @@ void npr_override(npr_record *record, const char *name, npr_value value);
  *     name        a raw fact, or a result of a decision
  *     ?name       an optional result, which may be nothing
  *     #decision   the rule that wins, once it has had its chance to refuse
- *     @name       what a section of the rule files gives: see compiler/outputs.lua and compiler/families.lua */
+ *     @name       what a section of the rule files gives: see outputs.lua, families.lua and decisions.lua */
 npr_value npr_ask(npr_call *call, npr_record *record, const char *name);
 
 /* The same for a "#decision". */

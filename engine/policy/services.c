@@ -1,4 +1,5 @@
 /* What the engine's own Lua needs from C, apart from trees and files. Rule files reach none of it. */
+#include "core/checked.h"
 #include "core/real.h"
 #include "core/suggest.h"
 #include "policy/host.h"
@@ -30,6 +31,17 @@ static int calling_line(lua_State *L) {
         if (lua_getinfo(L, "Sl", &frame) && frame.source[0] == '@')
             break;
     lua_pushinteger(L, frame.currentline);
+    return 1;
+}
+
+/* line_at(text, position) */
+static int line_at(lua_State *L) {
+    const char *at = lua_tostring(L, 1);
+    const char *end = at + npr_min(lua_tointeger(L, 2), (int64_t)lua_rawlen(L, 1));
+    lua_Integer line = 1;
+    for (; (at = memchr(at, '\n', (size_t)(end - at))); at++)
+        line++;
+    lua_pushinteger(L, line);
     return 1;
 }
 
@@ -106,6 +118,7 @@ const luaL_Reg npr_native_services[] = {{"fail", fail},
                                         {"calling_line", calling_line},
                                         {"suggest", suggest},
                                         {"before", before},
+                                        {"line_at", line_at},
                                         {"real_text", real_text},
                                         {"subject", subject},
                                         {"trace", trace},

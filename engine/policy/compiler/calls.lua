@@ -34,13 +34,13 @@ local function instance_of(scope, entry, kind, arguments, compile_body)
   if instances[signature] then
     return instance
   end
-  function instance.build(asker)
+  function instance.build(reader)
     local context = contexts.new(scope, entry, kind .. " " .. names.plain(entry.key) .. signature)
     if #arguments > 0 or kind == "formula" then
       expression.bind(context, arguments, true)
     end
-    if #arguments > 0 and entry.origin.shipped and not asker.origin.shipped then -- then the arguments are at fault
-      context.place = { file = asker.place.file, line = asker.place.line }
+    if #arguments > 0 and entry.origin.shipped and not reader.origin.shipped then -- then the arguments are at fault
+      context.place = { file = reader.place.file, line = reader.place.line }
     end
     local tree, t = compile_body(context)
     instance.reads_facts, instance.params = context.reads_facts, context.params
@@ -67,13 +67,13 @@ local function argument(context, name, syntax)
 end
 
 -- A circle of calls could go on for ever with ever new types, so it is found by the entry.
-local function compile_instance(entry, instance, asker)
+local function compile_instance(entry, instance, reader)
   if instance.build and entry.compiling and entry.compiling ~= instance and trees.is_building(entry.compiling) then
-    return trees.type_of(entry.compiling, asker)
+    return trees.type_of(entry.compiling, reader)
   end
   local outer = entry.compiling
   entry.compiling = instance
-  local t = trees.type_of(instance, asker)
+  local t = trees.type_of(instance, reader)
   entry.compiling = outer
   return t
 end
@@ -124,30 +124,35 @@ function calls.find_template(context, name)
   return entry
 end
 
+-- Shipped templates are long, and sound where shipped text uses them.
+local function is_lazy(target, entry, reader)
+  return entry.origin.trusted and reader ~= nil and reader.origin.trusted and not target.rechecks_shipped
+end
+
 ---A tree that gives a template's text about a record.
 ---@param entry table?
 ---@param scope table?
 ---@param record Tree
----@param asker Context?
+---@param reader Context?
 ---@param arguments Argument[]?
 ---@return Tree, Type
-function calls.template(entry, scope, record, asker, arguments)
+function calls.template(entry, scope, record, reader, arguments)
   if not entry or not scope then
     return trees.broken, types.invalid
   end
   arguments = arguments or {}
   local instance = instance_of(scope, entry, "template", arguments, function(context)
-    context.is_code = true
+    context.is_code, context.lazy = true, scope.target.loaded
     return require("template").compile(context, entry.value), types.word
   end)
   local function call()
-    local t = #arguments > 0 and compile_instance(entry, instance, asker) or trees.type_of(instance, asker)
+    local t = #arguments > 0 and compile_instance(entry, instance, reader) or trees.type_of(instance, reader)
     if t == types.invalid then
       return trees.broken, t
     end
     return #arguments > 0 and applied(instance, record, arguments) or { "about", record, datum = instance.linked }, t
   end
-  if scope.target.loaded and instance.build then
+  if instance.build and (scope.target.loaded or is_lazy(scope.target, entry, reader)) then
     return trees.later(call), types.word
   end
   return call()

@@ -7,20 +7,20 @@ local contexts = {}
 ---The tables of names that are in sight in a scope, and the trees that give their records.
 ---@param scope table
 ---@return table
-function contexts.sight(scope)
-  if not scope.sight then
-    local sight, whole, record = { records = {} }, scope.whole or scope, nil
+function contexts.visible(scope)
+  if not scope.visible then
+    local visible, whole, record = { records = {} }, scope.whole or scope, nil
     if scope.declaration.family then
-      sight[1], sight.records[1] = scope.facts, trees.read(scope.way_in)
+      visible[1], visible.records[1] = scope.facts, trees.read(scope.record_fact)
     end
     while whole do
-      table.insert(sight, whole.facts)
-      sight.records[#sight], whole, record = record, whole.outer, { "outer", record or { "whole" } }
+      table.insert(visible, whole.facts)
+      visible.records[#visible], whole, record = record, whole.outer, { "outer", record or { "whole" } }
     end
-    table.insert(sight, scope.target.params)
-    scope.sight = sight
+    table.insert(visible, scope.target.params)
+    scope.visible = visible
   end
-  return scope.sight
+  return scope.visible
 end
 
 ---A context in which to compile one expression or template.
@@ -35,7 +35,7 @@ function contexts.new(scope, written, what)
     scope = scope.whole or scope,
     home = scope,
     own = is_part and scope or scope.whole or scope,
-    sight = contexts.sight(scope),
+    visible = contexts.visible(scope),
     origin = written.origin,
     place = written.place,
     what = what,

@@ -4,6 +4,7 @@
 --     #decision   its name, file and line. Reading this carries the rule out, which stores its results or refuses.
 --     !decision   why it refused
 --     @checks     takes each decision of the scope that has no results, and so can only refuse
+--     @plan       the results of the scope that are `in_plan` and have values, each a list of its name and its value
 local definitions = require "definitions"
 local faults = require "faults"
 local names = require "names"
@@ -18,7 +19,7 @@ local decisions = {}
 ---@param decision table
 ---@return table[]
 function decisions.rules_of(decision)
-  definitions.catch_up(decision.scope.target, decision.scope.name)
+  definitions.apply_pending(decision.scope.target, decision.scope.name)
   return decision.rules
 end
 
@@ -63,6 +64,11 @@ local function read(fact)
   return trees.read(fact, trees.SELF)
 end
 
+local function outcome_tree(decision, rule, outcome)
+  require("rules").compile_outcome(decision, rule)
+  return trees.at(rule.place, rule.broken and trees.broken or outcome(decision, rule))
+end
+
 ---A choice among what `outcome(decision, rule)` gives for each rule.
 ---@param decision table
 ---@param outcome fun(decision: table, rule: table): Tree
@@ -70,7 +76,8 @@ end
 function decisions.by_winner(decision, outcome)
   local tree = { "pick", read(decision.winner) }
   for _, rule in ipairs(decision.rules) do
-    table.insert(tree, trees.at(rule.place, outcome(decision, rule)))
+    table.insert(tree, rule.lazy and trees.later(outcome_tree, decision, rule, outcome)
+      or outcome_tree(decision, rule, outcome))
   end
   table.insert(tree, trees.callback("call", function() -- only now, since finding a key's line means reading its file
     decisions.fail_for_gap(decision)
@@ -86,16 +93,16 @@ end
 
 -- The other facts need the compiled rules, and are no sounder than those.
 local function after_rules(decision, build)
-  return function(asker)
-    local sound = trees.type_of(decision.winner, asker) ~= types.invalid
-    local tree, t = build(asker)
+  return function(reader)
+    local sound = trees.type_of(decision.winner, reader) ~= types.invalid
+    local tree, t = build(reader)
     return tree, sound and t or types.invalid
   end
 end
 
-local function add_named(draft, decision, name, urgent, build)
+local function add_named(draft, decision, name, eager, build)
   local key = names.key(name, decision.origin)
-  local fact = scopes.add_named(draft, key, decision, urgent, after_rules(decision, build))
+  local fact = scopes.add_named(draft, key, decision, eager, after_rules(decision, build))
   fact.decision = decision
   return fact
 end
@@ -104,13 +111,14 @@ end
 local function add_text(draft, decision, position)
   local result = decision.results[position]
   local name = result.text or result.name .. "_text"
-  local fact = add_named(draft, decision, name, decision.changed, function(asker)
+  local fact = add_named(draft, decision, name, decision.changed, function()
     local sound = true
     local text = decisions.by_winner(decision, function(_, rule)
-      if not (rule.templates or {})[position] then
+      if not rule.templates[position] then
         return trees.literal ""
       end
-      local tree, t = require("template").call(rule.templates[position], decision.scope, trees.SELF, asker)
+      local user = require("contexts").new(decision.scope, rule, "rule " .. faults.show(rule.name))
+      local tree, t = require("calls").template(rule.templates[position], decision.scope, trees.SELF, user)
       sound = sound and t ~= types.invalid
       return tree
     end)
@@ -119,10 +127,20 @@ local function add_text(draft, decision, position)
   fact.declared = { type = "word" }
 end
 
+local function type_of_result(decision, position)
+  local result, target = decision.results[position], decision.scope.target
+  if result.type == "template" then
+    return { name = "word", choices = target.seen.templates }
+  elseif decision.from_graph and decision.from_graph[position] then
+    return types.declared { type = result.type, from_graph = true }
+  end
+  return types.declared(result, target.known)
+end
+
 local function add_facts(draft, decision, checks)
   local target = decision.scope.target
   decision.winner = scopes.add_fact(draft, "@" .. decision.key, decision.changed, function()
-    require("compile").decision(decision)
+    require("rules").compile(decision)
     -- Only while the rules load is there anyone to report a fault to.
     local tree = decision.broken and target.loaded and trees.broken or choose(decision)
     return tree, decision.broken and types.invalid or types.integer
@@ -135,10 +153,7 @@ local function add_facts(draft, decision, checks)
     -- An optional result may have no value, so its name is one that only C can ask for.
     local name = (result.optional and "?" or "") .. (result.as or result.name)
     decision.facts[i] = settable(add_named(draft, decision, name, false, function()
-      local declared = (decision.from_graph or {})[i] and { type = result.type, from_graph = true } or result
-      local t = result.type == "template" and { name = "word", choices = target.seen.templates }
-        or types.declared(declared, target.known)
-      return { "sequence", read(decision.taken), decision.facts[i].stored }, t
+      return { "sequence", read(decision.taken), decision.facts[i].stored }, type_of_result(decision, i)
     end))
     decision.facts[i].declared = result
     if result.type == "template" then
@@ -146,11 +161,13 @@ local function add_facts(draft, decision, checks)
     end
   end
   if #decision.results == 0 then
-    add_named(draft, decision, decision.name, false, function(asker)
-      trees.type_of(decision.taken, asker)
+    add_named(draft, decision, decision.name, false, function(reader)
+      trees.type_of(decision.taken, reader)
       return { "sequence", read(decision.taken), trees.literal(true) }, types.boolean
     end)
-    checks[#checks + 1] = #decision.rules > 0 and read(decision.taken) or nil
+    if #decision.rules > 0 then
+      table.insert(checks, read(decision.taken))
+    end
   end
 end
 
@@ -158,9 +175,23 @@ end
 ---@param scope table
 ---@return Tree
 function decisions.take_unread(scope)
-  return not scope.target.declares_decisions and trees.literal(true) or trees.later(function()
-    return require("unread").take(scope)
-  end)
+  if not scope.target.declares_decisions then
+    return trees.literal(true)
+  end
+  return trees.later(require("unread").take, scope)
+end
+
+local function results_in_plan(scope)
+  local entries = { "list" }
+  for _, decision in ipairs(scope.target.decisions) do
+    for i, result in ipairs(decision.scope == scope and #decision.rules > 0 and decision.results or {}) do
+      if result.in_plan then
+        table.insert(entries, { "list", trees.literal(result.as or result.name), read(decision.facts[i]) })
+      end
+    end
+  end
+  local entry = { "variable", datum = 0 }
+  return { "collect", entries, { "given", { "member", entry, datum = 1 } }, entry }, types.word
 end
 
 local function add_decisions(draft)
@@ -168,6 +199,9 @@ local function add_decisions(draft)
   local checks = { "sequence", before_planning and decisions.take_unread(draft.scope) or trees.literal(true) }
   scopes.add_fact(draft, "@checks", false, function()
     return checks, types.word
+  end)
+  scopes.add_fact(draft, "@plan", false, function()
+    return results_in_plan(draft.scope)
   end)
   for _, decision in ipairs(draft.scope.target.decisions) do
     if decision.scope == draft.scope then
@@ -182,10 +216,11 @@ function decisions.create(target)
   target.seen.templates[""] = true
   for _, decision in ipairs(target.decisions) do
     local declaration, scope = decision.declaration, target.scopes[decision.declaration.scope]
-    decision.name, decision.results, decision.facts = declaration.name, declaration.results, {} -- in step
+    decision.name, decision.results = declaration.name, declaration.results
+    decision.facts = {} -- one for each result
     decision.scope, decision.place = scope, decision.place or target.place
     decision.tabulated = scope.declaration.tabulated
-    scope.urgent = scope.urgent or decision.changed
+    scope.eager = scope.eager or decision.changed
     target.declares_decisions = target.declares_decisions or not decision.origin.shipped
   end
   for _, scope in ipairs(target.scopes) do

@@ -8,6 +8,7 @@ local schema = require "schemas.settings"
 local tables = require "tables"
 
 local SCOPES = tables.by_name(require "schemas.facts")
+local IN_PLAN = tables.set(schema.plan_scopes)
 local TEXT = { type = "word" }
 local MAX_DECISIONS, MAX_RESULTS, MAX_PARAMETERS = 200, 32, 16
 
@@ -21,8 +22,8 @@ end
 ---Makes the changes to a scope that have waited. One that runs out of memory is made again the next time.
 ---@param target table
 ---@param scope string
-function definitions.catch_up(target, scope)
-  local changes = target.waiting[scope] or {}
+function definitions.apply_pending(target, scope)
+  local changes = target.pending[scope] or {}
   while changes[1] do
     changes[1]()
     table.remove(changes, 1)
@@ -31,11 +32,11 @@ end
 
 -- What a shipped file says of a scope waits until the scope is filled, or until a user's file says something of it.
 local function change(target, layer, scope, make)
-  target.waiting[scope] = target.waiting[scope] or {}
+  target.pending[scope] = target.pending[scope] or {}
   if layer.origin.trusted then
-    return table.insert(target.waiting[scope], make)
+    return table.insert(target.pending[scope], make)
   end
-  native.uncounted(definitions.catch_up, target, scope)
+  native.uncounted(definitions.apply_pending, target, scope)
   make()
 end
 
@@ -87,6 +88,11 @@ local function declare_decision(target, layer, _, name, fields, place)
       and entries.record(layer, place, result_name, schema.result, result_fields)
     if result and merge_rules.KEYS[result_name] then
       faults.add(place, "a result cannot be called %s, which means something else in a rule", result_name)
+    elseif result and result.in_plan and not IN_PLAN[given.scope] then
+      faults.add(place, "%s cannot be in the plan, which has results only of the scopes op, placement and file",
+        result_name)
+    elseif result and result.optional and result.type == "template" then
+      faults.add(place, "%s is a template, so it cannot be optional; give it the default \"\"", result_name)
     elseif result then
       result.name, result.type = result_name, result.type or "integer"
       result.min = string.find(result.type, "integer$") and (result.min or 0) or nil
@@ -116,22 +122,24 @@ function definitions.declare(target, layer, section, declarations, place)
   end)
 end
 
--- A formula or a template. It takes the place of a shipped one if it is `replaceable`, or is `{ replace = text }`.
-local function put_text(target, layer, section, name, value, place, replaceable)
-  local origin, replacing = layer.origin, type(value) == "table" and rawget(value, "replace") ~= nil
-  local key = replaceable and name or names.key(name, origin)
+-- A formula or a template, which takes the place of a shipped one only if it is `{ replace = text }`. Gives its entry.
+local function put_text(target, layer, section, name, value, place)
+  local origin, key = layer.origin, names.key(name, layer.origin)
+  local replacing = type(value) == "table" and rawget(value, "replace") ~= nil
   if replacing or value == false then
     key = select(3, names.find(name, origin, { section })) or name
-    value = replacing and value.replace
   end
   if replacing and not section[key] then
     return faults.add(place, "there is no %s to replace%s", faults.show(name), faults.suggest(name, section))
+  elseif replacing then
+    value = value.replace
   end
-  target.rewired = target.rewired or not origin.trusted and section[key] ~= nil
-  entries.put(layer, section, key, value, place, function()
+  if not origin.trusted and section[key] and key == name then
+    target.rechecks_shipped = true
+  end
+  return entries.put(layer, section, key, value, place, function()
     return origin.trusted and value or entries.is_identifier(place, name) and entries.checked(place, name, TEXT, value)
   end)
-  return section[key] and section[key].place == place and section[key]
 end
 
 function definitions.facts(target, layer, scope, formulas, place)
@@ -139,8 +147,7 @@ function definitions.facts(target, layer, scope, formulas, place)
     target.facts[scope] = target.facts[scope] or {}
     change(target, layer, scope, function()
       entries.each(layer, "facts." .. scope, formulas, function(name, value, name_place)
-        local replaceable = not layer.origin.shipped and names.is_replaceable(name, "facts", scope)
-        put_text(target, layer, target.facts[scope], name, value, name_place, replaceable)
+        put_text(target, layer, target.facts[scope], name, value, name_place)
       end)
     end)
   end
@@ -179,8 +186,7 @@ end
 
 function definitions.templates(target, layer, name, value, place)
   target.seen.templates[name] = true
-  local replaceable = not layer.origin.shipped and names.is_replaceable(name, "templates")
-  put_text(target, layer, target.templates, name, value, place, replaceable)
+  put_text(target, layer, target.templates, name, value, place)
 end
 
 function definitions.decisions(target, layer, name, rules, place)
@@ -205,7 +211,7 @@ local function checked_family(target, layer, name, value, place)
   end
   local checked = { name = name, when = family.when, facts = {}, moves = {}, rank = layer.rank }
   entries.each(layer, path .. ".facts", family.facts or {}, function(fact, text, fact_place)
-    put_text(target, layer, checked.facts, fact, text, fact_place, false)
+    put_text(target, layer, checked.facts, fact, text, fact_place)
   end)
   if not tables.is_list(family.moves) then
     return faults.add(place, "%s: moves must be a list, as in moves = { { extents = ... } }", faults.show(name))
@@ -213,7 +219,9 @@ local function checked_family(target, layer, name, value, place)
   for i, move in ipairs(family.moves) do
     local move_place = layer.place_of(i, path .. ".moves")
     local fields = entries.record(layer, move_place, name .. ".moves[" .. i .. "]", schema.moves, move)
-    table.insert(checked.moves, fields and { fields = fields, place = move_place } or nil)
+    if fields then
+      table.insert(checked.moves, { fields = fields, place = move_place })
+    end
   end
   return checked
 end
@@ -222,8 +230,10 @@ function definitions.families(target, layer, name, value, place)
   local decision = target.decisions.op_family
   target.seen.families[name], decision.changed = true, decision.changed or not layer.origin.trusted
   change(target, layer, "op", function()
-    local key = value == false and (select(3, names.find(name, layer.origin, { target.families })) or name)
-      or names.key(name, layer.origin)
+    local key = names.key(name, layer.origin)
+    if value == false then
+      key = select(3, names.find(name, layer.origin, { target.families })) or name
+    end
     entries.put(layer, target.families, key, value, place, function()
       return entries.is_identifier(place, name) and checked_family(target, layer, name, value, place)
     end)

@@ -25,53 +25,77 @@ local function spelling(syntax)
   return tostring(syntax.op) .. "(" .. table.concat(parts, ",") .. ")"
 end
 
--- The values of an expression that reads no facts: itself, or its items. Otherwise nil.
+-- The values of an expression that reads no facts, and whether they are the items of a list. Otherwise nil.
 local function constants_of(scope, rule, syntax)
   local context = contexts.new(scope, rule, rule.name)
   local tree, t = expression.compile(context, syntax)
-  if context.reads_facts or context.broken or t.item and not t.literal then
+  if context.reads_facts or context.broken or t.name == "array" then
     return nil
+  elseif t.item then
+    return t.literal, true
   end
-  return t.item and t.literal or { trees.evaluate(tree, native.record(context.scope.handle, {})) }
+  return { trees.evaluate(tree, native.record(context.scope.handle, {})) }, false
 end
 
+-- A range is of integers, so it says nothing about reals.
 local function is_real(scope, rule, syntax)
   local _, t = expression.compile(contexts.new(scope, rule, rule.name), syntax)
   return (t.item or t).name == "real"
 end
 
+local function allow_only(demand, values)
+  local only = {}
+  for _, value in ipairs(values) do
+    only[value] = not demand.only or demand.only[value]
+  end
+  demand.only = only
+end
+
 local function narrow(demand, op, values)
   local value = values[1]
-  if op == "<" or op == "<=" then
-    demand.high = math.min(demand.high, op == "<" and math.max(value, math.mininteger + 1) - 1 or value)
-  elseif op == ">" or op == ">=" then
-    demand.low = math.max(demand.low, op == ">" and math.min(value, math.maxinteger - 1) + 1 or value)
+  if op == "<" then
+    demand.high = math.min(demand.high, math.max(value, math.mininteger + 1) - 1)
+  elseif op == "<=" then
+    demand.high = math.min(demand.high, value)
+  elseif op == ">" then
+    demand.low = math.max(demand.low, math.min(value, math.maxinteger - 1) + 1)
+  elseif op == ">=" then
+    demand.low = math.max(demand.low, value)
+  elseif op == "==" or op == "in" then
+    allow_only(demand, values)
   else
-    local only = (op == "==" or op == "in") and {}
     for _, each in ipairs(values) do
-      (only or demand.never)[each] = not only or not demand.only or demand.only[each]
+      demand.never[each] = true
     end
-    demand.only = only or demand.only
+  end
+end
+
+-- The subject, the operator and the constants of a comparison of something with constants; otherwise nil.
+local function with_constants(scope, rule, op, left, right)
+  local is_membership = op == "in" or op == "not in"
+  if not (is_membership or MIRRORED[op]) or is_real(scope, rule, left) or is_real(scope, rule, right) then
+    return nil
+  end
+  local on_right, is_list = constants_of(scope, rule, right)
+  if on_right and is_list == is_membership then
+    return spelling(left), op, on_right
+  end
+  local on_left, left_is_list = constants_of(scope, rule, left)
+  if on_left and not left_is_list and not is_membership then
+    return spelling(right), MIRRORED[op], on_left
   end
 end
 
 -- The subject of a part of a condition, how it is compared, and with what.
 local function comparison_of(scope, rule, syntax)
-  local op = syntax.op
-  if op == "call" and syntax[1] == "surely" then
+  if syntax.op == "call" and syntax[1] == "surely" then
     return comparison_of(scope, rule, syntax[2])
-  elseif op == "not" then
+  elseif syntax.op == "not" then
     return spelling(syntax[1]), "==", { false }
   end
-  local is_membership = op == "in" or op == "not in"
-  if (MIRRORED[op] or is_membership) and (is_real(scope, rule, syntax[1]) or is_real(scope, rule, syntax[2])) then
-    return spelling(syntax), "==", { true }
-  end
-  for side = 2, (MIRRORED[op] and 1 or is_membership and 2 or 3), -1 do
-    local values = constants_of(scope, rule, syntax[side])
-    if values and (is_membership or syntax[side].op ~= "list" and #values == 1) then
-      return spelling(syntax[3 - side]), side == 2 and op or MIRRORED[op], values
-    end
+  local subject, op, values = with_constants(scope, rule, syntax.op, syntax[1], syntax[2])
+  if subject then
+    return subject, op, values
   end
   return spelling(syntax), "==", { true }
 end

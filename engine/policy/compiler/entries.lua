@@ -55,7 +55,7 @@ function entries.record(layer, place, name, declarations, value)
     return faults.add(place, "%s must be a table, not %s", faults.show(name), faults.show(value))
   end
   local record, known, before = {}, tables.by_name(declarations), faults.count
-  for _, key in ipairs(tables.strangers(value, known)) do
+  for _, key in ipairs(tables.unknown_keys(value, known)) do
     local hint = faults.suggest(key, known)
     faults.add(place, "%s: unknown key %s%s", faults.show(name), faults.show(key),
       hint ~= "" and hint or "; the keys are " .. table.concat(tables.keys(known), ", "))
@@ -75,22 +75,27 @@ function entries.is_identifier(place, name)
   return string.find(name, "^[A-Za-z_][A-Za-z0-9_]*$") or faults.add(place, "%s cannot be a name", faults.show(name))
 end
 
----Sets an entry to what `check()` gives. `false` removes an inherited one.
+---Sets an entry to what `check()` gives, and gives the entry. `false` removes an inherited one.
 ---@param layer table
 ---@param section table<string, table>
 ---@param key string
 ---@param value any
 ---@param place Place
 ---@param check fun(): any
+---@return table?
 function entries.put(layer, section, key, value, place, check)
   local old = section[key]
   if value == false and not old then
-    faults.add(place, "there is no %s to remove%s", faults.show(key), faults.suggest(key, section))
+    return faults.add(place, "there is no %s to remove%s", faults.show(key), faults.suggest(key, section))
   elseif value == false then
     section[key] = nil
-  else
-    local result, since = check(), old and old.since or layer.origin.generation
-    section[key] = result and { value = result, place = place, origin = layer.origin, since = since } or old
+    return nil
+  end
+  local checked = check()
+  if checked then
+    local since = old and old.since or layer.origin.generation
+    section[key] = { value = checked, place = place, origin = layer.origin, since = since }
+    return section[key]
   end
 end
 

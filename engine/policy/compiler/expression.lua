@@ -9,7 +9,7 @@ local types = require "types"
 ---@field scope table whose facts have bare names
 ---@field home table the scope that it was written in, which may be a part or a family
 ---@field own table the scope of the record in hand: the same, or that of a part
----@field sight { [integer]: table, records: table<integer, Tree> } tables of names, and whose each is
+---@field visible { [integer]: table, records: table<integer, Tree> } tables of names, and whose each is
 ---@field origin Origin
 ---@field place Place
 ---@field what string how messages refer to the expression
@@ -17,8 +17,9 @@ local types = require "types"
 ---@field level integer how many frames, of loops and the like, enclose the place in hand
 ---@field params table<string, any> the parameters that were read
 ---@field reads_facts boolean?
+---@field lazy boolean? it is shipped text, whose parts may be compiled when they are first reached
 ---@field broken boolean?
----@field waits boolean? its parts may be compiled when they are first reached
+---@field reads_plan string? the first fact that it reads, perhaps through others, which exists only after planning
 
 local MAX_DEPTH, MAX_STRUCT_SPELLING = 60, 2000
 local UNITS = { KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }
@@ -104,6 +105,25 @@ local number = expression.number
 ---@return Tree, Type
 function expression.condition(context, node, reading)
   return expect(context, node, { boolean = true }, "true or false", reading)
+end
+
+---What `build(context, ...)` gives. In a lazy context that is called only when the tree is first reached.
+---@param context Context
+---@param build fun(context: Context, ...): Tree
+---@param ... any
+---@return Tree
+function expression.when_reached(context, build, ...)
+  if not context.lazy then
+    return (build(context, ...))
+  end
+  local as_it_is = {}
+  for key, value in pairs(context) do
+    as_it_is[key] = value
+  end
+  return trees.later(function(...)
+    local tree = build(as_it_is, ...)
+    return as_it_is.broken and trees.broken or tree
+  end, ...)
 end
 
 ---Brings into sight the variables of a new frame: one that is its whole value, or the items of the list that is.
@@ -217,7 +237,7 @@ end
 
 -- What was most likely meant by a name that means nothing here.
 local function advice(context, name)
-  local near = faults.suggest(name, context.variables, UNITS, table.unpack(context.sight))
+  local near = faults.suggest(name, context.variables, UNITS, table.unpack(context.visible))
   if context.wants_word then
     return string.format("; a word needs quotes, as in '%s'", name) .. near
   elseif context.is_code and (string.find(name, "^end.") or string.find(name, "^else.")) then
@@ -243,27 +263,30 @@ local function read(context, fact, record)
   if fact.takes then
     return fault(context, "%s is a function, and needs its arguments", fact.key)
   end
-  context.reads_facts = true
+  local target = fact.scope.target
+  context.reads_facts, fact.is_read = true, true
   if fact.decision then
     fact.decision.is_read = true
-  elseif fact.follows and not record and not fact.scope.target.loaded then
+  elseif fact.follows and not record and not target.loaded then
     trees.type_of(fact.scope.facts["@" .. fact.follows], context) -- which finds a circle that goes through C
   end
   -- Once the rules have loaded, a decision that is still to be compiled is shipped and sound. It can wait to be taken.
-  local target = fact.scope.target
-  local waits = fact.build and fact.declared and target.loaded
-  return trees.read(fact, record), waits and types.declared(fact.declared, target.known) or trees.type_of(fact, context)
+  if target.loaded and fact.build and fact.declared and not types.is_inferred(fact.declared) then
+    return trees.read(fact, record), types.declared(fact.declared, target.known)
+  end
+  local t = trees.type_of(fact, context)
+  return trees.read(fact, record), t == types.word and not fact.entry and { name = "word", fact = fact } or t
 end
 
 function forms.name(context, node)
-  local name, sight = node[1], context.sight
+  local name, visible = node[1], context.visible
   local variable = context.variables[name]
-  local found, position = names.find(name, context.origin, sight)
+  local found, position = names.find(name, context.origin, visible)
   if variable then
     local tree = { "variable", datum = context.level - variable.level }
     return variable.member and { "member", tree, datum = variable.member } or tree, variable.type
-  elseif found and position < #sight then
-    return read(context, found, sight.records[position])
+  elseif found and position < #visible then
+    return read(context, found, visible.records[position])
   elseif UNITS[name] then
     return trees.literal(UNITS[name]), types.integer
   elseif not found then

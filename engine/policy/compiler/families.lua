@@ -39,19 +39,22 @@ local function compile_move(scope, family, entry)
       table.insert(fields, tree)
     end
   end
+  if context.reads_plan then
+    expression.fault(context, "moves are made before planning, so they cannot read %s", context.reads_plan)
+  end
   return compile.finished(context, { "collect", list, filter, fields }, types.word)
 end
 
 local function add_family(op, key, family)
   local scope = scopes.add(op.scope.target, { name = "family " .. key, family = true })
-  local urgent = not family.origin.trusted
+  local eager = not family.origin.trusted
   scope.whole = op.scope
-  scope.way_in = scopes.add_fact(op, "~" .. key, false, function()
+  scope.record_fact = scopes.add_fact(op, "~" .. key, false, function()
     return { "part", datum = scope.handle }, scope.record
   end)
   scopes.add_formulas(scope, family.value.facts)
-  scopes.extend(scope, urgent, function(draft)
-    scopes.add_fact(draft, "@moves", urgent, function()
+  scopes.extend(scope, eager, function(draft)
+    scopes.add_fact(draft, "@moves", eager, function()
       local tree = { "list" }
       for i, entry in ipairs(family.value.moves) do
         tree[i + 1] = compile_move(scope, family, entry)
@@ -65,7 +68,7 @@ local function add_family(op, key, family)
 end
 
 local function moves_of(_, rule)
-  return rule.scope and trees.read(rule.scope.facts["@moves"], trees.read(rule.scope.way_in)) or { "list" }
+  return rule.scope and trees.read(rule.scope.facts["@moves"], trees.read(rule.scope.record_fact)) or { "list" }
 end
 
 -- Gives op_family its rules: the families of later files first, and those of one file by name.
@@ -82,8 +85,8 @@ local function add_families(draft)
   end
   local built_in = { file = "<built-in>", line = 0 }
   table.insert(decision.rules, { name = "none", place = built_in, origin = names.BUILT_IN, body = { family = "" } })
-  scopes.add_fact(draft, "@moves", false, function(asker)
-    trees.type_of(decision.winner, asker)
+  scopes.add_fact(draft, "@moves", false, function(reader)
+    trees.type_of(decision.winner, reader)
     return decisions.by_winner(decision, moves_of), types.word
   end)
 end

@@ -26,7 +26,9 @@ local function candidates(loading, name, from)
   local family = loading.families[name]
   for _, folder in ipairs(loading.folders) do
     paths[#paths + 1] = folder .. "/" .. name .. ".lua"
-    paths[#paths + 1] = family and family ~= "" and folder .. "/" .. family .. name .. ".lua" or nil
+    if family and family ~= "" then
+      paths[#paths + 1] = folder .. "/" .. family .. name .. ".lua"
+    end
   end
   return paths
 end
@@ -77,12 +79,17 @@ local function run(path, text, trusting, generation)
   local shipped = native.is_shipped(text)
   local origin = { shipped = shipped, trusted = shipped and trusting, generation = generation }
   text = shipped and text or string.gsub(string.gsub(text, "^\239\187\191", ""), "\r\n?", "\n")
-  local chunk, problem = native.compile(text, "@" .. path, sandbox.environment(path))
+  local globals = sandbox.environment(path)
+  local chunk, problem = native.compile(text, "@" .. path, globals)
+  local integers = not shipped and require "integers"
+  if chunk and integers then
+    chunk, problem = native.compile(integers.checked_text(text), "@" .. path, globals)
+  end
   if not chunk then
     local line, message = string.match(problem, ":(%d+): (.*)")
     return faults.add({ file = path, line = tonumber(line) or 1 }, "%s", message or problem)
   end
-  local content = origin.trusted and native.uncounted(chunk) or chunk()
+  local content = origin.trusted and native.uncounted(chunk) or chunk(integers and integers.checker)
   if type(content) ~= "table" or content == sandbox.unknown then
     return faults.add(top, "a rule file must return a table, not %s", faults.show(content))
   end
@@ -99,7 +106,12 @@ local function load_text(loading, path, text, identity, generation)
   end
   local complete = true
   loading.open[identity] = path
-  table.insert(loading.stack, { path = path, identity = identity })
+  local from = loading.stack[#loading.stack]
+  -- Shipped files are known to be sound together, but not beneath a user's file, nor where one includes them.
+  layer.mixes_with_shipped = not loading.trusting or from and from.shipped ~= layer.origin.shipped
+    and (from.shipped or from.generation == generation)
+  local shipped = layer.origin.shipped
+  table.insert(loading.stack, { path = path, identity = identity, shipped = shipped, generation = generation })
   for _, declaration in ipairs { { name = "extends", type = "word" }, { name = "include", type = "list of word" } } do
     local given, place = layer.content[declaration.name], layer.place_of(declaration.name)
     local names, problem = types.check(declaration, given)
@@ -126,8 +138,12 @@ function load_named(loading, name, from, place, generation)
     return false
   end
   local path, text, identity = find(loading, name, from, place)
-  loading.count = loading.count - (path and not loading.done[identity] and native.is_shipped(text) and 1 or 0)
-  return path ~= nil and (loading.done[identity] or load_text(loading, path, text, identity, generation))
+  if not path or loading.done[identity] then
+    return path ~= nil
+  elseif native.is_shipped(text) then
+    loading.count = loading.count - 1
+  end
+  return load_text(loading, path, text, identity, generation)
 end
 
 ---The files that make up a target, in the order in which they apply, or nil if one is missing or does not run.

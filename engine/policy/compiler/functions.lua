@@ -191,6 +191,7 @@ local function invoke(context, fact, record, node)
     end
   end
   context.reads_facts = true
+  trees.type_of(fact, context) -- which notes whether it needs a plan
   local tree = { "invoke", record or { "whole" }, arguments, datum = fact.slot }
   if node[2] and node[2].op == "string" then
     tree = { "noted", tree, datum = string.format("%s('%s')", fact.key, node[2][1]) }
@@ -248,9 +249,9 @@ function SPECIAL.text(context, node)
 end
 
 local function raw_function(context, name)
-  for position, facts in ipairs(context.sight) do
+  for position, facts in ipairs(context.visible) do
     if facts[name] and facts[name].takes then
-      return facts[name], context.sight.records[position]
+      return facts[name], context.visible.records[position]
     end
   end
 end

@@ -2,22 +2,21 @@
 local lpeg = require "lpeg"
 
 local P, R, S, V, B = lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.B
-local C, Cc, Cp, Ct = lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.Ct
+local C, Cc, Cg, Cp, Ct = lpeg.C, lpeg.Cc, lpeg.Cg, lpeg.Cp, lpeg.Ct
 
 lpeg.setmaxstack(1000)
-
-local KEYWORDS = { "and", "or", "not", "in", "if", "else", "for", "true", "false" }
 
 local letter = R("az", "AZ") + "_"
 local name_character = letter + R "09"
 local identifier = letter * name_character ^ 0
 
+local keyword = (P "and" + "or" + "not" + "in" + "if" + "else" + "for" + "true" + "false") * -name_character
 local digits = R "09" ^ 1
 local numeral = "0" * S "xX" * R("09", "af", "AF") ^ 1
   + digits * ("." * digits) ^ -1 * (S "eE" * S "+-" ^ -1 * digits) ^ -1
 
 local function node(op, children)
-  return Ct(lpeg.Cg(Cc(op), "op") * children)
+  return Ct(Cg(Cc(op), "op") * children)
 end
 
 -- Nests `a, op, b, op, c` to the left.
@@ -84,6 +83,15 @@ local function alone(indentation, directive)
   return directive
 end
 
+local function separated(item, comma)
+  return (item * (comma * item) ^ 0 * comma ^ -1) ^ -1
+end
+
+-- Of the `$` that has just been passed. The subject has one more character in front.
+local function position_in_text(position)
+  return position - 2
+end
+
 -- `progress` is matched after every token.
 local function build(progress)
   local blank = S " \t\r\n" ^ 0 * progress
@@ -93,31 +101,19 @@ local function build(progress)
   local function word(text)
     return token(text * -name_character)
   end
-  local keyword = P(false)
-  for _, text in ipairs(KEYWORDS) do
-    keyword = keyword + text * -name_character
+  local function directive(op, inside)
+    return Ct(Cg(Cc(op), "op") * Cg(Cp() / position_in_text, "position") * op * inside)
   end
-  local name = token(C(identifier - keyword))
   local open, close, comma = token "(", token ")", token ","
   local quoted = "'" * C((1 - S "'\n\0") ^ 0) * "'" + '"' * C((1 - S '"\n\0') ^ 0) * '"'
   local comparison = token(C(P "==" + "!=" + "<=" + ">=" + S "<>")) + token "~=" * Cc "!="
     + word "in" * Cc "in" + word "not" * word "in" * Cc "not in"
   local conjunct = Cp() * V "negation" * Cp()
-  local expression, line_end = V "expression", "\n" + P(-1)
-
-  local directive = node("for", "$for(" * blank * V "loop" * ")")
-    + node("if", "$if(" * blank * expression * ")")
-    + node("elseif", "$elseif(" * blank * expression * ")")
-    + node("let", "$let(" * blank * V "named" * (comma * V "named") ^ 0 * ")")
-    + node("else", "$else" * -name_character)
-    + node("end", "$end" * -name_character)
-    + node("include", "$include(" * blank * name * (comma * V "argument") ^ 0 * ")")
-  local line_start = B "\n" * C(S " \t" ^ 0)
-  local function separated(item)
-    return (item * (comma * item) ^ 0 * comma ^ -1) ^ -1
-  end
+  local expression, name = V "expression", V "name"
+  local opening = "(" * blank
 
   local rules = {
+    name = token(C(identifier - keyword)),
     expression = V "disjunction" * (word "if" * V "disjunction" * word "else" * expression) ^ -1 / choice,
     disjunction = V "conjunction" * (word "or" * Cc "or" * V "conjunction") ^ 0 / fold,
     conjunction = conjunct * (word "and" * conjunct) ^ 0 / conjunction,
@@ -133,10 +129,10 @@ local function build(progress)
       + node("boolean", word "true" * Cc(true) + word "false" * Cc(false))
       + node("call", V "call")
       + node("name", name * -P "(")
-      + node("list", token "[" * separated(V "item") * token "]") / list_or_loop
-      + node("struct", token "{" * separated(node("named", name * token ":" * expression)) * token "}")
+      + node("list", token "[" * separated(V "item", comma) * token "]") / list_or_loop
+      + node("struct", token "{" * separated(node("named", name * token ":" * expression), comma) * token "}")
       + open * expression * close,
-    call = name * open * separated(V "argument") * close,
+    call = name * open * separated(V "argument", comma) * close,
     argument = V "named" + V "item",
     named = node("named", name * token("=" * -P "=") * expression),
     item = expression * node("for", word "for" * V "loop") ^ -1 / comprehension,
@@ -147,14 +143,18 @@ local function build(progress)
     whole_loop = blank * node("for", V "loop") * -1,
     whole_template = Ct((V "piece" * progress) ^ 0) * -1,
     -- A directive that is alone on its line takes the line with it.
-    piece = Cp() * (line_start * V "directive" * line_end / alone
-      + V "directive"
-      + "$" * (P "\\\n" + "()") * node("text", Cc "")
-      + "$" * node("text", C "$")
-      + "$(" * blank * node("field", expression) * ")"
-      + "$" * -(P "for(" + "if(" + "elseif(" + "let(" + "include(") * node("field", node("name", C(identifier)))
-      + node("text", C((1 - S "$\n") ^ 1 * P "\n" ^ -1 + "\n"))),
-    directive = directive,
+    piece = V "lone_directive" + V "text" + "$" * (P "\\\n" + "()" + C "$" + V "directive" + V "field"),
+    lone_directive = B "\n" * C(S " \t" ^ 0) * "$" * V "directive" * ("\n" + P(-1)) / alone,
+    text = C(((1 - S "$\n") ^ 1 + "\n" * -(S " \t" ^ 0 * "$")) ^ 1 * P "\n" ^ -1 + "\n"),
+    field = Ct(Cg(Cc "field", "op") * Cg(Cp() / position_in_text, "position") * (opening * expression * ")"
+      + -(P "for(" + "if(" + "elseif(" + "let(" + "include(") * node("name", C(identifier)))),
+    directive = directive("for", opening * V "loop" * ")")
+      + directive("if", opening * expression * ")")
+      + directive("elseif", opening * expression * ")")
+      + directive("let", opening * V "named" * (comma * V "named") ^ 0 * ")")
+      + directive("include", opening * name * (comma * V "argument") ^ 0 * ")")
+      + directive("else", -name_character)
+      + directive("end", -name_character),
   }
   -- LPeg compiles a grammar anew for each start rule, so there is one, and the first character chooses.
   rules[1] = "=" * V "whole_expression" + "*" * V "whole_loop" + "\n" * V "whole_template"
@@ -220,7 +220,7 @@ function grammar.loop(text)
   return parse("*", text)
 end
 
----The pieces of a template, each after its position, or nil, the problem and its position.
+---The pieces of a template, which are strings, fields and directives, or nil, the problem and its position.
 ---@param text string
 ---@return table?, string?, integer?
 function grammar.template(text)

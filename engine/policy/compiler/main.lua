@@ -38,8 +38,12 @@ local function build(trusting, name, text, search_path, overrides)
   native.uncounted(declare)
   scopes.compile(target)
   target.unused_templates = outputs.compile_unused(target)
+  -- Text with a fault may not have come to what it reads, and an abstract file leaves the reading to its children.
+  if target.has_users_files and faults.count == 0 and not target.abstract then
+    require "hiding"(target)
+  end
   for _, decision in ipairs(target.decisions) do
-    if decision.tabulated and (target.rewired or decision.changed) and #decision.rules > 0 then
+    if decision.tabulated and (target.rechecks_shipped or decision.changed) and #decision.rules > 0 then
       decision.cells = require("tabulate").build(decision, target)
     end
   end

@@ -22,8 +22,9 @@ local function apply(target, layer)
   native.blame(target.place)
   table.insert(target.files, layer.path)
   layer.rank = #target.files
-  target.rewired = target.rewired or not layer.origin.trusted and (content.include ~= nil or content.extends == nil)
-  for _, key in ipairs(tables.strangers(content, KEYS)) do
+  target.rechecks_shipped = target.rechecks_shipped or layer.mixes_with_shipped
+  target.has_users_files = target.has_users_files or not layer.origin.shipped
+  for _, key in ipairs(tables.unknown_keys(content, KEYS)) do
     faults.add(layer.place_of(key), "unknown key %s%s", faults.show(key), faults.suggest(key, KEYS))
   end
   for key, declaration in pairs(HEADERS) do -- These describe one file, and are not inherited.
@@ -88,8 +89,9 @@ return function(layers, overrides)
     layers = layers, files = {}, params = {}, invariants = {}, dtypes = {}, arguments = {}, spaces = {}, facts = {},
     formulas = {}, templates = {}, families = {}, outputs = {},
     decisions = {}, -- by key, and as a list
-    waiting = {}, -- by scope: see definitions.lua
-    rewired = false, -- a user's file may have changed what shipped text means
+    pending = {}, -- by scope: see definitions.lua
+    rechecks_shipped = false, -- a user's file may have changed what shipped text means, so that is compiled at once
+    comparisons = {}, -- of words that rules give with literals, for lint.lua
     -- Names that some file has had. A parent's rule may mention one that a child removes.
     seen = {
       arguments = {}, kinds = {}, templates = {}, dtypes = { [""] = true }, spaces = { [""] = true },

@@ -1,6 +1,5 @@
 -- Whose a name is. What users' files define is kept apart from what is built in or shipped, under the name with a mark.
 -- It hides the other kind for the file that defines it and for that file's children, and never for shipped text.
-local replaceable = require "schemas.replaceable"
 
 ---@class Origin the file that something was written in
 ---@field shipped boolean its text is that of a shipped file
@@ -36,10 +35,12 @@ end
 ---@param tables table<string, table>[] in order of precedence
 ---@return table?, integer?, string?
 function names.find(name, origin, tables)
-  local own = not origin.shipped and name .. MARK
-  for i = 1, own and #tables or 0 do
-    if tables[i][own] and tables[i][own].since <= origin.generation then
-      return tables[i][own], i, own
+  if not origin.shipped then
+    local own = name .. MARK
+    for i, known in ipairs(tables) do
+      if known[own] and known[own].since <= origin.generation then
+        return known[own], i, own
+      end
     end
   end
   for i = 1, #tables do
@@ -48,10 +49,10 @@ function names.find(name, origin, tables)
     end
   end
   -- A parent may leave a name to its children, and shipped text may lie over a user's copy of another shipped file.
-  own = name .. MARK
-  for i = 1, #tables do
-    if tables[i][own] then
-      return tables[i][own], i, own
+  local own = name .. MARK
+  for i, known in ipairs(tables) do
+    if known[own] then
+      return known[own], i, own
     end
   end
 end
@@ -63,16 +64,6 @@ end
 ---@return boolean
 function names.hides(key, entry, origin)
   return not origin.shipped and key ~= names.plain(key) and entry.since <= origin.generation
-end
-
----Whether a user's file takes over this shipped name just by using it.
----@param name string
----@param section "facts"|"templates"|"rules"
----@param group string? the scope or the decision
----@return boolean
-function names.is_replaceable(name, section, group)
-  local list = group and (replaceable[section][group] or "") or replaceable[section]
-  return string.find(name, "^[%w_]+$") ~= nil and string.find(list, "%f[%w_]" .. name .. "%f[^%w_]") ~= nil
 end
 
 ---The entries by the names under which `show` lists them.

@@ -100,6 +100,15 @@ forms["~"] = function(context, node)
   return { "bit_xor", expression.number(context, node[1]), trees.literal(-1) }, types.integer
 end
 
+-- Which words a decision gives is known only when all its rules are, so lint.lua sees to those.
+local function check_word(context, t, literal)
+  expression.check_choice(context, t.choices, literal)
+  if t.fact and type(literal) == "string" and not context.origin.shipped and not context.scope.target.loaded then
+    local comparison = { origin = context.origin, place = context.place, fact = t.fact, word = literal }
+    table.insert(context.scope.target.comparisons, comparison)
+  end
+end
+
 -- The operation that holds where a comparison surely does, and the comparison that is its opposite.
 local COMPARISONS = {
   ["=="] = { "equal", opposite = "!=" },
@@ -147,8 +156,8 @@ for op, comparison in pairs(COMPARISONS) do
     elseif t == types.size and reading == "possibly" then
       return { "not", surely(COMPARISONS[comparison.opposite], t, left, right) }, types.boolean
     end
-    expression.check_choice(context, left_type.choices, right_type.literal)
-    expression.check_choice(context, right_type.choices, left_type.literal)
+    check_word(context, left_type, right_type.literal)
+    check_word(context, right_type, left_type.literal)
     return surely(comparison, t, left, right), types.boolean
   end
 end
@@ -166,7 +175,7 @@ forms["in"] = function(context, node, reading)
     return { "at_most", trees.literal(0), position }, types.boolean
   end
   for _, literal in ipairs(list_type.literal) do
-    expression.check_choice(context, item_type.choices, literal)
+    check_word(context, item_type, literal)
   end
   return { "among", item, datum = tables.keys(tables.set(list_type.literal)) }, types.boolean
 end
@@ -183,7 +192,8 @@ for _, op in ipairs { "and", "or" } do
   forms[op] = function(context, node, reading)
     local tree = { op }
     for i, part in ipairs(node) do
-      tree[i + 1] = condition(context, part, reading)
+      tree[i + 1] = i == 1 and condition(context, part, reading)
+        or expression.when_reached(context, condition, part, reading)
     end
     return tree, types.boolean
   end

@@ -1,12 +1,13 @@
 -- What `compile` is to make: the target's spaces and files, as facts that C reads.
 --
 --     @spaces      in the scope graph: for each, `arena` first, its name, its capacity or nothing, its cost and place
---     @invariants  in the scope graph: for each, whether it holds, and the warning to give if not
+--     @invariants  in the scope graph: for each, whether it holds, and why to refuse if not
 --     @decided     in the scope graph: the names of the decisions that have rules
 --     @files       in the scope file: for each, its name, and its text or an array of its bytes
 --     @unread      in the scope file: takes the decisions that nothing else has
 local decisions = require "decisions"
 local faults = require "faults"
+local names = require "names"
 local native = require "native"
 local scopes = require "scopes"
 local tables = require "tables"
@@ -58,21 +59,21 @@ local function compile_invariant(scope, name, entry)
 end
 
 local function compile_file(scope, name, entry)
-  local template = require "template"
+  local calls = require "calls"
   local context = require("contexts").new(scope, entry, "file " .. faults.show(name))
   if type(entry.value) == "table" then
     local compile = require "compile"
     local bytes = compile.field(context, { name = "bytes", type = "array" }, entry.value.bytes)
     return { "list", trees.literal(name), (compile.finished(context, bytes)) }
   end
-  local text = template.call(template.find(context, entry.value), scope, trees.SELF, context)
+  local text = calls.template(calls.find_template(context, entry.value), scope, trees.SELF, context)
   return { "list", trees.literal(name), text }
 end
 
 local function add_list(scope, key, section, order, limit, compile_one)
-  local urgent = false
+  local eager = false
   for count, name in ipairs(order) do
-    urgent = urgent or not section[name].origin.trusted
+    eager = eager or not section[name].origin.trusted
     if count > limit then
       return faults.add(section[name].place, "a target may have at most %d %s", limit, string.sub(key, 2))
     end
@@ -84,8 +85,8 @@ local function add_list(scope, key, section, order, limit, compile_one)
     end
     return tree, types.word
   end
-  scopes.extend(scope, urgent, function(draft)
-    scopes.add_fact(draft, key, urgent, build)
+  scopes.extend(scope, eager, function(draft)
+    scopes.add_fact(draft, key, eager, build)
   end)
 end
 
@@ -99,7 +100,9 @@ local function add_decided(draft)
   scopes.add_fact(draft, "@decided", false, function()
     local decided = {}
     for _, decision in ipairs(draft.scope.target.decisions) do
-      decided[#decided + 1] = #decisions.rules_of(decision) > 0 and decision.key or nil
+      if #decisions.rules_of(decision) > 0 then
+        table.insert(decided, decision.key)
+      end
     end
     return trees.literal(decided), types.word
   end)
@@ -111,7 +114,9 @@ function outputs.create(target)
   target.spaces.arena = target.spaces.arena or { value = {}, place = target.place, origin = { trusted = true } }
   target.seen.spaces.arena = true
   for _, name in ipairs(tables.keys(target.spaces)) do
-    spaces[#spaces + 1] = name ~= "arena" and name or nil
+    if name ~= "arena" then
+      table.insert(spaces, name)
+    end
   end
   add_list(target.scopes.graph, "@spaces", target.spaces, spaces, MAX_SPACES, compile_space)
   add_list(target.scopes.graph, "@invariants", target.invariants, tables.keys(target.invariants), MAX_INVARIANTS,
@@ -134,7 +139,9 @@ end
 function outputs.compile_unused(target)
   local unused = {}
   for key, entry in pairs(target.templates) do
-    if not entry.used and not entry.origin.shipped and entry.origin.generation == 0 and not target.abstract then
+    local is_own = not entry.origin.shipped and entry.origin.generation == 0 and not target.abstract
+    local hides_another = key ~= names.plain(key) and target.templates[names.plain(key)] -- hiding.lua sees to those
+    if is_own and not entry.used and not hides_another then
       entry.key = key
       table.insert(unused, entry)
     end
@@ -142,8 +149,10 @@ function outputs.compile_unused(target)
   table.sort(unused, function(a, b)
     return native.before(a.key, b.key)
   end)
-  for _, entry in ipairs(#unused > 0 and #decisions.rules_of(target.decisions.concat_variant) > 0 and unused or {}) do
-    require("template").call(entry, target.scopes.concat, trees.SELF)
+  if #unused > 0 and #decisions.rules_of(target.decisions.concat_variant) > 0 then
+    for _, entry in ipairs(unused) do
+      require("calls").template(entry, target.scopes.concat, trees.SELF)
+    end
   end
   return unused
 end

@@ -15,9 +15,12 @@ local types = require "types"
 ---@field scope table
 ---@field slot integer where a record keeps it, from 0
 ---@field type Type?
----@field build (fun(asker: Context?): Tree, Type)? compiles a derived fact; nil once that is done
+---@field build (fun(reader: Context?): Tree, Type)? compiles a derived fact; nil once that is done
 ---@field declared table? for the result of a decision: says its type before it is compiled
----@field urgent boolean? a user wrote it
+---@field eager boolean? a user wrote it, so it is compiled when the rules load
+---@field reads_plan string? a fact that exists only after planning, which this one is or reads
+---@field entry table? of a formula
+---@field is_read boolean? by some expression
 ---@field takes table[]? the arguments of a function
 ---@field follows string? the decision from which C works a raw fact out
 ---@field decision table? of which it is a result
@@ -33,7 +36,7 @@ local scopes = {}
 -- Nothing is kept until all has worked, since memory may run out on the way.
 local function fill(scope)
   local draft = { scope = scope, facts = {}, keys = {} }
-  definitions.catch_up(scope.target, scope.name)
+  definitions.apply_pending(scope.target, scope.name)
   for _, add_facts in ipairs(scope.fillers) do
     add_facts(draft)
   end
@@ -64,19 +67,20 @@ end
 
 ---Has `add_facts` called when the scope is filled, which is at once if a user wrote some of them.
 ---@param scope table
----@param urgent boolean?
+---@param eager boolean?
 ---@param add_facts fun(draft: Draft)
-function scopes.extend(scope, urgent, add_facts)
-  scope.urgent, scope.fillers[#scope.fillers + 1] = scope.urgent or urgent, add_facts
+function scopes.extend(scope, eager, add_facts)
+  scope.eager = scope.eager or eager
+  table.insert(scope.fillers, add_facts)
 end
 
 ---@param draft Draft
 ---@param key string
----@param urgent boolean?
+---@param eager boolean?
 ---@param build function?
 ---@return Fact
-function scopes.add_fact(draft, key, urgent, build)
-  local fact = { key = key, scope = draft.scope, slot = #draft.keys, urgent = urgent, build = build }
+function scopes.add_fact(draft, key, eager, build)
+  local fact = { key = key, scope = draft.scope, slot = #draft.keys, eager = eager, build = build }
   draft.facts[key], draft.keys[fact.slot + 1] = fact, key
   return fact
 end
@@ -85,16 +89,17 @@ end
 ---@param draft Draft
 ---@param key string
 ---@param entry { place: Place, since: integer }
----@param urgent boolean?
+---@param eager boolean?
 ---@param build function
 ---@return Fact
-function scopes.add_named(draft, key, entry, urgent, build)
+function scopes.add_named(draft, key, entry, eager, build)
   local params = draft.scope.target.params
-  local taken = draft.facts[key] and "fact" or params[key] and key ~= names.plain(key) and "parameter"
-  if taken then
-    faults.add(entry.place, "the name %s is taken by a %s", names.plain(key), taken)
+  if draft.facts[key] or params[key] and key ~= names.plain(key) then
+    local owner = draft.facts[key] and "fact" or "parameter"
+    faults.add(entry.place, "the name %s is taken by a %s", names.plain(key), owner)
+    key = "!" .. #draft.keys -- which nothing can read, though its own faults are still found
   end
-  local fact = scopes.add_fact(draft, taken and "!" .. #draft.keys or key, urgent, build)
+  local fact = scopes.add_fact(draft, key, eager, build)
   fact.since = entry.since
   return fact
 end
@@ -102,20 +107,21 @@ end
 ---@param scope table
 ---@param formulas table<string, table>
 function scopes.add_formulas(scope, formulas)
-  local urgent = false
+  local eager = false
   for _, entry in pairs(formulas) do
-    urgent = urgent or not entry.origin.trusted
+    eager = eager or not entry.origin.trusted
   end
-  scopes.extend(scope, urgent, function(draft)
+  scopes.extend(scope, eager, function(draft)
     local count = 0
-    for key, entry in (urgent and tables.sorted or pairs)(formulas) do -- sorting settles which is one too many
+    for key, entry in (eager and tables.sorted or pairs)(formulas) do -- sorting settles which is one too many
       count = count + 1
       if count > MAX_FORMULAS then
         return faults.add(entry.place, "the scope %s may have at most %d formulas", scope.name, MAX_FORMULAS)
       end
-      scopes.add_named(draft, key, entry, not entry.origin.trusted, function()
+      local fact = scopes.add_named(draft, key, entry, not entry.origin.trusted, function()
         return require("compile").formula(scope, names.plain(key), entry)
       end)
+      fact.entry = entry
     end
   end)
 end
@@ -125,7 +131,7 @@ local function add_raw_facts(draft)
   for _, declaration in ipairs(draft.scope.declaration) do
     local fact = scopes.add_fact(draft, declaration.name)
     fact.type, fact.takes = types.declared(declaration, draft.scope.target.known), declaration.takes
-    fact.follows = declaration.follows
+    fact.follows, fact.reads_plan = declaration.follows, declaration.after_planning and declaration.name
     assert(bound[declaration.name] or declaration.of_word, declaration.name)
   end
 end
@@ -153,20 +159,28 @@ function scopes.fill_all(target)
   end
 end
 
+local function compile_eager_facts(scope)
+  local eager = {}
+  for key, fact in pairs(scope.facts) do
+    if fact.build and (fact.eager or scope.target.rechecks_shipped) then
+      eager[key] = fact
+    end
+  end
+  for _, fact in tables.sorted(eager) do
+    trees.type_of(fact)
+  end
+end
+
 ---Adds the formulas of the rule files, and compiles the derived facts of users, with all that those read.
----Unchanged shipped text is known to be sound, and unless the target is `rewired` waits until it is first read.
+---Unchanged shipped text is known to be sound, and waits to be read unless the target `rechecks_shipped`.
 ---@param target table with its decisions
 function scopes.compile(target)
   for name, formulas in pairs(target.facts) do
     scopes.add_formulas(target.scopes[name], formulas)
   end
   for _, scope in ipairs(target.scopes) do
-    local urgent = {}
-    for key, fact in pairs((target.rewired or scope.urgent) and scope.facts or {}) do
-      urgent[key] = (target.rewired or fact.urgent) and fact.build or nil
-    end
-    for key in tables.sorted(urgent) do
-      trees.type_of(scope.facts[key])
+    if target.rechecks_shipped or scope.eager then
+      compile_eager_facts(scope)
     end
   end
 end

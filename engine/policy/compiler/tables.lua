@@ -32,13 +32,15 @@ end
 ---@param t table
 ---@param known table
 ---@return any[]
-function tables.strangers(t, known)
-  local strangers = {}
+function tables.unknown_keys(t, known)
+  local unknown_keys = {}
   for key in next, t do
-    strangers[#strangers + 1] = not known[key] and key or nil
+    if not known[key] then
+      table.insert(unknown_keys, key)
+    end
   end
-  table.sort(strangers, native.before)
-  return strangers
+  table.sort(unknown_keys, native.before)
+  return unknown_keys
 end
 
 ---@param list any[]

@@ -3,12 +3,12 @@ local calls = require "calls"
 local expression = require "expression"
 local grammar = require "grammar"
 local loops = require "loops"
+local native = require "native"
 local trees = require "trees"
 local types = require "types"
 require "functions"
 
 local MAX_NESTING = 16
-local JOINED_BYTES = 1024 -- joining copies the text so far, so it has to stop somewhere
 
 local fault = expression.fault
 
@@ -20,25 +20,94 @@ local function printing(context, operation)
   return { operation, datum = limited and context.scope.target.params.max_printed_constant.value or 0 }
 end
 
--- Each takes the context, the blocks that are open, and the piece. A block's `body` is the tree that is being filled.
-local pieces = {}
+-- ---- From a row of pieces to nested blocks ----
 
-local function add(open, tree)
-  table.insert(open[#open].body, tree)
+-- A `$for` has one branch and an `$if` may have more. Each is a list of pieces, with the directive that starts it.
+local function nested(context, parsed)
+  local whole = {}
+  local open, branch = {}, whole
+  local function misplaced(piece, message)
+    context.place = context.place_of(piece.position)
+    fault(context, message)
+  end
+  for _, piece in ipairs(parsed) do
+    local op, block = type(piece) == "table" and piece.op, open[#open]
+    if op == "for" or op == "if" then
+      table.insert(branch, piece)
+      piece.outer_branch, branch = branch, { start = piece }
+      piece.branches = { branch }
+      table.insert(open, piece)
+    elseif op == "else" or op == "elseif" then
+      if block and block.op == "if" and branch.start.op ~= "else" then
+        branch = { start = piece }
+        table.insert(block.branches, branch)
+      else
+        misplaced(piece, "$" .. op .. " without $if")
+      end
+    elseif op ~= "end" then
+      branch[#branch + 1] = piece
+    elseif block then
+      branch = table.remove(open).outer_branch
+    else
+      misplaced(piece, "$end without $for or $if")
+    end
+    if #open > MAX_NESTING then
+      misplaced(piece, "more than " .. MAX_NESTING .. " blocks are nested")
+      return {}
+    end
+  end
+  if #open > 0 then
+    misplaced(open[#open], "$" .. open[#open].op .. " without $end")
+  end
+  return whole
 end
 
--- Neighbouring texts become one.
-function pieces.text(_, open, piece)
-  local body = open[#open].body
-  local last = #body > 1 and body[#body]
-  if last and last.is_text and #last.datum < JOINED_BYTES then
-    last.datum = last.datum .. piece[1]
-  else
-    add(open, { "literal", datum = piece[1], is_text = true })
+-- ---- From pieces to trees ----
+
+-- Each takes the context and the piece, and gives a tree.
+local pieces = {}
+
+-- A user's fault then has the field's own line.
+local function located(context, tree)
+  return context.origin.trusted and tree or trees.at(context.place, tree)
+end
+
+-- The pieces after a `$let` become the body of its names. Gives that body.
+local function open_let(context, piece, body)
+  for _, named in ipairs(loops.has_room(context, #piece) and piece or {}) do
+    local tree = loops.let(context, named)
+    tree[2], tree[3] = located(context, tree[2]), printing(context, "emit")
+    table.insert(body, tree)
+    body = tree[3]
+  end
+  return body
+end
+
+local function move_to(context, piece)
+  if not context.lazy then -- shipped text that is sound has no faults to place
+    context.place = context.place_of(piece.position)
   end
 end
 
-function pieces.field(context, open, piece)
+local function compile_branch(context, branch, operation)
+  local whole, variables, level = printing(context, operation or "emit"), context.variables, context.level
+  local body = whole
+  for _, piece in ipairs(branch) do
+    if type(piece) == "string" then
+      body[#body + 1] = trees.literal(piece)
+    elseif piece.op == "let" then
+      move_to(context, piece)
+      body = open_let(context, piece, body)
+    else
+      move_to(context, piece)
+      body[#body + 1] = pieces[piece.op](context, piece)
+    end
+  end
+  context.variables, context.level = variables, level
+  return whole
+end
+
+function pieces.field(context, piece)
   local tree, t = expression.compile(context, piece[1])
   local printed = t.item or t
   if not types.is_printable(t) then
@@ -50,89 +119,48 @@ function pieces.field(context, open, piece)
   if tree[1] == "template" then -- its pieces go straight to this template, and so wrap as its lines need
     tree[1] = "emit"
   end
-  add(open, context.origin.trusted and tree or trees.at(context.place, tree)) -- a fault then has the field's own line
+  return located(context, tree)
 end
 
-function pieces.include(context, open, piece)
+function pieces.include(context, piece)
   local tree = calls.include(context, piece[1], { table.unpack(piece, 2) })
   local is_indented = piece.indentation and piece.indentation ~= ""
-  add(open, is_indented and { "emit_lines", tree, datum = piece.indentation } or tree)
+  return is_indented and { "emit_lines", tree, datum = piece.indentation } or tree
 end
 
--- The rest of the block becomes the body of each name.
-function pieces.let(context, open, piece)
-  local block = open[#open]
-  for _, named in ipairs(loops.has_room(context, #piece) and piece or {}) do
-    local tree, leave = loops.let(context, named)
-    tree[3] = printing(context, "emit")
-    tree[2] = context.origin.trusted and tree[2] or trees.at(context.place, tree[2])
-    add(open, tree)
-    block.body, block.leave = tree[3], block.leave or leave
-  end
-end
-
-local function leave_branch(block)
-  if block.leave then
-    block.leave()
-  end
-  block.leave = nil
-end
-
-pieces["for"] = function(context, open, piece)
+pieces["for"] = function(context, piece)
   local list, filter, leave = expression.loop(context, piece)
-  local block = { name = "$for", body = printing(context, "emit"), leave = leave, place = context.place }
-  add(open, { "fold", list, filter, block.body, trees.literal(nil) })
-  table.insert(open, block)
+  local body = expression.when_reached(context, compile_branch, piece.branches[1])
+  leave()
+  return { "fold", list, filter, body, trees.literal(nil) }
 end
 
--- `choice` picks a branch by the first condition that holds. Its last branch is for when none does.
-local function add_branch(context, block, condition)
-  block.body = printing(context, "emit")
-  table.insert(block.choice[2], (expression.condition(context, condition)))
-  table.insert(block.choice, #block.choice, block.body)
-end
-
-pieces["if"] = function(context, open, piece)
-  local block = { name = "$if", place = context.place, choice = { "pick", { "first" }, printing(context, "emit") } }
-  add(open, block.choice)
-  add_branch(context, block, piece[1])
-  table.insert(open, block)
-end
-
-pieces["elseif"] = function(context, open, piece)
-  local block = open[#open]
-  if not block.choice then
-    return fault(context, "$elseif without $if")
-  end
-  leave_branch(block)
-  add_branch(context, block, piece[1])
-end
-
-pieces["else"] = function(context, open)
-  local block = open[#open]
-  if not block.choice then
-    return fault(context, "$else without $if")
-  end
-  leave_branch(block)
-  block.body, block.choice = block.choice[#block.choice], nil
-end
-
-pieces["end"] = function(context, open)
-  if #open == 1 then
-    return fault(context, "$end without $for or $if")
-  end
-  leave_branch(table.remove(open))
-end
-
--- Gives a function from a position in `text`, never before the one asked last, to its place in the file.
-local function locator(place, text)
-  local line, next_break = place.text_line, string.find(text, "\n", 1, true)
-  return function(position)
-    while line and next_break and next_break < position do
-      line, next_break = line + 1, string.find(text, "\n", next_break + 1, true)
-      place = { file = place.file, line = line }
+pieces["if"] = function(context, piece)
+  local conditions = { "first" }
+  local choice = { "pick", conditions }
+  for _, branch in ipairs(piece.branches) do
+    if branch.start.op ~= "else" then
+      move_to(context, branch.start)
+      table.insert(conditions, (expression.condition(context, branch.start[1])))
     end
-    return line and place.line ~= line and { file = place.file, line = line } or place
+    table.insert(choice, expression.when_reached(context, compile_branch, branch))
+  end
+  table.insert(choice, trees.literal(nil)) -- for when there is no $else
+  return choice
+end
+
+-- Gives a function from a position in `text` to its place in the file. It goes on from the position before, if it can.
+local function locator(place, text)
+  local counted, lines = 0, 0
+  return function(position)
+    if not place.text_line then
+      return place
+    elseif position <= counted then
+      counted, lines = 0, 0
+    end
+    lines = lines + native.line_at(string.sub(text, counted + 1, position - 1), position) - 1
+    counted = position - 1
+    return { file = place.file, line = place.text_line + lines }
   end
 end
 
@@ -140,32 +168,13 @@ end
 ---@param text string
 ---@return Tree
 function template.compile(context, text)
-  local place_of = locator(context.place, text)
+  context.place_of = locator(context.place, text)
   local parsed, problem, position = grammar.template(text)
   if not parsed then
-    context.place = place_of(position)
+    context.place = context.place_of(position)
     return (fault(context, "%s (write $$ for a dollar sign)", problem))
   end
-  local whole = printing(context, "template")
-  local open = { { body = whole } }
-  for i = 1, #parsed, 2 do
-    local piece = parsed[i + 1]
-    if piece.op ~= "text" then
-      context.place = place_of(parsed[i] - 1)
-    end
-    pieces[piece.op](context, open, piece)
-    if #open > 1 + MAX_NESTING then
-      return (fault(context, "more than %d blocks are nested", MAX_NESTING))
-    end
-  end
-  if #open > 1 then
-    context.place = open[#open].place
-    fault(context, "%s without $end", open[#open].name)
-  end
-  leave_branch(open[1])
-  return whole
+  return compile_branch(context, nested(context, parsed), "template")
 end
-
-template.find, template.call = calls.find_template, calls.template
 
 return template

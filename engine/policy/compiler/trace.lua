@@ -7,6 +7,7 @@ local json = require "json"
 local names = require "names"
 local native = require "native"
 local trees = require "trees"
+local types = require "types"
 
 -- A loop stops at the item that settles it, so the last facts read are the telling ones.
 local MAX_FACTS = 16
@@ -22,7 +23,10 @@ end
 ---@param value any
 ---@return any
 function trace.source(value)
-  return type(value) == "function" and "a Lua function" or type(value) == "string" and tidy(value) or value
+  if type(value) == "function" then
+    return "a Lua function"
+  end
+  return type(value) == "string" and tidy(value) or value
 end
 
 ---The parts of a rule's condition that `and` joins, each with `text`, `syntax`, `tree`, `params` and `reads_facts`.
@@ -53,7 +57,9 @@ end
 
 local function add_params(seen, params)
   for name, value in pairs(params) do
-    seen[name] = type(value) ~= "table" and value or nil
+    if type(value) ~= "table" then
+      seen[name] = value
+    end
   end
 end
 
@@ -86,17 +92,25 @@ local function observe(conjunct, record)
   return holds, seen
 end
 
--- A result as JSON has it. Records are left out.
-local function plain(value, type_name)
-  local item = string.match(type_name, "^list of (.*)")
+-- A result as JSON has it. Of records of facts, and of arrays, it only says what they are.
+local function plain(value, t)
   if type(value) ~= "userdata" then
     return value
-  elseif not item then
-    return "a " .. type_name
+  elseif t.scope then
+    return "a " .. t.scope.name
+  elseif t == types.array then
+    local dtype, _, count = native.array(value)
+    return string.format("an array of %d %s", count, dtype)
+  elseif t.members then
+    local record = {}
+    for i, member in ipairs(t.members) do
+      record[member.name] = plain(native.item(value, 2 * i - 1), member.type)
+    end
+    return record
   end
   local list = json.list {}
   for i = 1, native.length(value) do
-    list[i] = plain(native.item(value, i - 1), item)
+    list[i] = plain(native.item(value, i - 1), t.item)
   end
   return list
 end
@@ -107,7 +121,8 @@ local function results_of(decision, winner, record)
   end
   local results = {}
   for i, result in ipairs(decision.results) do
-    results[result.name] = plain(trees.evaluate(decision.facts[i].stored, record), result.type)
+    local t = types.declared(result, decision.scope.target.known)
+    results[result.name] = plain(trees.evaluate(decision.facts[i].stored, record), t)
   end
   return results
 end

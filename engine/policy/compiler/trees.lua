@@ -58,11 +58,13 @@ function trees.link(tree)
 end
 
 ---A tree that is built when it is first reached. That is for shipped text, which is sound and mostly never runs.
----@param build fun(): Tree
+---@param build fun(...): Tree
+---@param ... any its arguments
 ---@return Tree
-function trees.later(build)
+function trees.later(build, ...)
+  local arguments = table.pack(...)
   return trees.callback("later", function()
-    return trees.link(build())
+    return trees.link((build(table.unpack(arguments, 1, arguments.n))))
   end)
 end
 
@@ -73,27 +75,42 @@ function trees.is_building(fact)
   return fact.build ~= nil and fact.building == native.run_number()
 end
 
-local users_asker -- the innermost that a user wrote, on which a circle is blamed
+local users_reader -- the innermost that a user wrote, on which a circle is blamed
+local in_hand -- the fact that is being compiled
+
+local function build(fact, reader)
+  local outer_reader, outer_fact = users_reader, in_hand
+  if reader and not reader.origin.shipped then
+    users_reader = reader
+  end
+  fact.building, in_hand = native.run_number(), fact
+  local tree, t = fact.build(reader)
+  users_reader, in_hand = outer_reader, outer_fact
+  fact.linked = trees.link(tree)
+  if fact.slot then
+    native.define(fact.scope.handle, fact.slot, fact.linked)
+  end
+  fact.type, fact.build = t, nil
+end
 
 ---Compiles a fact or a template unless that is done, and gives its type.
 ---@param fact Fact
----@param asker Context? which is at fault if the fact is being compiled already
+---@param reader Context? which is at fault if the fact is being compiled already
 ---@return Type
-function trees.type_of(fact, asker)
-  local outer, blamed = users_asker, asker and not asker.origin.shipped and asker or users_asker
+function trees.type_of(fact, reader)
   if trees.is_building(fact) then
-    blamed = blamed or asker
+    local blamed = (not reader or reader.origin.shipped) and users_reader or reader
     faults.add(blamed.place, "%s: %s depends on itself", blamed.what, string.match(fact.key, "[%w_]+"))
-    asker.broken = true
+    reader.broken = true
     return types.invalid
   elseif fact.build then
-    fact.building, users_asker = native.run_number(), blamed
-    local tree, t = fact.build(asker)
-    fact.linked, users_asker = trees.link(tree), outer
-    if fact.slot then
-      native.define(fact.scope.handle, fact.slot, fact.linked)
-    end
-    fact.type, fact.build = t, nil
+    build(fact, reader)
+  end
+  if fact.reads_plan and reader then
+    reader.reads_plan = reader.reads_plan or fact.reads_plan
+  end
+  if fact.reads_plan and in_hand then
+    in_hand.reads_plan = in_hand.reads_plan or fact.reads_plan
   end
   return fact.type
 end
@@ -109,8 +126,8 @@ end
 ---@param fact Fact
 ---@return any
 function trees.fact_of(record, fact)
-  fact.reader = fact.reader or trees.link(trees.read(fact, trees.SELF))
-  return native.evaluate(fact.reader, record)
+  fact.reading = fact.reading or trees.link(trees.read(fact, trees.SELF))
+  return native.evaluate(fact.reading, record)
 end
 
 return trees

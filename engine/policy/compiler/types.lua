@@ -10,6 +10,7 @@ local tables = require "tables"
 ---@field choices table<string, any>? the only values that a word can have
 ---@field from_graph boolean? a word that may be any text from a graph
 ---@field empty boolean? the list `[]`, which fits any other
+---@field fact Fact? whose value a word is
 ---@field literal any? the value of a literal
 
 local types = {
@@ -144,6 +145,13 @@ function types.fits(t, wanted)
   return leaf ~= nil and (leaf == types.invalid or leaf.name == types.leaf(wanted).name)
 end
 
+---Whether only the rules' formulas tell the declared type. It is then kept as the declaration's `inferred`.
+---@param declaration table
+---@return boolean
+function types.is_inferred(declaration)
+  return declaration.type == "record" or declaration.type == "list of record"
+end
+
 ---The type that a declaration names. `known` gives the types of scopes, and the sets that `among` names.
 ---@param declaration table
 ---@param known table<string, table>?
@@ -152,13 +160,19 @@ end
 function types.declared(declaration, known, name)
   name = name or declaration.type
   local item = string.match(name, "^list of (.*)")
-  if item then
+  if declaration.inferred then
+    return declaration.inferred
+  elseif name == "record" then
+    return { name = "struct", members = {} }
+  elseif item then
     return types.list(types.declared(declaration, known, item))
   elseif declaration.choices or declaration.among then
     local choices = declaration.among and known[declaration.among] or tables.set(declaration.choices)
     return { name = "word", choices = choices }
+  elseif declaration.from_graph then
+    return types.graph_text
   end
-  return declaration.from_graph and types.graph_text or known and known[name] or types[name] or types.word
+  return known and known[name] or types[name] or types.word
 end
 
 local checks = {}
@@ -210,13 +224,15 @@ function checks.word(declaration, value)
 end
 checks.text, checks.template, checks["text or array"] = checks.word, checks.word, checks.word
 
+local FIELD_CHECKS = { number = checks.integer, boolean = checks.boolean }
+
 function checks.fields(_, value)
   if type(value) ~= "table" then
     return nil, "must be a table, not " .. faults.show(value)
   end
   local copy = {}
   for key, field in tables.sorted(value) do
-    local check = checks[type(field) == "number" and "integer" or type(field) == "boolean" and "boolean" or "word"]
+    local check = FIELD_CHECKS[type(field)] or checks.word
     copy[key] = check({}, field)
     if not checks.word({}, key) or copy[key] == nil then
       return nil, "must map names to integers, booleans or strings"

@@ -17,13 +17,17 @@ end
 ---@param scope table
 ---@return Tree
 function unread.take(scope)
-  local tree, facts, yes = { "sequence", trees.literal(true) }, scope.facts, trees.literal(true)
+  local tree, facts, always = { "sequence", trees.literal(true) }, scope.facts, trees.literal(true)
   for _, decision in ipairs(scope.target.decisions) do
-    tree[#tree + 1] = decision.scope == scope and is_unread(decision) and trees.read(decision.taken, trees.SELF) or nil
+    if decision.scope == scope and is_unread(decision) then
+      table.insert(tree, trees.read(decision.taken, trees.SELF))
+    end
   end
   for _, list in ipairs(WITHIN[scope.name] or {}) do
-    local each = unread.take(facts[list].type.item.scope)
-    tree[#tree + 1] = #each > 2 and { "fold", trees.read(facts[list], trees.SELF), yes, each, yes } or nil
+    local for_each = unread.take(facts[list].type.item.scope)
+    if #for_each > 2 then
+      table.insert(tree, { "fold", trees.read(facts[list], trees.SELF), always, for_each, always })
+    end
   end
   return tree
 end

@@ -111,18 +111,19 @@ end
 
 -- The record that holds a fact: this one, or one around it. A family's own facts are found from the op's record.
 local function holder_of(record, scope, fact)
-  if fact.scope.way_in then
-    return native.fact(record, fact.scope.way_in.slot)
+  if fact.scope.record_fact then
+    return native.fact(record, fact.scope.record_fact.slot)
   end
   return scope == fact.scope and record or holder_of(native.outer(record), scope.outer or scope.whole, fact)
 end
 
-local function view_of_record(record, scope, sight, viewer)
+local function view_of_record(record, scope, visible, viewer)
   return proxy(function(_, key)
     check_current(viewer)
-    local found = type(key) == "string" and string.find(key, "^[%a_][%w_]*$") and names.find(key, viewer.origin, sight)
+    local is_name = type(key) == "string" and string.find(key, "^[%a_][%w_]*$")
+    local found = is_name and names.find(key, viewer.origin, visible)
     if not found then
-      error("unknown fact " .. faults.show(key) .. faults.suggest(key, table.unpack(sight)), 0)
+      error("unknown fact " .. faults.show(key) .. faults.suggest(key, table.unpack(visible)), 0)
     elseif not found.slot then
       return view_of_parameter(found.value)
     elseif found.type == types.invalid and not found.stored then
@@ -143,7 +144,7 @@ function view(value, t, viewer)
   elseif t.members then
     return view_of_struct(value, t, viewer)
   elseif t.scope then
-    return view_of_record(value, t.scope, t.scope.whole and { t.scope.facts } or contexts.sight(t.scope), viewer)
+    return view_of_record(value, t.scope, t.scope.whole and { t.scope.facts } or contexts.visible(t.scope), viewer)
   end
   return view_of_list(value, t.item, viewer)
 end
@@ -154,11 +155,11 @@ end
 ---@param context Context where the function was given
 ---@return any
 function views.call(user_function, record, context)
-  local viewer, sight = { serial = native.serial(), origin = context.origin }, context.sight
+  local viewer, visible = { serial = native.serial(), origin = context.origin }, context.visible
   if context.own ~= context.scope then
-    sight = { context.own.facts, table.unpack(sight) }
+    visible = { context.own.facts, table.unpack(visible) }
   end
-  return native.sandboxed(user_function, view_of_record(record, context.own, sight, viewer))
+  return native.sandboxed(user_function, view_of_record(record, context.own, visible, viewer))
 end
 
 return views

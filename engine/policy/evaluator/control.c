@@ -12,6 +12,11 @@ static npr_value negate(const npr_tree *node, const npr_frame *frame) {
     return npr_boolean_value(!npr_operand_of(node, 0, frame).integer);
 }
 
+/* given(value): whether it is anything but nothing. */
+static npr_value given(const npr_tree *node, const npr_frame *frame) {
+    return npr_boolean_value(npr_operand_of(node, 0, frame).type != NPR_VALUE_NOTHING);
+}
+
 /* The index of the first child that is `wanted`, or the number of children. */
 static size_t find(const npr_tree *node, const npr_frame *frame, bool wanted) {
     size_t index = 0;
@@ -95,6 +100,7 @@ static npr_value later(const npr_tree *node, const npr_frame *frame) {
 }
 
 const npr_named_operation npr_control_operations[] = {
-    {"later", later},    {"let", let},       {"literal", literal}, {"not", negate},        {"and", conjunction},
-    {"or", disjunction}, {"first", first},   {"pick", pick},       {"sequence", sequence}, {"at", at},
-    {"fail", fail},      {"refuse", refuse}, {"call", call},       {"trace", trace},       {NULL, NULL}};
+    {"later", later},   {"let", let},           {"given", given},    {"literal", literal},
+    {"not", negate},    {"and", conjunction},   {"or", disjunction}, {"first", first},
+    {"pick", pick},     {"sequence", sequence}, {"at", at},          {"fail", fail},
+    {"refuse", refuse}, {"call", call},         {"trace", trace},    {NULL, NULL}};
