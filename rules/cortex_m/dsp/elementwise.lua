@@ -1,0 +1,137 @@
+-- Ops on two operands that both have every channel. Each kernel has its op's numbers in it.
+return {
+  formulas = {
+    -- A value takes this gain before the kth ratio, which must then leave it and the addend within 32 bits.
+    ["dsp_gain(k)"] = "2 << max(shifts[k], 0)",
+    ["dsp_ratio_fits(k)"] = "shifts[k] >= -22 and shifts[k] <= 13",
+    -- C for the variable `total`, which has its gain, times the kth ratio and plus `zero`: all but the shift to the right.
+    ["dsp_before_shift(total, k, zero, is_signed)"] = [[let(right = max(-shifts[k], 0),
+      prefix + '_dsp_add_high(' + text((1 << right >> 1) + (zero << right))
+        + (' + (' + total + ' >> 31)' if is_signed and right > 0 else '') + ', ' + total + ', ' + text(multipliers[k]) + ')')]],
+    ["dsp_output_byte(total, k)"] = [[let(shift = max(-shifts[k], 0),
+      helper(include(dsp_saturate_text, shift = shift)) + prefix + '_dsp_saturate_' + text(shift)
+        + '(' + dsp_before_shift(total, k, out_zero, out_min < out_zero) + ')')]],
+  },
+  facts = {
+    op = {
+      dsp_is_by_channel = "is_pairwise and outer_rank == 0 and channel_steps == [1, 1]",
+      -- The operand of a sum with the larger scale has the ratio 1/2, which is exact.
+      dsp_coarse = "0 if data.scale >= inputs[1].scale else 1",
+      dsp_term_signs = "[1, -1 if type == 'SUB' else 1]",
+    },
+  },
+  decisions = {
+    kernel_variant = {
+      rule "dsp_sum" {
+        first = true,
+        when = "type in ['ADD', 'SUB'] and dsp_is_by_channel and all(dsp_ratio_fits(k) for k in range(3))",
+        use = "dsp_sum",
+      },
+      rule "dsp_product" {
+        first = true, when = "type == 'MUL' and dsp_is_by_channel and dsp_ratio_fits(0)", use = "dsp_product",
+      },
+      rule "dsp_prelu" {
+        first = true, when = "type == 'PRELU' and dsp_is_by_channel and dsp_ratio_fits(0) and dsp_ratio_fits(1)",
+        use = "dsp_prelu",
+      },
+      rule "dsp_extreme" {
+        first = true, when = "type in ['MAXIMUM', 'MINIMUM'] and dsp_is_by_channel", use = "dsp_extreme",
+      },
+    },
+  },
+  templates = {
+    -- `four` gives out[0] to out[3] from `a` and `b`, and `one` gives out[0]. Without broadcasts, all is one pixel.
+    dsp_pairwise = [[
+$let(is_flat = pixel_steps == [out_channels, out_channels])
+    const int8_t *a = call->in[0], *b = call->in[1];
+    int8_t *out = call->out;
+    int32_t count = $if(is_flat)call->pixels * $end$out_channels;
+    for (int32_t left = $if(is_flat)1$else$()call->pixels$end; left > 0; left--) {
+        for (int8_t *end = out + (count & ~3); out != end; a += 4, b += 4, out += 4) {
+            $include(dsp_verbatim, lines = four)
+        }
+$if(not multiple(out_channels, 4))
+        for (int8_t *end = out + (count & 3); out != end; a++, b++, out++) {
+            $include(dsp_verbatim, lines = one)
+        }
+$end
+$for(name, step in zip(['a', 'b'], pixel_steps) if step == 0)
+        $name -= count;
+$end
+    }
+$include(dsp_bound_output, count = 'call->pixels * ' + text(out_channels))
+]],
+
+    -- A large tensor is worth a table of the finer operand's terms.
+    dsp_sum = [[
+$include(dsp_words)$\
+$if(result.elements >= 4 * KiB)
+$let(fine = 1 - dsp_coarse, rest = dsp_term_signs[dsp_coarse] * zero_points_in[dsp_coarse] << 20)
+    const int32_t *terms = $(c_array(array([
+      2 * dsp_term_signs[fine] * by_ratio((byte ^ 128) - 128 - zero_points_in[fine] << 20, fine) - rest
+      for byte in range(256)], 'int32')));
+$end
+    int32_t total;
+$include(dsp_pairwise, four = join([include(dsp_sum_element, k = k) for k in range(4)], ''),
+  one = include(dsp_sum_element, k = 0))
+]],
+    dsp_sum_element = [[
+$let(f = 1 - dsp_coarse, fine = ['a', 'b'][f], coarse = ['a', 'b'][dsp_coarse])
+$if(result.elements >= 4 * KiB)
+total = terms[(uint8_t)$fine[$k]$()] + $coarse[$k] * $(dsp_term_signs[dsp_coarse] << 20);
+$else
+total = ($fine[$k] - $(zero_points_in[f])) * $(dsp_gain(f) << 20);
+total = ($(dsp_before_shift('total', f, 0, true)) >> $(-shifts[f])) * $(2 * dsp_term_signs[f]);
+total += ($coarse[$k] - $(zero_points_in[dsp_coarse])) * $(dsp_term_signs[dsp_coarse] << 20);
+$end
+out[$k] = $(dsp_output_byte('total', 2));
+]],
+
+    dsp_product = [[
+$include(dsp_words)$\
+    int32_t total;
+$include(dsp_pairwise, four = include(dsp_product_four), one = include(dsp_product_one))
+]],
+    dsp_product_four = [[
+$for(x, zero in zip(['a', 'b'], zero_points_in))
+$let(negated = hex((-zero & 0xFFFF) * 0x10001))
+uint32_t $(x)_bytes = $(prefix)_dsp_load4($x);
+uint32_t $(x)_even = $(prefix)_dsp_add_even($negated, $(x)_bytes), $(x)_odd = $(prefix)_dsp_add_odd($negated, $(x)_bytes);
+$end
+$for(k in range(4))
+$let(lanes = ['even', 'odd'][k % 2])
+total = $(prefix)_dsp_times_$(['low', 'high'][k / 2])(a_$lanes, b_$lanes) * $(dsp_gain(0));
+out[$k] = $(dsp_output_byte('total', 0));
+$end
+]],
+    dsp_product_one = [[
+total = (*a - $(zero_points_in[0])) * (*b - $(zero_points_in[1])) * $(dsp_gain(0));
+*out = $(dsp_output_byte('total', 0));
+]],
+
+    dsp_prelu = [[
+$include(dsp_words)$\
+    const int8_t *rising = $(c_array(array(
+      [clamp(by_ratio(v, 0) + out_zero, -128, 127) for v in range(128 - in_zero)], 'int8')));
+    int32_t total;
+$include(dsp_pairwise, four = join([include(dsp_prelu_element, k = k) for k in range(4)], ''),
+  one = include(dsp_prelu_element, k = 0))
+]],
+    dsp_prelu_element = [[
+total = a[$k] - $in_zero;
+if (total >= 0) {
+    out[$k] = rising[total];
+} else {
+    total *= (b[$k] - $(zero_points_in[1])) * $(dsp_gain(1));
+    out[$k] = $(dsp_output_byte('total', 1));
+}
+]],
+
+    dsp_extreme = [[
+$let(p = prefix, choose = prefix + ('_dsp_max4' if type == 'MAXIMUM' else '_dsp_min4'))
+$include(dsp_words)$\
+$include(dsp_pairwise, four = p + '_dsp_store4(out, ' + choose + '(' + p + '_dsp_load4(a), ' + p + '_dsp_load4(b)));',
+  one = '*out = (int8_t)' + choose + '((uint8_t)*a, (uint8_t)*b);')
+]],
+  },
+}
