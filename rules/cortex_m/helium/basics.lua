@@ -4,7 +4,7 @@ return {
     mve_header = "$(helper(include(mve_header_code)))",
     mve_header_code = [[
 #if !defined __ARM_FEATURE_MVE || defined __ARM_BIG_ENDIAN
-#error "This model was compiled for cortex_m55. It needs a little-endian core with Helium: try -mcpu=cortex-m55 -mfloat-abi=hard."
+#error "This model is for cortex_m55, and needs little-endian Helium: try -mcpu=cortex-m55 -mfloat-abi=hard."
 #endif
 #include <arm_mve.h>
 ]],

@@ -53,11 +53,12 @@ $end
 ]],
 
     -- A vector has `each` runs. An offset cannot be negative, so a backward gather starts from its last run.
+    -- GCC 12 garbles a literal predicate for lanes wider than a byte, so VCTP makes them.
     mve_gathered_loops = [[
 $include(mve_header)
 $let(lanes = mve_move_lanes, bits = 128 / lanes, each = lanes / run_bytes, length = extents[mve_axis])
 $for(count in [each, length % each] if count > 0 and count <= length)
-$let(first = 0 if count == each else length - count, mask = hex((1 << count * run_bytes * bits / 8) - 1))
+$let(first = 0 if count == each else length - count, mask = 'vctp' + text(bits) + 'q(' + text(count * run_bytes) + ')')
 $let(full = count * run_bytes == lanes, starts = [min((count - 1) * pitch, 0) for pitch in mve_pitches])
     {
 $for(side, pitch in enumerate(mve_pitches) if pitch != run_bytes)
