@@ -102,21 +102,30 @@ static bool is_tflite(const char *path, npr_bytes file) {
     return npr_is_tflite(file) || has_extension(path, ".tflite");
 }
 
-static void translate_tflite(npr_call *call, void *file_then_graph) {
-    npr_bytes *bytes = file_then_graph;
-    npr_compile_request graph = npr_read_tflite(call, *bytes);
-    *bytes = npr_text_bytes(npr_graph_file(call, &graph));
+typedef struct {
+    const char *path;
+    npr_bytes file, graph;
+} translation;
+
+static void translate_tflite(npr_call *call, void *data) {
+    translation *job = data;
+    npr_compile_request graph = npr_read_tflite(call, job->file);
+    char *title = npr_format(call, "%s", basename(job->path));
+    npr_repair_utf8(title);
+    graph.name = title;
+    job->graph = npr_text_bytes(npr_graph_file(call, &graph));
 }
 
 /* The text of the graph in a file that is no ONNX model. */
 static npr_bytes graph_in(npr_call *call, const cli_run *run, const char *path, npr_bytes file) {
     if (cli_value(run, OPT_DIM) || cli_value(run, OPT_SHAPE))
         npr_fail(call, NPR_MISUSE, "--dim and --shape are for a model whose name ends in .onnx");
-    if (is_tflite(path, file) && npr_try(call, translate_tflite, &file) != NPR_OK) {
+    translation job = {.path = path, .file = file, .graph = file};
+    if (is_tflite(path, file) && npr_try(call, translate_tflite, &job) != NPR_OK) {
         call->subject = NULL; /* the message has it already */
         npr_fail(call, call->status, "%s: %s", path, call->message);
     }
-    return file;
+    return job.graph;
 }
 
 npr_bytes cli_read_graph(npr_call *call, const cli_run *run, const char *path) {

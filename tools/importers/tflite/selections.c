@@ -120,10 +120,11 @@ static void narrow(selection *part, size_t axis, npr_optional begin, npr_optiona
     for (size_t i = 0; i < 2; i++)
         if (given[i].given)
             bounds[i] = npr_max(lowest, npr_min(given[i].value + (given[i].value < 0 ? extent : 0), highest));
-    step = npr_max(-extent - 1, npr_min(step, extent + 1)); /* any longer step takes as much, and could overflow */
+    int64_t direction = step > 0 ? 1 : -1;
+    int64_t distance = bounds[1] - bounds[0];
+    part->shape.dims[axis] = distance * direction > 0 ? (distance - direction) / step + 1 : 0;
     part->starts[axis] = bounds[0];
-    part->steps[axis] = step;
-    part->shape.dims[axis] = npr_max((bounds[1] - bounds[0] + step - (step > 0 ? 1 : -1)) / step, 0);
+    part->steps[axis] = part->shape.dims[axis] > 1 ? step : direction; /* a step that is never taken may be huge */
 }
 
 static bool masked(const tfl_operator *source, const char *mask, size_t axis) {
