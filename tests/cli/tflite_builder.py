@@ -81,14 +81,14 @@ class Builder:
     def real(self, x):
         return (self.values[x].astype(np.int64) - x.zero) * float(x.scale)
 
-    def fitted(self, reals, activation=NONE):
+    def fitted(self, reals, activation=NONE, finest=1e-4):
         """A tensor for these real values, and the activation, unless that would leave too few of them distinct."""
         reals = np.asarray(reals)
         clipped = np.clip(reals, *reference.ACTIVATION_BOUNDS[activation]) if activation != NONE else reals
         if np.mean(clipped == reals) < 0.25:
             activation, clipped = NONE, reals
         low, high = min(clipped.min(), 0), max(clipped.max(), 0)
-        scale = self.around(max(high - low, 1e-3) / 255, 1.5)
+        scale = self.around(max((high - low) / (255 if reals.size > 16 else 100), finest), 1.5)
         zero = round(-0.5 - (low + high) / 2 / scale) + self.between(-10, 10)
         return self.tensor(reals.shape, scale, int(np.clip(zero, -128, 127))), activation
 
@@ -122,20 +122,22 @@ class Builder:
         w = self.as_constant(self.tensor(weight_shape), data)
         trial = Op(op_type, [x, w], [Tensor("", "int8", shape)], options)
         sums = reference.products(trial, self.values[x].astype(np.int64) - x.zero, data).reshape(shape)
-        spread = max(sums.std(), 1)
+        many = sums.size > 4 * channels
+        spread = max(sums.std() if many else 60 * np.sqrt(np.square(data).sum() / channels), np.abs(data).max(), 1)
         w.scales = [self.around(2 / spread / x.scale, 3 if faint else 1.6)
                     for _ in range(channels if self.chance(0.7) else 1)]
         w.zero_points, w.axis = [0] * len(w.scales), axis
         operands = [self.integers(shape), w, x] if op_type == "TRANSPOSE_CONV" else [x, w]
         if self.chance(0.85):
-            centre = sums.reshape(-1, channels).mean(axis=0) * (sums.size > 4 * channels)
+            centre = sums.reshape(-1, channels).mean(axis=0) * many
             bias = self.integers(np.round(self.random.normal(0, spread / 2, channels) - centre))
             bias.scales, bias.zero_points = [x.scale * scale for scale in w.scales], w.zero_points
             operands.append(bias)
             sums = sums + bias.data
         elif self.chance(0.5):
             operands.append(None)
-        y, activation = self.fitted(sums * np.array(w.scales) * x.scale, self.activation())
+        steps = np.array(w.scales) * x.scale
+        y, activation = self.fitted(sums * steps, self.activation(), finest=steps.max() / 8)
         return self.add(op_type, operands, y, activation=activation, **options)
 
     def window(self, x, kernel, strides, padding, dilations=(1, 1)):

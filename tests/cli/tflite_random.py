@@ -262,7 +262,7 @@ def single_ops(seed, types, count):
 # ---- Networks: each block takes an image and gives one ----
 
 def plain_block(b, x):
-    x = b.convolution(perhaps_padded(b, x), channels(b), **window(b))
+    x = b.convolution(perhaps_padded(b, x), channels(b), **(window(b) if x.shape[1] > 12 else {"kernel": kernel(b)}))
     for _ in range(b.pick(0, 0, 1, 2)):
         x = b.unary(b.pick(*UNARY), x)
     return x

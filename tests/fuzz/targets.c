@@ -4,6 +4,7 @@
 #include "compile/compile.h"
 #include "core/words.h"
 #include "csv/csv.h"
+#include "importers/tflite/tflite.h"
 #include "memory/planner/plan.h"
 #include "rephrase.h"
 #include "json/eval.h"
@@ -366,10 +367,22 @@ static void fuzz_csv(const char *text, size_t size) {
     accepted(npr_engine_run(engine, plan_csv, &(npr_bytes){text, size}));
 }
 
+static void read_model(npr_call *call, void *file) {
+    npr_compile_request graph = npr_read_tflite(call, *(npr_bytes *)file);
+    npr_run_compile(call, &graph);
+}
+
+static void fuzz_tflite(const char *text, size_t size) {
+    void *exact = memcpy(malloc(size + !size), text, size);
+    accepted(npr_engine_run(engine, read_model, &(npr_bytes){.data = exact, .size = size}));
+    free(exact);
+}
+
 typedef struct {
     const char *name;
     void (*run)(const char *text, size_t size);
     void (*try_rules)(npr_call *call, void *text);
+    const char *chip; /* keys of the rules that `run` has; by default an Ascend's */
 } fuzz_target;
 
 static const fuzz_target *chosen_target(void) {
@@ -379,6 +392,7 @@ static const fuzz_target *chosen_target(void) {
                                           {"size", .run = fuzz_size},
                                           {"pool", .run = fuzz_pool},
                                           {"csv", .run = fuzz_csv},
+                                          {"tflite", .run = fuzz_tflite, .chip = "extends = 'portable'"},
                                           {"condition", .try_rules = try_condition},
                                           {"template", .try_rules = try_template},
                                           {"family", .try_rules = try_family},
@@ -402,7 +416,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!engine && target->try_rules)
         engine = npr_engine_create(&(npr_allocator){.resize = resize_with_spares});
     else if (!engine)
-        open_engine("extends = 'ascend950'", "");
+        open_engine(target->chip ? target->chip : "extends = 'ascend950'", "");
     char *text = memcpy(calloc(size + 1, 1), data, size);
     if (target->run)
         target->run(text, size);
