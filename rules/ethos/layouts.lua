@@ -17,26 +17,30 @@ return {
         and not all(multiple(at, 16) for at in starts(x.channels for x in parts))]],
       splits_inside_brick = [[type == 'Split' and any(y.channels != data.channels for y in outputs)
         and not all(multiple(at, 16) for at in starts(y.channels for y in outputs))]],
-      slice_starts = "attr('starts', []) if has('starts', [0]) else []",
-      slice_axes = "attr('axes', []) if has('axes', [0]) else range(#slice_starts)",
-      first_channels = [[list(max(slice_starts[k] + data.channels, 0) if slice_starts[k] < 0 else slice_starts[k]
-        for k in range(min(#slice_starts, #slice_axes)) if slice_axes[k] in [-1, data.rank - 1])]],
+      slice_starts = "given('starts', [])",
+      slice_axes = "given('axes', range(#slice_starts))",
+      first_channels = [[list(max(start + data.channels, 0) if start < 0 else start
+        for k, start in enumerate(slice_starts[:#slice_axes]) if slice_axes[k] in [-1, data.rank - 1])]],
       -- A slice of the channels that does not say where it starts may start anywhere.
       slices_inside_brick = [[type == 'Slice' and result.channels != data.channels
         and not (#first_channels == 1 and multiple(first_channels[0], 16))]],
-      -- A fully connected op sees one row, and a softmax sees the channels as a width.
-      reads_other_shape = [[type == 'Gemm' and data.elements != data.channels or type == 'Softmax'
-        or type in view_ops and data.nhwc != result.nhwc]],
-      writes_other_shape = "type == 'Gemm' and result.elements != result.channels",
-      -- It stores every second row and column. One that does not give its mode may be such a one.
-      half_pixel_bilinear = [[type == 'Resize' and (not has('mode', '') or attr('mode', '') == 'linear')
-        and (not has('coordinate_transformation_mode', '')
-          or attr('coordinate_transformation_mode', '') in ['half_pixel', 'pytorch_half_pixel'])]],
+      -- Vela runs a grouped convolution as a split, a convolution for each group, and a concat.
+      groups = "max(data.channels / inputs[1].channels, 1) if type == 'CONV_2D' and has_filter else 1",
+      reads_inside_brick = [[splits_inside_brick or slices_inside_brick
+        or groups > 1 and not multiple(data.channels / groups, 16)]],
+      writes_inside_brick = "joins_inside_brick or groups > 1 and not multiple(result.channels / groups, 16)",
+      -- A fully connected op sees one row. A softmax, and a transpose that moves the channels, see those as a width.
+      reads_other_shape = [[fully_connects and data.elements != data.channels or type in ['SOFTMAX', 'Softmax']
+        or transposes_channels or type in view_ops and data.nhwc != result.nhwc]],
+      writes_other_shape = "fully_connects and result.elements != result.channels",
+      -- It stores every second row and column. A Resize that does not give its mode may be such a one.
+      half_pixel_bilinear = [[type == 'RESIZE_BILINEAR' and centers_pixels
+        or type == 'Resize' and resize_mode in ['', 'linear']
+          and resize_grid in ['half_pixel', 'pytorch_half_pixel'] ]],
     },
     placement = {
       channels = "shape[rank - 1] if rank > 0 else 1",
-      cut_inside_brick = [[any(o.joins_inside_brick for o in writers)
-        or any(o.splits_inside_brick or o.slices_inside_brick for o in readers)]],
+      cut_inside_brick = "any(o.writes_inside_brick for o in writers) or any(o.reads_inside_brick for o in readers)",
       seen_in_other_shape = "any(o.reads_other_shape for o in readers) or any(o.writes_other_shape for o in writers)",
       summed_linearly = "'ReduceSum' in consumers and dtype == 'int32'",
       reshapes = "list(o for o in readers if o.type in view_ops)",
@@ -49,7 +53,8 @@ return {
     tensor_layout = {
       replace = true,
       rule "constant" { when = "constant or workspace" },
-      rule "seen_by_cpu" { when = "not npu_only", alignment = "cpu_tensor_alignment" },
+      rule "seen_by_cpu" { when = "seen_by_cpu", alignment = "cpu_tensor_alignment" },
+      rule "across_cpu" { when = "across_cpu", alignment = "cpu_tensor_alignment" },
       rule "inside_brick" { when = "cut_inside_brick" },
       rule "other_shape" { when = "seen_in_other_shape" },
       -- Vela has the DMA, which knows nothing of bricks, copy a tensor that a reshape is not the only one to read.

@@ -69,6 +69,21 @@ def test_tiny_models_need_no_more_than_vela(name, vela):
     assert sizes(plan)["arena"] <= vela and sizes(plan)["sram"] == 0
 
 
+@needs_shared
+@pytest.mark.parametrize("name, vela", [("kws", 16000), ("resnet8", 49152), ("vww", 73728), ("ad", 768)])
+def test_tflite_models_run_on_the_npu_in_the_arena_of_vela(name, vela):
+    plan = compile_graph(SHARED / f"data/networks/{name}.tflite", "--target", "ethos_u55")
+    assert sizes(plan)["arena"] == vela
+    assert {op["unit"] for op in plan["ops"] if op["action"] == "kernel"} == {"npu"}
+
+
+def test_the_summary_says_which_ops_are_left_to_the_cpu():
+    graph = convolutions(3, 8, 8, 1)
+    graph["ops"][1]["type"] = "QLinearConv"
+    summary = npurules("compile", write("net.json", graph), "--target", "ethos_u55", "-o", "out").stdout
+    assert "2 kernels on npu, 1 kernel on cpu" in summary and 'QLinearConv "to_t2": the NPU has no such op' in summary
+
+
 def mixed_graph(seed):
     """Ops for the NPU and the CPU, and moves between them, with channels on and off the bricks."""
     draw, shapes, ops = random.Random(seed), {"t0": [1, 4, 4, 16]}, []

@@ -9,7 +9,7 @@ end
 
 -- Each op is { outputs, type, inputs, shape = , shapes = , dtype = , attrs = }, where names are single letters.
 -- "x" is the graph's input, "w" is a constant, and the last op's outputs are the graph's.
-local function compile(engine, ops)
+local function compile(engine, ops, reorder)
   local function letters(text)
     local list = {}
     text:gsub(".", function(letter) list[#list + 1] = letter end)
@@ -28,7 +28,7 @@ local function compile(engine, ops)
         { name = name, dtype = op.dtype or "int8", shape = op.shapes and op.shapes[k] or op.shape or MAP })
     end
   end
-  local result = engine:compile { graph = graph }
+  local result = engine:compile { graph = graph, reorder = reorder }
   assert.is_not.refused(result)
   for _, tensor in ipairs(result.plan.tensors) do
     result[tensor.name] = tensor
@@ -77,6 +77,8 @@ describe("NHCWB16", function()
       { "b", "MaxPool", "a", shape = { 1, 1, 4, 4, 8 } },
       { "b", "MaxPool", "a", shape = { 1, 1, 65536, 8 } },
       { "b", "Pad", "a", shape = channels(9) },
+      { "b", "Pad", "a", shape = { 1, 6, 6, 8 }, attrs = { mode = "reflect", pads = { 0, 1, 1, 0, 0, 1, 1, 0 } } },
+      { "b", "Transpose", "a", shape = { 1, 8, 4, 4 }, attrs = { perm = { 0, 3, 1, 2 } } },
       { "b", "Slice", "a", shape = { 1, 2, 4, 8 },
         attrs = { starts = { 0 }, ends = { 4 }, axes = { 1 }, steps = { 2 } } },
     } do
@@ -84,6 +86,26 @@ describe("NHCWB16", function()
     end
     assert.equal("bricks bricks", around { "b", "MaxPool", "a", shape = { 1, 1, 65535, 8 } })
     assert.equal("bricks bricks", around { "b", "Pad", "a", shape = { 1, 6, 6, 8 } })
+  end)
+
+  it("is not for what lives across an op of the CPU, which stays out of the cache too", function()
+    local function with_middle(type)
+      return compile(u65, { { "a", "Conv", "xw" }, { "b", "Conv", "aw" }, { "c", type, "b" }, { "y", "Add", "ac" } })
+    end
+    local across, within = with_middle "Floor", with_middle "MaxPool"
+    assert.same({ "across_cpu", "arena" }, { reason(across, "a"), across.a.space or "arena" })
+    assert.same({ "bricks", "sram" }, { reason(within, "a"), within.a.space })
+  end)
+
+  it("is not read by a transpose that moves the channels", function()
+    local function transposed(shape, perm, result)
+      return around({ "b", "Transpose", "a", shape = result, attrs = { perm = perm } }, { shape = shape })
+    end
+    assert.equal("other_shape strided_writer", transposed({ 1, 1, 40, 3 }, { 0, 1, 3, 2 }, { 1, 1, 3, 40 }))
+    assert.equal("other_shape strided_writer", transposed({ 1, 40, 1, 3 }, { 0, 3, 2, 1 }, { 1, 3, 1, 40 }))
+    assert.equal("other_shape strided_writer", transposed({ 40, 1, 3 }, { 2, 1, 0 }, { 3, 1, 40 }))
+    assert.equal("other_shape strided_writer", transposed({ 40, 3 }, { 1, 0 }, { 3, 40 }))
+    assert.equal("bricks strided_writer", transposed({ 5, 40, 3 }, { 1, 0, 2 }, { 40, 5, 3 }))
   end)
 
   it("lets a concat, a split or a slice cut only between bricks", function()
@@ -184,6 +206,26 @@ describe("overwriting on Ethos-U", function()
     local ops = { { "a", "Transpose", "x" }, { "y", "Abs", "a" } }
     assert.equal("a", overwritten(ops))
     assert.is_nil(overwritten(ops, u65))
+  end)
+end)
+
+describe("--reorder on Ethos-U", function()
+  -- Running "c" between "a" and "b" frees the large "p" before the large "b" is made.
+  local function reordered(type)
+    return compile(u55, {
+      { "p", "Conv", "xw", shape = channels(512) }, { "a", "Conv", "pw" }, { "b", "Conv", "aw", shape = channels(512) },
+      { "c", type, "p" }, { "d", "Conv", "bw" }, { "y", "Add", "dc" },
+    }, true)
+  end
+
+  it("moves an op of the NPU", function()
+    assert.same({ 0, 1, 3, 2, 4, 5 }, reordered("MaxPool").plan.order)
+  end)
+
+  it("lets no tensor in bricks come to live across the CPU", function()
+    local result = reordered "Floor"
+    assert.equal("bricks", reason(result, "a"))
+    assert.same({ 0, 1, 2, 3, 4, 5 }, result.plan.order or { 0, 1, 2, 3, 4, 5 })
   end)
 end)
 
