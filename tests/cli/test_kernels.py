@@ -106,6 +106,28 @@ def test_a_table_is_indexed_by_the_unsigned_byte():
         }""", "out/model.c")) == [table[128], table[255], table[5]]
 
 
+def test_a_constant_reaches_kernels_through_views_and_moves():
+    def tensor(name, shape, **fields):
+        return {"name": name, "dtype": "int8", "shape": shape, **fields}
+
+    def op(kind, inputs, output, **fields):
+        return {"name": output, "type": kind, "inputs": inputs, "outputs": [output], **fields}
+
+    graph = {"inputs": ["x"], "outputs": ["y"],
+             "tensors": [tensor("c", [6], constant=True, data="010203040506"), tensor("view", [2, 3]),
+                         tensor("turned", [3, 2]), tensor("x", [3, 2]), tensor("y", [3, 2])],
+             "ops": [op("Reshape", ["c"], "view"), op("Transpose", ["view"], "turned", attrs={"perm": [1, 0]}),
+                     op("MAXIMUM", ["x", "turned"], "y", domain="tflite")]}
+    compile_graph(graph, "--target", "portable")
+    assert numbers(printed_by("""#include "model.h"
+        static int8_t arena[model_arena_size] __attribute__((aligned(model_arena_alignment)));
+        int main(void) {
+            memset(arena + model_offset_of_input_0, 2, 6);
+            model_invoke(arena);
+            for (int k = 0; k < 6; k++) printf("%d ", arena[model_offset_of_output_0 + k]);
+        }""", "out/model.c")) == [2, 4, 2, 5, 3, 6]
+
+
 def test_the_header_describes_inputs_and_outputs():
     b = Builder(0)
     x = b.as_input(b.tensor((1, 2, 3), 0.1, -5))
