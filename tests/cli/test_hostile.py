@@ -28,7 +28,7 @@ def hostile_rules():
           if f.tmp_buffer > 1 then cases[f.tmp_buffer - 1]() end
           local held = {}
           for i = 1, f.tmp_buffer * 40 do held[i] = ("x"):rep(1000):rep(1000) end
-          return 64 + #held end } } } }""",
+          return 1024 + 32 * #held end } } } }""",
     )
 
 

@@ -98,7 +98,7 @@ def test_attributes_have_types():
                                        "$(#attr('none', [5])) $(attr('absent', 7))")
     assert "true, true, false, false, true, false" in said(
         "$([has('f'), has('null'), has('f', 0), has('words', [0]), has('l', [0]), has('absent')])")
-    assert 'op "y": chip.lua:2: the attribute "f" is read as an integer, but is none' in said("$(attr('f', 0))")
+    assert 'op "y": chip.lua:2: the attribute "f" is read as an integer, but is a real' in said("$(attr('f', 0))")
     function = 'decisions = { op_workspace = { rule "none" { bytes = function(f) return f.attr("l", {})[2] end } } }'
     assert compile_graph(graph, "-t", rules(function))["ops"][0]["workspace_sizes"] == [2]
 
@@ -128,14 +128,14 @@ def test_wider_blocks_keep_concats_in_place_safe():
 
 # ---- Names ----
 
-# Each of these is a name of this release that a file written for d8a5d3b was free to use.
-OLD_FILE = """declare = {
+# Each of these names is also built in, or shipped.
+SAME_NAMES = """declare = {
     params = { rank = {}, moves = {}, max_moves = {}, ub_reserve = {}, family = { type = "word" } },
     memory = { layout = {} } },
   params = { rank = 7, moves = 2, max_moves = 0, ub_reserve = 1000000, family = "mine" }, memory = { layout = 5 },
   facts = { op = { data = "3", result = "#outputs", name = "'n'", effects = "11" }, operand = { shape = "x.bytes" },
     concat = { code = "rank + moves + layout + max_moves" } },
-  templates = { kernel_header = "$code", scatter = "$include(kernel_header) $family $(#inputs)" },
+  templates = { kernel_header = "$code", scatter = { replace = "$include(kernel_header) $family $(#inputs)" } },
   decisions = {
     op_arguments = { rule "standard" { format = "{i*}{o*}{t}",
       tiling_size = "data + result + effects + inputs[0].shape" } },
@@ -144,7 +144,7 @@ OLD_FILE = """declare = {
 
 
 def test_no_release_takes_a_users_name():
-    target = rules(OLD_FILE)
+    target = rules(SAME_NAMES)
     assert npurules("check", target).stderr == ""
     assert evaluate(PAIR, "-t", target)["code"] == "14 mine 2"
     assert evaluate(PAIR, "-t", target, "--set", "max_moves=100")["code"] == "114 mine 2"
@@ -177,14 +177,40 @@ def test_a_users_decision_hides_a_shipped_one():
     assert planned["tiling_size"] == 24 and "workspaces" not in planned
 
 
-def test_a_later_formula_or_template_is_replaced_only_by_saying_so():
-    assert "write { replace = ... }" in faults('templates = { kernel_header = "mine" }')
+def test_a_shipped_formula_or_template_is_replaced_only_by_saying_so():
     compile_graph(RECOMMENDER, "-t", rules('templates = { kernel_header = { replace = "mine" } }'))
     assert Path("out/kernels.h").read_text() == "mine"
-    assert compile_graph(RECOMMENDER, "-t", rules('facts = { op = { has_routine = "false" } }'))["kernels"]
     replacing = 'facts = { op = { has_routine = { replace = "false" } } }'
     assert not compile_graph(RECOMMENDER, "-t", rules(replacing))["kernels"]
     assert 'no "has_rutine" to replace; did you mean' in faults(replacing.replace("routine", "rutine"))
+
+
+@pytest.mark.parametrize("name, body", [
+    ("kernel_header", 'templates = { kernel_header = "mine" }'),
+    ("usable_ub", 'facts = { op = { usable_ub = "1024" } }'),
+    ("usable_ub", 'facts = { tiling = { usable_ub = "1024" } }'),
+])
+def test_what_only_hides_something_shipped_does_not_load(name, body):
+    for target in rules(body), rules("", "child.lua", "chip"):
+        found = npurules("eval", "-t", target, stdin="", status=2).stderr
+        assert found.startswith("chip.lua:2: nothing reads") and f"write {name} = {{ replace = ... }}" in found
+
+
+@pytest.mark.parametrize("reader", ['"usable_ub"', "function(f) return f.usable_ub end"])
+def test_hiding_is_harmless_if_the_name_is_read_or_built_in(reader):
+    target = rules("""facts = { op = { usable_ub = "64", bodies = "9" } },
+      decisions = { op_workspace = { rule "r" { first = true, bytes = %s } } }""" % reader)
+    assert compile_graph(graph_of([op("y", "F", ["x"])]), "-t", target)["ops"][0]["workspace_sizes"] == [64]
+
+
+def test_a_shipped_rule_moves_only_by_saying_so():
+    def variants(keys):
+        target = rules('decisions = { concat_variant = { rule "gather" { %s, use = "gather" } } }' % keys)
+        decisions = json.loads(npurules("show", target, "--json").stdout)["decisions"]
+        return [rule["name"] for each in decisions if each["name"] == "concat_variant" for rule in each["rules"]]
+
+    added, moved = variants("first = true"), variants("first = true, replace = true")
+    assert (added[0], added.count("gather"), moved[0], moved.count("gather")) == ("gather", 2, "gather", 1)
 
 
 # ---- Mistakes ----
@@ -215,7 +241,8 @@ def arguments(fields):
         (action("rows > 100 and rows < 10"), 2, "`rows < 10` contradicts"),
         ("""decisions = { tensor_layout = { rule "dense" { layout = "'a' if graph_io else 'b'" } } }""", 2,
          "is taken as it stands"),
-        ("memory = { l1 = (1 << 62) * 4 }", 2, "does not fit 64 bits and has become 0"),
+        (action("inputs[0].layout == 'dens'"), 2, 'no rule of tensor_layout gives the layout "dens"; did you mean'),
+        (action("inputs[0].tensor.layout in ['dense', 'nhwc']"), 2, 'gives the layout "nhwc"'),
     ],
 )
 def test_check_finds_what_still_loads(body, line, message):
@@ -229,6 +256,7 @@ def test_check_finds_what_still_loads(body, line, message):
     [
         action("rows > 100", "rows > 10", "rows != 3", "rows == 3 and type != 'A'", "#inputs == 2", "#outputs == 2"),
         "about = (function() local a, b = 1, 2 a, b = b, a if a then b = 1 end return 'x' end)(), params = { l2 = 1 }",
+        action("inputs[0].layout != 'dense'", "real(rows) > 0 and real(rows) < 1"),
         "params = { elementwise_ops = {}, view_ops = {} }",
         """decisions = { op_workspace = { rule "own" { first = true, when = "type == 'A'", bytes = 64 } },
           op_arguments = { rule "r" { first = true, when = "workspaces == 1", format = "{ws1}",
@@ -275,11 +303,22 @@ def test_a_mistake_comes_with_its_line_and_the_likely_fix(body, message):
     assert done.stderr.startswith("chip.lua:2: ") and message in done.stderr
 
 
-def test_a_format_that_names_a_missing_workspace_is_warned_of():
-    graph = write("g.json", graph_of([op("y", "A", ["x"], workspaces=[8])]))
-    target = rules(arguments('when = "type == \'A\'", format = "{ws0}{ws7}"'))
-    done = npurules("compile", graph, "-o", "out", "-t", target)
-    assert 'warning: chip.lua:2: rule "r": op "y" has 1 workspace, but its format names {ws7}' in done.stderr
+def test_a_format_that_names_a_missing_workspace_is_refused():
+    graph = graph_of([op("y", "A", ["x"], workspaces=[8])])
+    found = refusal(graph, arguments('when = "type == \'A\'", format = "{ws0}{ws7}"'))
+    assert 'op "y": chip.lua:2: rule "r" gives a format that names {ws7}, but the op has 1 workspace' in found
+
+
+@pytest.mark.parametrize("body, fact", [
+    (action("inputs[0].space == 'arena'"), "space"),
+    (action("late > 0") + ', facts = { op = { late = "at(outputs[0])" } }, formulas = { ["at(t)"] = "t.offset" }',
+     "offset"),
+    (action("define('k', '').number > 0"), "define"),
+    ('families = { f = { when = "bodies > 0", moves = { { extents = "[inputs[0].offset]" } } } }', "offset"),
+])
+def test_what_only_a_plan_has_cannot_be_read_before_planning(body, fact):
+    found = faults(body)
+    assert found.startswith("chip.lua:2: ") and "before planning" in found and found.endswith(f"cannot read {fact}\n")
 
 
 def test_contiguous_inputs_are_counted_as_they_are_laid_out():
@@ -326,7 +365,7 @@ $end int puts(const char *); int main(void) { $for(t in tensors)puts($(identifie
     assert subprocess.check_output("./a.out").decode() == "\n".join(["x", *NAMES, ""])
 
 
-def test_no_file_of_an_earlier_plan_is_left():
+def test_only_the_files_that_an_earlier_plan_lists_are_removed():
     def listing():
         return sorted(path.name for path in Path("out").iterdir())
 
@@ -341,7 +380,7 @@ def test_no_file_of_an_earlier_plan_is_left():
     write("out/plan.json", '{"version":1,\n"target":"ascend950"}')
     write("out/pool.bin", "of a plan with no list")
     compile_graph(RECOMMENDER, "-t", "core")
-    assert "pool.bin" not in listing()
+    assert "pool.bin" in listing()
 
 
 def test_any_attribute_can_be_written_to_a_file():
@@ -349,7 +388,7 @@ def test_any_attribute_can_be_written_to_a_file():
 $for(o in ops)$for(n in o.attribute_names)$(quoted(n)) $(quoted(o.attr_text(n)));$end$end]] }""", parent="core")
     attrs = {"alpha": 0.25, "mode": "a\"b", "axis": 1, "scales": [1, 1.5]}
     compile_graph(graph_of([op("y", "Odd", ["x"], attrs=attrs)], {"x": [8], "y": [8]}), "-t", target)
-    assert Path("out/attrs.txt").read_text() == r'"alpha" "0.25";"mode" "a\"b";"axis" "";"scales" "[1,1.5]";'
+    assert Path("out/attrs.txt").read_text() == r'"alpha" "0.25";"mode" "a\"b";"axis" "1";"scales" "[1.0,1.5]";'
 
 
 def test_moves_never_overwrite_what_they_read():
@@ -359,10 +398,10 @@ def test_moves_never_overwrite_what_they_read():
     assert len({t["offset"] for t in plan["tensors"] if t["name"] in "ay"}) == 2
 
 
-def test_a_broken_invariant_fails_check_and_is_a_warning_in_compile():
+def test_a_broken_invariant_fails_check_and_compile():
     said = 'invariant "any other tensor does too" does not hold: `multiple(block_alignment, block_bytes)`, with'
     assert said in npurules("check", "ascend950", "--set", "block_alignment=48", status=2).stderr
-    assert said in npurules("compile", RECOMMENDER, "-o", "out", "--set", "block_alignment=48").stderr
+    assert said in npurules("compile", RECOMMENDER, "-o", "out", "--set", "block_alignment=48", status=1).stderr
     assert npurules("compile", RECOMMENDER, "-o", "out").stderr == ""
 
 
@@ -429,7 +468,8 @@ def test_a_decision_that_is_read_is_taken_only_then():
 
 @pytest.mark.parametrize("body", [
     'decisions = { op_action = { rule "view" { remove = true }, rule "single_part" { remove = true } } }',
-    'facts = { op = { view_shaped = "false" } }, decisions = { op_action = { rule "single_part" { remove = true } } }',
+    'facts = { op = { view_shaped = { replace = "false" } } }, '
+    'decisions = { op_action = { rule "single_part" { remove = true } } }',
 ])
 def test_views_that_a_file_turns_off_stay_off(body):
     ops = [op("a", "F", ["x"]), op("b", "Reshape", ["a"]), op("c", "Concat", ["b"], attrs={"axis": 1}),

@@ -150,7 +150,7 @@ def test_an_undecided_comparison_is_neither_sure_nor_impossible():
         ("$(9223372036854775807 + rank)", "does not fit 64 bits"),
         ("$(4 / (rank - 2))", "a divisor must be positive"),
         ("$(inputs[2].name)", "index 2 is outside a list of 2"),
-        ("$(inputs[-1].name)", "index -1 is outside a list of 2"),
+        ("$(inputs[-3].name)", "index -3 is outside a list of 2"),
         ("$(max(x.width for x in inputs if x.index > 1))", "an empty list has no least or greatest item"),
         ("$(4 * GiB)", "max_printed_constant"),
     ],
@@ -163,8 +163,8 @@ def test_arithmetic_never_wraps(template, message):
 def test_a_lua_function_is_the_escape_hatch():
     body = """decisions = { concat_scratch = { rule "odd" { before = "indices",
         when = function(f) return f.inputs[1].width % 2 == 1 and not f.any_gapped end,
-        bytes = function(f) return f.block_bytes * #f.inputs end } } }"""
-    assert evaluate(PAIR, "--target", rules(body))["tmp_buffer_size"] == 64
+        bytes = function(f) return f.block_bytes * 16 * #f.inputs end } } }"""
+    assert evaluate(PAIR, "--target", rules(body))["tmp_buffer_size"] == 1024
     wrong = evaluate(PAIR, "--target", rules(body.replace("f.any_gapped", "f.any_gaped")), status=1)
     assert wrong["error"]["message"] == 'chip.lua:3: unknown fact "any_gaped"; did you mean "any_gapped"?'
 
@@ -182,7 +182,7 @@ def test_check_reports_every_fault_in_one_run():
         ("fine $rows", None),
         ("$(output.widht)]] },", 'did you mean "width"?'),
         ("decisions = { concat_variant = {", None),
-        ('  rule "gahter" { use = "t" },', 'no rule "gahter" to override; did you mean "gather"?'),
+        ('  rule "gahter" { use = "t" },', '`first = true`, `before` or `after`; did you mean "gather"?'),
         ('  rule "a" { before = "wide", when = "rank + 1", use = "t" },', "expected true or false"),
         ('  rule "b" { before = "wide", when = "rank ==", use = "t" },', "it ends too early"),
         ('  rule "c" { before = "wide", when = "dtype == \'flaot16\'", use = "t" },', 'did you mean "float16"?'),
@@ -211,7 +211,8 @@ def test_check_reports_every_fault_in_one_run():
 
 
 def test_changing_what_a_shipped_rule_reads_is_checked_at_load():
-    done = npurules("eval", "--target", rules('facts = { concat = { any_gapped = "1" } }'), stdin="", status=2)
+    target = rules('facts = { concat = { any_gapped = { replace = "1" } } }')
+    done = npurules("eval", "--target", target, stdin="", status=2)
     assert "registers.lua" in done.stderr and "any_gapped is an integer" in done.stderr
 
 
@@ -245,14 +246,14 @@ def chain_of_facts(length):
     """f1 reads f0, and so on, and the scratch size reads the last."""
     return write(
         "chip.lua",
-        f"""local facts = {{ f0 = "0" }} for i = 1, {length} do facts["f" .. i] = "f" .. i - 1 .. " + 1" end
+        f"""local facts = {{ f0 = "424" }} for i = 1, {length} do facts["f" .. i] = "f" .. i - 1 .. " + 1" end
       return {{ extends = "ascend950", facts = {{ concat = facts }},
         decisions = {{ concat_scratch = {{ rule "indices" {{ bytes = "f{length}" }} }} }} }}""",
     )
 
 
 def test_facts_that_read_each_other_have_limits():
-    assert evaluate(PAIR, "--target", chain_of_facts(600))["tmp_buffer_size"] == 600
+    assert evaluate(PAIR, "--target", chain_of_facts(600))["tmp_buffer_size"] == 1024
     deep, after = evaluate([PAIR, BLOCKS], "--target", chain_of_facts(1500), status=1)
     assert deep["error"]["message"].startswith("chip.lua:2: more than 2000 operations are nested")
     assert len(after["segments"]) == 2
@@ -281,7 +282,8 @@ def test_one_long_loop_runs_out_of_time():
         """local many = {} for i = 1, 100000 do many[i] = i end
       return { extends = "ascend950", declare = { params = { many = { type = "list of integer" } } },
         params = { many = many },
-        templates = { scatter = "$(count(1 for x in many if x > 0" .. (" and x * 2 > 0"):rep(2000) .. "))" } }""",
+        templates = { scatter = { replace = "$(count(1 for x in many if x > 0" .. (" and x * 2 > 0"):rep(2000) .. "))"
+        } } }""",
     )
     assert "chip.lua:4: the rules run too long" in evaluate(PAIR, "--target", target, status=1)["error"]["message"]
 
@@ -334,7 +336,7 @@ def test_a_function_can_neither_starve_nor_change_later_requests():
         if f.tmp_buffer == 1 then while true do hoard[#hoard + 1] = chunk .. #hoard end end
         if f.tmp_buffer == 2 then f.inputs[1].width = 9 end
         if f.tmp_buffer == 3 then return kept.rank end
-        kept = f return 64 + 0 * #(chunk .. chunk) end } } } }""",
+        kept = f return 1024 + 0 * #(chunk .. chunk) end } } } }""",
     )
     results = evaluate([{**PAIR, "tmp_buffer": n} for n in (0, 2, 3, 1, 0)], "--target", hoarder, status=1)
     assert [result.get("error", {}).get("message", "fine").split(": ")[-1] for result in results] == [
@@ -351,6 +353,6 @@ def test_iteration_is_the_same_in_every_process():
         "chip.lua",
         """local text = ""
       for key in pairs { zeta = 1, alpha = 1, [2] = 1, mid = 1, Beta = 1, [1.5] = 1 } do text = text .. key .. " " end
-      return { extends = "ascend950", templates = { scatter = text } }""",
+      return { extends = "ascend950", templates = { scatter = { replace = text } } }""",
     )
     assert {evaluate(PAIR, "--target", target)["code"] for _ in range(5)} == {"1.5 2 Beta alpha mid zeta "}

@@ -141,6 +141,9 @@ local function add_facts(draft, decision, checks)
   local target = decision.scope.target
   decision.winner = scopes.add_fact(draft, "@" .. decision.key, decision.changed, function()
     require("rules").compile(decision)
+    if decision.declaration.before_planning then -- any rule that reads a plan is reported, and its readers need not be
+      decision.winner.reads_plan = nil
+    end
     -- Only while the rules load is there anyone to report a fault to.
     local tree = decision.broken and target.loaded and trees.broken or choose(decision)
     return tree, decision.broken and types.invalid or types.integer

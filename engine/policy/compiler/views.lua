@@ -3,6 +3,7 @@ local contexts = require "contexts"
 local faults = require "faults"
 local names = require "names"
 local native = require "native"
+local trees = require "trees"
 local types = require "types"
 
 local views = {}
@@ -131,8 +132,8 @@ local function view_of_record(record, scope, visible, viewer)
     elseif found.takes then
       return view_of_function(holder_of(record, scope, found), found, viewer)
     end
-    local value = native.fact(holder_of(record, scope, found), found.slot) -- first, since it may give the fact its type
-    return view(value, found.type, viewer)
+    local value = native.fact(holder_of(record, scope, found), found.slot)
+    return view(value, found.type or native.uncounted(trees.type_of, found), viewer)
   end)
 end
 
