@@ -16,9 +16,9 @@ return {
       pads_image = "data.rank in [3, 4] and result.channels == data.channels and all(p >= 0 for p in given_pads)",
       has_fill = "#inputs > 2 and inputs[2].dtype != ''",
       zero_point = "result.zero_points[0] if #result.zero_points > 0 else 0",
-      pads_with_zero = [[given('mode', 'constant') == 'constant' and (
-        inputs[2].constant and inputs[2].elements == 1 and (not inputs[2].has_data or inputs[2].data[0] == zero_point)
-        if has_fill else zero_point == 0)]],
+      fills_with_zero = [[let(fill = inputs[2], fill.constant and fill.elements == 1 and fill.dtype == data.dtype
+        and (not fill.has_data or fill.data[0] == zero_point))]],
+      pads_with_zero = "given('mode', 'constant') == 'constant' and (fills_with_zero if has_fill else zero_point == 0)",
 
       -- For a Pad that the NPU could make while it reads, [top, left, bottom, right]; otherwise empty.
       image_pads = [[list(given_pads[k] for k in [1, 2, 5, 6])

@@ -36,8 +36,9 @@ return {
         and product(data.shape[a] for a in averaged_axes) <= most_averaged
         and (not averages_channels or data.channels <= 4096 and 1 in data.nhwc[1:])]],
 
-      finds_channel = [[data.element_bytes == 1 and data.channels <= 127 and #inputs == 2 and inputs[1].constant
-        and inputs[1].elements == 1 and (not inputs[1].has_data or inputs[1].data[0] in [-1, data.rank - 1])]],
+      finds_channel = [[data.element_bytes == 1 and data.channels <= 127 and #inputs == 2
+        and let(axis = inputs[1], axis.constant and axis.elements == 1 and axis.dtype in ['int32', 'int64']
+          and (not axis.has_data or axis.data[0] in [-1, data.rank - 1]))]],
     },
   },
   decisions = {
