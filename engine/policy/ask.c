@@ -1,5 +1,7 @@
 #include "policy/host.h"
 
+#include <string.h>
+
 npr_record *npr_empty_record(npr_call *call, const npr_scope *scope, npr_record *outer) {
     npr_record *record = npr_take_zeroed(call, 1, sizeof *record + scope->slots.keys.count * sizeof(npr_value));
     record->scope = scope;
@@ -55,7 +57,11 @@ void *npr_subject_of(const npr_record *record) {
 }
 
 static size_t slot_of(const npr_record *record, const char *name) {
-    return npr_names_find(&record->scope->slots, npr_key(name));
+    const npr_scope *scope = record->scope;
+    uint16_t *recent = &scope->recent[(uintptr_t)name % NPR_RECENT_SLOTS];
+    if (strcmp(npr_name_at(&scope->slots, *recent), name) != 0)
+        *recent = (uint16_t)npr_names_find(&scope->slots, npr_key(name));
+    return *recent;
 }
 
 void npr_override(npr_record *record, const char *name, npr_value value) {

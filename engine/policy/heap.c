@@ -12,7 +12,7 @@
 #ifdef NPR_SANITIZED
 enum { REGION_BYTES = 0 };
 #else
-enum { REGION_BYTES = 2 * 1024 * 1024 };
+enum { REGION_BYTES = 4 * 1024 * 1024 };
 #endif
 
 enum {
@@ -59,17 +59,26 @@ static size_t class_of(size_t size) {
     return (size - 1) / NPR_SIZE_STEP;
 }
 
-static void *take(npr_heap *heap, size_t size) {
-    size_t rounded = (class_of(size) + 1) * NPR_SIZE_STEP;
-    void **block = class_of(size) < NPR_SIZE_CLASSES ? (void **)heap->free[class_of(size)] : NULL;
+/* NULL if the region has no room. */
+static inline void *take_from_region(npr_heap *heap, size_t size) {
+    size_t class = class_of(size);
+    if (class >= NPR_SIZE_CLASSES)
+        return NULL;
+    void **block = (void **)heap->free[class];
     if (block) {
-        heap->free[class_of(size)] = *block;
+        heap->free[class] = *block;
         return (void *)block;
     }
-    if (class_of(size) >= NPR_SIZE_CLASSES || rounded > (size_t)(heap->end - heap->fresh))
-        return resize_large(heap, NULL, size);
+    size_t rounded = (class + 1) * NPR_SIZE_STEP;
+    if (rounded > (size_t)(heap->end - heap->fresh))
+        return NULL;
     heap->fresh += rounded;
     return heap->fresh - rounded;
+}
+
+static void *take(npr_heap *heap, size_t size) {
+    void *block = take_from_region(heap, size);
+    return block ? block : resize_large(heap, NULL, size);
 }
 
 static void *resize(npr_heap *heap, void *block, size_t old_size, size_t new_size) {
@@ -92,8 +101,8 @@ static void *refuse(npr_heap *heap, npr_refusal refusal) {
     return NULL;
 }
 
-void *npr_lua_allocate(void *memory, void *block, size_t old_size, size_t new_size) {
-    npr_heap *heap = memory;
+static __attribute__((noinline)) void *resize_within_limits(npr_heap *heap, void *block, size_t old_size,
+                                                            size_t new_size) {
     size_t held = block ? old_size : 0; /* for a new block, Lua passes its type in `old_size` */
     if (new_size == held)
         return block;
@@ -106,6 +115,18 @@ void *npr_lua_allocate(void *memory, void *block, size_t old_size, size_t new_si
         return refuse(heap, NPR_REFUSED_BY_ALLOCATOR);
     heap->bytes += new_size - held;
     return resized;
+}
+
+/* Most requests are for a small new object, or free an empty part of a table. Those need no stack frame. */
+void *npr_lua_allocate(void *memory, void *block, size_t old_size, size_t new_size) {
+    npr_heap *heap = memory;
+    if (!block && new_size == 0)
+        return NULL;
+    void *small = !block && heap->bytes < SANDBOX_BYTES / 2 ? take_from_region(heap, new_size) : NULL;
+    if (!small)
+        return resize_within_limits(heap, block, old_size, new_size);
+    heap->bytes += new_size;
+    return small;
 }
 
 void npr_set_sandboxed(npr_heap *heap, bool sandboxed) {

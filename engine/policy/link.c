@@ -33,6 +33,7 @@ static int scope(lua_State *L) {
     made->is_part = npr_pop_value(call, L).integer;
     made->name = npr_pop_value(call, L).text;
     made->definitions = NPR_NEW(call, const npr_tree *, names->count);
+    made->recent = NPR_NEW(call, uint16_t, NPR_RECENT_SLOTS);
     npr_names_reserve(call, &made->slots, names->count);
     for (size_t i = 0; i < names->count; i++)
         npr_names_add(call, &made->slots, npr_key(names->items[i].text));

@@ -116,10 +116,8 @@ function expression.when_reached(context, build, ...)
   if not context.lazy then
     return (build(context, ...))
   end
-  local as_it_is = {}
-  for key, value in pairs(context) do
-    as_it_is[key] = value
-  end
+  local changing = { variables = context.variables, level = context.level, origin = context.origin }
+  local as_it_is = setmetatable(changing, { __index = context })
   return trees.later(function(...)
     local tree = build(as_it_is, ...)
     return as_it_is.broken and trees.broken or tree

@@ -2,7 +2,7 @@
 local lpeg = require "lpeg"
 
 local P, R, S, V, B = lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.B
-local C, Cc, Cg, Cp, Ct = lpeg.C, lpeg.Cc, lpeg.Cg, lpeg.Cp, lpeg.Ct
+local C, Cc, Cp, Ct = lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.Ct
 
 lpeg.setmaxstack(1000)
 
@@ -15,8 +15,13 @@ local digits = R "09" ^ 1
 local numeral = "0" * S "xX" * R("09", "af", "AF") ^ 1
   + digits * ("." * digits) ^ -1 * (S "eE" * S "+-" ^ -1 * digits) ^ -1
 
+-- A constructor makes the table in one step, where LPeg's own would grow it item by item.
+local function new_node(op, ...)
+  return { op = op, ... }
+end
+
 local function node(op, children)
-  return Ct(Cg(Cc(op), "op") * children)
+  return Cc(op) * children / new_node
 end
 
 -- Nests `a, op, b, op, c` to the left.
@@ -87,9 +92,9 @@ local function separated(item, comma)
   return (item * (comma * item) ^ 0 * comma ^ -1) ^ -1
 end
 
--- Of the `$` that has just been passed. The subject has one more character in front.
-local function position_in_text(position)
-  return position - 2
+-- Its position is that of the `$` that has just been passed. The subject has one more character in front.
+local function new_piece(op, position, ...)
+  return { op = op, position = position - 2, ... }
 end
 
 -- `progress` is matched after every token.
@@ -102,7 +107,7 @@ local function build(progress)
     return token(text * -name_character)
   end
   local function directive(op, inside)
-    return Ct(Cg(Cc(op), "op") * Cg(Cp() / position_in_text, "position") * op * inside)
+    return Cc(op) * Cp() * op * inside / new_piece
   end
   local open, close, comma = token "(", token ")", token ","
   local quoted = "'" * C((1 - S "'\n\0") ^ 0) * "'" + '"' * C((1 - S '"\n\0') ^ 0) * '"'
@@ -114,7 +119,9 @@ local function build(progress)
 
   local rules = {
     name = token(C(identifier - keyword)),
-    expression = V "disjunction" * (word "if" * V "disjunction" * word "else" * expression) ^ -1 / choice,
+    -- The first choice is only a short cut, for a name that stands alone.
+    expression = node("name", name) * #S ")],"
+      + V "disjunction" * (word "if" * V "disjunction" * word "else" * expression) ^ -1 / choice,
     disjunction = V "conjunction" * (word "or" * Cc "or" * V "conjunction") ^ 0 / fold,
     conjunction = conjunct * (word "and" * conjunct) ^ 0 / conjunction,
     negation = node("not", word "not" * V "negation") + V "arithmetic" * (comparison * V "arithmetic") ^ -1 / fold,
@@ -146,8 +153,8 @@ local function build(progress)
     piece = V "lone_directive" + V "text" + "$" * (P "\\\n" + "()" + C "$" + V "directive" + V "field"),
     lone_directive = B "\n" * C(S " \t" ^ 0) * "$" * V "directive" * ("\n" + P(-1)) / alone,
     text = C(((1 - S "$\n") ^ 1 + "\n" * -(S " \t" ^ 0 * "$")) ^ 1 * P "\n" ^ -1 + "\n"),
-    field = Ct(Cg(Cc "field", "op") * Cg(Cp() / position_in_text, "position") * (opening * expression * ")"
-      + -(P "for(" + "if(" + "elseif(" + "let(" + "include(") * node("name", C(identifier)))),
+    field = Cc "field" * Cp() * (opening * expression * ")"
+      + -(P "for(" + "if(" + "elseif(" + "let(" + "include(") * node("name", C(identifier))) / new_piece,
     directive = directive("for", opening * V "loop" * ")")
       + directive("if", opening * expression * ")")
       + directive("elseif", opening * expression * ")")

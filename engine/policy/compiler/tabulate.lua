@@ -18,12 +18,12 @@ local function dimensions_of(scope, words)
   return dimensions, size
 end
 
--- The raw facts in the order of their declarations.
-local function facts_from(scope, raw, argument)
-  local facts = {}
+-- Fills `facts` with the raw facts, in the order of their declarations.
+local function facts_from(scope, raw, argument, facts)
   raw.kind, raw.bits = argument and argument.kind, argument and (argument.bits or 64)
-  for i, fact in ipairs(scope.declaration) do
-    facts[i] = raw[fact.name]
+  local declarations = scope.declaration
+  for i = 1, #declarations do
+    facts[i] = raw[declarations[i].name]
   end
   return facts
 end
@@ -35,7 +35,7 @@ end
 ---@return integer
 function tabulate.each(scope, target, visit)
   local dimensions, size = dimensions_of(scope, target.words)
-  local possible, raw, argument = scope.declaration.possible, {}, nil
+  local possible, raw, facts, argument = scope.declaration.possible, {}, {}, nil
   local function walk(depth, index)
     local name, values = dimensions[depth].name, dimensions[depth].values
     for digit = 1, #values do
@@ -46,7 +46,7 @@ function tabulate.each(scope, target, visit)
       if depth < #dimensions then
         walk(depth + 1, index * #values + digit - 1)
       elseif not possible or possible(raw, argument) then
-        visit(facts_from(scope, raw, argument), index * #values + digit - 1)
+        visit(facts_from(scope, raw, argument, facts), index * #values + digit - 1)
       end
     end
   end
@@ -65,7 +65,7 @@ function tabulate.record_at(scope, target, index)
     local values = dimensions[depth].values
     raw[dimensions[depth].name], index = values[index % #values + 1], index // #values
   end
-  return native.record(scope.handle, facts_from(scope, raw, raw.word and target.arguments[raw.word].value))
+  return native.record(scope.handle, facts_from(scope, raw, raw.word and target.arguments[raw.word].value, {}))
 end
 
 ---A combination as a message shows it.
@@ -80,13 +80,13 @@ function tabulate.show(scope, facts)
   return table.concat(parts, ", ")
 end
 
-local function as_integer(result, value)
+-- What C has for each value of a result that is no integer.
+local function codes_of(result)
+  local codes = {}
   for position, choice in ipairs(result.choices or BOOLEANS) do
-    if choice == value then
-      return position - 1
-    end
+    codes[choice] = position - 1
   end
-  return value
+  return codes
 end
 
 ---The rule that wins, or nil.
@@ -105,12 +105,17 @@ function tabulate.build(decision, target)
   local cells, gap, handle = {}, nil, decision.scope.handle -- which gives the decision its facts
   trees.type_of(decision.winner)
   native.blame(decision.place)
+  local codes = {}
+  for i, result in ipairs(decision.results) do
+    codes[i] = codes_of(result)
+  end
   cells.size = tabulate.each(decision.scope, target, function(facts, index)
     local record = native.record(handle, facts)
     if tabulate.winner(decision, record) then
       cells[#cells + 1] = index
-      for i, result in ipairs(decision.results) do
-        cells[#cells + 1] = as_integer(result, trees.fact_of(record, decision.facts[i]))
+      for i = 1, #codes do
+        local value = trees.fact_of(record, decision.facts[i])
+        cells[#cells + 1] = codes[i][value] or value
       end
     else
       gap = gap or tabulate.show(decision.scope, facts)

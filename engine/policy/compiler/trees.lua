@@ -59,12 +59,12 @@ end
 
 ---A tree that is built when it is first reached. That is for shipped text, which is sound and mostly never runs.
 ---@param build fun(...): Tree
----@param ... any its arguments
+---@param ... any its arguments, of which only the last may be nil
 ---@return Tree
 function trees.later(build, ...)
-  local arguments = table.pack(...)
+  local arguments = { ... }
   return trees.callback("later", function()
-    return trees.link((build(table.unpack(arguments, 1, arguments.n))))
+    return trees.link((build(table.unpack(arguments))))
   end)
 end
 

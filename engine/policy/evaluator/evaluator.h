@@ -64,7 +64,10 @@ typedef struct npr_scope {
     bool is_part;
     npr_names slots;              /* by the facts' names */
     const npr_tree **definitions; /* by slot; NULL until the rules compile it */
+    uint16_t *recent;             /* the slots that C has asked for, by a hash of the addresses of their names */
 } npr_scope;
+
+enum { NPR_RECENT_SLOTS = 256 };
 
 struct npr_record {
     const npr_scope *scope;
