@@ -72,11 +72,13 @@ INNER = {"name": "b", "inputs": [], "outputs": ["w"], "dynamic_parent": False, "
 GRAPH = {
     "name": "g", "inputs": ["x"], "outputs": ["z"], "dynamic_parent": False, "donated": ["x"], "shares": {"z": "x"},
     "tensors": [{"name": "x", "dtype": "int8", "shape": [4], "constant": False, "origin": "anything"},
-                {"name": "y", "dtype": "int8", "shape": [4]}, {"name": "z", "dtype": "int8", "shape": [8]}],
+                {"name": "y", "dtype": "int8", "shape": [4]}, {"name": "z", "dtype": "int8", "shape": [8]},
+                {"name": "k", "dtype": "int8", "shape": [2], "constant": True, "data": "01ff", "scales": [0.5, 0.25],
+                 "zero_points": [0, 0], "quantized_axis": 0}],
     "ops": [{"name": "f", "type": "F", "inputs": ["x", ""], "outputs": ["y"], "attrs": {"any": [1]}, "format": "{t}",
              "tiling_size": 8, "workspaces": [8], "continuous_inputs": False, "continuous_outputs": False,
              "atomic_outputs": [0], "fixed_addr": False, "domain": "mine", "may_overwrite": [[0, 0]], "origin": [1],
-             "bodies": [{"name": "then", "graph": INNER}]},
+             "bodies": [{"name": "then", "graph": INNER}], "from": ["e"]},
             {"name": "c", "type": "Concat", "inputs": ["y", "y"], "outputs": ["z"], "attrs": {"axis": 0}}],
 }
 # Valid requests that between them use every key of every record.
