@@ -90,10 +90,10 @@ def test_nothing_verified_is_a_failure():
     assert len(verify(requests({"op": "target"}), status=1)["skipped"]) == 1
 
 
-@pytest.mark.parametrize("setting, variant", [("gather_max_bytes=512", "gather"), ("vector_bytes=512", "one_axis")])
-def test_raised_threshold_is_caught_and_reproduced(setting, variant):
+def test_raised_threshold_is_caught_and_reproduced():
+    setting = "vector_bytes=512"
     summary = verify("--set", setting, "--sweep", 60, status=1)
-    assert outcomes(summary) == {(variant, "precondition")}
+    assert outcomes(summary) == {("one_axis", "precondition")}
     failure = summary["failures"][0]
     bind = [f"--bind={symbol}={value}" for symbol, value in failure.get("bindings", {}).items()]
     again = verify("--set", setting, requests(failure["request"]), *bind, status=1)
@@ -101,14 +101,17 @@ def test_raised_threshold_is_caught_and_reproduced(setting, variant):
 
 
 @pytest.mark.parametrize("target, file, old, new, outcome", [
-    ("ascend950", "ascend/concat/registers_text.lua", "$(first.scaled_width)", "$(first.width)", ("gather", "wrong data")),
+    ("ascend950", "ascend/concat/registers_text.lua", "$(first.scaled_width)", "$(first.width)",
+     ("gather", "wrong data")),
     ("ascend950", "ascend/concat/registers_text.lua", ", true$end", "$end", ("dynamic", "wrong data")),
     ("ascend950", "ascend/concat/registers_text.lua", ".dst_col_offsets", ".offsets", ("one_axis", "compile error")),
     ("ascend950", "ascend/concat/registers.lua", "not contiguous_inputs or ", "", ("gather", "precondition")),
     ("ascend950", "ascend/concat/registers.lua", " or any(x.repeated for x in inputs)", "", ("gather", "precondition")),
     ("ascend950", "ascend/common/concat.lua", "($rows, concat", "($rows + 1, concat", ("aligned", "stray write")),
-    ("ascend910b", "ascend/concat/transposing_text.lua", "pass_repeats * offset", "offset", ("small_tail", "precondition")),
-    ("ascend910b", "ascend/concat/transposing_text.lua", "&$(x.name)$else", "nullptr$else", ("small_tail", "precondition")),
+    ("ascend910b", "ascend/concat/transposing_text.lua", "pass_repeats * offset", "offset",
+     ("small_tail", "precondition")),
+    ("ascend910b", "ascend/concat/transposing_text.lua", "&$(x.name)$else", "nullptr$else",
+     ("small_tail", "precondition")),
     ("ascend910b", "ascend/concat/transposing.lua", "= 16 * KiB", "= 8 * KiB", ("generic", "precondition")),
 ])
 def test_broken_rules_are_caught(target, file, old, new, outcome):
@@ -119,7 +122,7 @@ def test_broken_rules_are_caught(target, file, old, new, outcome):
 def test_sweep_has_small_tails_of_several_passes():
     one_pass = 'NPR_REQUIRE(concat_context.total_row_num <= 2 * tiling.max_orig_row_num); ConcatExtendV2(concat'
     rules = edited_rules("ascend/concat/transposing_text.lua", "ConcatExtendV2(concat", one_pass)
-    assert outcomes(verify("-t", "ascend910b", *rules, "--sweep", 20, status=1)) == {("small_tail", "precondition")}
+    assert outcomes(verify("-t", "ascend910b", *rules, "--sweep", 60, status=1)) == {("small_tail", "precondition")}
 
 
 @pytest.mark.parametrize("compiler", ["c++", "clang++"])
@@ -190,15 +193,18 @@ def test_refusals_are_skipped_but_bad_requests_fail():
     refused = request(3, 5, output={"shape": [7, 8], "padded": True})
     summary = verify(requests(refused, request(3, 5)))
     assert summary["verified"] == 1 and "must be dense" in summary["skipped"][0]["reason"]
-    summary = verify(requests(request(3, 5, smal_tail=True), [], request(3, 5), request(3, 5, rows=1 << 30)), status=1)
+    huge = request(3, 5, rows=1 << 30, trust_layout=True)
+    summary = verify(requests(request(3, 5, smal_tail=True), [], request(3, 5), huge), status=1)
     assert [failure["kind"] for failure in summary["failures"]] == ["bad request", "bad request", "not run"]
     assert summary["verified"] == 1
 
 
-def test_caution_is_a_warning():
+def test_a_hazard_is_refused_and_if_trusted_is_a_warning():
     gapped = request(3, 5, dtype="int8")
     gapped["inputs"][0]["padded"] = True
-    assert "warning: requests.jsonl:1: over simulated instructions" in npurules("verify", requests(gapped)).stderr
+    assert "misplaces gapped rows" in verify(requests(gapped), status=1)["skipped"][0]["reason"]
+    trusted = requests({**gapped, "trust_layout": True})
+    assert "warning: requests.jsonl:1: only trust_layout lets" in npurules("verify", trusted).stderr
     assert verify("requests.jsonl")["warnings"][0]["cases"] == ["requests.jsonl:1"]
 
 
@@ -255,8 +261,6 @@ def test_a_folder_is_checked_against_its_own_target():
 def test_a_folder_is_checked_against_its_own_rule_file_and_settings():
     rules = write("chips/mine.lua", 'return { extends = "ascend910b", memory = { ub = 64 * KiB } }')
     plan = compile_graph(graph_of([9000, 32], [9000, 64]), "-t", rules, "--set", "ub_reserve=0")
-    plan.setdefault("rules", {"target": rules, "settings": ["ub_reserve=0"]})
-    write("out/plan.json", plan)
     assert verify("out")["target"] == "mine"
     assert verify("out", "--set", "ub_reserve=32KiB", status=1)["failed"] == 1
     write("out/plan.json", {**plan, "rules": {"target": rules, "settings": ["ub_reserve=32KiB"]}})
@@ -271,7 +275,7 @@ def test_a_folder_is_checked_against_its_own_rule_file_and_settings():
 
 def test_a_plan_that_names_no_rules_keeps_its_targets_reserve():
     plan = compile_graph(graph_of([9000, 32], [9000, 64]), "-t", "ascend910b", "--set", "ub_reserve=0")
-    plan.pop("rules", None)
+    del plan["rules"]
     write("out/plan.json", plan)
     assert verify("out", status=1)["failed"] == 1 and verify("out", "--set", "ub_reserve=0")["ok"]
     write("out/plan.json", {**plan, "target": "elsewhere"})

@@ -106,7 +106,7 @@ def test_a_split_into_thousands():
      "k if true", "precondition: a load of"),
 ])
 def test_wrong_entry_rules(ops, file, old, new, fault):
-    summary = verify_ops(ops, *edited_rules(f"entries/{file}.lua", old, new), status=1)
+    summary = verify_ops(ops, *edited_rules(f"ascend/entries/{file}.lua", old, new), status=1)
     assert fault in fault_of(summary) and summary["failures"][0]["kernel"] == "move_0"
 
 
@@ -121,6 +121,8 @@ def test_the_devices_limits_do_not_follow_the_rules():
 
 def test_the_reserve_of_ub_is_kept():
     rules = edited_rules("ascend/common/chip.lua", '"max(ub - ub_reserve, 0)"', '"ub"')
+    concats = Path("rules/ascend/common/concat.lua")
+    concats.write_text(concats.read_text().replace('"max(ub - ub_reserve, 0)"', '"ub"'))
     failures = verify_ops([JOIN, transpose([2, 2, 100000], [1, 0, 2])], "-t", "ascend910b", "--set", "vector_cores=1",
                           *rules, status=1)["failures"]
     assert [(f["kind"], "188160" in f["message"]) for f in failures] == [("bad plan", True), ("precondition", True)]
@@ -139,7 +141,10 @@ def test_a_users_family_with_its_own_routine(most_rows, shift, fault):
 
 @pytest.mark.parametrize("parent", ["ascend950", "core"])
 def test_moves_that_overlap(parent):
-    summary = verify_ops([ROLL], "-t", write("chip.lua", ROLL_RULES % (parent, "shift - 1", "")), status=1)
+    plan = compile_graph(graph(ROLL), "-t", write("chip.lua", ROLL_RULES % (parent, "shift", "")))
+    plan["ops"][0]["moves"][0]["offset"] -= 1
+    write("out/plan.json", plan)
+    summary = verify("out", status=1)
     assert fault_of(summary) == "written twice: the moves write element 2 of output 0 more than once"
 
 
@@ -195,8 +200,8 @@ def test_code_that_overwrites_what_it_reads():
 def test_offsets_in_ub(offsets, fault):
     plan = compile_graph(graph(concat([1, 3], [1, 5])), "--set", "ub=1120")
     plan["kernels"][0].update(offsets)
-    write("out/plan.json", {**plan, "ub": 1200})
-    assert fault in fault_of(verify("out", status=1))
+    write("out/plan.json", plan)
+    assert fault in fault_of(verify("out", "--set", "ub=1200", status=1))
 
 
 @pytest.mark.parametrize("body, fault", [
@@ -237,7 +242,7 @@ def test_a_model_takes_an_address_as_an_integer():
 
 
 @pytest.mark.parametrize("target", ["ascend950", "ascend910b"])
-def test_eval_warns_of_what_verify_rejects(target):
+def test_eval_refuses_what_verify_rejects(target):
     padded = target == "ascend910b"
     items = [request(1, 2, rows=30000, dtype="int8"), request(3, 3, rows=11000, dtype="int8", contiguous_inputs=True),
              request(16, 16, rows=4096), request(1, 1, rows=65536, dtype="int32"), request(3, 5, tmp_buffer_size=64),
@@ -245,6 +250,8 @@ def test_eval_warns_of_what_verify_rejects(target):
     for item in items:
         for tensor in [*item["inputs"], item["output"]]:
             tensor["padded"] = padded
-    rejected = [failure["request"] for failure in verify(requests(*items), "-t", target, status=1)["failures"]]
-    warned = [item for item, result in zip(items, evaluate(items, "-t", target)) if "caution" in result]
-    assert len(rejected) >= 4 and all(item in warned for item in rejected) and warned == items[:-1]
+    answers = evaluate(items, "-t", target, status=1)
+    assert ["error" in answer for answer in answers] == [True] * 5 + [False] * 2
+    trusted = [{**item, "trust_layout": True} for item in items]
+    rejected = [failure["request"] for failure in verify(requests(*trusted), "-t", target, status=1)["failures"]]
+    assert len(rejected) >= 4 and trusted[-1] not in rejected
