@@ -120,7 +120,7 @@ def test_broken_rules_are_caught(target, file, old, new, outcome):
 
 
 def test_sweep_has_small_tails_of_several_passes():
-    one_pass = 'NPR_REQUIRE(concat_context.total_row_num <= 2 * tiling.max_orig_row_num); ConcatExtendV2(concat'
+    one_pass = 'NPR_REQUIRE(concat_context.total_row_num <= tiling.max_orig_row_num); ConcatExtendV2(concat'
     rules = edited_rules("ascend/concat/transposing_text.lua", "ConcatExtendV2(concat", one_pass)
     assert outcomes(verify("-t", "ascend910b", *rules, "--sweep", 60, status=1)) == {("small_tail", "precondition")}
 

@@ -10,7 +10,7 @@ local ELEMENT_BYTES = { 2, 1, 4, 8, 16 }
 local LIKELY_THRESHOLDS = { 256, 128, 64, 512, 32, 16, 1024 } -- bytes in a row; the likeliest come first
 local MAX_THRESHOLD = 2048
 local MIN_TURNS = 20 -- before giving up on a target that refuses everything
-local SMALL_TAIL_ELEMENTS = 60000 -- more than two passes of a small tail, and within reach of 16-bit indices
+local SMALL_TAIL_BYTES = 48000 -- more than one pass of a small tail, and few enough to fit ub with its scratch
 
 local function pick(list)
   return list[random(#list)]
@@ -118,7 +118,8 @@ local FAMILIES = {
     for _, extent in ipairs(extents) do
       width = width + extent
     end
-    return { extents = extents, outer = { SMALL_TAIL_ELEMENTS // width }, small_tail = true, padded = chance(40) }
+    local rows = SMALL_TAIL_BYTES // (width * draw.bytes)
+    return { extents = extents, outer = { rows }, small_tail = true, padded = chance(40) }
   end,
   function(draw) -- unequal widths around a threshold
     local extents = up_to(random(2, 3), 20)
