@@ -60,18 +60,22 @@ static void convert_row(npr_call *call, row to, row from, int64_t count) {
     }
 }
 
-static int64_t combined(npr_call *call, npr_walk_kind kind, int64_t a, int64_t b) {
-    return kind == NPR_WALK_ADD ? npr_add(call, a, b) : npr_multiply(call, a, b);
+static void combine_row(npr_call *call, npr_walk_kind kind, row to, row from, int64_t count) {
+    for (; count-- > 0; to.at += to.stride, from.at += from.stride) {
+        int64_t a = npr_array_integer(call, to.array, to.at);
+        int64_t b = npr_array_integer(call, from.array, from.at);
+        npr_array_set_integer(call, to.array, to.at,
+                              kind == NPR_WALK_ADD ? npr_add(call, a, b) : npr_multiply(call, a, b));
+    }
 }
 
-static void combine_row(npr_call *call, npr_walk_kind kind, row to, row from, int64_t count) {
-    while (count > 0) {
-        int64_t result = npr_array_integer(call, to.array, to.at);
-        for (int64_t alike = to.stride == 0 ? count : 1; alike > 0; alike--, count--, from.at += from.stride)
-            result = combined(call, kind, result, npr_array_integer(call, from.array, from.at));
-        npr_array_set_integer(call, to.array, to.at, result);
-        to.at += to.stride;
-    }
+/* The sum of weights along their last axis is the most common arithmetic by far. So many bytes cannot overflow. */
+static void sum_signed_bytes(npr_call *call, row to, row from, int64_t count) {
+    const int8_t *bytes = from.array->bytes.data;
+    int64_t sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        sum += bytes[from.at + i * from.stride];
+    npr_array_set_integer(call, to.array, to.at, npr_add(call, npr_array_integer(call, to.array, to.at), sum));
 }
 
 static void walk_rows(npr_call *call, npr_walk_kind kind, npr_view to, npr_view from, const int64_t *extents,
@@ -94,6 +98,9 @@ static void walk_rows(npr_call *call, npr_walk_kind kind, npr_view to, npr_view 
         copy_row(target, source, count);
     else if (kind == NPR_WALK_CONVERT)
         convert_row(call, target, source, count);
+    else if (kind == NPR_WALK_ADD && target.stride == 0 && from.array->dtype.bits == 8 &&
+             from.array->dtype.kind == NPR_ELEMENT_SIGNED)
+        sum_signed_bytes(call, target, source, count);
     else
         combine_row(call, kind, target, source, count);
 }

@@ -314,6 +314,8 @@ def test_a_format_that_names_a_missing_workspace_is_refused():
     (action("late > 0") + ', facts = { op = { late = "at(outputs[0])" } }, formulas = { ["at(t)"] = "t.offset" }',
      "offset"),
     (action("define('k', '').number > 0"), "define"),
+    ('decisions = { op_workspace = { rule "none" { bytes = "n" } }, d = { rule "r" { n = "inputs[0].offset" } } }'
+     ', declare = { decisions = { d = { scope = "op", results = { n = {} } } } }', "offset"),
     ('families = { f = { when = "bodies > 0", moves = { { extents = "[inputs[0].offset]" } } } }', "offset"),
 ])
 def test_what_only_a_plan_has_cannot_be_read_before_planning(body, fact):

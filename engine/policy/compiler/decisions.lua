@@ -141,7 +141,8 @@ local function add_facts(draft, decision, checks)
   local target = decision.scope.target
   decision.winner = scopes.add_fact(draft, "@" .. decision.key, decision.changed, function()
     require("rules").compile(decision)
-    if decision.declaration.before_planning then -- any rule that reads a plan is reported, and its readers need not be
+    -- Shipped rules take some decisions early, for ops that never come to the rules that read a plan.
+    if decision.origin.shipped then
       decision.winner.reads_plan = nil
     end
     -- Only while the rules load is there anyone to report a fault to.

@@ -28,7 +28,9 @@ return function(target)
     export.params[key] = param.value -- so the engine never reads a user's own
     if math.type(param.value) == "integer" and (key ~= name or not target.params[names.key(name, {})]) then
       table.insert(export.params, { name, param.value })
-      export.memories[#export.memories + 1] = param.section == "memory" and { name, param.value } or nil
+      if param.section == "memory" then
+        table.insert(export.memories, { name, param.value })
+      end
     end
   end
   for name, entry in pairs(target.dtypes) do

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { LINE_WIDTH = 100, MAX_INDENT = 40, CONTINUATION_INDENT = 4 };
 
@@ -54,6 +55,32 @@ static void print_element(npr_call *call, npr_text *output, const npr_array *arr
     }
 }
 
+/* Weights are millions of bytes, so the text of each value is made once. */
+typedef struct {
+    char text[7];
+    uint8_t size; /* 0 until it is first printed */
+} byte_text;
+
+typedef void element_printer(npr_call *call, npr_text *output, const npr_array *array, int64_t index);
+
+/* Adds the element, then a comma and a space. */
+static void print_item(npr_call *call, npr_text *output, const npr_array *array, int64_t index, element_printer *print,
+                       byte_text texts[256]) {
+    byte_text *known = array->dtype.bits == 8 ? &texts[((const uint8_t *)array->bytes.data)[index]] : NULL;
+    if (known && known->size > 0 && output->capacity - output->count > sizeof *known) {
+        memcpy(output->items + output->count, known, sizeof *known);
+        output->count += known->size;
+        return;
+    }
+    size_t start = output->count;
+    print(call, output, array, index);
+    npr_text_add(call, output, ", ", 2);
+    if (known) {
+        known->size = (uint8_t)(output->count - start);
+        memcpy(known->text, output->items + start, known->size);
+    }
+}
+
 /* Further lines start as the one in hand does, or further in if that has other text. */
 void npr_print_array(npr_call *call, npr_text *output, const npr_array *array, bool in_hex) {
     size_t line = output->count;
@@ -63,19 +90,20 @@ void npr_print_array(npr_call *call, npr_text *output, const npr_array *array, b
     while (line + indent < output->count && output->items[line + indent] == ' ' && indent < MAX_INDENT)
         indent++;
     indent += line + indent < output->count ? CONTINUATION_INDENT : 0;
-    const char *line_break = npr_format(call, ",\n%*s", (int)indent, "");
+    const char *line_break = npr_format(call, "\n%*s", (int)indent, "");
 
     int64_t widest = array->dtype.kind == NPR_ELEMENT_FLOAT ? 28 : 6 + array->dtype.bits / 3;
     npr_charge_bulk(call, npr_multiply(call, array->count, widest));
+    byte_text texts[256] = {0};
     for (int64_t i = 0; i < array->count; i++) {
-        if (i > 0 && output->count - line >= LINE_WIDTH) {
+        if (i > 0 && output->count - line > LINE_WIDTH) {
+            output->count -= strlen(" ");
             npr_text_add_string(call, output, line_break);
             line = output->count - indent;
-        } else if (i > 0) {
-            npr_text_add(call, output, ", ", 2);
         }
-        (in_hex ? print_element_bits : print_element)(call, output, array, i);
+        print_item(call, output, array, i, in_hex ? print_element_bits : print_element, texts);
     }
+    output->count -= array->count > 0 ? strlen(", ") : 0;
 }
 
 void npr_print(npr_call *call, npr_text *output, npr_value value, int64_t limit) {
