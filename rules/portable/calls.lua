@@ -61,7 +61,6 @@ static void $(prefix)_walk_window(const $(prefix)_window *window, const int8_t *
 
     -- An op's step of the run. Its places are those of the output, the inputs and the workspaces.
     kernel_step = [[
-$let(checked = reaches_operands)
 $include(call_type)
     int8_t *const out = $(prefix)_locate(spaces, places[0]);
 $if(workspace_bytes > 0)

@@ -20,7 +20,7 @@ return {
       },
       kernel_operands = {
         scope = "op",
-        about = "Refuses operands that a kernel cannot reach.",
+        about = "Refuses operands that the code of an int8 op cannot reach.",
         results = { reaches_operands = { type = "boolean", default = true, about = "It can." } },
       },
       plain_kernel = {
@@ -43,7 +43,6 @@ return {
   },
   facts = {
     op = {
-      has_kernel = "is_int8 and lowering == 'kernel_step'",
       has_variant = "not plain_kernels and weight_zero == 0 and use != ''",
       given_walk = "walk if has_variant else plain_walk",
       kernel_walk = "usual_walk if given_walk == 'usual' else given_walk",
@@ -79,13 +78,17 @@ return {
       rule "nearest" { when = "type == 'RESIZE_NEAREST_NEIGHBOR'", plain = "plain_nearest" },
       rule "bilinear" { plain = "plain_bilinear" },
     },
-    -- Weights lose their places before all layouts are known, so it is too late to leave such an op to the caller.
+    -- Weights lose their places before layouts and code are chosen. Only int8_support comes early enough to keep them.
     kernel_operands = {
-      rule "dense" { when = "all(x.layout == 'dense' and x.space != '' for x in tensor_inputs + outputs)" },
-      rule "other" {
-        refuse = "its kernel needs operands that are dense and have addresses; "
-          .. "a rule of op_code can leave it to the caller",
+      rule "no_weights" {
+        when = "calls_kernel and any(x.dtype != '' and x.space == '' for x in inputs[#tensor_inputs:])",
+        refuse = "its weights have no address; leave it to the caller by a rule of int8_support, not of op_code",
       },
+      rule "not_dense" {
+        when = "not calls_kernel and any(x.layout != 'dense' or x.space == '' for x in tensor_inputs + outputs)",
+        refuse = "its kernel needs dense operands with addresses; a rule of int8_support can leave it to the caller",
+      },
+      rule "reached" {},
     },
     op_code = {
       rule "int8_kernel" { first = true, when = "is_int8", use = "kernel_step" },
@@ -93,7 +96,7 @@ return {
     },
     op_workspace = {
       rule "int8_kernel" {
-        first = true, when = "has_kernel",
+        first = true, when = "is_int8",
         bytes = "align(kernel_scratch, 8) + 8 * window_size if rows_in_arena else kernel_scratch",
       },
     },
@@ -107,7 +110,7 @@ return {
       rule "compiled_in" {
         first = true, spaces = {},
         when = [[has_data and not graph_io and reader_count > 0
-          and all(r.has_kernel and all(x.tensor.index != index for x in r.tensor_inputs) for r in readers)]],
+          and all(r.is_int8 and all(x.tensor.index != index for x in r.tensor_inputs) for r in readers)]],
       },
     },
   },

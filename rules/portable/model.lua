@@ -34,7 +34,7 @@ return {
       -- A family's op with empty outputs has no moves, and so nothing to do.
       calls_kernel = "function < 0 and action == 'kernel' and (family == '' or #moves > 0)",
       -- What its function is given the places of.
-      passed = "moved_operands if #moves > 0 else outputs + (tensor_inputs if has_kernel else inputs)",
+      passed = "moved_operands if #moves > 0 else outputs + (tensor_inputs if is_int8 else inputs)",
       passed_workspaces = "[] if #moves > 0 else placed_workspaces",
       place_count = "#passed + #passed_workspaces",
     },
@@ -62,6 +62,7 @@ return {
     place = "$if(space_index < 0)$(prefix)_nowhere$else$(prefix)_at($space_index, $offset)$end",
     operand_place = "$if(x.space_index < 0)$(prefix)_nowhere$else$(prefix)_at($(x.space_index), $(x.offset))$end",
     step_entry = [[
+$let(checked = not is_int8 or reaches_operands)
 $if(function >= 0)
         {$(prefix)_code_$function, $index, $place_count},
 $elseif(calls_kernel)

@@ -98,10 +98,15 @@ describe("an int8 op", function()
 
   it("in another layout is refused, unless a rule leaves it to the caller", function()
     local bricks = [[tensor_layout = { rule "bricks" { first = true, when = "graph_output", layout = "bricks" } }]]
-    local mine = [[op_code = { rule "mine" { first = true, when = "type == 'CONV_2D'" } }]]
-    assert.refused(opened("decisions = {" .. bricks .. "}"):compile { graph = convolution() }, "that are dense")
+    local mine = [[int8_support = { rule "mine" { first = true, when = "type == 'CONV_2D'" } }]]
+    assert.refused(opened("decisions = {" .. bricks .. "}"):compile { graph = convolution() }, "needs dense")
     local result = opened("decisions = {" .. bricks .. ", " .. mine .. "}"):compile { graph = convolution() }
     assert.emits(result, "model_constants_data", "model.h")
+  end)
+
+  it("is not left to the caller without its weights", function()
+    local mine = [[decisions = { op_code = { rule "mine" { first = true, when = "type == 'CONV_2D'" } } }]]
+    assert.refused(opened(mine):compile { graph = convolution() }, "its weights have no address")
   end)
 
   it("has a plain kernel", function()
