@@ -2,6 +2,7 @@
 #include "module/module.h"
 
 #include <lauxlib.h>
+#include <math.h>
 #include <string.h>
 
 enum { MAX_DEPTH = 64 };
@@ -43,6 +44,8 @@ static bool is_list(lua_State *L, int table) {
 static json_t *shell_of(lua_State *L) {
     int is_integer;
     lua_Integer integer = lua_tointegerx(L, -1, &is_integer);
+    if (integer == 0 && signbit(lua_tonumber(L, -1))) /* -0.0 is no integer: as a fill value it has other bits */
+        is_integer = false;
     json_t *json = NULL;
     if (lua_type(L, -1) == LUA_TBOOLEAN)
         json = json_boolean(lua_toboolean(L, -1));

@@ -188,8 +188,8 @@ end
 local function results_in_plan(scope)
   local entries = { "list" }
   for _, decision in ipairs(scope.target.decisions) do
-    for i, result in ipairs(decision.scope == scope and #decision.rules > 0 and decision.results or {}) do
-      if result.in_plan then
+    for i, result in ipairs(decision.results) do
+      if result.in_plan and decision.scope == scope and #decision.rules > 0 then
         table.insert(entries, { "list", trees.literal(result.as or result.name), read(decision.facts[i]) })
       end
     end

@@ -96,6 +96,15 @@ local function run(path, text, trusting, generation)
   return { path = path, text = text, content = content, origin = origin, place_of = keys(path, text) }
 end
 
+-- Shipped files are known to be sound together. They may not be over a user's file, or where a user includes one.
+local function casts_doubt(from, origin)
+  if not from or from.origin.shipped == origin.shipped then
+    return false
+  end
+  local is_included = from.origin.generation == origin.generation
+  return from.origin.shipped or is_included
+end
+
 local load_named
 
 -- Loads what the file depends on, and then adds it to the layers. Tells whether all of that worked.
@@ -106,12 +115,8 @@ local function load_text(loading, path, text, identity, generation)
   end
   local complete = true
   loading.open[identity] = path
-  local from = loading.stack[#loading.stack]
-  -- Shipped files are known to be sound together, but not beneath a user's file, nor where one includes them.
-  layer.mixes_with_shipped = not loading.trusting or from and from.shipped ~= layer.origin.shipped
-    and (from.shipped or from.generation == generation)
-  local shipped = layer.origin.shipped
-  table.insert(loading.stack, { path = path, identity = identity, shipped = shipped, generation = generation })
+  layer.casts_doubt = not loading.trusting or casts_doubt(loading.stack[#loading.stack], layer.origin)
+  table.insert(loading.stack, { path = path, identity = identity, origin = layer.origin })
   for _, declaration in ipairs { { name = "extends", type = "word" }, { name = "include", type = "list of word" } } do
     local given, place = layer.content[declaration.name], layer.place_of(declaration.name)
     local names, problem = types.check(declaration, given)

@@ -1,4 +1,4 @@
--- The syntax of expressions and templates. docs/rules.md describes both.
+-- The syntax of expressions and templates. docs/expressions.md and docs/templates.md describe them.
 local lpeg = require "lpeg"
 
 local P, R, S, V, B = lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.B

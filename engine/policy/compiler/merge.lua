@@ -22,7 +22,7 @@ local function apply(target, layer)
   native.blame(target.place)
   table.insert(target.files, layer.path)
   layer.rank = #target.files
-  target.rechecks_shipped = target.rechecks_shipped or layer.mixes_with_shipped
+  target.rechecks_shipped = target.rechecks_shipped or layer.casts_doubt
   target.has_users_files = target.has_users_files or not layer.origin.shipped
   for _, key in ipairs(tables.unknown_keys(content, KEYS)) do
     faults.add(layer.place_of(key), "unknown key %s%s", faults.show(key), faults.suggest(key, KEYS))
