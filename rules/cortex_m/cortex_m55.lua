@@ -3,19 +3,26 @@ return {
   about = "Arm Cortex-M55, M52 and M85: Armv8.1-M with Helium",
   extends = "cortex_m4",
   include = {
-    "helium/basics", "helium/sums", "helium/dots", "helium/strips", "helium/convolution", "helium/depthwise",
-    "helium/lanes", "helium/pairwise", "helium/mapping", "helium/pools", "helium/softmax", "helium/resizes",
-    "helium/moves",
+    "helium/basics", "helium/sums", "helium/dots", "helium/strips", "helium/convolution", "helium/transposed",
+    "helium/depthwise", "helium/lanes", "helium/depthwise_lanes", "helium/pairwise", "helium/mapping", "helium/pools",
+    "helium/softmax", "helium/resizes", "helium/moves",
   },
   decisions = {
     kernel_variant = {
       rule "mve_strip" {
         first = true, when = "mve_takes_dots", use = "mve_strip_dots", scratch = "mve_strip_size(mve_column_bytes)",
       },
-      rule "mve_direct" { before = "mve_strip", when = "mve_takes_dots and mve_in_row", use = "mve_in_place_dots" },
+      rule "mve_direct" { before = "mve_strip", when = "mve_takes_dots and mve_in_row", use = "mve_direct_dots" },
       rule "mve_depthwise" {
         after = "mve_strip", when = "type == 'DEPTHWISE_CONV_2D' and mve_weaves",
         use = "mve_depthwise", scratch = "mve_woven_bytes",
+      },
+      rule "mve_depthwise_lanes" {
+        after = "mve_depthwise", when = "type == 'DEPTHWISE_CONV_2D'", use = "mve_depthwise_lanes",
+      },
+      rule "mve_transposed" {
+        first = true, when = "mve_transposed", use = "mve_transposed_dots",
+        scratch = "mve_strip_size(mve_column_bytes)",
       },
 
       rule "mve_global_pool" {
@@ -51,6 +58,10 @@ return {
         when = "type == 'RESIZE_NEAREST_NEIGHBOR' and in_channels <= 3 and max(in_width, out_width) <= 512",
       },
       rule "mve_bilinear" { first = true, when = "type == 'RESIZE_BILINEAR'", use = "mve_bilinear" },
+      rule "mve_bilinear_bytes" {
+        before = "mve_bilinear", use = "mve_bilinear_bytes",
+        when = "type == 'RESIZE_BILINEAR' and in_channels <= 3 and max(in_width, out_width) * in_channels <= 1024",
+      },
     },
   },
 }

@@ -15,7 +15,7 @@ $(helper(include(mve_header_code)))$\
 $(helper(include(mve_routine_code, name = function_name, parameters = parameters, code = code)))$\
 $function_name]],
     mve_routine_code = [[
-__attribute__((naked)) static void $name(
+__attribute__((naked, no_instrument_function)) static void $name(
 $for(k, parameter in enumerate(parameters))
     $parameter __attribute__((unused))$(',' if k < #parameters - 1 else ') {')
 $end

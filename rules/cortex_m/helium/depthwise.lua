@@ -98,14 +98,14 @@ $end
 $for(c in range(4) if mve_holds_filters)
 "   vldrw.u32 q$(4 + c), [r1, #$(16 + mve_scale_bytes + 16 * c)]\n"
 $end
-$if(mve_phase_pixels == 1 or not multiple(out_width, 2 * mve_phases))
+$if(1 in mve_span_counts)
 "   tst r9, #1\n"
 "   beq 3f\n"
 $include(mve_depthwise_pixels, pixels = 1)
 "   beq 4f\n"
 $end
 "3:\n"
-$if(mve_phase_pixels > 1)
+$if(2 in mve_span_counts)
 $include(mve_depthwise_pixels, pixels = 2)
 "   bne 3b\n"
 $end

@@ -33,13 +33,15 @@ $end
 ]],
 
     -- Declares the int16x8_t `y`, whose low bytes are the outputs for the lanes of `even` and `odd` in turn.
+    -- GCC copies a register for each intrinsic that narrows in place, and so these are in assembly.
     mve_narrow = [[
-int16x8_t y = vqmovntq_s32(vqmovnbq_s32(vreinterpretq_s16_s32(even), even), odd);
+__asm__("vqmovnb.s32 %q0, %q0\n vqmovnt.s32 %q0, %q1" : "+&w"(even) : "w"(odd));
+int16x8_t y = vreinterpretq_s16_s32(even);
 $if(zero != 0)
 y = vqaddq_n_s16(y, $zero);
 $end
 $if(out_min == -128 and out_max == 127)
-y = vreinterpretq_s16_s8(vqmovnbq_s16(vreinterpretq_s8_s16(y), y));
+__asm__("vqmovnb.s16 %q0, %q0" : "+w"(y));
 $else
 y = vminq_s16(vmaxq_s16(y, vdupq_n_s16($out_min)), vdupq_n_s16($out_max));
 $end

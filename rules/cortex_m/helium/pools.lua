@@ -16,63 +16,80 @@ return {
     },
   },
   templates = {
+    -- Windows that lie inside the input are written out, and go along the row. The others take loops.
     mve_pool = [[
 $include(mve_header)
-$let(lanes = mve_pool_lanes)
-$if(mve_pool_is_padded)
+$let(lanes = mve_pool_lanes, from = min((pad_left + stride_x - 1) / stride_x, out_width))
+$let(to = clamp((in_width + pad_left - kernel_width) / stride_x + 1, from, out_width) if mve_pool_taps <= 49 else from)
     const int8_t *const *rows = call->in;
     int32_t height = $kernel_height;
+$if(mve_pool_is_padded)
     while (!rows[0])
         rows++, height--;
     while (!rows[height - 1])
         height--;
-$else
-    const int8_t *const rows[] = {$(['call->in[' + text(y) + ']' for y in range(kernel_height)])};
-    const int32_t height = $kernel_height;
 $end
-    int8_t *out = call->out;
-    for (int32_t x = 0; x < $out_width; x++) {
-$if(mve_pool_is_padded)
-        const int32_t left = x * $stride_x - $pad_left, first = left < 0 ? 0 : left;
-        const int32_t width = (left + $kernel_width < $in_width ? left + $kernel_width : $in_width) - first;
-$else
-        const int32_t first = x * $stride_x, width = $kernel_width;
-$end
-$if(not mve_takes_maximum)
-        /* A little over 1 / n, so that halves go away from zero. */
-        const uint32_t n = (uint32_t)(height * width);
-        const int32_t reciprocal = n == 1 ? INT32_MAX : (int32_t)(0x80000000u / n + 1);
-$end
-        int32_t at = first * $in_channels;
+$if(to > from)
+    const int is_inside = $('1' if mve_takes_maximum else 'height == ' + text(kernel_height));
+    if (is_inside) {
+        int32_t c = 0;
 $for(part in mve_parts(in_channels, lanes))
         $include(mve_each_vector, part = part, length = in_channels, lanes = lanes)
-            $include(mve_pool_window, part = part)
-$let(step = lanes if part.mask == '' else in_channels % lanes)
-            vstrbq$(part.p)_s$(128 / lanes)(out, y$(part.mask));
-            at += $step, out += $step;
+            $include(mve_pool_inside, part = part, from = from, count = to - from)
+            c += $lanes;
         }
 $end
     }
-]],
-    mve_pool_window = [[
-$let(is_wide = not mve_takes_maximum and mve_pool_taps > 256)
-$if(mve_takes_maximum)
-int8x16_t y = vdupq_n_s8($out_min);
-$else
-int16x8_t sum = vdupq_n_s16(0);
 $end
+$if(to - from < out_width or mve_pool_is_padded and not mve_takes_maximum)
+    for (int32_t x = 0; x < $out_width; x++) {
+$if(to > from)
+        if (x == $from && is_inside) {
+            x = $(to - 1);
+            continue;
+        }
+$end
+        const int32_t left = x * $stride_x - $pad_left, first = left < 0 ? 0 : left;
+        const int32_t width = (left + $kernel_width < $in_width ? left + $kernel_width : $in_width) - first;
+        int32_t c = 0;
+$for(part in mve_parts(in_channels, lanes))
+        $include(mve_each_vector, part = part, length = in_channels, lanes = lanes)
+            $include(mve_pool_border, part = part)
+            vstrbq$(part.p)_s$(128 / lanes)(call->out + x * $in_channels + c, y$(part.mask));
+            c += $lanes;
+        }
+$end
+    }
+$end
+]],
+    -- For a maximum, a row in the padding may repeat another. The empty assembly keeps GCC from folding the pointers
+    -- into one index, which no vector load can add.
+    mve_pool_inside = [[
+$for(y in range(kernel_height))
+const int8_t *in$y = rows[$y < height ? $y : 0] + $(in_channels * (from * stride_x - pad_left)) + c;
+$end
+int8_t *out = call->out + $(from * in_channels) + c;
+for (int32_t x = $count; x > 0; x--, out += $in_channels) {
+    $include(mve_pool_start)
+$for(y in range(kernel_height))
+    __asm__("" : "+r"(in$y));
+$for(x in range(kernel_width))
+    $include(mve_pool_tap, part = part, from = 'in' + text(y) + ' + ' + text(x * in_channels))
+$end
+    in$y += $(stride_x * in_channels);
+$end
+    $include(mve_pool_result, terms = mve_pool_taps, is_wide = false)
+    vstrbq$(part.p)_s$(128 / mve_pool_lanes)(out, y$(part.mask));
+}
+]],
+    mve_pool_border = [[
+$let(is_wide = not mve_takes_maximum and mve_pool_taps > 256)
+$include(mve_pool_start)
 $if(is_wide)
 int32x4_t even = vdupq_n_s32(0), odd = even;
 $end
-$if(mve_pool_taps <= 16)
-if (height == $kernel_height && width == $kernel_width) {
-$for(y in range(kernel_height) for x in range(kernel_width))
-    $include(mve_pool_tap, part = part, from = 'rows[' + text(y) + '] + at + ' + text(x * in_channels))
-$end
-} else
-$end
 for (int32_t row = 0; row < height; row++) {
-    const int8_t *from = rows[row] + at;
+    const int8_t *from = rows[row] + first * $in_channels + c;
     for (int32_t k = width; k > 0; k--, from += $in_channels)
         $include(mve_pool_tap, part = part, from = 'from')
 $if(is_wide)
@@ -80,12 +97,24 @@ $if(is_wide)
     sum = vdupq_n_s16(0);
 $end
 }
+$include(mve_pool_result, terms = '(uint32_t)(height * width)', is_wide = is_wide)
+]],
+    mve_pool_start = [[
+$if(mve_takes_maximum)
+int8x16_t y = vdupq_n_s8($out_min);
+$else
+int16x8_t sum = vdupq_n_s16(0);
+$end
+]],
+    mve_pool_result = [[
 $if(mve_takes_maximum)
 $include(mve_limit_maximum)
 $else
 $if(not is_wide)
 int32x4_t even = vmovlbq_s16(sum), odd = vmovltq_s16(sum);
 $end
+const uint32_t n = $terms; /* a little over 1 / n takes halves away from zero */
+const int32_t reciprocal = n == 1 ? INT32_MAX : (int32_t)(0x80000000u / n + 1);
 even = vqrdmulhq_n_s32(even, reciprocal), odd = vqrdmulhq_n_s32(odd, reciprocal);
 $include(mve_narrow, zero = 0)
 $end

@@ -59,5 +59,32 @@ $end
 $end
     }
 ]],
+    -- With few channels the lanes go along the row, and each byte has the offset of its left neighbour and a fraction.
+    mve_bilinear_bytes = [[
+$include(mve_header)
+$let(length = out_width * in_channels)
+    const int32_t *const row_places = $(c_array(array(bilinear_places(1), 'int32')));
+    const uint32_t *places = $(c_array(array([place / 1024 * in_channels + c << 10 | place % 1024
+      for place in bilinear_places(2) for c in range(in_channels)], 'uint32')));
+    const int32_t down = row_places[call->row] & 1023;
+    const int8_t *const upper = call->in[0], *const lower = call->in[down > 0];
+    int8_t *out = call->out;
+$for(part in mve_parts(length, 4))
+    $include(mve_each_vector, part = part, length = length, lanes = 4)
+        const uint32x4_t place = vldrwq$(part.z)_u32(places$(part.mask)), left = vshrq_n_u32(place, 10);
+        const uint32x4_t right = vminq_u32(vaddq_n_u32(left, $in_channels), vdupq_n_u32($(in_width * in_channels - 1)));
+        const int32x4_t across = vreinterpretq_s32_u32(vandq_u32(place, vdupq_n_u32(1023)));
+$for(side in ['left', 'right'])
+        const int32x4_t at_$side = vmlaq_n_s32(vmulq_n_s32(vldrbq_gather_offset_s32(upper, $side), 1024 - down),
+            vldrbq_gather_offset_s32(lower, $side), down);
+$end
+        const int32x4_t sum = vmlaq_n_s32(vmulq_s32(vsubq_s32(at_right, at_left), across), at_left, 1024);
+        vstrbq$(part.p)_s32(out, vrshrq_n_s32(vqdmlahq_n_s32(sum, sum, 1), 20)$(part.mask));
+$if(part.mask == '')
+        places += 4, out += 4;
+$end
+    }
+$end
+]],
   },
 }

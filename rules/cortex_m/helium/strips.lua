@@ -19,10 +19,14 @@ return {
       mve_hop = "1 if mve_transposed else stride_x / gcd(stride_x, mve_gap)",
       mve_phases = "stride_x if mve_transposed else mve_gap / gcd(stride_x, mve_gap)",
       mve_phase_pixels = "(out_width - 1) / mve_phases + 1",
+      -- Whether spans have pairs of pixels, and an odd one.
+      mve_span_counts = "[1] if mve_phase_pixels == 1 else [2] if multiple(out_width, 2 * mve_phases) else [2, 1]",
     },
   },
   formulas = {
-    ["mve_span(column_bytes)"] = [[let(fit = (mve_strip_bytes / column_bytes - mve_taps) / mve_hop + 1,
+    -- A woven column of several words has so much more room, or a span would be mostly its margins.
+    ["mve_span(column_bytes)"] = [[let(room = mve_strip_bytes * (1 if mve_transposed or mve_takes_dots else mve_planes),
+      fit = (room / column_bytes - mve_taps) / mve_hop + 1,
       mve_phase_pixels if mve_phase_pixels <= max(fit, 3) else max(fit - fit % 2, 2))]],
     ["mve_strip_size(column_bytes)"] = "((mve_span(column_bytes) - 1) * mve_hop + mve_taps) * column_bytes",
   },
