@@ -27,7 +27,7 @@ STROKES = ["20 01 07 28 47 41 20", "12 20 28", "02 10 30 42 08 48", "01 20 42 24
 
 def draw(digit: int) -> Array:
     """A shaky, slanted digit, with ink from 0 to 1 on noisy paper."""
-    points = np.array([[int(x) - 2, int(y) - 4] for x, y in map(tuple, STROKES[digit].split())], float)
+    points: Array = np.array([divmod(int(point), 10) for point in STROKES[digit].split()]) - np.array([2, 4])
     distortion = np.diag(random.uniform([1.2, 1.1], [2.0, 1.5])) + random.normal(0, 0.13, (2, 2))
     points = (points + random.normal(0, 0.25, points.shape)) @ distortion + SIDE / 2 - 0.5 + random.normal(0, 0.8, 2)
     pen = np.linspace(points[:-1], points[1:], 16).reshape(-1, 2)
