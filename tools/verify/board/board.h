@@ -20,7 +20,7 @@ bool board_read(int file, void *to, size_t size);
 bool board_write(int file, const void *from, size_t size);
 
 typedef struct board_cost {
-    uint64_t instructions; /* to within 40 */
+    uint64_t instructions; /* to within 50 */
     size_t stack_bytes;
 } board_cost;
 
