@@ -13,13 +13,15 @@ return {
   facts = {
     op = {
       dsp_is_product = "type == 'FULLY_CONNECTED' or pointwise and groups == 1",
-      -- A depthwise convolution of a single channel is an ordinary one.
+      -- A depthwise convolution of under four channels is an ordinary one, with weights of 0 for the other channels.
       dsp_is_windowed = [[type == 'CONV_2D' and not dsp_is_product and groups <= 16
-        or type == 'DEPTHWISE_CONV_2D' and groups == 1]],
-      dsp_run_taps = "kernel_width if dilation_x == 1 and groups == 1 else 1",
-      dsp_run = "dsp_run_taps * weights.shape[-1] if type != 'DEPTHWISE_CONV_2D' else dsp_run_taps",
-      dsp_matrix = [[reshape(transpose(weights, [3, 1, 2, 0]) if type == 'DEPTHWISE_CONV_2D' else weights,
-        [out_channels, -1, dsp_run])]],
+        or type == 'DEPTHWISE_CONV_2D' and not dsp_is_depthwise]],
+      dsp_as_dense = [[convert(transpose(weights, [3, 1, 2, 0]) * reshape(
+        array([1 if o / depth_multiplier == c else 0 for o in range(out_channels) for c in range(in_channels)], 'int8'),
+        [out_channels, 1, 1, in_channels]), 'int8')]],
+      dsp_run_taps = "kernel_width if dilation_x == 1 and dsp_groups == 1 else 1",
+      dsp_run = "dsp_run_taps * in_channels / dsp_groups",
+      dsp_matrix = "reshape(dsp_as_dense if type == 'DEPTHWISE_CONV_2D' else weights, [out_channels, -1, dsp_run])",
       dsp_steps = "dsp_depth / dsp_run * align(dsp_run, 2) / 2",
 
       -- A transposed convolution is an ordinary one for each place of an output within the strides, over the taps
@@ -78,11 +80,11 @@ $include(dsp_bound_output, count = 'call->pixels * ' + text(out_channels))
 ]],
 
     dsp_convolution = [[
-$let(each = out_channels / groups)
-$for(g in range(groups))
+$let(each = out_channels / dsp_groups)
+$for(g in range(dsp_groups))
     static const $(prefix)_dsp_sweep group_$g = {
         $include(dsp_sweep, matrix = dsp_matrix, first = g * each, stop = (g + 1) * each, width = out_width,
-          rows = kernel_height, start = g * in_channels / groups - pad_left * in_channels, stride = stride_x,
+          rows = kernel_height, start = g * in_channels / dsp_groups - pad_left * in_channels, stride = stride_x,
           out_step = out_channels)
     };
     $(prefix)_dsp_convolve(&group_$g, call->in, call->out + $(g * each), call->scratch);

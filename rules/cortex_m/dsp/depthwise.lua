@@ -27,12 +27,13 @@ return {
   },
   facts = {
     op = {
-      dsp_is_depthwise = "type == 'DEPTHWISE_CONV_2D' and groups > 1",
+      dsp_is_depthwise = "type == 'DEPTHWISE_CONV_2D' and in_channels >= 4",
       -- Every window meets the image, and every offset fits its instruction.
-      dsp_can_spread = [[in_channels >= 4 and in_channels <= 1365 and out_channels <= 4095 and depth_multiplier <= 255
+      dsp_can_spread = [[in_channels <= 1365 and out_channels <= 4095 and depth_multiplier <= 255
         and dilation_x == 1 and stride_x <= 4 and kernel_width <= 32 and kernel_height <= 16
         and max(window_pads[1], window_pads[3]) < kernel_width and dilation_y <= in_height
         and max(window_pads[0], window_pads[2]) <= (kernel_height - 1) * dilation_y]],
+      dsp_is_narrow = "out_width == 1 and depth_multiplier == 1",
       -- A small filter's rows are unrolled, and those in the padding are zeros. A large one loops over the real rows.
       dsp_is_unrolled = "kernel_width == 3 and kernel_height <= 3",
       -- Where one tile is the whole row, the columns of padding are left out, and so are their products.
@@ -49,15 +50,21 @@ return {
         for first in range(0, out_width, dsp_stretch_outputs)] ]],
       dsp_plane_pitch = "8 * align(dsp_stretches[0].columns, 4)",
 
-      -- A channel's stream is its bias, its weights with their gain, and its factors. An unrolled row has its middle
-      -- weight twice, so that both pairs are aligned words.
-      dsp_filter_row_bytes = "8 if dsp_is_unrolled else 2 * kernel_width",
+      -- A channel's stream is its bias, its weights and its factors. Weights have 16 bits and their gain, and an unrolled
+      -- row has its middle weight twice, so that both pairs are aligned words. Where that would take much more flash
+      -- than the .tflite does, a row is bytes: its first half in the even ones and its second in the odd, for SXTB16.
+      dsp_has_wide_filter = "in_channels * (kernel_height * kernel_width - 33) <= 2 * KiB or kernel_width < 4 or dsp_shifts_left",
+      dsp_half_row = "kernel_width / 2",
+      dsp_stored_taps = [[ [0, 1, 1, 2] if dsp_is_unrolled else range(kernel_width) if dsp_has_wide_filter
+        else [min(k / 2 + k % 2 * dsp_half_row, kernel_width - 1) for k in range(2 * dsp_half_row + 2)] ]],
+      dsp_filter_row_bytes = "#dsp_stored_taps * (2 if dsp_has_wide_filter else 1)",
       dsp_filter_bytes = "align(kernel_height * dsp_filter_row_bytes, 4)",
       dsp_filter_streams = [=[let(
-        gained = convert(transpose(weights * dsp_gains, [3, 1, 2, 0]), 'int16'),
-        taps = reinterpret(reshape(take(gained, 2, [0, 1, 1, 2]) if dsp_is_unrolled else gained, [out_channels, -1]), 'int8'),
+        gained = convert(weights * dsp_gains, 'int16') if dsp_has_wide_filter else weights,
+        taps = reinterpret(reshape(take(transpose(gained, [3, 1, 2, 0]), 2, dsp_stored_taps), [out_channels, -1]), 'int8'),
         streams = join([
-          reinterpret(reshape(array([wrapped32(f.gain * f.bias) for f in dsp_factors], 'int32'), [-1, 1]), 'int8'),
+          reinterpret(reshape(array([wrapped32(f.gain * f.bias) if dsp_has_wide_filter else f.bias
+            for f in dsp_factors], 'int32'), [-1, 1]), 'int8'),
           pad(taps, [0, 0], [0, dsp_filter_bytes - taps.shape[1]], 0),
           reinterpret(reshape(array(flatten(dsp_factor_words(f) for f in dsp_factors), 'int32'), [out_channels, -1]),
             'int8')], 1),
@@ -67,7 +74,7 @@ return {
   decisions = {
     kernel_variant = {
       rule "dsp_depthwise" {
-        first = true, when = "dsp_is_depthwise and dsp_can_spread and dsp_can_rescale",
+        first = true, when = "dsp_is_depthwise and dsp_can_spread and not dsp_is_narrow and dsp_can_rescale",
         use = "dsp_depthwise", scratch = "kernel_height * dsp_plane_pitch",
       },
     },
@@ -247,7 +254,13 @@ $end
 $for(first in range(0, #pairs, at_once))
 $let(group = pairs[first:first + at_once])
 $for(k, pair in enumerate(group))
-"ldr r$(#sums + k), [lr, #$(2 * pair)]\n"
+$let(word = 'r' + text(#sums + k))
+$if(dsp_has_wide_filter)
+"ldr $word, [lr, #$(2 * pair)]\n"
+$else
+"ldr $word, [lr, #$(pair % dsp_half_row * 2)]\n"
+"sxtb16 $word, $word$if(pair >= dsp_half_row), ror #8$end\n"
+$end
 $end
 $include(dsp_row, products = [p for p in products if p.pair in group], pairs = group, first_weight = #sums, offset = 0,
   origin = '')
@@ -260,6 +273,9 @@ $end
 "ldrd r8, r9, [sp, #12]\n"
 "add lr, r8\n"
 "sub r12, r9\n"
+$for(total in sums if not dsp_has_wide_filter)
+"add $total, $total\n"
+$end
 ]],
     -- The weights' `pairs` are in the registers from `first_weight` on. With an `origin`, this is a channel's first row:
     -- its sums start there, and r12 moves on to it.

@@ -1,20 +1,23 @@
--- Ops on two operands that both have every channel. Each kernel has its op's numbers in it.
+-- Ops on two operands. Each kernel has its op's numbers in it.
 return {
   formulas = {
     -- A value takes this gain before the kth ratio, which must then leave it and the addend within 32 bits.
     ["dsp_gain(k)"] = "2 << max(shifts[k], 0)",
     ["dsp_ratio_fits(k)"] = "shifts[k] >= -22 and shifts[k] <= 13",
-    -- C for the variable `total`, which has its gain, times the kth ratio and plus `zero`: all but the shift to the right.
-    ["dsp_before_shift(total, k, zero, is_signed)"] = [[let(right = max(-shifts[k], 0),
-      prefix + '_dsp_add_high(' + text((1 << right >> 1) + (zero << right))
-        + (' + (' + total + ' >> 31)' if is_signed and right > 0 else '') + ', ' + total + ', ' + text(multipliers[k]) + ')')]],
-    ["dsp_output_byte(total, k)"] = [[let(shift = max(-shifts[k], 0),
+    -- C for `total`, which has its gain, times the kth ratio and plus `zero`: all but the shift to the right.
+    ["dsp_before_shift(k, zero, is_signed)"] = [[include(dsp_rounded_product, multiplier = multipliers[k],
+      addend = let(right = max(-shifts[k], 0), (1 << right >> 1) + (zero << right)), is_signed = is_signed and shifts[k] < 0)]],
+    -- C for an operand's kth byte; and for that less its zero point, times a power of two or its negative.
+    ["dsp_byte(operand, k)"] = "['a', 'b'][operand] + '[' + text(k * channel_steps[operand]) + ']'",
+    ["dsp_centred(operand, k, factor)"] =
+      "include(dsp_centred_byte, byte = dsp_byte(operand, k), zero = zero_points_in[operand], factor = factor)",
+    ["dsp_output_byte(k)"] = [[let(shift = max(-shifts[k], 0),
       helper(include(dsp_saturate_text, shift = shift)) + prefix + '_dsp_saturate_' + text(shift)
-        + '(' + dsp_before_shift(total, k, out_zero, out_min < out_zero) + ')')]],
+        + '(' + dsp_before_shift(k, out_zero, out_min < out_zero) + ')')]],
   },
   facts = {
     op = {
-      dsp_is_by_channel = "is_pairwise and outer_rank == 0 and channel_steps == [1, 1]",
+      dsp_is_by_pixel = "is_pairwise and outer_rank == 0",
       -- The operand of a sum with the larger scale has the ratio 1/2, which is exact.
       dsp_coarse = "0 if data.scale >= inputs[1].scale else 1",
       dsp_term_signs = "[1, -1 if type == 'SUB' else 1]",
@@ -24,43 +27,49 @@ return {
     kernel_variant = {
       rule "dsp_sum" {
         first = true,
-        when = "type in ['ADD', 'SUB'] and dsp_is_by_channel and all(dsp_ratio_fits(k) for k in range(3))",
+        when = "type in ['ADD', 'SUB'] and dsp_is_by_pixel and all(dsp_ratio_fits(k) for k in range(3))",
         use = "dsp_sum",
       },
       rule "dsp_product" {
-        first = true, when = "type == 'MUL' and dsp_is_by_channel and dsp_ratio_fits(0)", use = "dsp_product",
+        first = true, when = "type == 'MUL' and dsp_is_by_pixel and dsp_ratio_fits(0)", use = "dsp_product",
       },
       rule "dsp_prelu" {
-        first = true, when = "type == 'PRELU' and dsp_is_by_channel and dsp_ratio_fits(0) and dsp_ratio_fits(1)",
+        first = true, when = "type == 'PRELU' and dsp_is_by_pixel and dsp_ratio_fits(0) and dsp_ratio_fits(1)",
         use = "dsp_prelu",
       },
       rule "dsp_extreme" {
-        first = true, when = "type in ['MAXIMUM', 'MINIMUM'] and dsp_is_by_channel", use = "dsp_extreme",
+        first = true, when = "type in ['MAXIMUM', 'MINIMUM'] and dsp_is_by_pixel and channel_steps == [1, 1]",
+        use = "dsp_extreme",
       },
     },
   },
   templates = {
-    -- `four` gives out[0] to out[3] from `a` and `b`, and `one` gives out[0]. Without broadcasts, all is one pixel.
-    dsp_pairwise = [[
-$let(is_flat = pixel_steps == [out_channels, out_channels])
+    dsp_rounded_product = "$(prefix)_dsp_add_top_word($(prefix)_dsp_held($addend)$if(is_signed) + (total >> 31)$end, total, $multiplier)",
+    dsp_centred_byte = "($(prefix)_dsp_held($(-zero * factor)) + $byte * $factor)",
+
+    -- `four` gives out[0] to out[3] from `a` and `b`, and `one` gives out[0]. If no operand is repeated from pixel to
+    -- pixel, or all through one, the pixels count as one.
+    dsp_pairwise = [=[
+$let(is_flat = pixel_steps == [out_channels * step for step in channel_steps])
+$let(moving = [['a', 'b'][k] for k in range(2) if channel_steps[k] == 1] + ['out'])
     const int8_t *a = call->in[0], *b = call->in[1];
     int8_t *out = call->out;
     int32_t count = $if(is_flat)call->pixels * $end$out_channels;
     for (int32_t left = $if(is_flat)1$else$()call->pixels$end; left > 0; left--) {
-        for (int8_t *end = out + (count & ~3); out != end; a += 4, b += 4, out += 4) {
+        for (int8_t *end = out + (count & ~3); out != end; $([name + ' += 4' for name in moving])) {
             $include(dsp_verbatim, lines = four)
         }
 $if(not multiple(out_channels, 4))
-        for (int8_t *end = out + (count & 3); out != end; a++, b++, out++) {
+        for (int8_t *end = out + (count & 3); out != end; $([name + '++' for name in moving])) {
             $include(dsp_verbatim, lines = one)
         }
 $end
-$for(name, step in zip(['a', 'b'], pixel_steps) if step == 0)
-        $name -= count;
+$for(name, by_pixel, by_channel in zip(['a', 'b'], pixel_steps, channel_steps) if by_pixel != by_channel * out_channels)
+        $name += $(by_pixel - by_channel * out_channels);
 $end
     }
 $include(dsp_bound_output, count = 'call->pixels * ' + text(out_channels))
-]],
+]=],
 
     -- A large tensor is worth a table of the finer operand's terms.
     dsp_sum = [[
@@ -76,37 +85,26 @@ $include(dsp_pairwise, four = join([include(dsp_sum_element, k = k) for k in ran
   one = include(dsp_sum_element, k = 0))
 ]],
     dsp_sum_element = [[
-$let(f = 1 - dsp_coarse, fine = ['a', 'b'][f], coarse = ['a', 'b'][dsp_coarse])
+$let(fine = 1 - dsp_coarse)
 $if(result.elements >= 4 * KiB)
-total = terms[(uint8_t)$fine[$k]$()] + $coarse[$k] * $(dsp_term_signs[dsp_coarse] << 20);
+total = terms[(uint8_t)$(dsp_byte(fine, k))] + $(dsp_byte(dsp_coarse, k)) * $(dsp_term_signs[dsp_coarse] << 20);
 $else
-total = ($fine[$k] - $(zero_points_in[f])) * $(dsp_gain(f) << 20);
-total = ($(dsp_before_shift('total', f, 0, true)) >> $(-shifts[f])) * $(2 * dsp_term_signs[f]);
-total += ($coarse[$k] - $(zero_points_in[dsp_coarse])) * $(dsp_term_signs[dsp_coarse] << 20);
+total = $(dsp_centred(fine, k, dsp_gain(fine) << 20));
+total = ($(dsp_before_shift(fine, 0, true)) >> $(-shifts[fine])) * $(2 * dsp_term_signs[fine]);
+total += $(dsp_centred(dsp_coarse, k, dsp_term_signs[dsp_coarse] << 20));
 $end
-out[$k] = $(dsp_output_byte('total', 2));
+out[$k] = $(dsp_output_byte(2));
 ]],
 
     dsp_product = [[
 $include(dsp_words)$\
     int32_t total;
-$include(dsp_pairwise, four = include(dsp_product_four), one = include(dsp_product_one))
+$include(dsp_pairwise, four = join([include(dsp_product_element, k = k) for k in range(4)], ''),
+  one = include(dsp_product_element, k = 0))
 ]],
-    dsp_product_four = [[
-$for(x, zero in zip(['a', 'b'], zero_points_in))
-$let(negated = hex((-zero & 0xFFFF) * 0x10001))
-uint32_t $(x)_bytes = $(prefix)_dsp_load4($x);
-uint32_t $(x)_even = $(prefix)_dsp_add_even($negated, $(x)_bytes), $(x)_odd = $(prefix)_dsp_add_odd($negated, $(x)_bytes);
-$end
-$for(k in range(4))
-$let(lanes = ['even', 'odd'][k % 2])
-total = $(prefix)_dsp_times_$(['low', 'high'][k / 2])(a_$lanes, b_$lanes) * $(dsp_gain(0));
-out[$k] = $(dsp_output_byte('total', 0));
-$end
-]],
-    dsp_product_one = [[
-total = (*a - $(zero_points_in[0])) * (*b - $(zero_points_in[1])) * $(dsp_gain(0));
-*out = $(dsp_output_byte('total', 0));
+    dsp_product_element = [[
+total = ($(dsp_byte(0, k)) - $(zero_points_in[0])) * $(dsp_centred(1, k, dsp_gain(0)));
+out[$k] = $(dsp_output_byte(0));
 ]],
 
     dsp_prelu = [[
@@ -118,12 +116,12 @@ $include(dsp_pairwise, four = join([include(dsp_prelu_element, k = k) for k in r
   one = include(dsp_prelu_element, k = 0))
 ]],
     dsp_prelu_element = [[
-total = a[$k] - $in_zero;
+total = $(dsp_byte(0, k)) - $in_zero;
 if (total >= 0) {
     out[$k] = rising[total];
 } else {
-    total *= (b[$k] - $(zero_points_in[1])) * $(dsp_gain(1));
-    out[$k] = $(dsp_output_byte('total', 1));
+    total *= $(dsp_centred(1, k, dsp_gain(1)));
+    out[$k] = $(dsp_output_byte(1));
 }
 ]],
 

@@ -27,25 +27,35 @@ $(prefix)_dsp_inline uint32_t $(prefix)_dsp_$name(uint32_t a, uint32_t b) {
 }
 
 $end
-/* Adds two of the four signed bytes to the halves of a word: bytes 0 and 2, or bytes 1 and 3. */
-$for(name, turn in zip(['add_even', 'add_odd'], ['', ', ror #8']))
-$(prefix)_dsp_inline uint32_t $(prefix)_dsp_$name(uint32_t halves, uint32_t bytes) {
+/* Two of four signed bytes as the halves of a word, or added to them: bytes 0 and 2, or bytes 1 and 3. */
+$for(lanes, turn in zip(['even', 'odd'], ['', ', ror #8']))
+$(prefix)_dsp_inline uint32_t $(prefix)_dsp_$lanes(uint32_t bytes) {
+    __asm__("sxtb16 %0, %1$turn" : "=r"(bytes) : "r"(bytes));
+    return bytes;
+}
+
+$(prefix)_dsp_inline uint32_t $(prefix)_dsp_add_$lanes(uint32_t halves, uint32_t bytes) {
     __asm__("sxtab16 %0, %1, %2$turn" : "=r"(halves) : "r"(halves), "r"(bytes));
     return halves;
 }
 
 $end
-/* The product of the low halves, and that of the high ones. */
-$for(name, which in zip(['times_low', 'times_high'], ['bb', 'tt']))
-$(prefix)_dsp_inline int32_t $(prefix)_dsp_$name(uint32_t a, uint32_t b) {
-    int32_t product;
-    __asm__("smul$which %0, %1, %2" : "=r"(product) : "r"(a), "r"(b));
-    return product;
+/* Adds the product of the low halves, or that of the high ones. */
+$for(name, which in zip(['add_low_product', 'add_high_product'], ['bb', 'tt']))
+$(prefix)_dsp_inline int32_t $(prefix)_dsp_$name(int32_t total, uint32_t a, uint32_t b) {
+    __asm__("smla$which %0, %1, %2, %3" : "=r"(total) : "r"(a), "r"(b), "r"(total));
+    return total;
 }
 
 $end
+/* A constant that the compiler is to keep in a register, where an instruction can shift its other operand. */
+$(prefix)_dsp_inline int32_t $(prefix)_dsp_held(int32_t value) {
+    __asm__("" : "+r"(value));
+    return value;
+}
+
 /* addend + a * b / 2^32, with halves upward. */
-$(prefix)_dsp_inline int32_t $(prefix)_dsp_add_high(int32_t addend, int32_t a, int32_t b) {
+$(prefix)_dsp_inline int32_t $(prefix)_dsp_add_top_word(int32_t addend, int32_t a, int32_t b) {
     __asm__("smmlar %0, %1, %2, %3" : "=r"(addend) : "r"(a), "r"(b), "r"(addend));
     return addend;
 }

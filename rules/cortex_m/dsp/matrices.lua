@@ -43,10 +43,12 @@ return {
   },
   facts = {
     op = {
-      dsp_depth = "weights.elements / out_channels",
+      dsp_groups = "groups if type == 'CONV_2D' else 1",
+      dsp_depth = "kernel_height * kernel_width * in_channels / dsp_groups",
       -- A .tflite spends 12 bytes more on a channel than a stream does, and some 500 on an op. Few layers are large.
-      dsp_affords_wide = [[weights.elements <= (12 * out_channels if per_channel else 0) + 512
-        or weights.elements <= 2 * KiB and pixel_count >= 1024 or weights.elements <= 8 * KiB and dsp_shifts_left]],
+      dsp_affords_wide = [[let(extra = dsp_depth * out_channels,
+        extra <= (12 * out_channels if per_channel else 0) + 512
+        or extra <= 2 * KiB and pixel_count >= 1024 or extra <= 8 * KiB and dsp_shifts_left)]],
       -- The odd channel's sum must fit 24 bits, and its weights must have room to lend 1.
       dsp_can_pair = [[all(w.above + w.below < 1 << 16 for w in dsp_weight_masses)
         and sum(dsp_signs(weights + 127), range(weights.rank))[0] == 0]],

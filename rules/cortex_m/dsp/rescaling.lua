@@ -26,7 +26,7 @@ return {
       kind = 'unfit' if wraps
         else 'scaled' if fits and (least < most or not per_channel)
         else 'constant' if least == most
-        else 'step' if most == least + 1 and shifts[c] < 0 and high - low < 1 << 22 else 'unfit',
+        else 'step' if most == least + 1 and shifts[c] < 0 and high - low < 1 << 23 else 'unfit',
       {kind: kind, byte: most, reach: reach, multiplier: multipliers[c], left: left, right: max(-shifts[c], 0),
         bias: bias - dsp_threshold(most, c) if kind == 'step' else bias})]],
 
@@ -64,7 +64,7 @@ return {
       dsp_common_shift = "1 + max([0] + [c.right for c in dsp_scaled_channels])",
       dsp_shares_shift = [[dsp_has_wide_weights
         and all(dsp_gain_bits(c) <= 8 and c.reach < 1 << 31 - dsp_gain_bits(c) for c in dsp_scaled_channels)]],
-      dsp_has_wide_weights = "dsp_is_depthwise or dsp_packing == 'wide'",
+      dsp_has_wide_weights = "dsp_has_wide_filter if dsp_is_depthwise else dsp_packing == 'wide'",
       -- Halves of negative values round down. That does not show where all of those are clamped.
       dsp_rounding = [[('common' if dsp_shares_shift else 'upward') if out_min >= out_zero
         else 'signed' if all(c.right > 0 for c in dsp_scaled_channels) else 'mixed']],

@@ -71,12 +71,13 @@ $end
 
     dsp_multiply_text = [=[
 $let(block = dsp_block_steps(pixels), head = (steps - 1) % block + 1)
-$let(is_odd = out_channels / (groups if type == 'CONV_2D' else 1) % 2 == 1)
+$let(is_odd = out_channels / dsp_groups % 2 == 1)
 $let(sums = [['r' + text(2 * p + c) for p in range(pixels)] for c in [0, 1]])
 $include(dsp_enter, pixels = pixels)
 "1:\n"
 $include(dsp_multiply_block, sums = sums, steps = head, is_first = true)
-$include(dsp_blocks, times = (steps - head) / block, unrolled = 16 / block, keeps_end = pixels == 3,
+$include(dsp_blocks, times = (steps - head) / block, keeps_end = pixels == 3,
+  unrolled = (16 if pixels == dsp_tile_pixels else 8) / block,
   lines = include(dsp_multiply_block, sums = sums, steps = block, is_first = false))
 $include(dsp_finish_tile, sums = sums)
 "ldm sp, {r6-r8, r12}\n"
