@@ -5,17 +5,19 @@ return {
     dsp_words_text = [[
 #define $(prefix)_dsp_inline __attribute__((always_inline, unused)) static inline
 
-/* Four bytes at any address. */
+/* Four bytes at any address. Clang would take them one by one, so these too are assembly. */
 typedef struct __attribute__((packed, may_alias)) $(prefix)_dsp_word {
     uint32_t bytes;
 } $(prefix)_dsp_word;
 
 $(prefix)_dsp_inline uint32_t $(prefix)_dsp_load4(const void *from) {
-    return ((const $(prefix)_dsp_word *)from)->bytes;
+    uint32_t bytes;
+    __asm__("ldr %0, %1" : "=r"(bytes) : "m"(*(const $(prefix)_dsp_word *)from));
+    return bytes;
 }
 
 $(prefix)_dsp_inline void $(prefix)_dsp_store4(void *to, uint32_t bytes) {
-    (($(prefix)_dsp_word *)to)->bytes = bytes;
+    __asm__("str %1, %0" : "=m"(*($(prefix)_dsp_word *)to) : "r"(bytes));
 }
 
 /* The greater, and the lesser, of each of four pairs of signed bytes. */

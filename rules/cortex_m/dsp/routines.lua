@@ -16,8 +16,8 @@ return {
     dsp_core_text = [[
 #if !defined __ARM_FEATURE_DSP || !defined __thumb2__ || !defined __GNUC__
 #error "this model needs gcc or clang, and a core with the DSP extension, such as -mcpu=cortex-m4"
-#elif defined __ARM_BIG_ENDIAN || !defined __ARM_FEATURE_UNALIGNED
-#error "this model needs a little-endian core that allows unaligned access"
+#elif defined __ARM_BIG_ENDIAN
+#error "this model needs a little-endian core"
 #endif
 
 #include <string.h>
