@@ -4,6 +4,6 @@ return {
   extends = "portable",
   include = {
     "dsp/routines", "dsp/instructions", "dsp/rescaling", "dsp/matrices", "dsp/tiles", "dsp/convolutions",
-    "dsp/connected", "dsp/depthwise", "dsp/taps", "dsp/floats", "dsp/elementwise", "dsp/pools",
+    "dsp/connected", "dsp/depthwise", "dsp/taps", "dsp/elementwise", "dsp/pools", "dsp/floats",
   },
 }

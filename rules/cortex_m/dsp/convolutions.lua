@@ -95,14 +95,15 @@ $include(dsp_bound_output, count = out_width * out_channels)
     static const $(prefix)_dsp_sweep phases[] = {
 $for(p in dsp_phases)
         {
-            $include(dsp_sweep, matrix = p.matrix, first = 0, stop = out_channels, width = p.width, rows = p.rows,
-              start = p.column * in_channels, stride = 1, out_step = stride_x * out_channels)
+            $include(dsp_sweep, matrix = p.matrix, first = 0, stop = out_channels, width = p.width,
+              rows = p.rows, start = p.column * in_channels, stride = 1, out_step = stride_x * out_channels)
         },
 $end
     };
     const $(prefix)_dsp_sweep *phase = phases + call->row % $stride_y * $stride_x;
     for (int32_t x = 0; x < $stride_x; x++, phase++)
-        $(prefix)_dsp_convolve(phase, call->in + $window_size - phase->rows, call->out + x * $out_channels, call->scratch);
+        $(prefix)_dsp_convolve(phase, call->in + $window_size - phase->rows,
+            call->out + x * $out_channels, call->scratch);
 $include(dsp_bound_output, count = out_width * out_channels)
 ]],
     dsp_sweep = [[
@@ -137,7 +138,8 @@ typedef struct $(prefix)_dsp_sweep {
 
 /* Widens a tile that reaches into the padding, or has gaps. A run in the padding is put together after the columns. */
 __attribute__((noinline)) static void $(prefix)_dsp_widen_with_care(
-    const $(prefix)_dsp_sweep *sweep, const $(prefix)_dsp_tiles *tiles, const int8_t *const *in, int32_t start, int16_t *columns) {
+    const $(prefix)_dsp_sweep *sweep, const $(prefix)_dsp_tiles *tiles,
+    const int8_t *const *in, int32_t start, int16_t *columns) {
     int8_t *padded = (int8_t *)columns + tiles->pixels * sweep->layer.input_bytes;
     int32_t span = (tiles->pixels - 1) * sweep->in_step + sweep->run, halves = tiles->pixels * ((sweep->run + 1) & ~1);
     for (int32_t run = 0; run < sweep->runs; run++, start += sweep->run_step) {
@@ -157,7 +159,8 @@ __attribute__((noinline)) static void $(prefix)_dsp_widen_with_care(
     }
 }
 
-static void $(prefix)_dsp_convolve(const $(prefix)_dsp_sweep *sweep, const int8_t *const *in, int8_t *out, int16_t *columns) {
+static void $(prefix)_dsp_convolve(const $(prefix)_dsp_sweep *sweep, const int8_t *const *in,
+    int8_t *out, int16_t *columns) {
     const int8_t *const *in_end = in + sweep->rows;
     int32_t start = sweep->start, in_step = sweep->in_step, rounds = sweep->run >> 4;
     int is_plain = sweep->runs == 1 && in[0] && in_end[-1];

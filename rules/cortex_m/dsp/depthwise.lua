@@ -4,7 +4,9 @@
 -- In scratch a row is quads of four columns. A quad is 32 bytes: two words for each channel.
 return {
   declare = {
-    params = { dsp_max_planes = { about = "A depthwise convolution cuts rows to need about so many bytes of scratch." } },
+    params = {
+      dsp_max_planes = { about = "A depthwise convolution cuts rows to need about so many bytes of scratch." },
+    },
   },
   params = { dsp_max_planes = KiB },
   formulas = {
@@ -12,7 +14,8 @@ return {
       ['void *planes', 'const int8_t *const *rows', 'const int8_t *const *rows_end', 'int32_t offset'],
       include(dsp_spread_text, before = stretch.before, inside = stretch.inside, columns = stretch.columns))]],
     ["dsp_filter(outputs)"] = [[dsp_routine('filter', 'Filters ' + text(outputs) + ' outputs of four channels.',
-      ['const void *planes', 'const int8_t *stream', 'int8_t *out'] + ([] if dsp_is_unrolled else ['const int32_t *clip']),
+      ['const void *planes', 'const int8_t *stream', 'int8_t *out']
+        + ([] if dsp_is_unrolled else ['const int32_t *clip']),
       include(dsp_filter_text, outputs = outputs))]],
     ["dsp_columns_under(outputs)"] = [[let(columns = (outputs - 1) * stride_x + kernel_width,
       min(columns - pad_left, in_width) if dsp_is_one_tile else columns)]],
@@ -50,10 +53,11 @@ return {
         for first in range(0, out_width, dsp_stretch_outputs)] ]],
       dsp_plane_pitch = "8 * align(dsp_stretches[0].columns, 4)",
 
-      -- A channel's stream is its bias, its weights and its factors. Weights have 16 bits and their gain, and an unrolled
-      -- row has its middle weight twice, so that both pairs are aligned words. Where that would take much more flash
-      -- than the .tflite does, a row is bytes: its first half in the even ones and its second in the odd, for SXTB16.
-      dsp_has_wide_filter = "in_channels * (kernel_height * kernel_width - 33) <= 2 * KiB or kernel_width < 4 or dsp_shifts_left",
+      -- A channel's stream is its bias, its weights and its factors. Weights have 16 bits and their gain, and an
+      -- unrolled row has its middle weight twice, so that both pairs are aligned words. Where that would take much
+      -- more flash than the .tflite does, a row is bytes: its first half in the even ones, and its second in the odd.
+      dsp_has_wide_filter = [[in_channels * (kernel_height * kernel_width - 33) <= 2 * KiB
+        or kernel_width < 4 or dsp_shifts_left]],
       dsp_half_row = "kernel_width / 2",
       dsp_stored_taps = [[ [0, 1, 1, 2] if dsp_is_unrolled else range(kernel_width) if dsp_has_wide_filter
         else [min(k / 2 + k % 2 * dsp_half_row, kernel_width - 1) for k in range(2 * dsp_half_row + 2)] ]],
@@ -61,7 +65,8 @@ return {
       dsp_filter_bytes = "align(kernel_height * dsp_filter_row_bytes, 4)",
       dsp_filter_streams = [=[let(
         gained = convert(weights * dsp_gains, 'int16') if dsp_has_wide_filter else weights,
-        taps = reinterpret(reshape(take(transpose(gained, [3, 1, 2, 0]), 2, dsp_stored_taps), [out_channels, -1]), 'int8'),
+        taps = reinterpret(reshape(take(transpose(gained, [3, 1, 2, 0]), 2, dsp_stored_taps), [out_channels, -1]),
+          'int8'),
         streams = join([
           reinterpret(reshape(array([wrapped32(f.gain * f.bias) if dsp_has_wide_filter else f.bias
             for f in dsp_factors], 'int32'), [-1, 1]), 'int8'),
@@ -97,7 +102,8 @@ $else
     while (!rows_end[-1])
         rows_end--;
     int32_t above = (int32_t)(rows - call->in), real = (int32_t)(rows_end - rows);
-    const int32_t clip[] = {above * $dsp_filter_row_bytes, $dsp_filter_bytes - (above + real) * $dsp_filter_row_bytes, real * $pitch};
+    const int32_t clip[] = {
+        above * $dsp_filter_row_bytes, $dsp_filter_bytes - (above + real) * $dsp_filter_row_bytes, real * $pitch};
 $end
     for (int32_t c = 0; c < $in_channels; c += 4) {
 $if(not multiple(in_channels, 4))
@@ -184,8 +190,10 @@ $end
 ]],
 
     dsp_filter_text = [[
-$let(sums = dsp_registers(0, outputs), products = dsp_row_products(outputs), factors = 2 if dsp_rounding == 'common' else 3)
-$let(has_room = dsp_is_unrolled and outputs <= 6, out = 'r6' if has_room else 'r8', out_end = 'r7' if has_room else 'r9')
+$let(sums = dsp_registers(0, outputs), products = dsp_row_products(outputs))
+$let(factors = 2 if dsp_rounding == 'common' else 3)
+$let(has_room = dsp_is_unrolled and outputs <= 6)
+$let(out = 'r6' if has_room else 'r8', out_end = 'r7' if has_room else 'r9')
 /* The sums are from r0 on. lr reads the stream, and r12 the planes. */
 "push {r4-r11, lr}\n"
 "mov lr, r1\n"
@@ -284,7 +292,8 @@ $for(quad in range(products[0].word / 2, products[-1].word / 2 + 1))
 $let(here = [p for p in products if p.word / 2 == quad], moves_on = origin != '' and quad == 0)
 $if(#here > 0)
 $let(low = here[0].word % 2, at = 8 if moves_on else offset + 32 * quad + 4 * low)
-"$('ldrd r10, r11' if here[0].word < here[-1].word else 'ldr r' + text(10 + low)), [r12, #$at]$if(moves_on)!$end\n"
+$let(load = 'ldrd r10, r11' if here[0].word < here[-1].word else 'ldr r' + text(10 + low))
+"$load, [r12, #$at]$if(moves_on)!$end\n"
 $end
 $for(p in here)
 $let(form = 'tb' if p.tap < 0 else 'd' if p.tap < kernel_width - 1 else 'bt' if p.tap > 0 else 'bb')

@@ -6,7 +6,8 @@ return {
     ["dsp_ratio_fits(k)"] = "shifts[k] >= -22 and shifts[k] <= 13",
     -- C for `total`, which has its gain, times the kth ratio and plus `zero`: all but the shift to the right.
     ["dsp_before_shift(k, zero, is_signed)"] = [[include(dsp_rounded_product, multiplier = multipliers[k],
-      addend = let(right = max(-shifts[k], 0), (1 << right >> 1) + (zero << right)), is_signed = is_signed and shifts[k] < 0)]],
+      addend = let(right = max(-shifts[k], 0), (1 << right >> 1) + (zero << right)),
+      is_signed = is_signed and shifts[k] < 0)]],
     -- C for an operand's kth byte; and for that less its zero point, times a power of two or its negative.
     ["dsp_byte(operand, k)"] = "['a', 'b'][operand] + '[' + text(k * channel_steps[operand]) + ']'",
     ["dsp_centred(operand, k, factor)"] =
@@ -44,7 +45,8 @@ return {
     },
   },
   templates = {
-    dsp_rounded_product = "$(prefix)_dsp_add_top_word($(prefix)_dsp_held($addend)$if(is_signed) + (total >> 31)$end, total, $multiplier)",
+    dsp_rounded_product =
+      "$(prefix)_dsp_add_top_word($(prefix)_dsp_held($addend)$if(is_signed) + (total >> 31)$end, total, $multiplier)",
     dsp_centred_byte = "($(prefix)_dsp_held($(-zero * factor)) + $byte * $factor)",
 
     -- `four` gives out[0] to out[3] from `a` and `b`, and `one` gives out[0]. If no operand is repeated from pixel to

@@ -3,7 +3,9 @@ return {
   decisions = {
     kernel_variant = {
       rule "dsp_quantize" {
-        first = true, when = "type == 'QUANTIZE' and data.dtype == 'float32' and result.dtype == 'int8' and multiple(block_alignment, 4)",
+        first = true,
+        when = [[type == 'QUANTIZE' and data.dtype == 'float32' and result.dtype == 'int8'
+          and multiple(block_alignment, 4)]],
         use = "dsp_quantize",
       },
     },

@@ -2,14 +2,14 @@
 --
 -- A step is two inputs in the halves of a word, which is what SMLAD takes. Output channels go in pairs, and
 -- `dsp_packing` says how a pair's four weights for a step are stored:
---   wide     Two words of 16-bit weights, with the gain in them.
---   paired   One word, whose halves are each 256 times the odd channel's weight plus the even one's. SMLAD takes it as it
---            is and once more after SXTB16, and the difference of the two sums is 256 times that of the odd channel.
---   plain    One word of four bytes, which takes two SXTB16.
+--   wide    Two words of 16-bit weights, with the gain in them.
+--   paired  One word, whose halves are each 256 times the odd channel's weight plus the even one's. SMLAD takes it as
+--           it is and again after SXTB16, and the difference of the two sums is 256 times that of the odd channel.
+--   plain   One word of four bytes, which takes two SXTB16.
 return {
   formulas = {
-    -- A matrix is [channels, runs, bytes in a run], where a run of inputs is contiguous. SXTB16 pairs bytes 0 and 2 of a
-    -- word, then 1 and 3. What is left of a run is paired in order, and an odd byte with a weight of 0.
+    -- A matrix is [channels, runs, bytes in a run], where a run of inputs is contiguous. SXTB16 pairs bytes 0 and 2 of
+    -- a word, then 1 and 3. What is left of a run is paired in order, and an odd byte with a weight of 0.
     ["dsp_steps_in(matrix)"] = "matrix.shape[1] * align(matrix.shape[2], 2) / 2",
     ["dsp_in_step_order(matrix)"] = [=[let(run = matrix.shape[2],
       take(pad(matrix, [0, 0, 0], [0, 0, run % 2], 0), 2,
@@ -24,8 +24,8 @@ return {
       array(flatten(words + (words[-1:] if #words % 2 == 1 else [])), 'int32'),
       [-1, 2 * pairs * #words[0] ]), 'int8')]],
 
-    -- The bytes that a routine reads from first to last, for the channels from `first` to before `stop`. A tile has its
-    -- weights, and then each channel's bias and factors. Wide weights have the biases in front, as the sums start there.
+    -- The bytes that a routine reads from first to last, for the channels from `first` to before `stop`. A tile has
+    -- its weights, and then each channel's bias and factors. Wide weights have the biases in front, to start the sums.
     ["dsp_stream(matrix, first, stop, pairs)"] = [=[let(
       rows = dsp_in_step_order(matrix[first:stop]),
       factors = dsp_factors[first:stop],
@@ -37,7 +37,8 @@ return {
             [count, -1]), 'int8'),
           dsp_tile_words([dsp_factor_words(f) for f in factors], pairs)]
         if dsp_packing == 'wide' else let(tiles = dsp_in_tiles(rows, pairs),
-          [reshape(transpose(dsp_with_borrow(tiles) if dsp_packing == 'paired' else tiles, [0, 1, 2, 4, 3]), [count, -1]),
+          [reshape(transpose(dsp_with_borrow(tiles) if dsp_packing == 'paired' else tiles, [0, 1, 2, 4, 3]),
+              [count, -1]),
             dsp_tile_words([start + ([] if dsp_shares_factors else dsp_factor_words(f))
               for start, f in zip(starts, factors)], pairs)]), 1))]=],
   },
@@ -92,7 +93,7 @@ $if(dsp_shares_factors)
 "ldrd r7, r8, [r1, #12]\n"
 "ldr r9, [r1, #20]\n"
 $end
-/* The stack has the output, its step and its end, the inputs and their end$if(dsp_shares_factors), and the factors$end. */
+/* The stack has the output, its step and its end, the inputs and their end, and any shared factors. */
 "push {r2-r$(9 if dsp_shares_factors else 6)}\n"
 ]],
     dsp_leave = [[
@@ -100,7 +101,7 @@ $end
 "pop {r4-r11, pc}\n"
 ]],
 
-    -- A step's products for one channel, into the registers `sums`. The first step starts from `origin`, if there is one.
+    -- A step's products for one channel, into the registers `sums`. The first step starts from `origin`, if any.
     dsp_products = [[
 $for(total, x in zip(sums, inputs))
 $if(is_first and origin == '')

@@ -84,7 +84,8 @@ $include(dsp_words)$\
         rows_end--;
     int8_t *out = call->out;
     for (int32_t x = $(-pad_left); x < $(out_width * stride_x - pad_left); x += $stride_x, out += $in_channels) {
-        int32_t first = x < 0 ? 0 : x, columns = (x + $kernel_width < $in_width ? x + $kernel_width : $in_width) - first;
+        int32_t first = x < 0 ? 0 : x;
+        int32_t columns = (x + $kernel_width < $in_width ? x + $kernel_width : $in_width) - first;
         $include(dsp_each_four)
             uint32_t $if(dsp_is_max)most = 0x80808080$else$()even = 0, odd = 0$end;
             const int8_t *const *row = rows;

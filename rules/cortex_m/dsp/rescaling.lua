@@ -1,8 +1,8 @@
 -- From a channel's sum to its byte, with TFLite Micro's two roundings, in two to five instructions.
 --
 -- SMMLAR on twice the sum is the first rounding. Its addend holds the half for the second, and the zero point. The
--- weights bound each sum, which shows whether that can overflow. Where it could, the channel is all but dead: its output
--- is one byte or steps between two, and other constants give the same.
+-- weights bound each sum, which shows whether that can overflow. Where it could, the channel is all but dead: its
+-- output is one byte or steps between two, and other constants give the same.
 return {
   formulas = {
     -- -1 for each negative element of an array whose values fit 16 bits, and 0 for the others.
@@ -57,7 +57,7 @@ return {
           for total, below in zip(values(weight_sums), values(sum(weights * dsp_signs(weights), axes)))])]],
       dsp_channels = "[dsp_channel(c, biases[c], w.above, w.below) for c, w in enumerate(dsp_weight_masses)]",
       dsp_scaled_channels = "[c for c in dsp_channels if c.kind == 'scaled']",
-      dsp_can_rescale = "has_weights and weight_zero == 0 and all(c.kind != 'unfit' for c in dsp_channels)",
+      dsp_can_rescale = "all(c.kind != 'unfit' for c in dsp_channels)",
       dsp_shifts_left = "any(c.left > 0 for c in dsp_scaled_channels)",
 
       -- Weights of 16 bits have room for a gain that gives all channels one shift, which SSAT then does for nothing.
@@ -108,8 +108,10 @@ static void $(prefix)_dsp_bound(int8_t *bytes, int32_t count, int8_t min, int8_t
     uint32_t mins = (uint8_t)min * 0x01010101u, maxes = (uint8_t)max * 0x01010101u;
     for (int8_t *end = bytes + (count & ~15); bytes != end; bytes += 16) {
 #pragma GCC unroll 4
-        for (int at = 0; at < 16; at += 4)
-            $(prefix)_dsp_store4(bytes + at, $(prefix)_dsp_min4($(prefix)_dsp_max4($(prefix)_dsp_load4(bytes + at), mins), maxes));
+        for (int at = 0; at < 16; at += 4) {
+            uint32_t raised = $(prefix)_dsp_max4($(prefix)_dsp_load4(bytes + at), mins);
+            $(prefix)_dsp_store4(bytes + at, $(prefix)_dsp_min4(raised, maxes));
+        }
     }
     for (int8_t *end = bytes + (count & 15); bytes != end; bytes++)
         *bytes = (int8_t)$(prefix)_dsp_min4($(prefix)_dsp_max4((uint8_t)*bytes, mins), maxes);

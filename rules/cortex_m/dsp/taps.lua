@@ -5,7 +5,8 @@ return {
     kernel_variant = {
       rule "dsp_depthwise_taps" {
         first = true,
-        when = "dsp_is_depthwise and depth_multiplier == 1 and (dsp_is_narrow or not dsp_can_spread) and dsp_can_rescale",
+        when = [[dsp_is_depthwise and depth_multiplier == 1 and (dsp_is_narrow or not dsp_can_spread)
+          and dsp_can_rescale]],
         use = "dsp_depthwise_taps", scratch = "8 * kernel_height * kernel_width",
       },
     },
@@ -44,7 +45,8 @@ $(prefix)_dsp_inline int8_t $(prefix)_dsp_byte_of(int32_t total, const int32_t *
 }
 
 /* One pixel. `zeros` has the input's negated zero point in each half. */
-__attribute__((noinline)) static void $(prefix)_dsp_filter_taps(const $(prefix)_dsp_tap *taps, const $(prefix)_dsp_tap *end,
+__attribute__((noinline)) static void $(prefix)_dsp_filter_taps(
+    const $(prefix)_dsp_tap *taps, const $(prefix)_dsp_tap *end,
     const int32_t *factors, int8_t *out, int32_t channels, uint32_t zeros) {
     for (int32_t c = 0; c < channels; c += 4) {
         if (c > channels - 4)

@@ -3,7 +3,7 @@
 return {
   declare = {
     params = {
-      dsp_max_columns = { about = "Convolutions take three pixels at a time if that needs at most so many bytes of scratch." },
+      dsp_max_columns = { about = "A convolution takes three pixels at a time if they fit so many bytes." },
     },
   },
   params = { dsp_max_columns = 2 * KiB },
