@@ -33,6 +33,10 @@ local function positive(name, about, default)
   return { name = name, type = "integer", min = 1, about = about, default = default }
 end
 
+local function signed(name, about, default)
+  return { name = name, type = "integer", min = math.mininteger, about = about, default = default }
+end
+
 local function decision(name, scope, about, results)
   return { name = name, scope = scope, about = about, results = results }
 end
@@ -110,6 +114,8 @@ return {
     bytes("space_work", "For the choice of spaces."),
     bytes("order_work", "For an order of ops; without `--reorder`, for the look at what that would save."),
     bytes("copy_trials", "Ops that may share or copy are each tried both ways, if there are at most so many.", 0),
+    bytes("stripe_work", "For the groups that run in stripes; unless `striping`, for the look at what they would save.",
+      "4000000000 + 5000000 * op_count if striping else 100000000"),
   }),
   early("state_copy", "graph", "What copies an output of `shares` that cannot be written where it has to lie.", {
     as("copy_type", result("type", "word", "The type of an op that copies its input.")),
@@ -137,6 +143,33 @@ return {
   })),
   early("op_reuse", "op", "Which outputs may take the places of which dead inputs, unless the op says.", {
     result("may_overwrite", "list of list of integer", "Pairs `[output, input]`, the best first."),
+  }),
+  early("op_window", "op", "How a kernel can run in stripes. With no rules, none does.", {
+    as("stripe_axis", signed("axis", "The axis of its outputs along which rows are counted; -1 if it runs whole.", -1)),
+    as("stripe_size", positive("size", "The input rows that an output row reads.", 1)),
+    as("stripe_stride", bytes("stride", "The input rows from the first of those to that of the next output row.", 1)),
+    as("stripe_dilation", positive("dilation", "The input rows from one of those to the next.", 1)),
+    as("stripe_pad", signed("pad", "The rows of padding before the input's first.", 0)),
+    as("stripe_starts", result("starts", "list of integer",
+      "In place of `stride` and `pad`: the first input row for each output row.", "[]")),
+    as("stripe_sums", bytes("sums",
+      "If not 0, the bytes of its running totals. A call then takes one input row, and the last writes the output.", 0)),
+    as("stripe_rows", positive("rows", "The output rows of a call.", 1)),
+  }),
+  early("input_window", "operand", "How an op with a window reads one input; by default, as `op_window` says.", {
+    as("read_axis", signed("axis", "The input's axis of rows; -1 if every call reads it whole.", "stripe_axis")),
+    as("read_size", positive("size", "As for `op_window`.", "stripe_size")),
+    as("read_stride", bytes("stride", "Likewise.", "stripe_stride")),
+    as("read_dilation", positive("dilation", "Likewise.", "stripe_dilation")),
+    as("read_pad", signed("pad", "Likewise.", "stripe_pad")),
+    as("read_starts", result("starts", "list of integer", "Likewise.", "stripe_starts")),
+  }),
+  early("op_stream", "op", "The stream that runs an op. Streams run side by side. With no rules, there is one.", {
+    result("stream", "word", "Its name."),
+  }),
+  early("op_banks", "op", "Operands that must lie in different spaces, such as the banks of a memory.", {
+    as("banked_apart", result("apart", "list of list of integer",
+      "Pairs of positions among its inputs and then its outputs.", "[]")),
   }),
   early("op_effects", "op", "Whether an op keeps its order among others of which this holds.", {
     flag("effects", "It does."),
@@ -215,7 +248,6 @@ return {
     },
   }),
   decision("plan_search", "subproblem", "How to share the work among the searches, in proportions.", {
-    bytes("repair", "The same as `pressure`.", 0),
     bytes("pressure", "Skyline construction that favours the buffers of crowded times.", 0),
     bytes("first_fit", "First fit with eviction, which fills gaps and holes.", 0),
     bytes("valley", "Valley search, which is complete unless there are gaps.", 0),

@@ -74,6 +74,7 @@ local function with_tensor_facts(scope)
     planned(among("spaces", fact("space", "word", "After planning: its space, or `''` if it has no address."))),
     planned(number("space_index", "After planning: that space's position, or -1.")),
     planned(number("offset", "After planning: its first byte there.")),
+    planned(fact("stripe", "stripe", "After planning: its rows, if it is fed or an op in stripes cuts it.")),
   } do
     table.insert(scope, position, declaration)
   end
@@ -223,6 +224,7 @@ return {
     number("op_count", "Its ops."),
     number("tensor_count", "Its tensors."),
     flag("reordering", "The caller lets its ops be reordered."),
+    flag("striping", "The caller asks for the smallest arena, a capacity or fed inputs, so ops may run in stripes."),
   },
   with_tensor_facts {
     name = "placement",
@@ -269,6 +271,9 @@ return {
     planned(fact("argument_indices", "list of integer", "Which one of its kind each is.")),
     planned(fact("argument_sizes", "list of integer", "The bytes of each. They follow each other.")),
     planned(number("function", "After its code is written: the number of that code, which equal ops share; or -1.")),
+    flag("striped", "It runs in stripes. Until planning is done, this does not hold."),
+    planned(fact("waits", "list of integer", "After planning: the `index` of each kernel that it must wait for.")),
+    planned(flag("waited_for", "After planning: some kernel waits for it.")),
     planned(takes({ WORD, { type = "text or array" } }, fact("define", "definition",
       "After planning, `define(kind, value)`: adds a text or an array to the files' `definitions`, unless it is there."))),
   },
@@ -336,6 +341,26 @@ return {
     number("scratch_offset", "The first byte after all the sets."),
   },
   {
+    name = "stripe",
+    about = "A tensor as rows along one axis. A row has a piece in each plane: in each index of the axes before that.",
+    number("rows", "How many it has; 0 if it is neither cut nor fed."),
+    number("axis", "That axis; -1 if it is fed as one row."),
+    number("planes", "The pieces of a row."),
+    number("bytes", "The bytes of a piece."),
+    number("plane_pitch", "The bytes from one piece of a row to the next."),
+    fact("offsets", "list of integer", "Where each row starts in the tensor's space."),
+    flag("apart", "Each row has a place of its own, and the tensor's `offset` means nothing."),
+    flag("fed", "It is an input that the caller provides when a call asks."),
+  },
+  {
+    name = "call",
+    about = "An op writes some rows, or with sums takes one; or the caller provides some rows of an input.",
+    number("op", "The op's `index`, or -1."),
+    number("input", "The input's position among the graph's, or -1."),
+    number("first_row", "The first of those rows."),
+    number("rows", "How many they are; 0 for the op or the input as a whole."),
+  },
+  {
     name = "definition",
     about = "A text or an array that some op has defined. Equal ones of one kind are one.",
     from_graph = true,
@@ -358,6 +383,8 @@ return {
     fact("outputs", "list of placement", "Its outputs."),
     fact("ops", "list of op", "Its ops, in the order in which they run."),
     fact("functions", "list of op", "For each distinct `code`, the first op that has it."),
+    fact("calls", "list of call", "If any op runs in stripes or any input is fed: all that happens, in order."),
+    flag("fed", "Inputs are fed."),
     fact("definitions", "list of definition", "What the ops have defined, in the order in which they did."),
     fact("kernels", "list of kernel", "The concat routines."),
   },

@@ -5,7 +5,7 @@
 // clang-format off
 #define SCOPES(EACH) \
     EACH(graph) EACH(op) EACH(operand) EACH(placement) EACH(storage) EACH(block) EACH(run) EACH(buffer) \
-    EACH(move) EACH(tiling) EACH(tile) EACH(concat) EACH(tensor) EACH(kernel) EACH(definition) EACH(file) EACH(space) EACH(arena) \
+    EACH(move) EACH(tiling) EACH(tile) EACH(concat) EACH(tensor) EACH(kernel) EACH(definition) EACH(stripe) EACH(call) EACH(file) EACH(space) EACH(arena) \
     EACH(slot) EACH(argument) EACH(entry) EACH(plan) EACH(subproblem)
 // clang-format on
 #define DECLARE(scope) extern const npr_source npr_##scope##_source;

@@ -52,6 +52,8 @@ npr_graph_plan *npr_plan_graph(npr_call *call, const npr_compile_request *reques
         whole.deadline = npr_seconds(CLOCK_MONOTONIC) + request->time_limit;
     plan_memory(call, &whole);
     npr_graph_plan *plan = whole.plan;
+    if (plan->context.goal->streams.of_op)
+        npr_find_waits(plan);
     if (npr_has_rules(plan->context.goal, "split_cut"))
         npr_split_arena(plan);
     if (npr_has_rules(plan->context.goal, "op_arguments"))

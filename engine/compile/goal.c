@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-enum { MAX_UNITS = 64 };
-
 bool npr_has_rules(const npr_goal *goal, const char *decision) {
     for (size_t i = 0; i < goal->decided->count; i++)
         if (strcmp(goal->decided->items[i].text, decision) == 0)
@@ -51,29 +49,40 @@ static void ask_spaces(npr_call *call, const npr_dag *graph, npr_record *facts, 
     goal->spaces = spaces;
 }
 
-static void ask_unit(const npr_op_subject *subject, npr_record *facts, void *data) {
-    npr_goal *goal = data;
+typedef struct {
+    const char *fact, *what;
+    npr_labels labels;
+} labelling;
+
+static void ask_label(const npr_op_subject *subject, npr_record *facts, void *data) {
+    labelling *job = data;
     npr_call *call = subject->context->call;
-    const char *name = npr_ask(call, facts, "unit").text;
-    size_t unit = 0;
-    while (unit < goal->units.count && strcmp(goal->units.items[unit].name, name) != 0)
-        unit++;
-    npr_limit(call, unit + 1, MAX_UNITS, "units that op_unit names");
-    if (unit == goal->units.count)
-        goal->units.items[goal->units.count++] = (npr_unit){.name = npr_keep_text(call, name)};
-    goal->unit_of[subject->index] = unit;
+    npr_labels *labels = &job->labels;
+    const char *name = npr_ask(call, facts, job->fact).text;
+    size_t number = 0;
+    while (number < labels->count && strcmp(labels->names[number], name) != 0)
+        number++;
+    npr_limit(call, number + 1, NPR_MAX_LABELS, job->what);
+    if (number == labels->count)
+        labels->names[labels->count++] = npr_keep_text(call, name);
+    labels->of_op[subject->index] = (uint8_t)number;
+}
+
+static npr_labels ask_labels(const npr_context *context, const char *fact, const char *what) {
+    labelling job = {fact, what, .labels.of_op = NPR_NEW(context->call, uint8_t, context->graph->op_count)};
+    for (size_t op = 0; op < context->graph->op_count; op++)
+        npr_visit_op(context, op, ask_label, &job);
+    return job.labels;
 }
 
 static void ask_units(const npr_context *context, npr_goal *goal) {
     size_t op_count = context->graph->op_count;
-    goal->units.items = NPR_NEW(context->call, npr_unit, MAX_UNITS);
-    goal->unit_of = NPR_NEW(context->call, size_t, op_count);
-    for (size_t op = 0; op < op_count; op++)
-        npr_visit_op(context, op, ask_unit, goal);
+    goal->units = ask_labels(context, "unit", "units");
     for (size_t unit = 0; unit < goal->units.count; unit++) {
-        size_t *before = goal->units.items[unit].ops_before = NPR_NEW(context->call, size_t, op_count + 1);
+        size_t *before = NPR_NEW(context->call, size_t, op_count + 1);
         for (size_t op = 0; op < op_count; op++)
-            before[op + 1] = before[op] + (goal->unit_of[op] == unit);
+            before[op + 1] = before[op] + (goal->units.of_op[op] == unit);
+        goal->ops_before[unit] = before;
     }
 }
 
@@ -159,6 +168,7 @@ npr_goal *npr_ask_goal(npr_call *call, const npr_dag *graph, int depth) {
                        .space_work = npr_ask(call, facts, "space_work").integer,
                        .order_work = npr_ask(call, facts, "order_work").integer,
                        .copy_trials = npr_ask(call, facts, "copy_trials").integer,
+                       .stripe_work = npr_ask(call, facts, "stripe_work").integer,
                        .tensors = NPR_NEW(call, npr_tensor_goal, graph->tensor_count),
                        .bodies = NPR_NEW(call, const npr_compile_result *const *, graph->op_count)};
     if (graph->request->share_count > 0 && npr_has_rules(goal, "state_copy"))
@@ -168,5 +178,12 @@ npr_goal *npr_ask_goal(npr_call *call, const npr_dag *graph, int depth) {
     if (npr_has_rules(goal, "op_unit"))
         ask_units(&context, goal);
     ask_tensors(&context, goal->tensors);
+    if (!graph->is_body && npr_has_rules(goal, "op_banks"))
+        npr_separate_banks(call, graph, goal);
+    if (!graph->is_body && npr_has_rules(goal, "op_stream"))
+        goal->streams = ask_labels(&context, "stream", "streams");
+    if (graph->request->feed && !graph->is_body && (goal->streams.of_op || !npr_has_rules(goal, "op_window")))
+        npr_fail(call, NPR_BAD_INPUT,
+                 "feed: this target cannot ask for its inputs: it needs rules for op_window, and no streams");
     return goal;
 }

@@ -20,23 +20,26 @@ typedef struct npr_tensor_goal {
     npr_rule rule;   /* that gave those */
 } npr_tensor_goal;
 
-/* A part of the chip that runs ops. */
-typedef struct npr_unit {
-    const char *name;
-    size_t *ops_before; /* for each position in the graph, and its end: how many earlier ops it runs */
-} npr_unit;
+enum { NPR_MAX_LABELS = 64 };
+
+/* A word for each op, of which there are few. */
+typedef struct npr_labels {
+    const char *names[NPR_MAX_LABELS];
+    size_t count;
+    uint8_t *of_op; /* positions in `names`; NULL if the rules give none */
+} npr_labels;
 
 typedef struct npr_goal {
     int depth;               /* of a body; 0 for the graph itself */
     double deadline;         /* 0 for none */
     const npr_list *decided; /* the names of the decisions that have rules */
-    int64_t space_work, order_work, copy_trials;
+    int64_t space_work, order_work, copy_trials, stripe_work;
     const char *copy_op;     /* the type of an op that copies state, or NULL */
     const npr_space *spaces; /* as declared */
     size_t space_count;
     bool arena_has_own_capacity;
-    NPR_LIST(npr_unit) units;
-    size_t *unit_of;                          /* by op; NULL if the rules name no units */
+    npr_labels units, streams;
+    const size_t *ops_before[NPR_MAX_LABELS]; /* by unit and position in the graph: the earlier ops that it runs */
     npr_tensor_goal *tensors;                 /* by tensor */
     const npr_compile_result *const **bodies; /* by op: the plans of the graphs that run inside it */
 } npr_goal;
@@ -44,21 +47,44 @@ typedef struct npr_goal {
 /* goal.c: all but the bodies. */
 npr_goal *npr_ask_goal(npr_call *call, const npr_dag *graph, int depth);
 
+/* place/banks.c: narrows the spaces of operands that the rules keep apart, until no two of a pair have one in common.
+ */
+void npr_separate_banks(npr_call *call, const npr_dag *graph, npr_goal *goal);
+
 /* A target leaves out a step by giving its decision no rules. */
 bool npr_has_rules(const npr_goal *goal, const char *decision);
 
 /* ---- The schedule: when each op runs ---- */
 
+/* Time counts calls. An op that runs whole is one call, so in most schedules it counts steps too. */
 typedef struct npr_schedule {
     const size_t *order;      /* of the ops */
-    const npr_indices *steps; /* that order, cut into groups of ops. A group runs as one, and has one op so far */
+    const npr_indices *steps; /* that order, cut into groups of ops. Those of a group run interleaved, in stripes */
     size_t step_count;
-    const int64_t *step_of; /* by op */
+    const int64_t *step_of;   /* by op */
+    const npr_strip *running; /* by op: from its first call until its last has surely ended */
+    int64_t duration;
     bool reordered;
+    /* These are NULL unless some op runs in stripes, or inputs are fed. */
+    const npr_planned_call *calls;
+    const npr_stripes *const *stripes; /* by op; NULL for one that runs whole */
+    const npr_rows *const *rows;       /* by tensor, as in npr_placement but without addresses */
 } npr_schedule;
 
-/* schedule/steps.c: with a NULL order, that of the graph. */
-const npr_schedule *npr_make_schedule(npr_call *call, const npr_dag *graph, const size_t *order);
+static inline const npr_stripes *npr_stripes_of(const npr_schedule *schedule, size_t op) {
+    return schedule->stripes ? schedule->stripes[op] : NULL;
+}
+
+static inline const npr_rows *npr_rows_of(const npr_schedule *schedule, size_t tensor) {
+    return schedule->rows && tensor != NPR_ABSENT ? schedule->rows[tensor] : NULL;
+}
+
+static inline bool npr_lies_apart(const npr_schedule *schedule, size_t tensor) {
+    return npr_rows_of(schedule, tensor) && npr_rows_of(schedule, tensor)->apart;
+}
+
+/* schedule/steps.c: each op runs whole. With a NULL order, that is the graph's. */
+const npr_schedule *npr_make_schedule(npr_call *call, const npr_dag *graph, const npr_goal *goal, const size_t *order);
 
 /* ---- An attempt: one lowering and packing of a schedule, in an arena of its own ---- */
 
@@ -81,7 +107,8 @@ typedef struct npr_choices {
     const npr_schedule *schedule;
     const bool *copies; /* by op: it is a kernel, though it could share bytes. NULL for none */
     bool keeps_spaces;  /* no output overwrites an input that may live in other spaces than itself */
-    bool is_last;       /* its searches take all the time that is left, and look hard for a plan that fits */
+    bool is_traced;
+    bool is_last; /* its searches take all the time that is left, and look hard for a plan that fits */
 } npr_choices;
 
 /* Bytes that tensors of one size share, as views of each other or by overwriting. One storage can lie in another: as a
@@ -131,7 +158,7 @@ typedef struct npr_op_state {
     npr_optional trailer_room;
     npr_workspace *workspaces;
     npr_region workspace_region;
-    size_t first_block; /* of its workspaces that are not empty */
+    size_t *workspace_blocks; /* by workspace; until there are addresses, its offset counts from that block */
 } npr_op_state;
 
 /* What is placed as one: an outermost storage with those that follow it in its continuous group, or a workspace. */
@@ -177,6 +204,8 @@ struct npr_attempt {
 
     /* place/ */
     NPR_LIST(npr_planned_block) blocks;
+    size_t
+        *first_row_block; /* by tensor, for those whose rows lie apart: one block follows for each call that writes */
     npr_packing packing;
 };
 
@@ -199,11 +228,29 @@ bool npr_copy_late_states(npr_call *call, npr_dag *graph, const npr_goal *goal);
 /* schedule/reorder.c: a schedule in which fewer bytes are live than in the attempt's, and how many; or NULL. */
 const npr_schedule *npr_find_order(const npr_attempt *attempt, int64_t *saving);
 
+/* schedule/partition.c: the ways to cut the attempt's order into groups. NULL if no op can run in stripes. */
+typedef struct npr_partitions npr_partitions;
+npr_partitions *npr_study_partitions(const npr_attempt *attempt);
+
+typedef struct npr_live_range {
+    int64_t least;          /* the fewest bytes that any partition has live at its peak */
+    int64_t whole;          /* those of whole tensors */
+    int64_t without_inputs; /* the same, without the inputs that are fed */
+} npr_live_range;
+
+npr_live_range npr_range_of(const npr_partitions *partitions);
+int64_t npr_least_if_fed(const npr_partitions *partitions, const npr_attempt *attempt);
+
+/* A schedule within so many live bytes: with the fewest calls, or with the most room for the planner. NULL if it would
+ * be one that was given before. */
+typedef enum { NPR_FEWEST_CALLS, NPR_MOST_ROOM } npr_preference;
+const npr_schedule *npr_schedule_within(npr_partitions *partitions, int64_t bytes, npr_preference preference);
+
 /* place/attempts.c: lowers and packs with several choices. */
 typedef struct npr_best_attempt {
     npr_attempt *attempt;          /* its memory has joined the call's */
     int64_t least[NPR_MAX_SPACES]; /* by space: no attempt could have been packed into less */
-    int64_t reordering_saves;
+    int64_t reordering_saves, stripes_save, feeding_saves;
     bool cancelled;
 } npr_best_attempt;
 
@@ -217,6 +264,7 @@ struct npr_graph_plan {
     npr_op_plan *ops;         /* the result's */
     int64_t *function_of;     /* by op: the number of its code, or -1 */
     npr_index_list functions; /* for each distinct code, the first op that has it */
+    bool *waited_for;         /* by op; NULL without streams */
     struct npr_definitions *definitions;
     NPR_LIST(npr_kernel) kernels;
     NPR_LIST(npr_record *) kernel_facts;
@@ -228,6 +276,9 @@ npr_graph_plan *npr_give_addresses(const npr_best_attempt *best);
 /* place/causes.c: says what fills each space; and refuses a plan that does not fit. */
 void npr_explain_sizes(npr_graph_plan *plan);
 _Noreturn void npr_refuse_overfull(const npr_graph_plan *plan, const int64_t *least);
+
+/* place/waits.c: has each kernel wait for those of other streams that touch its bytes. */
+void npr_find_waits(npr_graph_plan *plan);
 
 /* place/segments.c */
 void npr_split_arena(npr_graph_plan *plan);

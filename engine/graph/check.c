@@ -185,6 +185,9 @@ static void note_shares(npr_call *call, npr_dag *graph) {
         npr_pair share = graph->request->shares[i];
         npr_tensor_info *output = &graph->infos[share.output];
         donate(call, graph, "shares", share.input);
+        if (graph->infos[share.input].fed)
+            npr_fail(call, NPR_BAD_INPUT, "shares: \"%.200s\" cannot keep state in the arena, since inputs are fed",
+                     graph->tensors[share.input].name);
         if (!output->graph_output)
             npr_fail(call, NPR_BAD_INPUT, "shares: \"%.200s\" is no output of the graph",
                      graph->tensors[share.output].name);
@@ -212,7 +215,8 @@ void npr_check_graph(npr_call *call, npr_dag *graph) {
         npr_tensor_info *info = &graph->infos[request->inputs.items[i]];
         info->graph_input = true;
         info->constant = false;
-        info->donated = request->donate_all || (!graph->is_body && npr_settings_of(call)->donate_inputs);
+        info->fed = request->feed && !graph->is_body;
+        info->donated = request->donate_all || info->fed || (!graph->is_body && npr_settings_of(call)->donate_inputs);
     }
     visit_operands(call, graph, OUTPUTS, note_write);
     visit_operands(call, graph, INPUTS, check_read);

@@ -15,7 +15,7 @@ typedef struct npr_tensor_info {
     size_t writer;          /* an op, or NPR_ABSENT */
     npr_index_list readers; /* each op once; ascending, unless the graph is being edited */
     bool constant; /* it is one, or belongs to the graph around this; an input is not, though it has a default */
-    bool graph_input, graph_output, donated;
+    bool graph_input, graph_output, donated, fed;
     bool continuous, atomic, fixed_addr; /* as an op that touches it demands */
     bool removed;                        /* the graph was edited, and nothing uses it */
     size_t shared_input;                 /* the input that it must lie on, or would do well to; or NPR_ABSENT */

@@ -142,9 +142,9 @@ static bool try_window(search *s, int64_t effort_bits) {
     int64_t peak = peak_now(s), size_bits = 64 - __builtin_clzll(whole.to - whole.from);
     int64_t choices = npr_min(npr_min(effort_bits, size_bits) - 1, MOST_REACH_BITS);
     int64_t reach_bits = 1 + (int64_t)npr_random_below(&s->seed, (size_t)choices);
-    npr_window w = {.from = edge_of(s, place, whole.from, (size_t)1 << reach_bits),
-                    .to = edge_of(s, place, whole.to, (size_t)1 << reach_bits),
-                    .width = (size_t)1 << npr_min(effort_bits - reach_bits, MOST_WIDTH_BITS)};
+    npr_order_window w = {.from = edge_of(s, place, whole.from, (size_t)1 << reach_bits),
+                          .to = edge_of(s, place, whole.to, (size_t)1 << reach_bits),
+                          .width = (size_t)1 << npr_min(effort_bits - reach_bits, MOST_WIDTH_BITS)};
     w.enough = s->bound + (int64_t)npr_random_below(&s->seed, (size_t)(peak - s->bound));
     w.limit = peak + (int64_t)npr_random_below(&s->seed, 2);
     bool exact = npr_search_window(&s->o, w);

@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     npr_ordering *o;
-    npr_window w;
+    npr_order_window w;
     size_t words; /* of a set. Each state has two: the steps that have run, and those that are ready. */
     uint64_t *sets, *new_sets;
     state *states, *children;
@@ -194,7 +194,7 @@ static void adopt(beam *b, const link *const *layers) {
     }
 }
 
-bool npr_search_window(npr_ordering *o, npr_window window) {
+bool npr_search_window(npr_ordering *o, npr_order_window window) {
     npr_call *call = o->call;
     npr_arena before = *call->arena;
     size_t size = window.to - window.from, layer = 0;

@@ -76,11 +76,11 @@ size_t *npr_order_by_need(const npr_ordering *o);
 
 /* A search of the places [from, to) for an order whose loads are all below `limit`. Any peak up to `enough` is as good
  * as another. */
-typedef struct npr_window {
+typedef struct npr_order_window {
     size_t from, to;
     size_t width; /* a power of two */
     int64_t enough, limit;
-} npr_window;
+} npr_order_window;
 
 /* Puts the order that it finds, if any, into `best`. Tells whether it proved that the window has no better. */
-bool npr_search_window(npr_ordering *o, npr_window window);
+bool npr_search_window(npr_ordering *o, npr_order_window window);

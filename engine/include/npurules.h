@@ -553,18 +553,19 @@ typedef struct npr_compile_request {
     const npr_pair *shares; /* each of these outputs must lie on its input */
     size_t share_count;
     bool donate_all;
-    bool reorder; /* ops may run in any order that their operands allow */
+    bool reorder;  /* ops may run in any order that their operands allow */
+    bool smallest; /* they may also run in stripes, wherever that makes the arena smaller */
+    bool feed;     /* inputs have no place of their own: the plan asks for them piece by piece */
 } npr_compile_request;
 
 typedef enum npr_region { NPR_REGION_REUSE, NPR_REGION_FIXED, NPR_REGION_ATOMIC, NPR_REGION_IO } npr_region;
 
-/* Bytes that are held during the ops [lower, upper). */
+/* Bytes that are held during the times [lower, upper). Times count the result's `calls`, or else ops as they run. */
 typedef struct npr_strip {
     int64_t size, lower, upper;
 } npr_strip;
 
-/* A stretch of a space that is reserved from the op `first_op` to the op `last_op`, both included. Here and in
- * npr_placement, these count in the order in which ops run. */
+/* A stretch of a space that is reserved from the time `first_op` to the time `last_op`, both included. */
 typedef struct npr_allocation {
     size_t space;
     int64_t offset, size;
@@ -574,6 +575,16 @@ typedef struct npr_allocation {
     const npr_strip *strips; /* its bytes from the lowest on. Outside its strip's time, a byte may serve others */
     size_t strip_count;
 } npr_allocation;
+
+/* A tensor as rows along one axis. A row is a piece of `bytes` in each plane: in each index of the axes before. */
+typedef struct npr_rows {
+    int64_t axis, count, planes, bytes;
+    int64_t plane_pitch;        /* bytes from piece to piece of a row */
+    const int64_t *offsets;     /* by row, in the tensor's space */
+    const npr_strip *lifetimes; /* by row */
+    bool apart;                 /* each row has a place of its own, so the tensor has no allocation and no offset */
+    bool fed;
+} npr_rows;
 
 typedef struct npr_placement {
     size_t allocation, space; /* NPR_ABSENT for a tensor that has no address */
@@ -586,7 +597,31 @@ typedef struct npr_placement {
     const char *unplaced; /* why it has no address, or NULL */
     size_t view_of;       /* the unplaced tensor that it lies in, at `offset`; or NPR_ABSENT */
     bool donated;
+    const npr_rows *rows; /* NULL unless it is fed, or an op in stripes reads or writes its rows */
 } npr_placement;
+
+/* Output row y reads `size` rows of an input, `dilation` apart, from `y * stride - pad` on; or from `starts[y]`, where
+ * there are any. Rows outside the input are padding. With a size of 0, every call reads the input whole. */
+typedef struct npr_window {
+    int64_t size, stride, dilation, pad;
+    const int64_t *starts;
+} npr_window;
+
+/* How an op runs in stripes. */
+typedef struct npr_stripes {
+    const npr_window *windows; /* one for each input */
+    int64_t rows;              /* that a call writes, at most */
+    /* If not 0, each call takes one input row and the last writes the outputs. The first workspace has at least so many
+     * bytes, and workspaces keep their contents from call to call. */
+    int64_t sums;
+} npr_stripes;
+
+/* An op writes some rows, or with sums takes one; or the caller provides some rows of an input. */
+typedef struct npr_planned_call {
+    size_t op;               /* or NPR_ABSENT */
+    size_t fed;              /* or NPR_ABSENT */
+    int64_t first_row, rows; /* no rows: the op or the input as a whole */
+} npr_planned_call;
 
 /* `count` tiles of `rows` rows each, one after another from `first_row`. */
 typedef struct npr_tile_run {
@@ -643,6 +678,10 @@ typedef struct npr_op_plan {
     const char *unit; /* the part of the chip that runs it, or NULL */
 
     /* The rest describes a kernel. */
+    const npr_stripes *stripes; /* NULL if it runs whole */
+    size_t group;               /* ops that run interleaved have one number */
+    const char *stream;         /* NULL on a target that has none */
+    npr_indices waits;          /* kernels of other streams that must have ended before it starts */
     const npr_pair *overwrites; /* each output that takes the place of an input */
     size_t overwrite_count;
     const npr_workspace *workspaces; /* the graph's own come first */
@@ -693,10 +732,12 @@ typedef struct npr_compile_result {
      */
     const npr_compile_request *graph;
     bool edited;
-    const npr_placement *tensors; /* one for each of that graph's tensors */
-    const npr_op_plan *ops;       /* one for each of its ops */
-    const size_t *order;          /* the ops in the order in which they run; NULL if that is the graph's */
-    const npr_space *spaces;      /* the arena is first */
+    const npr_placement *tensors;  /* one for each of that graph's tensors */
+    const npr_op_plan *ops;        /* one for each of its ops */
+    const size_t *order;           /* the ops in the order in which they run; NULL if that is the graph's */
+    const npr_planned_call *calls; /* if any op runs in stripes or any input is fed: all that happens, in order */
+    size_t call_count;
+    const npr_space *spaces; /* the arena is first */
     size_t space_count;
     int64_t reuse_end, atomic_end, io_end;
     int64_t lower_bound; /* the most block bytes live at once in the reuse region */
@@ -709,8 +750,9 @@ typedef struct npr_compile_result {
     npr_bytes pool;        /* pool.bin; empty on a target that has none */
     const npr_file *files; /* that the rules write */
     size_t file_count;
-    int64_t constant_bytes;   /* of the constants that rules have derived for those files */
-    int64_t reordering_saves; /* bytes. Without `reorder`, what a quick look found that it would */
+    int64_t constant_bytes;              /* of the constants that rules have derived for those files */
+    int64_t reordering_saves;            /* bytes. Without `reorder`, what a quick look found that it would */
+    int64_t stripes_save, feeding_saves; /* likewise for `smallest`, and for `feed` on top of that */
     bool cancelled;
 } npr_compile_result;
 

@@ -8,7 +8,8 @@
 #include <string.h>
 
 static const npr_kind npr_region_json = {WORDS("reuse", "fixed", "atomic", "io")};
-static const npr_kind npr_action_json = {WORDS("kernel", "view", "in_place")};
+static const npr_kind npr_action_json = {WORDS("kernel", "view", "in_place", "stripes")};
+enum { ACTION_STRIPES = NPR_ACTION_IN_PLACE + 1 };
 
 NPR_RECORD(arena, npr_compile_result) = {
     FIELD(npr_compile_result, reuse_end, natural, "The byte after the reuse region, which starts at 0.", REQUIRED),
@@ -84,6 +85,56 @@ NPR_RECORD(unplaced, tensor_row) = {FIELD(tensor_row, name, string, "Its name in
                                     {0}};
 
 typedef struct {
+    const char *name, *space;
+    npr_rows rows;
+    npr_optional axis;
+    npr_items offsets, first_calls, last_calls;
+} rows_row;
+
+NPR_RECORD(rows, rows_row) = {
+    FIELD(rows_row, name, string, "The tensor's name.", REQUIRED),
+    FIELD(rows_row, space, string, "Its space, unless that is the arena."),
+    FIELD(rows_row, axis, optional, "The axis along which rows are counted. Without it, the tensor is one row."),
+    INNER(rows_row, rows, planes, natural, "The pieces of a row: one for each index of the axes before that.",
+          REQUIRED),
+    INNER(rows_row, rows, bytes, natural, "The bytes of a piece.", REQUIRED),
+    INNER(rows_row, rows, plane_pitch, natural, "The bytes from one piece of a row to the next.", REQUIRED),
+    INNER(rows_row, rows, apart, boolean, "Each row has a place of its own."),
+    INNER(rows_row, rows, fed, boolean, "It is an input that the caller provides when a call asks."),
+    FIELD(rows_row, offsets, natural, "Where each row starts.", LIST, REQUIRED),
+    FIELD(rows_row, first_calls, natural, "For each row, the first call at which it is live.", LIST, REQUIRED),
+    FIELD(rows_row, last_calls, natural, "The last, which is included.", LIST, REQUIRED),
+    {0}};
+
+typedef struct {
+    npr_window window;
+    npr_items starts;
+} window_row;
+
+NPR_RECORD(window, window_row) = {
+    INNER(window_row, window, size, natural,
+          "The rows that an output row reads. Without it, calls read the input whole."),
+    INNER(window_row, window, stride, natural, "Output row y reads from the row y * stride - pad on."),
+    INNER(window_row, window, dilation, natural, "The rows from one of those to the next."),
+    INNER(window_row, window, pad, integer, "Rows outside the input are padding."),
+    FIELD(window_row, starts, integer, "If there, the first row for each output row instead.", LIST),
+    {0}};
+
+typedef struct {
+    npr_optional op;
+    const char *feed;
+    npr_optional row;
+    int64_t rows;
+} call_row;
+
+NPR_RECORD(call, call_row) = {
+    FIELD(call_row, op, optional, "The position of the op that runs."),
+    FIELD(call_row, feed, string, "Or the input that the caller provides."),
+    FIELD(call_row, row, optional, "The first row that is written, or with sums taken. Without it, all are."),
+    FIELD(call_row, rows, natural, "How many, unless that is 1."),
+    {0}};
+
+typedef struct {
     npr_move move;
     npr_optional input;
     npr_items extents, source_strides, strides;
@@ -155,8 +206,11 @@ NPR_RECORD(body_plan, body_row) = {
     {0}};
 
 typedef struct {
-    const char *name, *type, *overwrites, *family, *lowering, *entry, *unit, *reason;
-    npr_action action;
+    const char *name, *type, *overwrites, *family, *lowering, *entry, *unit, *reason, *stream;
+    uint32_t action;
+    npr_optional group;
+    int64_t sums;
+    npr_items windows, waits;
     npr_optional args, tiling_size, memcheck, format_id, name_id, blocks;
     npr_items workspaces, workspace_sizes, workspace_spaces, overwritten, moves, bodies;
     npr_items inputs, outputs, operand_sizes, element_bits;
@@ -168,7 +222,16 @@ typedef struct {
 NPR_RECORD(op_plan, op_row) = {
     FIELD(op_row, name, string, "Its name in the graph.", REQUIRED),
     FIELD(op_row, type, string, "Its type in the graph.", REQUIRED),
-    FIELD(op_row, action, action, "Only a kernel runs, and has the keys below. The others need no copy.", REQUIRED),
+    FIELD(op_row, action, action,
+          "A kernel runs whole, and stripes run row by row; both have the keys below. The others need no copy.",
+          REQUIRED),
+    FIELD(op_row, group, optional, "In stripes: ops that run interleaved have one number."),
+    FIELD(op_row, windows, window, "In stripes: how it reads each input.", LIST),
+    FIELD(op_row, sums, natural,
+          "In stripes: each call takes one input row, and its first workspace keeps so many bytes."),
+    FIELD(op_row, stream, string, "The stream that runs it, on targets that have streams."),
+    FIELD(op_row, waits, position, "The positions of kernels of other streams that must have ended before it starts.",
+          LIST, .even_empty = true),
     FIELD(op_row, args, optional, "The position of its arguments in the plan's args."),
     FIELD(op_row, tiling_size, optional, "Its bytes of tiling data."),
     FIELD(op_row, memcheck, optional, "The id of its memcheck trailer in pool.bin."),
@@ -221,7 +284,8 @@ NPR_RECORD(rules, npr_rules) = {FIELD(npr_rules, target, string, "The target's n
                                 FIELD(npr_rules, settings, string, "Each NAME=VALUE that was set.", LIST),
                                 {0}};
 
-enum { VERSION = 2 };
+/* A reader that knows only whole tensors must not take a plan with calls for one that it can run. */
+enum { VERSION = 2, VERSION_WITH_CALLS = 3 };
 
 typedef struct {
     const char *target;
@@ -232,13 +296,14 @@ typedef struct {
     NPR_LIST(npr_args_result) args;
     NPR_LIST(cause_row) causes;
     NPR_LIST(const char *) donated;
-    npr_items files, digests, spaces, space_alignments, order, allocations, tensors, unplaced, ops, kernels;
+    NPR_LIST(rows_row) rows;
+    npr_items calls, files, digests, spaces, space_alignments, order, allocations, tensors, unplaced, ops, kernels;
 } plan_row;
 
 NPR_RECORD(plan, plan_row) = {
     FIELD(plan_row, version, natural,
-          "2. A stored plan of version 1 has no order, and only the arena and the dense layout.", REQUIRED,
-          .schema = "{'enum':[1,2]}"),
+          "2, or 3 if it has calls. A stored plan of version 1 has no order, and only the arena and the dense layout.",
+          REQUIRED, .schema = "{'enum':[1,2,3]}"),
     FIELD(plan_row, target, string, "The target that the plan was made for.", REQUIRED),
     FIELD(plan_row, rules, rules, "How the rules were chosen, where a command was told.", .pointer = true),
     FIELD(plan_row, ub, optional, "The bytes of that target's ub, if it has one."),
@@ -256,6 +321,9 @@ NPR_RECORD(plan, plan_row) = {
     FIELD(plan_row, allocations, allocation, "The stretches that were planned.", LIST, REQUIRED),
     FIELD(plan_row, tensors, placement, "The tensors that have addresses, in the graph's order.", LIST, REQUIRED),
     FIELD(plan_row, unplaced, unplaced, "All other tensors.", LIST),
+    FIELD(plan_row, rows, rows,
+          "The tensors that are fed, or that ops in stripes cut. Those that are fed or lie apart are only here.", LIST),
+    FIELD(plan_row, calls, call, "If there are rows: all that happens, in order. Times then count these.", LIST),
     FIELD(plan_row, ops, op_plan, "One for each op of the graph, in its order.", LIST, REQUIRED),
     FIELD(plan_row, args, bound_args, "The distinct lists of kernel arguments.", LIST, REQUIRED),
     FIELD(plan_row, kernels, kernel, "The concat routines of kernels.h.", LIST, REQUIRED),
@@ -278,6 +346,54 @@ static const char *space_name(const planned *p, size_t space) {
     return space > 0 ? p->spaces[space].name : NULL;
 }
 
+static rows_row rows_row_of(const planned *p, size_t tensor) {
+    const npr_rows *rows = p->result->tensors[tensor].rows;
+    size_t count = (size_t)rows->count;
+    int64_t *firsts = NPR_NEW_RAW(p->call, int64_t, count);
+    int64_t *lasts = NPR_NEW_RAW(p->call, int64_t, count);
+    for (size_t row = 0; row < count; row++) {
+        firsts[row] = rows->lifetimes[row].lower;
+        lasts[row] = rows->lifetimes[row].upper - 1;
+    }
+    return (rows_row){.name = p->graph->tensors[tensor].name,
+                      .space = space_name(p, p->result->tensors[tensor].space),
+                      .rows = *rows,
+                      .axis = {rows->axis >= 0, rows->axis},
+                      .offsets = {rows->offsets, count},
+                      .first_calls = {firsts, count},
+                      .last_calls = {lasts, count}};
+}
+
+static npr_items calls_of(npr_call *call, const npr_compile_result *result) {
+    call_row *rows = NPR_NEW_RAW(call, call_row, result->call_count);
+    for (size_t i = 0; i < result->call_count; i++) {
+        npr_planned_call c = result->calls[i];
+        rows[i] = (call_row){.op = {c.op != NPR_ABSENT, (int64_t)c.op},
+                             .feed = c.fed == NPR_ABSENT ? NULL : result->graph->tensors[c.fed].name,
+                             .row = {c.rows > 0, c.first_row},
+                             .rows = c.rows > 1 ? c.rows : 0};
+    }
+    return (npr_items){rows, result->call_count};
+}
+
+static void describe_stripes(const planned *p, size_t index, op_row *row) {
+    const npr_op *op = &p->graph->ops[index];
+    const npr_op_plan *plan = &p->result->ops[index];
+    size_t output = 0;
+    while (op->outputs.items[output] == NPR_ABSENT)
+        output++;
+    size_t output_rows = (size_t)p->result->tensors[op->outputs.items[output]].rows->count;
+    window_row *windows = NPR_NEW_RAW(p->call, window_row, op->inputs.count);
+    for (size_t i = 0; i < op->inputs.count; i++) {
+        npr_window window = plan->stripes->windows[i];
+        windows[i] = (window_row){window, {window.starts, window.starts ? output_rows : 0}};
+    }
+    row->action = ACTION_STRIPES;
+    row->group = npr_given((int64_t)plan->group);
+    row->windows = (npr_items){windows, op->inputs.count};
+    row->sums = plan->stripes->sums;
+}
+
 static void list_tensors(const planned *p, npr_items *placed, npr_items *unplaced) {
     size_t count = p->graph->tensor_count;
     tensor_row *rows[] = {NPR_NEW_RAW(p->call, tensor_row, count), NPR_NEW_RAW(p->call, tensor_row, count)};
@@ -290,6 +406,10 @@ static void list_tensors(const planned *p, npr_items *placed, npr_items *unplace
             continue;
         if (detail->donated)
             *NPR_PUSH(p->call, p->plan->donated) = row.name;
+        if (detail->rows)
+            *NPR_PUSH(p->call, p->plan->rows) = rows_row_of(p, t);
+        if (detail->rows && (detail->rows->apart || detail->rows->fed))
+            continue;
         if (detail->unplaced) {
             row.view_of = detail->view_of == NPR_ABSENT ? NULL : p->graph->tensors[detail->view_of].name;
             rows[1][unplaced->count++] = row;
@@ -410,6 +530,11 @@ static void describe_kernel(const planned *p, size_t op, op_row *row) {
     row->lowering = plan->lowering.name;
     row->entry = plan->entry;
     row->blocks = (npr_optional){plan->entry != NULL, plan->blocks};
+    if (plan->stripes)
+        describe_stripes(p, op, row);
+    row->stream = plan->stream;
+    if (plan->stream)
+        row->waits = (npr_items){plan->waits.count > 0 ? (const void *)plan->waits.items : "", plan->waits.count};
     row->unit = plan->unit;
     row->reason = plan->reason;
     row->macs = plan->macs;
@@ -425,7 +550,7 @@ static npr_items ops_of(const planned *p) {
         ops[i] = (op_row){p->graph->ops[i].name, p->graph->ops[i].type, .action = plan->action};
         if (plan->action == NPR_ACTION_KERNEL)
             describe_kernel(p, i, &ops[i]);
-        if (plan->action != NPR_ACTION_KERNEL || p->result->ops[i].family.name)
+        if (plan->action != NPR_ACTION_KERNEL || plan->family.name || p->result->calls)
             describe_moves(p, i, &ops[i]);
         if (plan->args)
             ops[i].args = npr_given(
@@ -463,7 +588,8 @@ static void list_spaces(const planned *p) {
 
 static plan_row plan_row_of(npr_call *call, const npr_compile_result *result, npr_files files) {
     const npr_compile_request *graph = result->graph;
-    plan_row plan = {.version = VERSION,
+    plan_row plan = {.version = result->calls ? VERSION_WITH_CALLS : VERSION,
+                     .calls = calls_of(call, result),
                      .target = npr_settings_of(call)->target_name,
                      .ub = npr_settings_of(call)->ub,
                      .arena = *result,
@@ -523,6 +649,10 @@ NPR_RECORD(compile_request, npr_compile_request) = {
     FIELD(npr_compile_request, capacity, optional, "The most bytes that the arena may have."),
     FIELD(npr_compile_request, donate_all, boolean, "All inputs are donated."),
     FIELD(npr_compile_request, reorder, boolean, "Ops may run in any order that their operands allow."),
+    FIELD(npr_compile_request, smallest, boolean,
+          "They may also run in stripes, wherever that makes the arena smaller."),
+    FIELD(npr_compile_request, feed, boolean,
+          "Inputs have no place of their own: the plan asks for them piece by piece."),
     {0}};
 
 typedef struct {

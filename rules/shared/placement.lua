@@ -52,6 +52,15 @@ return {
       },
       rule "none" { may_overwrite = "[]" },
     },
+    input_window = {
+      -- Weights, and what is broadcast along the rows.
+      rule "whole" {
+        when = [[x.index > 0 and (x.constant or x.rank != inputs[0].rank
+          or x.shape[stripe_axis] != inputs[0].shape[stripe_axis])]],
+        axis = -1,
+      },
+      rule "rows" {},
+    },
     op_effects = {
       rule "listed" { when = "type in effect_ops or may_train or domain not in pure_domains", effects = true },
       -- Continuous operands mark a collective. A body may hold anything, and an op with no output is only its effect.

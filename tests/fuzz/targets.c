@@ -156,7 +156,7 @@ static const char for_compile[] =
     "storage_region = { region = 'reuse' }, plan_budget = { work = 0, priorities = { 'slim' } }, tensor_layout = {},"
     "tensor_spaces = { spaces = { 'fast', 'arena' } }, compile_effort = { space_work = 0, order_work = 0 },"
     "op_reuse = { may_overwrite = '[]' }, op_effects = { effects = false }, op_workspace = { bytes = 0 },"
-    "op_workspace_region = { region = 'reuse' }, op_code = {}, op_entry = {}, plan_search = { repair = 1 }";
+    "op_workspace_region = { region = 'reuse' }, op_code = {}, op_entry = {}, plan_search = { pressure = 1 }";
 
 static const char tiny_family[] =
     "{ when = 'index == 1', moves = { { extents = '[3, 2, 4]', source_strides = '[4, 12, 1]' } } }";

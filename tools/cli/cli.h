@@ -22,6 +22,8 @@ typedef enum {
     OPT_DONATE_ALL,
     OPT_SHARE,
     OPT_REORDER,
+    OPT_SMALLEST,
+    OPT_FEED,
     OPT_CONSTANTS,
     OPT_DIM,
     OPT_SHAPE,

@@ -12,6 +12,8 @@ const cli_option_info cli_options[OPTION_COUNT] = {
     [OPT_DONATE_ALL] = {"donate-all", 0, NULL, "the same for all inputs"},
     [OPT_SHARE] = {"share", 0, "OUTPUT=INPUT", "put that output on that input, as state; may be repeated"},
     [OPT_REORDER] = {"reorder", 0, NULL, "run the ops in the order that needs the least memory"},
+    [OPT_SMALLEST] = {"smallest", 0, NULL, "find the smallest arena, by reordering ops and running them row by row"},
+    [OPT_FEED] = {"feed", 0, NULL, "give the inputs no place in the arena: the model asks for them piece by piece"},
     [OPT_CONSTANTS] = {"constants", 0, NULL, "also write SPACE.bin, with the constants at their offsets"},
     [OPT_DIM] = {"dim", 0, "NAME=N", "give a symbolic dimension of an ONNX model a value"},
     [OPT_SHAPE] = {"shape", 0, "INPUT=1x3x8",
@@ -36,7 +38,7 @@ const cli_option_info cli_options[OPTION_COUNT] = {
 
 #define HAS(option) (UINT64_C(1) << OPT_##option)
 #define RULES (HAS(TARGET) | HAS(SET) | HAS(RULES_PATH) | HAS(JSON))
-#define SHARING (HAS(DONATE) | HAS(DONATE_ALL) | HAS(SHARE) | HAS(REORDER))
+#define SHARING (HAS(DONATE) | HAS(DONATE_ALL) | HAS(SHARE) | HAS(REORDER) | HAS(SMALLEST) | HAS(FEED))
 #define ONNX (HAS(DIM) | HAS(SHAPE))
 
 const cli_command cli_commands[] = {

@@ -96,6 +96,8 @@ static void add_sharing_options(npr_call *call, compiling *job) {
     graph->share_count += shares.count;
     graph->donate_all = cli_value(job->run, OPT_DONATE_ALL) != NULL;
     graph->reorder = cli_value(job->run, OPT_REORDER) != NULL;
+    graph->smallest = cli_value(job->run, OPT_SMALLEST) != NULL;
+    graph->feed = cli_value(job->run, OPT_FEED) != NULL;
 }
 
 static void compile_graph(npr_call *call, void *data) {

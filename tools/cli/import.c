@@ -57,11 +57,13 @@ static const char **importer_arguments(npr_call *call, const cli_run *run, const
     const char *importer = npr_installed_path(call, "importers/onnx");
     if (!importer)
         npr_fail(call, NPR_IO, "the ONNX importer is not installed beside this program");
-    const char **argv = NPR_NEW(call, const char *, run->options[OPT_DIM].count + run->options[OPT_SHAPE].count + 7);
+    const char **argv = NPR_NEW(call, const char *, run->options[OPT_DIM].count + run->options[OPT_SHAPE].count + 8);
     size_t count = 1; /* after the interpreter */
     argv[count++] = "-B";
     argv[count++] = importer;
     argv[count++] = mode;
+    if (cli_value(run, OPT_CONSTANTS))
+        argv[count++] = "--weights";
     for (cli_option option = OPT_DIM; option <= OPT_SHAPE; option++)
         for (size_t i = 0; i < run->options[option].count; i++)
             argv[count++] = npr_format(call, "--%s=%s", cli_options[option].name, run->options[option].items[i]);

@@ -90,6 +90,31 @@ static void print_code(const npr_compile_request *graph, const npr_compile_resul
     printf("  kernels    %zu generated, %zu left to the caller\n", generated, kernels - generated);
 }
 
+static void print_stripes(npr_call *call, const npr_compile_result *r) {
+    const npr_compile_request *graph = r->graph;
+    bool *counts = NPR_NEW(call, bool, graph->op_count); /* by group */
+    int64_t ops = 0;
+    int64_t groups = 0;
+    for (size_t i = 0; i < graph->op_count; i++) {
+        if (!r->ops[i].stripes)
+            continue;
+        ops++;
+        groups += !counts[r->ops[i].group];
+        counts[r->ops[i].group] = true;
+    }
+    if (ops > 0)
+        printf("  stripes    %s in %s, with %s", counted(call, ops, "op"), counted(call, groups, "group"),
+               counted(call, (int64_t)r->call_count, "call"));
+    if (ops > 0 && graph->smallest)
+        printf(", which saves %s", cli_human_bytes(call, r->stripes_save));
+    if (ops > 0)
+        putchar('\n');
+    if (!graph->smallest && ops == 0 && r->stripes_save > r->io_end / MUCH_SAVING)
+        printf("  stripes    --smallest would save about %s\n", cli_human_bytes(call, r->stripes_save));
+    if (r->feeding_saves > r->io_end / MUCH_SAVING)
+        printf("  feeding    --smallest --feed would save about %s more\n", cli_human_bytes(call, r->feeding_saves));
+}
+
 static void print_units(npr_call *call, const npr_compile_result *r) {
     npr_names units = {0};
     int64_t *counts = NPR_NEW(call, int64_t, r->graph->op_count);
@@ -143,6 +168,7 @@ void cli_print_summary(npr_call *call, const char *title, const npr_compile_resu
         puts("  order      the graph's; none was found that needs less");
     else if (r->reordering_saves > r->io_end / MUCH_SAVING)
         printf("  order      --reorder would save about %s\n", cli_human_bytes(call, r->reordering_saves));
+    print_stripes(call, r);
     printf("  no copy    %s, %s, %s\n", saving(call, saved.views, "view"),
            saving(call, saved.in_place_concats, "in-place concat"), saving(call, saved.overwrites, "overwrite"));
     print_units(call, r);

@@ -39,7 +39,7 @@ static void generate(const npr_op_subject *subject, npr_record *facts, void *dat
         ask_code(g, subject->index, facts);
     else
         plan->reason = keep_shared(g, npr_ask(call, facts, "code_reason").text);
-    if (goal->unit_of && npr_ask(call, facts, "unit_reason").text[0])
+    if (goal->units.of_op && npr_ask(call, facts, "unit_reason").text[0])
         plan->reason = keep_shared(g, npr_ask(call, facts, "unit_reason").text);
     if (npr_has_rules(goal, "op_work")) {
         plan->macs = npr_ask(call, facts, "macs").integer;

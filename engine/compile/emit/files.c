@@ -75,6 +75,14 @@ static npr_value functions_of(const npr_question *q) {
     return records_of(q, (npr_indices){plan_of(q)->functions.items, plan_of(q)->functions.count}, npr_op_facts);
 }
 
+static npr_value calls_of(const npr_question *q) {
+    return npr_list_calls(plan_of(q));
+}
+
+static npr_value fed_of(const npr_question *q) {
+    return npr_boolean_value(plan_of(q)->result.graph->feed);
+}
+
 static npr_value definitions_of(const npr_question *q) {
     return npr_list_definitions(plan_of(q));
 }
@@ -88,11 +96,12 @@ static npr_value kernels_of(const npr_question *q) {
 
 NPR_SOURCE(file, NPR_GETTER(spaces, spaces_of), NPR_GETTER(tensors, tensors_of), NPR_GETTER(inputs, inputs_of),
            NPR_GETTER(outputs, outputs_of), NPR_GETTER(ops, ops_of), NPR_GETTER(functions, functions_of),
-           NPR_GETTER(definitions, definitions_of), NPR_GETTER(kernels, kernels_of));
+           NPR_GETTER(calls, calls_of), NPR_GETTER(fed, fed_of), NPR_GETTER(definitions, definitions_of),
+           NPR_GETTER(kernels, kernels_of));
 
 static int64_t scale_of_limits(const npr_graph_plan *plan) {
     const npr_dag *graph = plan->context.graph;
-    size_t items = graph->op_count + graph->tensor_count;
+    size_t items = graph->op_count + graph->tensor_count + plan->result.call_count;
     for (size_t i = 0; i < plan->functions.count; i++)
         items += plan->ops[plan->functions.items[i]].move_count;
     size_t bytes = (size_t)plan->result.constant_bytes;

@@ -35,6 +35,10 @@ npr_value npr_operand_facts(const npr_op_subject *subject, npr_operand_side side
 npr_record *npr_tensor_facts(const npr_context *context, size_t tensor);
 npr_record *npr_workspace_facts(const npr_context *context, size_t op, size_t number, int64_t bytes);
 
+/* stripes.c: a record of the scope "stripe", for a tensor's rows or for NULL; and the file's fact `calls`. */
+npr_value npr_rows_facts(npr_call *call, const npr_rows *rows);
+npr_value npr_list_calls(const npr_graph_plan *plan);
+
 /* goal.c: the spaces that the rules allow for a record of the scope "placement". Only a constant may have none. */
 uint64_t npr_allowed_spaces(const npr_context *context, npr_record *facts, bool constant);
 

@@ -2,13 +2,17 @@
 
 typedef struct {
     size_t op_count, tensor_count;
-    bool reordering;
+    bool reordering, striping;
 } graph_facts;
 
 NPR_SOURCE(graph, NPR_MEMBER(graph_facts, op_count), NPR_MEMBER(graph_facts, tensor_count),
-           NPR_MEMBER(graph_facts, reordering));
+           NPR_MEMBER(graph_facts, reordering), NPR_MEMBER(graph_facts, striping));
 
 npr_record *npr_graph_facts(npr_call *call, const npr_dag *graph) {
-    graph_facts facts = {graph->op_count, graph->tensor_count, graph->request->reorder};
+    const npr_compile_request *request = graph->request;
+    graph_facts facts = {.op_count = graph->op_count,
+                         .tensor_count = graph->tensor_count,
+                         .reordering = request->reorder || request->smallest,
+                         .striping = request->smallest || request->feed || request->capacity.given};
     return npr_new_record(call, &npr_graph_source, npr_copy(call, &facts, sizeof facts), NULL);
 }

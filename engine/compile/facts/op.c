@@ -56,6 +56,25 @@ static npr_value function_of(const npr_question *q) {
     return npr_integer_value(npr_require_plan(op->context)->function_of[op->index]);
 }
 
+static npr_value striped_of(const npr_question *q) {
+    const npr_op_subject *op = q->subject;
+    return npr_boolean_value(op->context->plan && final_plan(q)->stripes);
+}
+
+static npr_value waits_of(const npr_question *q) {
+    npr_indices waits = final_plan(q)->waits;
+    npr_list *list = npr_new_list(q->call, waits.count);
+    for (size_t i = 0; i < waits.count; i++)
+        list->items[i] = npr_integer_value((int64_t)waits.items[i]);
+    return npr_list_value(list);
+}
+
+static npr_value waited_for_of(const npr_question *q) {
+    const npr_op_subject *op = q->subject;
+    const bool *waited_for = npr_require_plan(op->context)->waited_for;
+    return npr_boolean_value(waited_for && waited_for[op->index]);
+}
+
 /* One list with an item for each of the op's arguments. */
 static npr_value arguments_as(const npr_question *q, npr_value (*item_of)(const npr_arg *)) {
     const npr_args_result *args = final_plan(q)->args;
@@ -114,6 +133,9 @@ NPR_SOURCE(op,
            NPR_GETTER(argument_kinds, argument_kinds),
            NPR_GETTER(argument_indices, argument_indices),
            NPR_GETTER(argument_sizes, argument_sizes),
+           NPR_GETTER(striped, striped_of),
+           NPR_GETTER(waits, waits_of),
+           NPR_GETTER(waited_for, waited_for_of),
            NPR_GETTER(function, function_of),
            NPR_GETTER(define, npr_define));
 // clang-format on
@@ -149,6 +171,8 @@ npr_record *npr_op_facts(const npr_context *context, size_t index) {
     else
         record = npr_fresh_op_facts(context, index);
     const npr_op_plan *plan = context->plan ? &context->plan->ops[index] : NULL;
+    if (plan) /* a record that was made before planning has said no */
+        npr_override(record, "striped", npr_boolean_value(plan->stripes != NULL));
     if (plan && plan->code) /* which spares a file from having it written again */
         npr_override(record, "code", npr_text_value(plan->code));
     if (plan && plan->entry)

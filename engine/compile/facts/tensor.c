@@ -129,6 +129,12 @@ static npr_value offset_of(const npr_question *q) {
     return npr_integer_value(address_of(q).offset);
 }
 
+static npr_value rows_of(const npr_question *q) {
+    size_t tensor = ((const subject *)q->subject)->tensor;
+    const npr_graph_plan *plan = npr_require_plan(context_of(q));
+    return npr_rows_facts(q->call, tensor == NPR_ABSENT ? NULL : plan->result.tensors[tensor].rows);
+}
+
 /* ---- The ops around it ---- */
 
 static npr_indices readers_in(const npr_question *q) {
@@ -182,7 +188,7 @@ static npr_value passed_units_of(const npr_question *q) {
     const subject *s = q->subject;
     const npr_context *context = context_of(q);
     const npr_goal *goal = context->goal;
-    if (!goal || (goal->unit_of && goal->units.count > 0 && !goal->units.items[0].ops_before))
+    if (!goal || (!goal->units.of_op && npr_has_rules(goal, "op_unit")))
         npr_fail(q->call, NPR_BAD_RULES, "`passed_units` is known only after op_unit is decided for all ops");
     npr_indices readers = readers_in(q);
     size_t first = s->writer == NPR_ABSENT ? 0 : s->writer + 1;
@@ -192,8 +198,8 @@ static npr_value passed_units_of(const npr_question *q) {
     npr_list *names = npr_new_list(q->call, goal->units.count);
     names->count = 0;
     for (size_t u = 0; u < goal->units.count; u++)
-        if (goal->units.items[u].ops_before[end] > goal->units.items[u].ops_before[first])
-            names->items[names->count++] = npr_text_value(goal->units.items[u].name);
+        if (goal->ops_before[u][end] > goal->ops_before[u][first])
+            names->items[names->count++] = npr_text_value(goal->units.names[u]);
     return npr_list_value(names);
 }
 
@@ -214,7 +220,8 @@ static npr_value placement_of(const npr_question *q) {
     NPR_MEMBER(subject, has_data), NPR_GETTER(data, data_of), \
     SHARING(constant), SHARING(graph_input), SHARING(graph_output), \
     NPR_GETTER(writers, writers_of), NPR_GETTER(readers, readers_of), NPR_GETTER(reader_count, reader_count_of), \
-    NPR_GETTER(space, space_of), NPR_GETTER(space_index, space_index_of), NPR_GETTER(offset, offset_of)
+    NPR_GETTER(space, space_of), NPR_GETTER(space_index, space_index_of), NPR_GETTER(offset, offset_of), \
+    NPR_GETTER(stripe, rows_of)
 
 NPR_SOURCE(operand, COMMON_FACTS,
            NPR_MEMBER(subject, ctype), NPR_MEMBER(subject, element_bits), NPR_MEMBER(subject, ragged),

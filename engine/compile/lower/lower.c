@@ -67,6 +67,11 @@ static void ask_workspaces(const npr_lowering *l) {
             npr_fail_rule(call, npr_ask_rule(call, l->facts, "#op_workspace"), "gives a workspace a negative size");
         *NPR_PUSH(call, all) = (npr_workspace){.size = further->items[k].integer};
     }
+    int64_t sums = l->plan->stripes ? l->plan->stripes->sums : 0;
+    if (sums > 0 && all.count == 0)
+        *NPR_PUSH(call, all) = (npr_workspace){0};
+    if (sums > 0)
+        all.items[0].size = npr_max(all.items[0].size, sums);
     l->plan->workspaces = l->state->workspaces = npr_keep(call, all.items, all.count * sizeof *all.items);
     l->plan->workspace_count = all.count;
     bool has_any = all.count > 0 || l->op->body_count > 0;
@@ -153,7 +158,9 @@ static void lower_within(npr_attempt *attempt, const npr_sharing_limit *limits) 
     attempt->storage_count = 0;
     for (size_t op = 0; op < graph->op_count; op++) {
         attempt->ops[op] = (npr_op_state){.limit = limits[op]};
-        attempt->plans[op] = (npr_op_plan){.body_allocation = NPR_ABSENT};
+        attempt->plans[op] = (npr_op_plan){.stripes = npr_stripes_of(attempt->choices.schedule, op),
+                                           .group = (size_t)attempt->choices.schedule->step_of[op],
+                                           .body_allocation = NPR_ABSENT};
     }
     for (size_t t = 0; t < graph->tensor_count; t++)
         begin_tensor(attempt, t);

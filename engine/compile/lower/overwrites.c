@@ -128,7 +128,7 @@ static void veto_for_moves(const npr_lowering *l) {
 }
 
 void npr_place_outputs(const npr_lowering *l) {
-    pairs reuses = find_reuses(l);
+    pairs reuses = l->plan->stripes ? (pairs){0} : find_reuses(l); /* in stripes, the planner reuses dead rows */
     if (reuses.count > 0 && l->plan->move_count > 0) {
         veto_for_moves(l);
     } else {

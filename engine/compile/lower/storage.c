@@ -42,10 +42,13 @@ void npr_join_storage(npr_attempt *attempt, size_t tensor, npr_storage *storage)
         whole->spaces &= goal->spaces;
 }
 
-/* An empty tensor needs no storage, unless its address matters to a group or to the atomic region. */
+/* An empty tensor needs no storage, unless its address matters to a group or to the atomic region. Nor
+ * does one whose rows lie apart. */
 void npr_give_own_storage(npr_attempt *attempt, size_t tensor, int64_t step) {
     const npr_tensor_info *info = &attempt->context.graph->infos[tensor];
     if (info->bytes == 0 && !info->continuous && !info->atomic)
+        return;
+    if (npr_lies_apart(attempt->choices.schedule, tensor))
         return;
     int64_t stored = attempt->context.goal->tensors[tensor].stored;
     npr_storage *storage = &attempt->storages[attempt->storage_count++];

@@ -181,6 +181,8 @@ static void make_view(const npr_lowering *l, nesting n, spaces_left left) {
 
 const char *npr_share_operands(const npr_lowering *l) {
     const npr_op *op = l->op;
+    if (l->plan->stripes)
+        return "it runs in stripes";
     for (size_t i = 0; i < npr_operand_count(op); i++) {
         size_t tensor = npr_operand_at(op, i);
         if (tensor != NPR_ABSENT && l->graph->tensors[tensor].bounded)

@@ -41,6 +41,22 @@ static void trace_space(npr_call *call, const npr_dag *graph, size_t tensor, con
     call->op = call->subject = NULL;
 }
 
+/* `start` is the tensor's offset, if it has one. In a block of their own, a row's pieces follow each other. */
+static const npr_rows *place_rows(const npr_attempt *attempt, size_t tensor, int64_t start) {
+    npr_rows rows = *npr_rows_of(attempt->choices.schedule, tensor);
+    int64_t *offsets = NPR_NEW_RAW(attempt->context.call, int64_t, (size_t)rows.count);
+    for (int64_t row = 0; row < rows.count && !rows.apart; row++)
+        offsets[row] = start + row * rows.bytes;
+    for (int64_t row = 0; row < rows.count && rows.apart; row++) {
+        int64_t in_block = npr_rows_in_block(attempt, tensor);
+        size_t block = attempt->first_row_block[tensor] + (size_t)(row / in_block);
+        offsets[row] = attempt->blocks.items[block].at.offset + row % in_block * rows.planes * rows.bytes;
+    }
+    rows.offsets = offsets;
+    rows.plane_pitch = rows.apart ? rows.bytes : rows.count * rows.bytes;
+    return npr_copy(attempt->context.call, &rows, sizeof rows);
+}
+
 static npr_placement place_tensor(const npr_attempt *attempt, size_t tensor) {
     const npr_dag *graph = attempt->context.graph;
     const npr_tensor_goal *goal = &attempt->context.goal->tensors[tensor];
@@ -53,21 +69,26 @@ static npr_placement place_tensor(const npr_attempt *attempt, size_t tensor) {
                                .rule = goal->rule,
                                .view_of = NPR_ABSENT,
                                .donated = graph->infos[tensor].donated};
-    if (!state->storage) {
+    if (npr_lies_apart(attempt->choices.schedule, tensor)) {
+        placement.space = attempt->blocks.items[attempt->first_row_block[tensor]].at.space;
+    } else if (!state->storage) {
         placement.unplaced = why_unplaced(attempt, tensor);
         placement.offset = state->shift;
         if (state->constant && state->root != tensor)
             placement.view_of = state->root;
         return placement;
+    } else {
+        placement.allocation = npr_block_of(attempt, tensor);
+        const npr_allocation *block = &attempt->blocks.items[placement.allocation].at;
+        placement.space = block->space;
+        placement.offset = block->offset + npr_offset_in_block(attempt, tensor);
+        placement.why_here = why_here(attempt, tensor);
     }
-    placement.allocation = npr_block_of(attempt, tensor);
-    const npr_allocation *block = &attempt->blocks.items[placement.allocation].at;
     npr_strip lifetime = npr_lifetime(attempt, tensor);
-    placement.space = block->space;
-    placement.offset = block->offset + npr_offset_in_block(attempt, tensor);
     placement.first_op = lifetime.lower;
     placement.last_op = lifetime.upper - 1;
-    placement.why_here = why_here(attempt, tensor);
+    if (npr_rows_of(attempt->choices.schedule, tensor))
+        placement.rows = place_rows(attempt, tensor, placement.offset);
     if (placement.why_here)
         trace_space(attempt->context.call, graph, tensor, &placement);
     return placement;
@@ -75,14 +96,17 @@ static npr_placement place_tensor(const npr_attempt *attempt, size_t tensor) {
 
 static void place_workspaces(const npr_attempt *attempt, size_t op) {
     const npr_op_state *state = &attempt->ops[op];
-    size_t block = state->first_block;
     for (size_t k = 0; k < attempt->plans[op].workspace_count; k++) {
         if (state->workspaces[k].size == 0)
             continue;
-        state->workspaces[k].space = attempt->blocks.items[block].at.space;
-        state->workspaces[k].offset = attempt->blocks.items[block].at.offset;
-        block++;
+        const npr_allocation *block = &attempt->blocks.items[state->workspace_blocks[k]].at;
+        state->workspaces[k].space = block->space;
+        state->workspaces[k].offset += block->offset;
     }
+}
+
+static const char *label_of(const npr_labels *labels, size_t op) {
+    return labels->of_op ? labels->names[labels->of_op[op]] : NULL;
 }
 
 npr_graph_plan *npr_give_addresses(const npr_best_attempt *best) {
@@ -106,14 +130,17 @@ npr_graph_plan *npr_give_addresses(const npr_best_attempt *best) {
     for (size_t op = 0; op < graph->op_count; op++) {
         place_workspaces(attempt, op);
         plan->function_of[op] = -1;
-        if (goal->unit_of && goal->units.items[goal->unit_of[op]].name[0])
-            plan->ops[op].unit = goal->units.items[goal->unit_of[op]].name;
+        const char *unit = label_of(&goal->units, op);
+        plan->ops[op].unit = unit && unit[0] ? unit : NULL;
+        plan->ops[op].stream = label_of(&goal->streams, op);
     }
     plan->result = (npr_compile_result){.graph = graph->request,
                                         .edited = graph->edited,
                                         .tensors = placements,
                                         .ops = plan->ops,
                                         .order = schedule->reordered ? schedule->order : NULL,
+                                        .calls = schedule->calls,
+                                        .call_count = schedule->calls ? (size_t)schedule->duration : 0,
                                         .spaces = attempt->packing.spaces,
                                         .space_count = goal->space_count,
                                         .reuse_end = attempt->packing.reuse_end,
@@ -122,6 +149,8 @@ npr_graph_plan *npr_give_addresses(const npr_best_attempt *best) {
                                         .allocations = allocations,
                                         .allocation_count = attempt->blocks.count,
                                         .reordering_saves = best->reordering_saves,
+                                        .stripes_save = best->stripes_save,
+                                        .feeding_saves = best->feeding_saves,
                                         .cancelled = best->cancelled};
     return plan;
 }

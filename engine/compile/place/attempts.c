@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-enum { COPY_LEVELS = 2 };              /* steps in which copies may take the bytes of the gaps */
+enum { COPY_LEVELS = 2 }; /* steps in which copies may take the bytes of the gaps */
+enum { STRIPE_LEVELS = 3, FIT_TRIES = 8, CLOSE_ENOUGH = 100 /* one part in so many */ };
 static const double negligible = 1e-4; /* a share of all traffic that is not worth an attempt */
 
 /* Attempts are compared with the best so far, and the loser's memory is given back. */
@@ -83,13 +84,13 @@ static void lower_and_pack(npr_call *call, void *data) {
         npr_pack_blocks(r->attempt);
 }
 
-/* The attempt; or NULL if it has failed, or had no chance. Only the last one is traced. */
+/* The attempt; or NULL if it has failed, or had no chance. */
 static npr_attempt *run_attempt(contest *c, npr_choices choices, const npr_attempt *to_beat) {
     npr_call *call = c->context->call;
     running r = {npr_begin_attempt(c->context, choices), to_beat};
     r.attempt->packing.cancelled = c->cancelled;
     npr_listener listener = call->listener;
-    if (!choices.is_last)
+    if (!choices.is_traced)
         call->listener.trace = NULL;
     npr_status status = npr_try_in(call, r.attempt->arena, lower_and_pack, &r);
     call->listener = listener;
@@ -102,6 +103,7 @@ static npr_attempt *run_attempt(contest *c, npr_choices choices, const npr_attem
 
 static npr_attempt *run_last_attempt(contest *c, npr_choices choices) {
     choices.is_last = true;
+    choices.is_traced = c->context->call->listener.trace != NULL;
     npr_attempt *attempt = run_attempt(c, choices, NULL);
     if (!attempt)
         npr_pass_on(c->context->call);
@@ -245,6 +247,83 @@ static npr_attempt *try_order(contest *c, npr_attempt *best, const npr_schedule 
     return best;
 }
 
+/* ---- Stripes ---- */
+
+static npr_attempt *challenge_within(contest *c, npr_attempt *best, npr_partitions *partitions, int64_t bytes,
+                                     npr_preference preference) {
+    npr_choices choices = {.copies = best->choices.copies, .keeps_spaces = best->choices.keeps_spaces};
+    choices.schedule = may_go_on(c) ? npr_schedule_within(partitions, bytes, preference) : NULL;
+    return choices.schedule ? challenge(c, best, choices) : best;
+}
+
+/* The tightest partition may not pack well, so a few that leave more room are tried while they could still win. */
+static npr_attempt *seek_smallest(contest *c, npr_attempt *best, npr_partitions *partitions) {
+    int64_t least = npr_range_of(partitions).least;
+    best = challenge_within(c, best, partitions, least, NPR_FEWEST_CALLS);
+    for (int level = 0; level < STRIPE_LEVELS; level++) {
+        int64_t excess = best->packing.spaces[0].size - least;
+        if (excess <= least / CLOSE_ENOUGH)
+            break;
+        best = challenge_within(c, best, partitions, least + excess / STRIPE_LEVELS * level, NPR_MOST_ROOM);
+    }
+    return best;
+}
+
+/* The fewest calls that fit. Where the packing overshoots, the next partition is that much tighter. */
+static npr_attempt *seek_fit(contest *c, npr_attempt *best, npr_partitions *partitions) {
+    int64_t capacity = best->packing.spaces[0].capacity.value;
+    int64_t bytes = capacity;
+    for (int tries = 0; tries < FIT_TRIES && !best->packing.fits && bytes >= npr_range_of(partitions).least; tries++) {
+        best = challenge_within(c, best, partitions, bytes, NPR_FEWEST_CALLS);
+        bytes -= npr_max(npr_min(best->packing.spaces[0].size - capacity, capacity / FIT_TRIES / 2),
+                         capacity / CLOSE_ENOUGH + 1);
+    }
+    return best->packing.fits ? best : seek_smallest(c, best, partitions);
+}
+
+/* Whole tensors come first, even if it takes a long search to make them fit. */
+static npr_attempt *persist(contest *c, npr_attempt *best) {
+    npr_choices choices = best->choices;
+    choices.is_last = !c->context->goal->deadline;
+    bool may_fit = best->packing.bounds[0] <= best->packing.spaces[0].capacity.value;
+    return may_fit ? keep_better(c, best, try_choices(c, choices, NULL)) : best;
+}
+
+static void estimate_savings(const npr_attempt *best, const npr_partitions *partitions, npr_best_attempt *found) {
+    npr_live_range range = npr_range_of(partitions);
+    found->stripes_save = range.whole - range.least;
+    if (!best->context.graph->request->feed)
+        found->feeding_saves = range.least - npr_least_if_fed(partitions, best);
+}
+
+static npr_attempt *try_stripes(contest *c, npr_attempt *best, npr_best_attempt *found) {
+    const npr_compile_request *request = c->context->graph->request;
+    npr_call *call = c->context->call;
+    npr_listener listener = call->listener;
+    if (!request->smallest && !request->feed && best->packing.fits) /* then this is only a look */
+        call->listener.trace = NULL;
+    npr_partitions *partitions = npr_study_partitions(best);
+    call->listener = listener;
+    if (!partitions)
+        return best;
+    estimate_savings(best, partitions, found);
+    if (request->smallest) {
+        double whole = totals_of(best).bytes;
+        best = seek_smallest(c, best, partitions);
+        found->stripes_save = (int64_t)fmax(whole - totals_of(best).bytes, 0);
+        return best;
+    }
+    if (request->feed) { /* just so many stripes that the inputs do not set the size */
+        npr_live_range range = npr_range_of(partitions);
+        best = challenge_within(c, best, partitions, npr_max(range.least, range.without_inputs), NPR_FEWEST_CALLS);
+    }
+    if (request->capacity.given && !best->packing.fits)
+        best = persist(c, best);
+    if (request->capacity.given && !best->packing.fits)
+        best = seek_fit(c, best, partitions);
+    return best;
+}
+
 /* The best is planned again if someone listens, if time is left, or if it does not fit. */
 static npr_attempt *finish(contest *c, npr_attempt *best) {
     bool is_traced = c->context->call->listener.trace != NULL;
@@ -264,7 +343,7 @@ npr_best_attempt npr_find_best_attempt(const npr_context *context) {
     contest c = {.context = context};
     for (size_t s = 0; s < NPR_MAX_SPACES; s++)
         c.least_of_losers[s] = INT64_MAX;
-    npr_choices plain = {.schedule = npr_make_schedule(call, context->graph, NULL)};
+    npr_choices plain = {.schedule = npr_make_schedule(call, context->graph, context->goal, NULL)};
     npr_attempt *best = run_attempt(&c, plain, NULL);
     if (!best && call->listener.trace)
         best = run_last_attempt(&c, plain); /* which shows the way to the fault */
@@ -275,8 +354,10 @@ npr_best_attempt npr_find_best_attempt(const npr_context *context) {
     bool may_reorder = !context->graph->is_body && may_go_on(&c);
     const npr_schedule *other_order = may_reorder ? npr_find_order(best, &found.reordering_saves) : NULL;
     best = try_sharing_less(&c, best);
-    if (other_order && context->graph->request->reorder)
+    if (other_order && (context->graph->request->reorder || context->graph->request->smallest))
         best = try_order(&c, best, other_order, &found.reordering_saves);
+    if (!context->graph->is_body && may_go_on(&c))
+        best = try_stripes(&c, best, &found);
     found.attempt = finish(&c, best);
     found.cancelled = c.cancelled;
     for (size_t s = 0; s < context->goal->space_count; s++)

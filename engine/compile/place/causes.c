@@ -6,26 +6,48 @@
 
 enum { MAX_NAMED = 8 };
 
-typedef NPR_LIST(npr_keyed) keyed_tensors;
+/* Some of a tensor's bytes. */
+typedef struct {
+    size_t tensor;
+    int64_t offset, bytes;
+} extent;
 
-static bool is_counted(const npr_attempt *attempt, size_t block, size_t space, int64_t first, int64_t last,
-                       int64_t time) {
-    if (block == NPR_ABSENT || time < first || time > last)
-        return false;
-    return attempt->blocks.items[block].at.space == space && npr_is_planned(&attempt->blocks.items[block]);
+typedef NPR_LIST(extent) extents;
+
+static bool is_live(int64_t time, int64_t first, int64_t last) {
+    return first <= time && time <= last;
 }
 
-/* The tensors that are live when the space is fullest, by address. */
-static keyed_tensors live_tensors(const npr_graph_plan *plan, size_t space) {
+static void add_live_rows(npr_call *call, extents *live, size_t tensor, const npr_rows *rows, int64_t time) {
+    for (int64_t row = 0; row < rows->count; row++)
+        if (is_live(time, rows->lifetimes[row].lower, rows->lifetimes[row].upper - 1))
+            for (int64_t plane = 0; plane < rows->planes; plane++)
+                *NPR_PUSH(call, *live) = (extent){tensor, rows->offsets[row] + plane * rows->plane_pitch, rows->bytes};
+}
+
+/* What is live in the planned part of a space when it is fullest, by address. */
+static extents live_extents(const npr_graph_plan *plan, size_t space) {
+    npr_call *call = plan->context.call;
     int64_t time = plan->result.spaces[space].fullest_op;
-    keyed_tensors live = {0};
+    extents live = {0};
     for (size_t t = 0; t < plan->context.graph->tensor_count; t++) {
         const npr_placement *p = &plan->result.tensors[t];
-        if (is_counted(plan->context.attempt, p->allocation, space, p->first_op, p->last_op, time))
-            *NPR_PUSH(plan->context.call, live) = (npr_keyed){p->offset, t};
+        if (p->space != space || !is_live(time, p->first_op, p->last_op) ||
+            (p->allocation != NPR_ABSENT && !npr_is_planned(&plan->context.attempt->blocks.items[p->allocation])))
+            continue;
+        if (p->rows)
+            add_live_rows(call, &live, t, p->rows, time);
+        else
+            *NPR_PUSH(call, live) = (extent){t, p->offset, npr_min(p->size, p->stored)};
     }
-    npr_sort(plan->context.call, live.items, live.count);
-    return live;
+    npr_keyed *order = NPR_NEW_RAW(call, npr_keyed, live.count);
+    for (size_t i = 0; i < live.count; i++)
+        order[i] = (npr_keyed){live.items[i].offset, i};
+    npr_sort(call, order, live.count);
+    extents sorted = {0};
+    for (size_t i = 0; i < live.count; i++)
+        *NPR_PUSH(call, sorted) = live.items[order[i].index];
+    return sorted;
 }
 
 typedef enum { CONSTANTS, GRAPH_IO, ALL } kinds; /* each with those before it */
@@ -37,15 +59,15 @@ static kinds kind_of(const npr_tensor_info *info) {
 }
 
 /* The bytes that these tensors hold, counting shared ones once. */
-static int64_t bytes_held(const npr_graph_plan *plan, keyed_tensors live, kinds wanted) {
+static int64_t bytes_held(const npr_graph_plan *plan, extents live, kinds wanted) {
     int64_t bytes = 0;
     int64_t reach = 0;
     for (size_t i = 0; i < live.count; i++) {
-        const npr_placement *p = &plan->result.tensors[live.items[i].index];
-        if (kind_of(&plan->context.graph->infos[live.items[i].index]) > wanted)
+        extent next = live.items[i];
+        if (kind_of(&plan->context.graph->infos[next.tensor]) > wanted)
             continue;
-        int64_t end = p->offset + npr_min(p->size, p->stored);
-        bytes += npr_max(end - npr_max(reach, p->offset), 0);
+        int64_t end = next.offset + next.bytes;
+        bytes += npr_max(end - npr_max(reach, next.offset), 0);
         reach = npr_max(reach, end);
     }
     return bytes;
@@ -55,8 +77,8 @@ static int64_t workspace_bytes(const npr_attempt *attempt, size_t space, int64_t
     int64_t bytes = 0;
     for (size_t b = 0; b < attempt->blocks.count; b++) {
         const npr_planned_block *block = &attempt->blocks.items[b];
-        if (block->at.workspace_of != NPR_ABSENT &&
-            is_counted(attempt, b, space, block->at.first_op, block->at.last_op, time))
+        if (block->at.workspace_of != NPR_ABSENT && block->at.space == space && npr_is_planned(block) &&
+            is_live(time, block->at.first_op, block->at.last_op))
             bytes += block->traffic; /* which is its size without padding */
     }
     return bytes;
@@ -67,7 +89,7 @@ static void explain_size(npr_graph_plan *plan, size_t index) {
     npr_space *space = &attempt->packing.spaces[index];
     npr_peak peak = npr_fullest(attempt, index);
     space->fullest_op = peak.time;
-    keyed_tensors live = live_tensors(plan, index);
+    extents live = live_extents(plan, index);
     int64_t constants = bytes_held(plan, live, CONSTANTS);
     int64_t given = bytes_held(plan, live, GRAPH_IO);
     int64_t tensors = bytes_held(plan, live, ALL);
@@ -121,22 +143,39 @@ static size_t space_to_blame(const npr_graph_plan *plan) {
     return blamed;
 }
 
+/* NULL where the caller provides an input then. */
+static const char *op_at(const npr_graph_plan *plan, int64_t time) {
+    const npr_schedule *schedule = plan->context.attempt->choices.schedule;
+    size_t op = schedule->calls ? schedule->calls[time].op : schedule->order[time];
+    return op == NPR_ABSENT ? NULL : plan->context.graph->ops[op].name;
+}
+
 static void name_largest_tensors(const npr_graph_plan *plan, size_t space, npr_text *text) {
     npr_call *call = plan->context.call;
     const npr_dag *graph = plan->context.graph;
-    keyed_tensors live = live_tensors(plan, space);
+    extents live = live_extents(plan, space);
     if (live.count == 0 || graph->op_count == 0)
         return;
-    for (size_t i = 0; i < live.count; i++)
-        live.items[i].key = -plan->result.tensors[live.items[i].index].stored;
-    npr_sort(call, live.items, live.count);
-    size_t op = plan->context.attempt->choices.schedule->order[plan->result.spaces[space].fullest_op];
-    npr_text_format(call, text, "\nIt is fullest at op \"%.200s\", with", graph->ops[op].name);
-    for (size_t i = 0; i < live.count && i < MAX_NAMED; i++)
-        npr_text_format(call, text, "%s \"%.200s\" (%" PRId64 " bytes)", i ? "," : "",
-                        graph->tensors[live.items[i].index].name, -live.items[i].key);
-    if (live.count > MAX_NAMED)
-        npr_text_format(call, text, " and %zu more", live.count - MAX_NAMED);
+    int64_t *bytes = NPR_NEW(call, int64_t, graph->tensor_count);
+    for (size_t i = 0; i < live.count; i++) {
+        const npr_placement *p = &plan->result.tensors[live.items[i].tensor];
+        bytes[live.items[i].tensor] += p->rows ? live.items[i].bytes : p->stored;
+    }
+    NPR_LIST(npr_keyed) largest = {0};
+    for (size_t t = 0; t < graph->tensor_count; t++)
+        if (bytes[t] > 0)
+            *NPR_PUSH(call, largest) = (npr_keyed){-bytes[t], t};
+    npr_sort(call, largest.items, largest.count);
+    const char *op = op_at(plan, plan->result.spaces[space].fullest_op);
+    npr_text_format(call, text, "\nIt is fullest %s, with",
+                    op ? npr_format(call, "at op \"%.200s\"", op) : "while an input is fed");
+    for (size_t i = 0; i < largest.count && i < MAX_NAMED; i++) {
+        size_t t = largest.items[i].index;
+        npr_text_format(call, text, "%s %s\"%.200s\" (%" PRId64 " bytes)", i ? "," : "",
+                        bytes[t] < plan->result.tensors[t].stored ? "rows of " : "", graph->tensors[t].name, bytes[t]);
+    }
+    if (largest.count > MAX_NAMED)
+        npr_text_format(call, text, " and %zu more", largest.count - MAX_NAMED);
 }
 
 /* Where its blocks may have other spaces too, those are as much to blame. */
@@ -172,6 +211,10 @@ void npr_refuse_overfull(const npr_graph_plan *plan, const int64_t *least) {
     size_t index = space_to_blame(plan);
     const npr_space *space = &plan->result.spaces[index];
     npr_text details = {0};
+    if (plan->context.attempt->choices.schedule->stripes)
+        npr_text_format(call, &details,
+                        "\nThe smallest arena that was found has %" PRId64 " bytes, with ops running in stripes",
+                        plan->result.io_end);
     name_largest_tensors(plan, index, &details);
     if (index > 0 || plan->context.goal->arena_has_own_capacity)
         npr_text_format(call, &details, "\nIts capacity is declared at %s:%" PRId64, space->declared.file,

@@ -16,12 +16,34 @@ static inline int64_t npr_offset_in_block(const npr_attempt *attempt, size_t ten
 
 /* The times at which blocks can be live. There is one even in a graph without ops. */
 static inline int64_t npr_duration(const npr_attempt *attempt) {
-    return npr_max((int64_t)attempt->choices.schedule->step_count, 1);
+    return npr_max(attempt->choices.schedule->duration, 1);
 }
 
 /* Whether the block's offset comes from the planner. The arena's atomic and I/O regions are merely lined up. */
 static inline bool npr_is_planned(const npr_planned_block *block) {
     return block->at.space > 0 || block->at.region <= NPR_REGION_FIXED;
+}
+
+/* blocks.c: the bytes of the blocks that hold a whole kernel's workspaces and bodies. */
+int64_t npr_scratch_bytes(const npr_attempt *attempt, size_t op);
+
+/* The rows of a tensor that lies apart which one call writes, and so one block holds. */
+static inline int64_t npr_rows_in_block(const npr_attempt *attempt, size_t tensor) {
+    size_t writer = attempt->context.graph->infos[tensor].writer;
+    if (writer == NPR_ABSENT)
+        return 1;
+    const npr_stripes *stripes = attempt->plans[writer].stripes;
+    return stripes->sums > 0 ? npr_rows_of(attempt->choices.schedule, tensor)->count : stripes->rows;
+}
+
+/* From the earliest birth to the latest death. There is at least one. */
+static inline npr_strip npr_hull(const npr_strip *lifetimes, int64_t count) {
+    npr_strip hull = {.lower = lifetimes[0].lower, .upper = lifetimes[0].upper};
+    for (int64_t i = 1; i < count; i++) {
+        hull.lower = npr_min(hull.lower, lifetimes[i].lower);
+        hull.upper = npr_max(hull.upper, lifetimes[i].upper);
+    }
+    return hull;
 }
 
 /* strips.c: the times [lower, upper) at which a tensor holds something. */

@@ -11,14 +11,29 @@ typedef struct {
 typedef NPR_LIST(piece) pieces;
 
 npr_strip npr_lifetime(const npr_attempt *attempt, size_t tensor) {
+    const npr_schedule *schedule = attempt->choices.schedule;
+    const npr_rows *rows = npr_rows_of(schedule, tensor);
+    if (rows)
+        return npr_hull(rows->lifetimes, rows->count);
     const npr_tensor_info *info = &attempt->context.graph->infos[tensor];
-    int64_t born = info->writer == NPR_ABSENT ? 0 : attempt->choices.schedule->step_of[info->writer];
-    int64_t last = npr_survives(info) ? INT64_MAX : npr_max(born, attempt->tensors[tensor].last_read);
-    return (npr_strip){.lower = born, .upper = npr_min(last, npr_duration(attempt) - 1) + 1};
+    npr_strip lifetime = info->writer == NPR_ABSENT ? (npr_strip){.upper = 1} : schedule->running[info->writer];
+    for (size_t i = 0; i < info->readers.count; i++)
+        lifetime.upper = npr_max(lifetime.upper, schedule->running[info->readers.items[i]].upper);
+    if (npr_survives(info) || info->graph_output)
+        lifetime.upper = npr_duration(attempt);
+    return lifetime;
 }
 
 /* Pieces are whole multiples of `block_alignment`, so that whatever goes between them is aligned too. */
-static piece piece_of(const npr_attempt *attempt, size_t tensor) {
+static void add_piece(npr_call *call, pieces *all, int64_t start, int64_t end, npr_strip lifetime) {
+    *NPR_PUSH(call, *all) = (piece){.low = start - start % npr_settings_of(call)->block_alignment,
+                                    .high = npr_block_bytes(call, end),
+                                    .lower = lifetime.lower,
+                                    .upper = lifetime.upper};
+}
+
+/* A tensor is one piece; or if its rows live and die one by one, so many. */
+static void add_pieces(const npr_attempt *attempt, size_t tensor, pieces *all) {
     npr_call *call = attempt->context.call;
     npr_storage *storage = npr_storage_of(attempt, tensor);
     const npr_storage *whole = npr_outermost(storage);
@@ -26,13 +41,17 @@ static piece piece_of(const npr_attempt *attempt, size_t tensor) {
     int64_t start = npr_offset_in_block(attempt, tensor);
     int64_t end = start + (has_padding ? npr_padded_bytes(call, storage->bytes) : storage->bytes);
     npr_region region = attempt->blocks.items[whole->block].at.region;
-    npr_strip lifetime = npr_lifetime(attempt, tensor);
-    if (region == NPR_REGION_ATOMIC || region == NPR_REGION_IO)
-        lifetime = (npr_strip){.upper = npr_duration(attempt)};
-    return (piece){.low = start - start % npr_settings_of(call)->block_alignment,
-                   .high = npr_block_bytes(call, end),
-                   .lower = lifetime.lower,
-                   .upper = lifetime.upper};
+    const npr_rows *rows = npr_rows_of(attempt->choices.schedule, tensor);
+    if (region == NPR_REGION_ATOMIC || region == NPR_REGION_IO) {
+        add_piece(call, all, start, end, (npr_strip){.upper = npr_duration(attempt)});
+    } else if (!rows) {
+        add_piece(call, all, start, end, npr_lifetime(attempt, tensor));
+    } else {
+        int64_t count = rows->planes * rows->count;
+        for (int64_t k = 0; k < count; k++)
+            add_piece(call, all, start + k * rows->bytes, k + 1 == count ? end : start + (k + 1) * rows->bytes,
+                      rows->lifetimes[k % rows->count]);
+    }
 }
 
 /* The addresses at which pieces start and end, ascending and each once. Strip k lies between the cuts k and k + 1. */
@@ -146,7 +165,7 @@ void npr_cut_strips(npr_attempt *attempt) {
     pieces of_block = {0};
     for (size_t i = 0; i < by_block.count; i++) {
         int64_t block = by_block.items[i].key;
-        *NPR_PUSH(call, of_block) = piece_of(attempt, by_block.items[i].index);
+        add_pieces(attempt, by_block.items[i].index, &of_block);
         if (i + 1 == by_block.count || by_block.items[i + 1].key != block) {
             give_strips(call, of_block, &attempt->blocks.items[block].at);
             of_block.count = 0;

@@ -13,7 +13,7 @@ typedef struct {
 
 static void find_late_states(npr_call *call, void *data) {
     trial *t = data;
-    npr_choices plain = {.schedule = npr_make_schedule(call, t->context.graph, NULL)};
+    npr_choices plain = {.schedule = npr_make_schedule(call, t->context.graph, t->context.goal, NULL)};
     t->late = npr_lower(npr_begin_attempt(&t->context, plain));
 }
 

@@ -134,9 +134,7 @@ static npr_order_step step_of(const description *d, size_t index) {
     npr_order_step step = {.after = {d->after[index].items, d->after[index].count}};
     add_reuses(d, index, &step);
     if (attempt->plans[index].action == NPR_ACTION_KERNEL) {
-        size_t b = attempt->ops[index].first_block;
-        for (; b < attempt->blocks.count && attempt->blocks.items[b].at.workspace_of == index; b++)
-            step.scratch = npr_add(d->call, step.scratch, attempt->blocks.items[b].at.size);
+        step.scratch = npr_add(d->call, step.scratch, npr_scratch_bytes(attempt, index));
         return step;
     }
     npr_indices outputs = d->graph->ops[index].outputs;
@@ -178,7 +176,7 @@ static void order_effects(const description *d) {
 /* Layouts may depend on the units that a tensor lives across. So an op stays within its run of ops on one unit, whose
  * last op stays the last. */
 static void order_units(const description *d) {
-    const size_t *unit_of = d->attempt->context.goal->unit_of;
+    const uint8_t *unit_of = d->attempt->context.goal->units.of_op;
     size_t run_start = 0;
     for (size_t op = 1; unit_of && op < d->graph->op_count; op++) {
         if (unit_of[op] != unit_of[op - 1]) {
@@ -236,5 +234,5 @@ const npr_schedule *npr_find_order(const npr_attempt *attempt, int64_t *saving) 
     if (context->goal->order_work > 0 && context->graph->op_count > 1)
         npr_run_briefly(context->call, search, &job);
     *saving = job.saving;
-    return job.order ? npr_make_schedule(context->call, context->graph, job.order) : NULL;
+    return job.order ? npr_make_schedule(context->call, context->graph, context->goal, job.order) : NULL;
 }
