@@ -10,9 +10,7 @@ from tflite_builder import Builder
 from tflite_harness import Harness
 from tflite_reference import KERNELS
 
-MACHINES = [(target, board) for target, board in
-            [("portable", "sanitized"), ("portable", "m0"), ("cortex_m4", "m4"), ("cortex_m55", "m55")]
-            if any(ROOT.glob(f"rules/*/{target}.lua"))]
+MACHINES = [("portable", "sanitized"), ("portable", "m0"), ("cortex_m4", "m4"), ("cortex_m55", "m55")]
 WEIGHTED = ["CONV_2D", "DEPTHWISE_CONV_2D", "CONV_2D", "FULLY_CONNECTED", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV"]
 OTHERS = [op_type for op_type in tflite_random.ARITHMETIC if op_type not in WEIGHTED]
 
