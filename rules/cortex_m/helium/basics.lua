@@ -15,6 +15,8 @@ $(helper(include(mve_header_code)))$\
 $(helper(include(mve_routine_code, name = function_name, parameters = parameters, code = code)))$\
 $function_name]],
     mve_routine_code = [[
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Woverlength-strings"
 __attribute__((naked, no_instrument_function)) static void $name(
 $for(k, parameter in enumerate(parameters))
     $parameter __attribute__((unused))$(',' if k < #parameters - 1 else ') {')
@@ -23,13 +25,15 @@ $end
 $(indented(indented(code)))$\
     );
 }
+#pragma GCC diagnostic pop
 ]],
 
-    -- Adds any number to a register, and may overwrite r0.
+    -- Adds any number to a register. In place, it may overwrite r0.
     mve_add = [[
 $if(abs(number) >= 4096)
-"   ldr r0, =$number\n"
-"   add $to, $from, r0\n"
+$let(spare = 'r0' if to == from else to)
+"   ldr $spare, =$number\n"
+"   add $to, $from, $spare\n"
 $elseif(number != 0 or to != from)
 "   $('sub' if number < 0 else 'add') $to, $from, #$(abs(number))\n"
 $end

@@ -17,14 +17,16 @@ return {
       rule "one_pass" { remove = true }, -- its copies are memcpy's
     },
     move_loops = {
-      rule "mve_runs" { first = true, when = "run_bytes > 8 or run_bytes not in [1, 2, 4, 8]", use = "mve_run_loops" },
-      rule "mve_gathered" {
-        first = true, when = "not zeros and run_bytes <= 3 and any(n * run_bytes >= 8 for n in loop_extents)",
-        use = "mve_gathered_loops",
-      },
       rule "mve_filled" {
-        first = true, when = "writes_lines and write_gap == 0 and run_bytes == 1 and write_length >= 8",
-        use = "mve_filled_loops",
+        first = true, use = "mve_filled_loops",
+        when = "not plain_kernels and writes_lines and write_gap == 0 and run_bytes == 1 and write_length >= 8",
+      },
+      rule "mve_gathered" {
+        after = "mve_filled", use = "mve_gathered_loops",
+        when = "not plain_kernels and not zeros and run_bytes <= 3 and any(n * run_bytes >= 8 for n in loop_extents)",
+      },
+      rule "mve_runs" {
+        after = "mve_gathered", when = "not plain_kernels and run_bytes not in [1, 2, 4, 8]", use = "mve_run_loops",
       },
     },
   },
