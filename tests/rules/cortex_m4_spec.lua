@@ -72,7 +72,7 @@ describe("cortex_m4", function()
     assert.emits(free, "asr #31", "model.c")
     assert.is_not.emits(free, "model_dsp_bound", "model.c")
     assert.is_not.emits(rectified, "asr #31", "model.c")
-    assert.emits(rectified, "model_dsp_bound(call->out, call->pixels * 16, 0, 127)", "model.c")
+    assert.emits(rectified, "model_dsp_bound_below(call->out, call->pixels * 16, 0)", "model.c")
   end)
 
   it("has a routine for a single pixel", function()

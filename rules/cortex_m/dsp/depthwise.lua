@@ -285,8 +285,8 @@ $for(total in sums if not dsp_has_wide_filter)
 "add $total, $total\n"
 $end
 ]],
-    -- The weights' `pairs` are in the registers from `first_weight` on. With an `origin`, this is a channel's first row:
-    -- its sums start there, and r12 moves on to it.
+    -- The weights' `pairs` are in the registers from `first_weight` on. With an `origin`, this is a channel's first
+    -- row: its sums start there, and r12 moves on to it.
     dsp_row = [[
 $for(quad in range(products[0].word / 2, products[-1].word / 2 + 1))
 $let(here = [p for p in products if p.word / 2 == quad], moves_on = origin != '' and quad == 0)

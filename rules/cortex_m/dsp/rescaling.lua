@@ -99,22 +99,25 @@ $end
     -- Routines saturate to a byte. The few activations with tighter bounds get a second pass, four bytes at a time.
     dsp_bound_output = [[
 $if(out_min > -128 or out_max < 127)
-$include(dsp_words)$(helper(include(dsp_bound_text)))$\
-    $(prefix)_dsp_bound(call->out, $count, $out_min, $out_max);
+$let(name = prefix + ('_dsp_bound' if out_max < 127 else '_dsp_bound_below'))
+$include(dsp_words)$(helper(include(dsp_bound_text, name = name, has_max = out_max < 127)))$\
+    $name(call->out, $count, $out_min$if(out_max < 127), $out_max$end);
 $end
 ]],
     dsp_bound_text = [[
-static void $(prefix)_dsp_bound(int8_t *bytes, int32_t count, int8_t min, int8_t max) {
-    uint32_t mins = (uint8_t)min * 0x01010101u, maxes = (uint8_t)max * 0x01010101u;
+static void $name(int8_t *bytes, int32_t count, int8_t min$if(has_max), int8_t max$end) {
+    uint32_t mins = (uint8_t)min * 0x01010101u$if(has_max), maxes = (uint8_t)max * 0x01010101u$end;
     for (int8_t *end = bytes + (count & ~15); bytes != end; bytes += 16) {
 #pragma GCC unroll 4
         for (int at = 0; at < 16; at += 4) {
             uint32_t raised = $(prefix)_dsp_max4($(prefix)_dsp_load4(bytes + at), mins);
-            $(prefix)_dsp_store4(bytes + at, $(prefix)_dsp_min4(raised, maxes));
+            $(prefix)_dsp_store4(bytes + at, $if(has_max)$(prefix)_dsp_min4(raised, maxes)$else$()raised$end);
         }
     }
-    for (int8_t *end = bytes + (count & 15); bytes != end; bytes++)
-        *bytes = (int8_t)$(prefix)_dsp_min4($(prefix)_dsp_max4((uint8_t)*bytes, mins), maxes);
+    for (int8_t *end = bytes + (count & 15); bytes != end; bytes++) {
+        uint32_t raised = $(prefix)_dsp_max4((uint8_t)*bytes, mins);
+        *bytes = (int8_t)$if(has_max)$(prefix)_dsp_min4(raised, maxes)$else$()raised$end;
+    }
 }
 ]],
   },
