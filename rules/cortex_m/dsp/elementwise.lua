@@ -1,4 +1,4 @@
--- Ops on two operands. Each kernel has its op's numbers in it.
+-- Tables, and ops on two operands. A kernel for the latter has its op's numbers in it.
 return {
   formulas = {
     -- A value takes this gain before the kth ratio, which must then leave it and the addend within 32 bits.
@@ -26,6 +26,7 @@ return {
   },
   decisions = {
     kernel_variant = {
+      rule "dsp_lookup" { first = true, when = "is_lookup", use = "dsp_lookup" },
       rule "dsp_sum" {
         first = true,
         when = "type in ['ADD', 'SUB'] and dsp_is_by_pixel and all(dsp_ratio_fits(k) for k in range(3))",
@@ -45,6 +46,24 @@ return {
     },
   },
   templates = {
+    dsp_lookup = [[
+$include(dsp_core)$(helper(include(dsp_lookup_text)))$\
+    $(prefix)_dsp_look_up((const int8_t *)$(c_array(lookup_table)), (const uint8_t *)call->in[0], call->out,
+        call->pixels * $out_channels);
+]],
+    dsp_lookup_text = [=[
+__attribute__((noinline))
+static void $(prefix)_dsp_look_up(const int8_t *table, const uint8_t *in, int8_t *out, int32_t count) {
+    for (int8_t *end = out + (count & ~15); out != end; in += 16, out += 16) {
+#pragma GCC unroll 16
+        for (int k = 0; k < 16; k++)
+            out[k] = table[in[k]];
+    }
+    for (int8_t *end = out + (count & 15); out != end;)
+        *out++ = table[*in++];
+}
+]=],
+
     dsp_rounded_product =
       "$(prefix)_dsp_add_top_word($(prefix)_dsp_held($addend)$if(is_signed) + (total >> 31)$end, total, $multiplier)",
     dsp_centred_byte = "($(prefix)_dsp_held($(-zero * factor)) + $byte * $factor)",
