@@ -5,7 +5,7 @@ return {
   include = {
     "helium/basics", "helium/sums", "helium/dots", "helium/strips", "helium/convolution", "helium/transposed",
     "helium/depthwise", "helium/lanes", "helium/depthwise_lanes", "helium/pairwise", "helium/mapping", "helium/pools",
-    "helium/softmax", "helium/resizes", "helium/moves",
+    "helium/means", "helium/softmax", "helium/resizes", "helium/moves",
   },
   decisions = {
     kernel_variant = {
@@ -33,12 +33,10 @@ return {
         after = "mve_global_pool", use = "mve_pool",
         when = "is_pool and not global_pool and (mve_takes_maximum or kernel_width <= 256 and mve_pool_taps <= 2048)",
       },
-      rule "mve_mean" {
-        after = "mve_pool", when = "type == 'MEAN' and not spatial_mean and mve_mean_is_one_run", use = "mve_mean",
-      },
-      rule "mve_mean_of_runs" {
-        before = "mve_mean", use = "mve_mean_of_runs",
-        when = "type == 'MEAN' and not spatial_mean and mve_mean_is_one_run and mve_mean_inner == 1",
+      rule "mve_mean" { after = "mve_pool", when = "type == 'MEAN' and not spatial_mean", use = "mve_mean" },
+      rule "mve_mean_across" {
+        before = "mve_mean", when = "type == 'MEAN' and not spatial_mean and mve_mean_inner == 1",
+        use = "mve_mean_across",
       },
 
       rule "mve_pairwise" { first = true, when = "is_pairwise", use = "mve_pairwise" },

@@ -48,8 +48,8 @@ local function pointwise(depth, channels, attrs)
 end
 
 local function depthwise(side, stride, channels)
-  return compile("DEPTHWISE_CONV_2D", { image(side, side + 3 * stride, channels), constant { 1, side, side, channels } },
-    image(1, 4, channels), { strides = { stride, stride } })
+  local inputs = { image(side, side + 3 * stride, channels), constant { 1, side, side, channels } }
+  return compile("DEPTHWISE_CONV_2D", inputs, image(1, 4, channels), { strides = { stride, stride } })
 end
 
 describe("cortex_m55", function()
@@ -122,7 +122,7 @@ describe("cortex_m55", function()
       mve_global_pool = { "MEAN", { image(3, 3, 8) }, quantised { 1, 8 }, { axes = { 1, 2 } } },
       mve_pool = { "MAX_POOL_2D", { image(3, 3, 8) }, image(2, 2, 8), { kernel_shape = { 2, 2 } } },
       mve_mean = { "MEAN", { image(3, 3, 8) }, image(3, 1, 8), { axes = { 2 } } },
-      mve_mean_of_runs = { "MEAN", { image(3, 3, 8) }, image(3, 3, 1), { axes = { 3 } } },
+      mve_mean_across = { "MEAN", { image(3, 3, 8) }, image(3, 3, 1), { axes = { 3 } } },
       mve_pairwise = { "PRELU", { image(3, 3, 5), constant { 5 } }, image(3, 3, 5) },
       mve_quantize = { "QUANTIZE", { floats { 1, 2, 2, 3 } }, image(2, 2, 3) },
       mve_dequantize = { "DEQUANTIZE", { image(2, 2, 3) }, floats { 1, 2, 2, 3 } },

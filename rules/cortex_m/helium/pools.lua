@@ -1,5 +1,5 @@
--- Pools and means. The lanes are channels: sixteen for a maximum, and eight for a sum, which has 16 bits for as long
--- as it has at most 256 terms.
+-- Pools, and means over an image. The lanes are channels: sixteen for a maximum, and eight for a sum, which has
+-- 16 bits for as long as it has at most 256 terms.
 return {
   facts = {
     op = {
@@ -9,10 +9,6 @@ return {
       mve_pool_is_padded = "window_pads != [0, 0, 0, 0]",
       mve_terms = "reduced_count if type == 'MEAN' else in_height * in_width",
       mve_first_total = "-in_zero * mve_terms if type == 'MEAN' else 0",
-      -- A mean whose axes are neighbours has so many results side by side, between one term and the next.
-      mve_mean_is_one_run = [[#reduced_axes > 0
-        and product(data.shape[reduced_axes[0]:reduced_axes[-1] + 1]) == reduced_count]],
-      mve_mean_inner = "product(data.shape[reduced_axes[-1] + 1:])",
     },
   },
   templates = {
@@ -184,49 +180,6 @@ $x = vrshrq_n_s32(vqdmulhq_n_s32(vshlq_n_s32($x, 1), $((1 << 30 + bits) / mve_te
 $end
 $end
 $include(mve_narrow, zero = out_zero if type == 'MEAN' else 0)
-]],
-
-    mve_mean = [[
-$include(mve_header)
-    for (int32_t block = 0; block < $(result.elements / mve_mean_inner); block++) {
-        const int8_t *in = call->in[0] + block * $(mve_terms * mve_mean_inner);
-        int8_t *out = call->out + block * $mve_mean_inner;
-$for(part in mve_parts(mve_mean_inner, 8))
-        $include(mve_each_vector, part = part, length = mve_mean_inner, lanes = 8)
-            const int8_t *from = in;
-            int32x4_t even = vdupq_n_s32($mve_first_total), odd = even;
-            $include(mve_add_terms, part = part, terms = mve_terms, step = mve_mean_inner)
-            $include(mve_divide_totals)
-            vstrbq$(part.p)_s16(out, y$(part.mask));
-$if(part.mask == '')
-            in += 8, out += 8;
-$end
-        }
-$end
-    }
-]],
-    -- The terms of a result follow each other, so a vector is added across.
-    mve_mean_of_runs = [[
-$include(mve_header)
-    const int8_t *in = call->in[0];
-    int32_t totals[8] = {0};
-    for (int32_t done = 0; done < $(result.elements); done += 8) {
-        const int32_t count = $(result.elements) - done < 8 ? $(result.elements) - done : 8;
-        for (int32_t k = 0; k < count; k++) {
-            int32_t total = $mve_first_total;
-$for(part in mve_parts(mve_terms, 16))
-            $include(mve_each_vector, part = part, length = mve_terms, lanes = 16)
-                total = vaddvaq_s8(total, vldrbq$(part.z)_s8(in$(part.mask)));
-                in += $(16 if part.mask == '' else mve_terms % 16);
-            }
-$end
-            totals[k] = total;
-        }
-        const int32x4x2_t pairs = vld2q_s32(totals);
-        int32x4_t even = pairs.val[0], odd = pairs.val[1];
-        $include(mve_divide_totals)
-        vstrbq_p_s16(call->out + done, y, vctp16q((uint32_t)count));
-    }
 ]],
   },
 }
