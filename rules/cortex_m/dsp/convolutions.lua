@@ -58,24 +58,26 @@ return {
   templates = {
     -- Smaller tiles have routines only if a row needs them. With steps of 0, any routine does a single pixel.
     dsp_pointwise = [[
-$let(most = dsp_tile_pixels, has_smaller = not multiple(out_width, most))
+$let(most = dsp_tile_pixels, sizes = [most] + [t.pixels for t in dsp_tiles_of(out_width) if t.pixels < most])
     static const $(prefix)_dsp_layer layer = $include(dsp_layer, matrix = dsp_matrix, first = 0, stop = out_channels,
       pairs = 1, input_bytes = 4 * dsp_steps);
     const int8_t *x = call->in[0];
     int8_t *out = call->out;
     int16_t *columns = call->scratch;
     int32_t left = call->pixels;
-$for(pixels in [most, most - 1] if pixels == most or has_smaller)
-    for (; left >= $pixels$if(pixels == 3 and has_smaller) && left != 4$end; $\
+$for(pixels in sizes)
+    for (; left >= $pixels$if(pixels == 3 and 2 in sizes) && left != 4$end; $\
 left -= $pixels, x += $(pixels * in_channels), out += $(pixels * out_channels)) {
         $(dsp_widen(pixels, in_channels))(columns, x, $in_channels, $(in_channels / 16));
         $(dsp_multiply(pixels, dsp_steps))(columns, &layer, out, $out_channels);
     }
 $end
+$if(1 not in sizes)
     for (; left > 0; left--, x += $in_channels, out += $out_channels) {
         $(dsp_widen(most, in_channels))(columns, x, 0, $(in_channels / 16));
         $(dsp_multiply(most, dsp_steps))(columns, &layer, out, 0);
     }
+$end
 $include(dsp_bound_output, count = 'call->pixels * ' + text(out_channels))
 ]],
 
