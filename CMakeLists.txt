@@ -73,7 +73,7 @@ foreach(library npurules_shared npurules_static)
   target_link_libraries(${library} PRIVATE ${NPURULES_LIBRARIES} m ${CMAKE_DL_LIBS})
 endforeach()
 set_target_properties(npurules_shared PROPERTIES OUTPUT_NAME npurules EXPORT_NAME npurules
-  VERSION ${PROJECT_VERSION} SOVERSION 1)
+  VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_target_properties(npurules_static PROPERTIES OUTPUT_NAME npurules EXPORT_NAME static)
 add_library(npurules::npurules ALIAS npurules_shared)
 add_library(npurules::static ALIAS npurules_static)

@@ -39,6 +39,6 @@ class Engine:
 
 
 if __name__ == "__main__":
-    engine = Engine(sys.argv[1] if len(sys.argv) > 1 else "libnpurules.so.1", "ascend950")
+    engine = Engine(sys.argv[1] if len(sys.argv) > 1 else "libnpurules.so.0", "ascend950")
     print(engine.eval(op="tensor_size", dtype="int4", shape=[3, 3]))
     engine.close()

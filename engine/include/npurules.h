@@ -13,8 +13,8 @@
  *
  *     npr_split_request request = {.struct_size = sizeof request, .reuse_end = 4096};
  *
- * Name the fields that you set, as here. A release that changes any other struct has a new soname, and CHANGELOG.md
- * says what a program must then do.
+ * Name the fields that you set, as here. Where a release changes a struct in any other way, the call that takes it gets
+ * a new symbol, so that an older program cannot misread it, and CHANGELOG.md says what that program must do.
  *
  * docs/requests.md describes each pass. Its JSON fields have the names of the fields here.
  */
@@ -756,6 +756,7 @@ typedef struct npr_compile_result {
     bool cancelled;
 } npr_compile_result;
 
+#define npr_compile npr_compile_v2
 NPR_API npr_status npr_compile(npr_engine *engine, const npr_compile_request *request,
                                const npr_compile_result **result);
 

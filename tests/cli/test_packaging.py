@@ -29,7 +29,7 @@ def prefix(tmp_path_factory):
 
 
 def library(prefix):
-    return next(prefix.rglob("libnpurules.so.1"))
+    return next(prefix.rglob("libnpurules.so.0"))
 
 
 def build_consumer(how, *options):
@@ -54,10 +54,12 @@ def test_a_moved_installation_reads_its_own_rules(prefix):
 
 def test_the_library_exports_exactly_its_header(prefix):
     exported = {line.split()[-1] for line in run("nm", "-D", "--defined-only", library(prefix)).splitlines()}
-    assert exported == set(re.findall(r"NPR_API [^(]*\b(npr_\w+)\(", (prefix / "include/npurules.h").read_text()))
+    header = run("cc", "-E", prefix / "include/npurules.h")
+    assert exported == set(re.findall(r'"default"\)\)\) [^(]*\b(npr_\w+)\(', header))
+    assert "npr_compile" not in exported  # a program built for 0.1.0 would misread its structs
     archive = run("nm", "-g", "--defined-only", library(prefix).with_name("libnpurules.a"))
     assert all(name.startswith("npr_") for name in re.findall(r" [A-Z] (\S+)", archive))
-    assert "libnpurules.so.1" in run("objdump", "-p", library(prefix))
+    assert "libnpurules.so.0" in run("objdump", "-p", library(prefix))
 
 
 def test_pkg_config_serves_c_and_cpp(prefix):
