@@ -83,10 +83,14 @@ add_library(npurules::static ALIAS npurules_static)
 if(NPURULES_TOOLS)
   find_path(NPURULES_CSV_DIR csv.h REQUIRED)
   find_library(NPURULES_CSV_LIBRARY csv REQUIRED)
+  find_path(NPURULES_JANSSON_DIR jansson.h REQUIRED)
+  find_library(NPURULES_JANSSON_LIBRARY jansson REQUIRED)
+  target_include_directories(npurules_dependencies INTERFACE ${NPURULES_JANSSON_DIR})
   file(GLOB file_sources CONFIGURE_DEPENDS tools/csv/*.c tools/report/*.c tools/importers/tflite/*.c)
   npurules_embed(report_files npr_report_files tools/report/page/*)
   add_library(npurules_files STATIC ${file_sources} ${report_files})
-  target_link_libraries(npurules_files PUBLIC npurules_static ${NPURULES_CSV_LIBRARY} npurules_dependencies)
+  target_link_libraries(npurules_files PUBLIC npurules_static ${NPURULES_CSV_LIBRARY} ${NPURULES_JANSSON_LIBRARY}
+    npurules_dependencies)
   target_include_directories(npurules_files PUBLIC engine tools ${NPURULES_CSV_DIR})
 
   npurules_embed(module_files npr_module_files tools/module/*.lua)
@@ -94,7 +98,8 @@ if(NPURULES_TOOLS)
   target_include_directories(npurules_binding PRIVATE tools engine engine/include)
   target_link_libraries(npurules_binding PRIVATE npurules_dependencies)
   add_library(npurules_module MODULE $<TARGET_OBJECTS:npurules_binding>)
-  target_link_libraries(npurules_module PRIVATE npurules_shared npurules_dependencies ${CMAKE_DL_LIBS})
+  target_link_libraries(npurules_module PRIVATE npurules_shared npurules_dependencies ${NPURULES_JANSSON_LIBRARY}
+    ${CMAKE_DL_LIBS})
   set_target_properties(npurules_module PROPERTIES OUTPUT_NAME npurules PREFIX ""
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lua INSTALL_RPATH "$ORIGIN/../..")
 

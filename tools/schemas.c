@@ -1,6 +1,7 @@
 /* Writes the JSON Schemas into a folder, from the tables that engine/io reads and writes by (see json/record.h). */
 #include "json/record.h"
 
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -4,29 +4,17 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Makes room for `size` more bytes and a terminator, and gives its start. */
-static char *reserve(npr_call *call, npr_text *text, size_t size) {
-    if (text->capacity - text->count <= size)
-        text->items = npr_grow(call, text->items, &text->capacity, text->count + size + 48, 1);
-    return text->items + text->count;
-}
-
-void npr_text_add(npr_call *call, npr_text *text, const char *bytes, size_t size) {
-    memcpy(reserve(call, text, size), bytes, size);
-    text->count += size;
-}
-
-void npr_text_add_string(npr_call *call, npr_text *text, const char *string) {
-    npr_text_add(call, text, string, strlen(string));
-}
+enum { MAX_DIGITS = 20 };
 
 void npr_text_add_unsigned(npr_call *call, npr_text *text, uint64_t number) {
-    char digits[20]; /* by hand: emitted code is mostly numbers, and snprintf would be a third of its cost */
-    size_t start = sizeof digits;
+    size_t length = 1; /* by hand: emitted code is mostly numbers, and snprintf would be a third of its cost */
+    for (uint64_t power = 10; length < MAX_DIGITS && number >= power; power *= 10)
+        length++;
+    char *digit = npr_text_reserve(call, text, length) + length;
+    text->count += length;
     do
-        digits[--start] = (char)('0' + number % 10);
+        *--digit = (char)('0' + number % 10);
     while (number /= 10);
-    npr_text_add(call, text, digits + start, sizeof digits - start);
 }
 
 void npr_text_add_integer(npr_call *call, npr_text *text, int64_t number) {
@@ -42,7 +30,7 @@ static void add_formatted(npr_call *call, npr_text *text, const char *format, va
     va_end(measured);
     if (size < 0)
         npr_fail_no_memory(call);
-    vsnprintf(reserve(call, text, (size_t)size), (size_t)size + 1, format, arguments);
+    vsnprintf(npr_text_reserve(call, text, (size_t)size), (size_t)size + 1, format, arguments);
     text->count += (size_t)size;
 }
 
@@ -62,8 +50,8 @@ char *npr_format(npr_call *call, const char *format, ...) {
     return text.items;
 }
 
-/* The length of the valid UTF-8 sequence at `bytes`, or 0. */
-static size_t sequence_length(const unsigned char *bytes) {
+size_t npr_utf8_length(const char *text) {
+    const unsigned char *bytes = (const unsigned char *)text;
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     if (bytes[0] < 0x80)
         return 1;
@@ -87,7 +75,7 @@ void npr_text_add_quoted(npr_call *call, npr_text *text, const char *string) {
     npr_text_add(call, text, "\"", 1);
     unsigned char before = '\0';
     for (const unsigned char *at = (const unsigned char *)string; *at; before = at[-1]) {
-        size_t length = sequence_length(at);
+        size_t length = npr_utf8_length((const char *)at);
         bool in_comment_mark = *at == '/' && (at[1] == '*' || before == '*');
         bool in_trigraph = *at == '?' && before == '?';
         if (*at == '"' || *at == '\\' || in_trigraph) {
@@ -115,7 +103,7 @@ void npr_text_add_indented(npr_call *call, npr_text *text, const char *lines) {
 }
 
 char *npr_text_string(npr_call *call, npr_text *text) {
-    *reserve(call, text, 0) = '\0';
+    *npr_text_reserve(call, text, 0) = '\0';
     return text->items;
 }
 
@@ -138,7 +126,7 @@ size_t npr_identifier_length(const char *text) {
 
 void npr_repair_utf8(char *string) {
     while (*string) {
-        size_t length = sequence_length((unsigned char *)string);
+        size_t length = npr_utf8_length(string);
         if (length == 0)
             *string++ = '?';
         string += length;

@@ -3,11 +3,29 @@
 
 #include "core/call.h"
 
+#include <string.h>
+
 /* A zeroed one is empty. */
 typedef NPR_LIST(char) npr_text;
 
-void npr_text_add(npr_call *call, npr_text *text, const char *bytes, size_t size);
-void npr_text_add_string(npr_call *call, npr_text *text, const char *string);
+/* Makes room for `size` more bytes and a terminator, and gives its start. */
+static inline char *npr_text_reserve(npr_call *call, npr_text *text, size_t size) {
+    if (text->capacity - text->count <= size)
+        text->items = npr_grow(call, text->items, &text->capacity, text->count + size + 48, 1);
+    return text->items + text->count;
+}
+
+/* These two are inline since most pieces are a few bytes that the compiler knows. */
+static inline void npr_text_add(npr_call *call, npr_text *text, const char *bytes, size_t size) {
+    char *room = npr_text_reserve(call, text, size);
+    text->count += size;
+    memcpy(room, bytes, size);
+}
+
+static inline void npr_text_add_string(npr_call *call, npr_text *text, const char *string) {
+    npr_text_add(call, text, string, strlen(string));
+}
+
 void npr_text_add_unsigned(npr_call *call, npr_text *text, uint64_t number);
 void npr_text_add_integer(npr_call *call, npr_text *text, int64_t number);
 void npr_text_format(npr_call *call, npr_text *text, const char *format, ...) NPR_PRINTF(3);
@@ -30,6 +48,9 @@ char *npr_copy_string(npr_call *call, const char *bytes, size_t size);
 
 /* The length of the C identifier that `text` starts with; 0 if none. */
 size_t npr_identifier_length(const char *text);
+
+/* The length of the valid UTF-8 sequence that `text` starts with, or 0. */
+size_t npr_utf8_length(const char *text);
 
 /* Replaces each byte that is not part of valid UTF-8 by '?'. */
 void npr_repair_utf8(char *string);

@@ -66,9 +66,7 @@ typedef struct npr_optional {
 typedef struct npr_engine npr_engine;
 
 /* `resize` works like realloc, and is told the block's old size. It frees the block and returns NULL when `new_size`
- * is 0, and it may return NULL to fail. Everything that an engine holds comes from it, the Lua state too.
- * The exception is npr_eval(), which also uses Jansson: Jansson's allocator is process-wide, so the library leaves it
- * alone, and makes no promise about its failing. */
+ * is 0, and it may return NULL to fail. Everything that an engine holds comes from it, the Lua state too. */
 typedef struct npr_allocator {
     void *(*resize)(void *user, void *block, size_t old_size, size_t new_size);
     void *user;

@@ -35,7 +35,7 @@ NPR_RECORD(operand, npr_operand, .read = read_operand, .shorthand = &npr_natural
     {0}};
 
 static void read_port(npr_node node, void *to) {
-    if (json_object_get(node.json, "kind") || json_object_get(node.json, "tensors")) {
+    if (npr_json_get(node.json, "kind") || npr_json_get(node.json, "tensors")) {
         npr_read_fields(node, to);
         return;
     }
@@ -76,20 +76,30 @@ typedef struct {
     npr_optional index, folded, sub_op, offset, size;
 } arg_row;
 
+static void add_member(npr_call *call, npr_text *text, const npr_json *key) {
+    npr_add_json(call, text, ",%s:", key->string);
+    npr_add_json_value(call, text, key + 1);
+}
+
 /* The keys that the rules give follow `kind`, and yield to ours where the names are the same. */
 static bool write_arg(npr_writer writer, const void *from) {
     const char *fields = ((const arg_row *)from)->fields;
+    npr_call *call = writer.call;
     npr_text *text = writer.text;
     size_t start = text->count;
     npr_write_fields(writer, from);
     if (strcmp(fields, "{}") == 0)
         return true;
-    json_t *entry = npr_own_json(writer.call, json_pack("{sn}", "kind"));
-    json_object_update_new(entry, json_loads(fields, 0, NULL));
-    if (json_object_update_new(entry, json_loadb(text->items + start, text->count - start, 0, NULL)) != 0)
-        npr_fail_no_memory(writer.call);
+    const npr_json *ours = npr_parse_document(call, (npr_bytes){text->items + start, text->count - start}, 1);
+    const npr_json *theirs = npr_parse_document(call, npr_key(fields), 1);
     text->count = start;
-    npr_text_add_string(writer.call, text, npr_json_text(writer.call, entry));
+    npr_add_json(call, text, "{\"kind\":%s", ((const arg_row *)from)->kind);
+    for (size_t i = 0; i < theirs->count; i++)
+        if (!npr_json_get(ours, theirs->items[2 * i].string))
+            add_member(call, text, &theirs->items[2 * i]);
+    for (size_t i = 1; i < ours->count; i++)
+        add_member(call, text, &ours->items[2 * i]);
+    npr_text_add_string(call, text, "}");
     return true;
 }
 

@@ -3,7 +3,7 @@
 #include "json/record.h"
 
 static void read_extent(npr_node node, void *to) {
-    if (json_is_string(node.json))
+    if (npr_json_is(node.json, NPR_JSON_STRING))
         npr_read(node, &npr_string_json, &((npr_extent *)to)->formula);
     else
         ((npr_extent *)to)->value = npr_integer(node);

@@ -44,14 +44,23 @@ typedef struct {
     npr_text trace;
 } evaluating;
 
-bool npr_is_request(npr_bytes text) {
-    json_t *json = text.size <= NPR_MAX_JSON_BYTES / 16 ? json_loadb(text.data, text.size, JSON_ALLOW_NUL, NULL) : NULL;
-    const char *op = json_string_value(json_object_get(json, "op"));
-    bool known = false;
+typedef struct {
+    npr_bytes text;
+    bool known;
+} probe;
+
+static void find_op(npr_call *call, void *data) {
+    probe *request = data;
+    const char *op = npr_json_string(npr_json_get(npr_parse_json(call, request->text, 1).json, "op"));
     for (size_t i = 0; op && npr_eval_ops[i]; i++)
-        known |= strcmp(op, npr_eval_ops[i]->name) == 0;
-    json_decref(json);
-    return known;
+        request->known |= strcmp(op, npr_eval_ops[i]->name) == 0;
+}
+
+bool npr_is_request(npr_call *call, npr_bytes text) {
+    probe request = {.text = text};
+    if (npr_try(call, find_op, &request) != NPR_OK)
+        npr_forgive(call);
+    return request.known;
 }
 
 static void collect_event(void *user, const npr_trace_event *event) {
@@ -77,7 +86,7 @@ static void free_trace(void *arena) {
 static void answer(npr_call *call, void *data) {
     evaluating *e = data;
     npr_node request = npr_parse_json(call, e->evaluation->request, e->evaluation->lines_before + 1);
-    npr_expect(request, json_is_object(request.json), "an object");
+    npr_expect(request, npr_json_is(request.json, NPR_JSON_OBJECT), "an object");
     const char *names[NPR_COUNT(npr_eval_ops)] = {0};
     for (size_t i = 0; npr_eval_ops[i]; i++)
         names[i] = npr_eval_ops[i]->name;

@@ -13,7 +13,7 @@ typedef struct npr_evaluation {
 void npr_evaluate(npr_call *call, npr_evaluation *evaluation);
 
 /* Whether the text is a whole request by itself: an object with a known "op". */
-bool npr_is_request(npr_bytes text);
+bool npr_is_request(npr_call *call, npr_bytes text);
 
 /* graph_json.c: the graph in a JSON text. The parsed text is held until the innermost npr_try() ends. */
 npr_compile_request npr_read_graph(npr_call *call, npr_bytes text);

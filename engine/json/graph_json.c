@@ -54,19 +54,20 @@ NPR_RECORD(tensor, npr_tensor, .read = read_tensor, .write = write_tensor) = {
 
 /* `attrs` and `shares` are objects, which are held like lists: as a pointer that a count follows. */
 static void expect_object(npr_node node) {
-    bool empty_list = json_is_array(node.json) && json_array_size(node.json) == 0; /* as Lua's {} arrives */
-    npr_expect(node, json_is_object(node.json) || empty_list, "an object");
+    bool empty_list = npr_json_is(node.json, NPR_JSON_LIST) &&
+                      npr_json_count(node.json, NPR_JSON_LIST) == 0; /* as Lua's {} arrives */
+    npr_expect(node, npr_json_is(node.json, NPR_JSON_OBJECT) || empty_list, "an object");
 }
 
 /* A whole number is an integer however it is written, unless that would lose the sign of its zero. */
 static bool is_whole(npr_node node) {
-    return npr_is_integer(node) && !(json_real_value(node.json) == 0 && signbit(json_real_value(node.json)));
+    return npr_is_integer(node) && !(npr_number(node) == 0 && signbit(npr_number(node)));
 }
 
 static npr_attribute_type type_of_list(npr_node node) {
     bool whole = true;
-    for (size_t i = 0; i < json_array_size(node.json); i++) {
-        if (!json_is_number(json_array_get(node.json, i)))
+    for (size_t i = 0; i < npr_json_count(node.json, NPR_JSON_LIST); i++) {
+        if (!npr_json_is_number(npr_json_item(node.json, i)))
             return NPR_ATTRIBUTE_OTHER;
         whole &= is_whole(npr_item(&node, i));
     }
@@ -74,11 +75,11 @@ static npr_attribute_type type_of_list(npr_node node) {
 }
 
 static npr_attribute_type type_of(npr_node node) {
-    if (json_is_number(node.json))
+    if (npr_json_is_number(node.json))
         return is_whole(node) ? NPR_ATTRIBUTE_INTEGER : NPR_ATTRIBUTE_REAL;
-    if (json_is_array(node.json))
+    if (npr_json_is(node.json, NPR_JSON_LIST))
         return type_of_list(node);
-    bool is_word = json_is_string(node.json) && strlen(json_string_value(node.json)) == json_string_length(node.json);
+    bool is_word = npr_json_is(node.json, NPR_JSON_STRING) && strlen(npr_json_string(node.json)) == node.json->count;
     return is_word ? NPR_ATTRIBUTE_WORD : NPR_ATTRIBUTE_OTHER;
 }
 
@@ -87,11 +88,11 @@ static npr_attribute read_attribute(npr_node node) {
     switch (attribute.type) {
     case NPR_ATTRIBUTE_INTEGER:
         attribute.integer = npr_integer(node);
-        if (json_is_real(node.json)) /* its text still shows that */
+        if (npr_json_is(node.json, NPR_JSON_REAL)) /* its text still shows that */
             attribute.word = npr_json_text(node.call, node.json);
         break;
     case NPR_ATTRIBUTE_REAL:
-        attribute.real = json_number_value(node.json);
+        attribute.real = npr_number(node);
         break;
     case NPR_ATTRIBUTE_INTEGERS:
         npr_read_list(node, &npr_integer_json, (void *)&attribute.integers);
@@ -110,10 +111,10 @@ static npr_attribute read_attribute(npr_node node) {
 
 static void read_attributes(npr_node node, void *to) {
     expect_object(node);
-    npr_attribute *attributes = NPR_NEW_RAW(node.call, npr_attribute, json_object_size(node.json));
-    size_t count = 0;
-    for (void *at = json_object_iter(node.json); at; at = json_object_iter_next(node.json, at))
-        attributes[count++] = read_attribute(npr_member(&node, json_object_iter_key(at)));
+    size_t count = node.json->count;
+    npr_attribute *attributes = NPR_NEW_RAW(node.call, npr_attribute, count);
+    for (size_t i = 0; i < count; i++)
+        attributes[i] = read_attribute(npr_member_at(&node, i));
     memcpy(to, &(npr_items){attributes, count}, sizeof(npr_items));
 }
 
@@ -213,14 +214,14 @@ NPR_RECORD(op, npr_op, .read = read_op) = {
 
 static void read_shares(npr_node node, void *to) {
     expect_object(node);
-    npr_pair *shares = NPR_NEW(node.call, npr_pair, json_object_size(node.json));
-    size_t count = 0;
-    for (void *at = json_object_iter(node.json); at; at = json_object_iter_next(node.json, at), count++) {
-        npr_node input = npr_member(&node, json_object_iter_key(at));
-        shares[count].output = npr_names_find(&node.scope->names, npr_key(input.key));
-        if (shares[count].output == NPR_ABSENT)
+    size_t count = node.json->count;
+    npr_pair *shares = NPR_NEW(node.call, npr_pair, count);
+    for (size_t i = 0; i < count; i++) {
+        npr_node input = npr_member_at(&node, i);
+        shares[i].output = npr_names_find(&node.scope->names, npr_key(input.key));
+        if (shares[i].output == NPR_ABSENT)
             npr_refuse(input, NPR_BAD_INPUT, "the tensor \"%.200s\" is not declared", input.key);
-        npr_read(input, &npr_tensor_name_json, &shares[count].input);
+        npr_read(input, &npr_tensor_name_json, &shares[i].input);
     }
     memcpy(to, &(npr_items){shares, count}, sizeof(npr_items));
 }

@@ -1,16 +1,13 @@
-/* JSON text: parsing it, faults that name their path, and writing it. json/record.h maps it to structs. */
+/* JSON values with their paths, for faults to name, and writing JSON text. json/record.h maps both to structs. */
 #pragma once
 
 #include "core/text.h"
-
-#include <jansson.h>
-
-enum { NPR_MAX_JSON_BYTES = 256 * 1024 * 1024 };
+#include "json/document.h"
 
 /* A value and the way to it. `json` is NULL where a key is absent. */
 typedef struct npr_node {
     npr_call *call;
-    json_t *json;
+    const npr_json *json;
     const struct npr_node *parent;
     const char *key; /* in the parent; NULL if that is a list */
     size_t index;
@@ -22,15 +19,11 @@ typedef struct npr_node {
 npr_node npr_parse_json(npr_call *call, npr_bytes text, size_t first_line);
 
 /* The value as compact JSON. */
-const char *npr_json_text(npr_call *call, const json_t *value);
-
-/* Has a value of Jansson's released when the innermost npr_try() ends. NULL stands for lack of memory. */
-json_t *npr_own_json(npr_call *call, json_t *value);
-
-/* `text` without a byte-order mark. Refuses UTF-16. */
-npr_bytes npr_skip_byte_order_mark(npr_call *call, npr_bytes text);
+const char *npr_json_text(npr_call *call, const npr_json *value);
+void npr_add_json_value(npr_call *call, npr_text *text, const npr_json *value);
 
 npr_node npr_member(const npr_node *object, const char *key);
+npr_node npr_member_at(const npr_node *object, size_t index);
 npr_node npr_item(const npr_node *list, size_t index);
 
 _Noreturn void npr_refuse(npr_node node, npr_status status, const char *format, ...) NPR_PRINTF(3);

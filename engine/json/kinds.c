@@ -12,13 +12,19 @@
 
 /* From 2^53 on, a float may have been rounded from another whole number. */
 bool npr_is_integer(npr_node node) {
-    double real = json_real_value(node.json);
-    return json_is_integer(node.json) || (json_is_real(node.json) && fabs(real) < 0x1p53 && real == trunc(real));
+    if (!npr_json_is(node.json, NPR_JSON_REAL))
+        return npr_json_is(node.json, NPR_JSON_INTEGER);
+    return fabs(node.json->real) < 0x1p53 && node.json->real == trunc(node.json->real);
 }
 
 int64_t npr_integer(npr_node node) {
     npr_expect(node, npr_is_integer(node), "an integer");
-    return json_is_real(node.json) ? (int64_t)json_real_value(node.json) : json_integer_value(node.json);
+    return node.json->type == NPR_JSON_REAL ? (int64_t)node.json->real : node.json->integer;
+}
+
+double npr_number(npr_node node) {
+    npr_expect(node, npr_json_is_number(node.json), "a number");
+    return node.json->type == NPR_JSON_REAL ? node.json->real : (double)node.json->integer;
 }
 
 static void read_integer(npr_node node, void *to) {
@@ -31,8 +37,7 @@ static bool write_integer(npr_writer writer, const void *from) {
 }
 
 static void read_real(npr_node node, void *to) {
-    npr_expect(node, json_is_number(node.json), "a number");
-    *(double *)to = json_number_value(node.json);
+    *(double *)to = npr_number(node);
 }
 
 static bool write_real(npr_writer writer, const void *from) {
@@ -63,8 +68,8 @@ static bool write_optional(npr_writer writer, const void *from) {
 }
 
 static void read_boolean(npr_node node, void *to) {
-    npr_expect(node, json_is_boolean(node.json), "true or false");
-    *(bool *)to = json_is_true(node.json);
+    npr_expect(node, npr_json_is(node.json, NPR_JSON_TRUE) || npr_json_is(node.json, NPR_JSON_FALSE), "true or false");
+    *(bool *)to = npr_json_is(node.json, NPR_JSON_TRUE);
 }
 
 static bool write_boolean(npr_writer writer, const void *from) {
@@ -78,16 +83,17 @@ static bool write_optional_boolean(npr_writer writer, const void *from) {
 }
 
 const char *npr_string(npr_node node) {
-    npr_expect(node, json_is_string(node.json), "a string");
-    const char *string = json_string_value(node.json);
-    if (strlen(string) != json_string_length(node.json))
+    npr_expect(node, npr_json_is(node.json, NPR_JSON_STRING), "a string");
+    const char *string = npr_json_string(node.json);
+    if (strlen(string) != node.json->count)
         npr_refuse(node, NPR_BAD_INPUT, "has U+0000 at column %zu, which would cut it short", strlen(string) + 1);
     return string;
 }
 
-/* Rows have their own copies of strings, since the document, which is far larger, is released as it is read. */
+/* Rows have their own copies of strings, since the document, which is far larger, is released once it is read. */
 static void read_string(npr_node node, void *to) {
-    *(const char **)to = npr_copy_string(node.call, npr_string(node), json_string_length(node.json));
+    const char *string = npr_string(node);
+    *(const char **)to = npr_copy_string(node.call, string, node.json->count);
 }
 
 static bool write_string(npr_writer writer, const void *from) {
@@ -110,9 +116,14 @@ static void read_hex(npr_node node, void *to) {
 
 static bool write_hex(npr_writer writer, const void *from) {
     const uint8_t *bytes = ((const npr_bytes *)from)->data;
+    size_t size = ((const npr_bytes *)from)->size;
     npr_text_add(writer.call, writer.text, "\"", 1);
-    for (size_t i = 0; i < 2 * ((const npr_bytes *)from)->size; i++)
-        *NPR_PUSH(writer.call, *writer.text) = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    char *digits = npr_text_reserve(writer.call, writer.text, 2 * size);
+    for (size_t i = 0; i < size; i++) {
+        digits[2 * i] = "0123456789abcdef"[bytes[i] >> 4];
+        digits[2 * i + 1] = "0123456789abcdef"[bytes[i] & 15];
+    }
+    writer.text->count += 2 * size;
     npr_text_add(writer.call, writer.text, "\"", 1);
     return bytes != NULL;
 }
@@ -129,7 +140,7 @@ static bool write_verbatim(npr_writer writer, const void *from) {
 
 static void ignore(npr_node node, void *to) {
     (void)to;
-    npr_expect(node, node.kind == &npr_any_json || json_is_object(node.json), "an object");
+    npr_expect(node, node.kind == &npr_any_json || npr_json_is(node.json, NPR_JSON_OBJECT), "an object");
 }
 
 static void declare_name(npr_node node, void *to) {

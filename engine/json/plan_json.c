@@ -1,6 +1,6 @@
 /* The op plan. */
-#include "json/record.h"
 #include "memory/planner/plan.h"
+#include "json/record.h"
 
 static void read_window(npr_node node, void *to) {
     npr_gap *gap = to;
@@ -49,9 +49,9 @@ static void read_group(npr_node node, void *to) {
 }
 
 static void read_seconds(npr_node node, void *to) {
-    if (!json_is_number(node.json))
+    if (!npr_json_is_number(node.json))
         npr_refuse(node, NPR_BAD_INPUT, "must be a number of seconds");
-    *(double *)to = json_number_value(node.json);
+    *(double *)to = npr_number(node);
 }
 
 static const npr_kind npr_group_json = {sizeof(npr_indices), read_group,

@@ -24,19 +24,17 @@ void npr_read(npr_node node, const npr_kind *kind, void *to) {
 }
 
 void npr_read_list(npr_node node, const npr_kind *item, void *to) {
-    npr_expect(node, json_is_array(node.json), "a list");
-    size_t count = json_array_size(node.json);
+    npr_expect(node, npr_json_is(node.json, NPR_JSON_LIST), "a list");
+    size_t count = npr_json_count(node.json, NPR_JSON_LIST);
     char *items = npr_take(node.call, count, item->size); /* zeroed one by one, so a bad list costs no memory */
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         npr_read(npr_item(&node, i), item, memset(items + i * item->size, 0, item->size));
-        json_array_set_new(node.json, i, json_null()); /* so that later rows can have its memory */
-    }
     memcpy(to, &(npr_items){items, count}, sizeof(npr_items));
 }
 
 static void require_known(npr_node object, const char *key) {
     for (const npr_field *field = object.kind->fields; field->key; field++)
-        if (strcmp(field->key, key) == 0)
+        if (field->key[0] == key[0] && strcmp(field->key, key) == 0)
             return;
     NPR_LIST(const char *) keys = {0};
     for (const npr_field *field = object.kind->fields; keys.count == 0 || field[-1].key; field++)
@@ -46,8 +44,6 @@ static void require_known(npr_node object, const char *key) {
 }
 
 static void read_field(npr_node node, const npr_field *field, void *to) {
-    if (!node.json && !field->required)
-        return;
     npr_expect(node, true, "there");
     if (field->list) {
         npr_read_list(node, field->kind, to);
@@ -62,13 +58,20 @@ static void read_field(npr_node node, const npr_field *field, void *to) {
 
 void npr_read_fields(npr_node node, void *row) {
     if (node.json)
-        npr_expect(node, json_is_object(node.json), "an object");
-    for (void *at = json_object_iter(node.json); at; at = json_object_iter_next(node.json, at))
-        require_known(node, json_object_iter_key(at));
-    for (int late = 0; late <= 1; late++)
-        for (const npr_field *field = node.kind->fields; field->key; field++)
-            if (field->late == late)
-                read_field(npr_member(&node, field->key), field, (char *)row + field->offset);
+        npr_expect(node, npr_json_is(node.json, NPR_JSON_OBJECT), "an object");
+    size_t unread = npr_json_count(node.json, NPR_JSON_OBJECT);
+    for (size_t i = 0; i < unread; i++)
+        require_known(node, npr_member_at(&node, i).key);
+    for (int late = 0; late <= 1; late++) {
+        for (const npr_field *field = node.kind->fields; field->key; field++) {
+            if (field->late != late || (unread == 0 && !field->required))
+                continue;
+            npr_node member = npr_member(&node, field->key);
+            unread -= member.json != NULL;
+            if (member.json || field->required)
+                read_field(member, field, (char *)row + field->offset);
+        }
+    }
 }
 
 void *npr_column(npr_call *call, npr_items rows, size_t row_size, size_t offset, size_t size) {
@@ -112,11 +115,21 @@ static bool write_field(npr_writer writer, const npr_field *field, const void *f
     return list.count > 0 || (field->even_empty && list.items);
 }
 
+/* A short cut for most members of most rows. A name's position is no default, even if it is 0. */
+static bool is_unset(const npr_field *field, const char *row) {
+    static const char zeros[sizeof(npr_items)];
+    bool may_be_left_out = !field->required && !field->always && (field->list || !field->kind->name);
+    return may_be_left_out && field->size > 0 && field->size <= sizeof zeros &&
+           memcmp(row + field->offset, zeros, field->size) == 0;
+}
+
 /* Each member is written, and taken back if it turns out to have its default. */
 bool npr_write_fields(npr_writer writer, const void *row) {
     add(writer, "{");
     size_t start = writer.text->count;
     for (const npr_field *field = writer.kind->fields; field->key; field++) {
+        if (is_unset(field, row))
+            continue;
         size_t before = writer.text->count;
         add(writer, before == start ? "\"" : writer.lines ? ",\n\"" : ",\"");
         add(writer, field->key);

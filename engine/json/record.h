@@ -97,9 +97,9 @@ extern const npr_kind npr_tensor_name_json, npr_operand_name_json, npr_buffer_na
 
 bool npr_is_integer(npr_node node); /* 64.0 is one */
 int64_t npr_integer(npr_node node);
+double npr_number(npr_node node);
 const char *npr_string(npr_node node); /* not a copy */
 
-/* Reading uses up the items of lists: afterwards their nodes only serve as paths. */
 void npr_read(npr_node node, const npr_kind *kind, void *to);
 void npr_read_list(npr_node node, const npr_kind *item, void *to);
 void npr_read_fields(npr_node node, void *row);

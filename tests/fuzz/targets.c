@@ -9,6 +9,7 @@
 #include "rephrase.h"
 #include "json/eval.h"
 
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -54,6 +54,17 @@ TEST(every_typed_call) {
     assert_true(trials > 20);
 }
 
+static npr_status run_eval(npr_engine *engine, int64_t *answer) {
+    static const char request[] = "{\"op\":\"args\",\"format\":\"{i0}{#7}\",\"inputs\":[64]}";
+    const char *result;
+    ANSWER(npr_eval(engine, request, strlen(request), 0, &result), digest(result, strlen(result)));
+}
+
+TEST(json_requests) {
+    workload eval = {"eval", run_eval};
+    assert_true(sweep_over(&eval, &eval, NULL) > 1);
+}
+
 static npr_status run_load(npr_engine *engine, int64_t *answer) {
     npr_status status = load_text(
         engine, "return { extends = 'ascend910', params = { block_bytes = 64 }, decisions = {"
@@ -100,6 +111,7 @@ TEST(creating) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(creating), cmocka_unit_test(loading_and_tracing),
-                                       cmocka_unit_test(every_typed_call), cmocka_unit_test(spaces_families_and_files)};
+                                       cmocka_unit_test(every_typed_call), cmocka_unit_test(json_requests),
+                                       cmocka_unit_test(spaces_families_and_files)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,5 @@
 #include "workloads.h"
 
-#include <jansson.h>
 #include <lauxlib.h>
 #include <lualib.h>
 #include <stdio.h>
@@ -114,24 +113,9 @@ TEST(a_listener_sees_decisions_and_can_cancel) {
     npr_engine_destroy(w.engine);
 }
 
-static long jansson_blocks;
-
-/* Its blocks are no good to free(), so the engine would crash if it confused the two. */
-static void *shifted_malloc(size_t size) {
-    jansson_blocks++;
-    char *block = malloc(size + 16);
-    return block + 16;
-}
-
-static void shifted_free(void *block) {
-    jansson_blocks--;
-    free((char *)block - 16);
-}
-
-TEST(the_hosts_lua_and_jansson_are_left_alone) {
+TEST(the_hosts_lua_is_left_alone) {
     lua_State *L = luaL_newstate();
     luaL_openlibs(L);
-    json_set_alloc_funcs(shifted_malloc, shifted_free);
     npr_engine *engine = open_target(NULL, NULL);
     const char *result;
     const char request[] = "{\"op\":\"tensor_size\",\"dtype\":\"int4\",\"shape\":[3,3]}";
@@ -140,10 +124,6 @@ TEST(the_hosts_lua_and_jansson_are_left_alone) {
     assert_int_equal(npr_eval(engine, request, 5, 0, &result), NPR_BAD_JSON);
     assert_contains(result, "\"code\":\"bad_json\"");
     npr_engine_destroy(engine);
-    json_malloc_t in_force;
-    json_get_alloc_funcs(&in_force, NULL);
-    assert_true(in_force == shifted_malloc && jansson_blocks == 0);
-    json_set_alloc_funcs(malloc, free);
     assert_int_equal(luaL_dostring(L, "assert(('abc'):find('b+') == 2 and not rule and not debug.gethook())"), LUA_OK);
     lua_close(L);
 }
@@ -220,7 +200,7 @@ int main(void) {
                                        cmocka_unit_test(misuse_is_a_status),
                                        cmocka_unit_test(a_pool_finds_buffers_by_id),
                                        cmocka_unit_test(a_listener_sees_decisions_and_can_cancel),
-                                       cmocka_unit_test(the_hosts_lua_and_jansson_are_left_alone),
+                                       cmocka_unit_test(the_hosts_lua_is_left_alone),
                                        cmocka_unit_test(memory_stays_flat),
                                        cmocka_unit_test(hostile_code_leaves_the_engine_as_good_as_new)};
     return cmocka_run_group_tests(tests, NULL, NULL);

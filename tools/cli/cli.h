@@ -174,8 +174,6 @@ const char *cli_human_bytes(npr_call *call, int64_t bytes);
 void cli_begin_search(npr_call *call);
 void cli_end_search(void);
 
-void cli_print_json(npr_call *call, json_t *value);
-
 /* ---- explain.c ---- */
 
 /* Prints a trace event for people. */

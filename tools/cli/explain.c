@@ -7,6 +7,8 @@
  */
 #include "cli/cli.h"
 
+#include <jansson.h>
+
 static const char *text_of(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
 }

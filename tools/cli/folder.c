@@ -45,11 +45,11 @@ static void find_stale_files(npr_call *call, void *data) {
     const char *plan_path = npr_format(call, "%s/plan.json", job->folder);
     if (!is_plain_file(plan_path))
         return;
-    const json_t *plan = npr_parse_json(call, cli_read_file(call, plan_path, NPR_MAX_JSON_BYTES), 1).json;
-    const json_t *names = json_object_get(plan, "files");
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
-        const char *digest = json_string_value(json_array_get(json_object_get(plan, "digests"), i));
+    const npr_json *plan = npr_parse_json(call, cli_read_file(call, plan_path, NPR_MAX_JSON_BYTES), 1).json;
+    const npr_json *names = npr_json_get(plan, "files");
+    for (size_t i = 0; i < npr_json_count(names, NPR_JSON_LIST); i++) {
+        const char *name = npr_json_string(npr_json_item(names, i));
+        const char *digest = npr_json_string(npr_json_item(npr_json_get(plan, "digests"), i));
         bool may_leave_folder = !name || name[0] == '.' || strstr(name, "/."); /* as no name that rules give does */
         if (may_leave_folder || !digest || is_among(job->files, name))
             continue;

@@ -3,6 +3,7 @@
 #include "cli/import.h"
 #include "core/checked.h"
 #include "core/installation.h"
+#include "core/names.h"
 #include "importers/tflite/tflite.h"
 #include "json/eval.h"
 
@@ -41,14 +42,14 @@ static const char *reserved_types(npr_call *call) {
     npr_status status = npr_engine_load(engine, &(npr_rules){.struct_size = sizeof(npr_rules)});
     if (status != NPR_OK || (status = npr_engine_describe(engine, &description)) != NPR_OK)
         npr_fail(call, status, "%s", npr_engine_message(engine));
-    json_t *parameters = json_object_get(npr_own_json(call, json_loads(description, 0, NULL)), "params");
+    const npr_json *parameters = npr_json_get(npr_parse_document(call, npr_key(description), 1), "params");
     static const char *const lists[] = {"view_ops", "elementwise_ops"};
     npr_text option = {0};
     npr_text_add_string(call, &option, "--reserved=");
     for (size_t list = 0; list < NPR_COUNT(lists); list++) {
-        json_t *types = json_object_get(json_object_get(parameters, lists[list]), "value");
-        for (size_t i = 0; i < json_array_size(types); i++)
-            npr_text_format(call, &option, "%s,", json_string_value(json_array_get(types, i)));
+        const npr_json *types = npr_json_get(npr_json_get(parameters, lists[list]), "value");
+        for (size_t i = 0; i < npr_json_count(types, NPR_JSON_LIST); i++)
+            npr_text_format(call, &option, "%s,", npr_json_string(npr_json_item(types, i)));
     }
     return npr_text_string(call, &option);
 }

@@ -40,10 +40,9 @@ int cli_call(cli_run *run, void (*body)(npr_call *call, void *data), void *data)
     const char *message = npr_engine_message(run->engine);
     if (status != NPR_OK && cli_value(run, OPT_JSON)) {
         /* A trace that is being printed has opened the object already. */
-        json_t *error = json_pack("{ssss}", "code", npr_status_name(status), "message", message);
-        fputs(run->json_opened ? "],\"error\":" : "{\"error\":", stdout);
-        json_dumpf(npr_own_json(run->setup, error), stdout, JSON_COMPACT);
-        fputs("}\n", stdout);
+        npr_text error = {0};
+        npr_add_json(run->setup, &error, "{\"code\":%s,\"message\":%s}", npr_status_name(status), message);
+        printf("%s\"error\":%s}\n", run->json_opened ? "]," : "{", npr_text_string(run->setup, &error));
     }
     return status == NPR_OK ? EXIT_SUCCESS : report(run, status, message);
 }

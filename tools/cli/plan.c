@@ -75,9 +75,9 @@ static void plan(npr_call *call, void *data) {
         files[count - 1].content = npr_text_bytes(npr_plan_report(call, basename(job->input), &job->request, result));
     cli_write_files(call, files, count);
     if (cli_value(run, OPT_JSON) && !stdout_is_taken)
-        cli_print_json(call, json_pack("{sssIsIsb}", "status", result->optimal ? "optimal" : "feasible", "peak",
-                                       (json_int_t)result->peak, "lower_bound", (json_int_t)result->lower_bound,
-                                       "stopped", result->cancelled));
+        printf("{\"status\":\"%s\",\"peak\":%" PRId64 ",\"lower_bound\":%" PRId64 ",\"stopped\":%s}\n",
+               result->optimal ? "optimal" : "feasible", result->peak, result->lower_bound,
+               result->cancelled ? "true" : "false");
     else
         print_summary(call, stdout_is_taken ? stderr : stdout, &job->request, result);
 }

@@ -79,7 +79,7 @@ static long brackets_opened(const npr_text *line) {
 
 static bool carries_on(cli_requests *r) {
     if (r->line.items[0] == '{')
-        return !r->one_per_line && !npr_is_request(npr_text_bytes(r->line));
+        return !r->one_per_line && !npr_is_request(r->call, npr_text_bytes(r->line));
     return strchr(r->one_per_line ? " \t\r\n\"}]" : " \t\r\n\"}],[-0123456789", r->line.items[0]) != NULL;
 }
 

@@ -65,8 +65,3 @@ void cli_end_search(void) {
     if (interrupted && !search_was_stopped)
         raise(SIGINT);
 }
-
-void cli_print_json(npr_call *call, json_t *value) {
-    json_dumpf(npr_own_json(call, value), stdout, JSON_COMPACT);
-    putchar('\n');
-}

@@ -1,7 +1,5 @@
 # Finds what the library stands on. It gives the target npurules_dependencies, and its libraries in NPURULES_LIBRARIES.
 find_package(Lua 5.4 EXACT REQUIRED)
-find_path(NPURULES_JANSSON_DIR jansson.h REQUIRED)
-find_library(NPURULES_JANSSON_LIBRARY jansson REQUIRED)
 find_path(NPURULES_XXHASH_DIR xxhash.h REQUIRED)
 
 # Debian has LPeg as a library. Fedora, Arch, Homebrew and LuaRocks have it as Lua's module, which links just as well.
@@ -12,10 +10,9 @@ if(lpeg MATCHES "/lpeg[.]so$") # it has no soname, so CMake would turn its path 
   set(lpeg "-Wl,${lpeg}")
 endif()
 
-set(NPURULES_LIBRARIES ${lpeg} ${LUA_LIBRARIES} ${NPURULES_JANSSON_LIBRARY})
+set(NPURULES_LIBRARIES ${lpeg} ${LUA_LIBRARIES})
 add_library(npurules_dependencies INTERFACE IMPORTED GLOBAL)
-target_include_directories(npurules_dependencies INTERFACE
-  ${LUA_INCLUDE_DIR} ${NPURULES_JANSSON_DIR} ${NPURULES_XXHASH_DIR})
+target_include_directories(npurules_dependencies INTERFACE ${LUA_INCLUDE_DIR} ${NPURULES_XXHASH_DIR})
 target_link_libraries(npurules_dependencies INTERFACE ${NPURULES_LIBRARIES})
 
 # An LPeg for another Lua, such as LuaJIT's, can have the same file name, and would fail only when rules are loaded.

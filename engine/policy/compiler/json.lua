@@ -1,4 +1,4 @@
--- JSON for trace events and descriptions, which the typed API hands out without Jansson.
+-- JSON for trace events and descriptions.
 local native = require "native"
 local tables = require "tables"
 
