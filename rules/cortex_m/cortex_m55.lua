@@ -2,6 +2,11 @@
 return {
   about = "Arm Cortex-M55, M52 and M85: Armv8.1-M with Helium",
   extends = "cortex_m4",
+  params = {
+    test_compiler = "arm-none-eabi-gcc -O2 -mthumb -mcpu=cortex-m55 -mfloat-abi=hard",
+    test_board = "-nostartfiles -L {board} -T mps3.ld {board}/cortex_m.c",
+    test_runner = "qemu-system-arm -M mps3-an547 -nodefaults -display none -semihosting -icount shift=0 -kernel",
+  },
   include = {
     "helium/basics", "helium/sums", "helium/dots", "helium/strips", "helium/convolution", "helium/transposed",
     "helium/depthwise", "helium/lanes", "helium/depthwise_lanes", "helium/pairwise", "helium/mapping", "helium/pools",

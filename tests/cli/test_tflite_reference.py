@@ -64,9 +64,11 @@ def test_a_board_counts_instructions_and_stack(board):
             (void)frame[0];
         }
         int main(void) {
-            board_cost cost = board_measure(work, (void *)1000000);
+            board_start();
+            work((void *)1000000);
+            board_cost cost = board_stop();
             board_print(cost.instructions > 2999900 && cost.instructions < 3000100 ? "counted" : "miscounted");
-            board_print(cost.stack_bytes >= 1000 && cost.stack_bytes < 1040 ? " deep" : " shallow");
+            board_print(cost.stack_bytes >= 1000 && cost.stack_bytes < 1100 ? " deep" : " shallow");
             return 0;
         }""")
     assert build_and_run(".", board, "count.c").split()[-2:] == ["counted", "deep"]

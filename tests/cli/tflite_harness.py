@@ -38,7 +38,8 @@ USUAL_BOARDS = {"cortex_m4": "m4", "cortex_m55": "m55"}
 def call(folder, *command):
     done = subprocess.run(list(map(str, command)), cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, text=True, errors="replace", timeout=300)
-    assert done.returncode == 0, f"{Path(command[0]).name} ended with status {done.returncode}:\n{done.stdout[:3000]}"
+    said = re.sub(r"(?m)^bytes .*\n", "", done.stdout)[:3000]
+    assert done.returncode == 0, f"{Path(command[0]).name} ended with status {done.returncode}:\n{said}"
     return done.stdout
 
 
@@ -58,9 +59,31 @@ def describe(model, tensor):
     return tensor.name
 
 
-def take(stream, tensor):
-    size = int(np.prod(tensor.shape)) * np.dtype(tensor.dtype).itemsize
-    return np.frombuffer(stream.read(size), tensor.dtype).reshape(tensor.shape)
+def cases_header(model, cases, fed):
+    """For run_model.c: the run is one step. The arena has the alignment that it asks for, and no more."""
+    def place(step, use, side, k, given="NULL"):
+        size = f"model_size_of_{side}_{k}"
+        offset = sum(x.nbytes for x in cases[0][:k]) if use == "FED" else f"ARENA + model_offset_of_{side}_{k}"
+        return f"{{{step}, {use}, {offset}, {size}, {given}}},"
+
+    inputs = range(len(model.inputs))
+    given = ["".join(f"{byte}," for case in cases for byte in case[k].tobytes()) for k in inputs]
+    return "\n".join([
+        '#include "model.h"',
+        f"enum {{ CASES = {len(cases)}, FED_BYTES = {sum(x.nbytes for x in cases[0])}, MEMORY_ALIGNMENT = 512,",
+        "    ARENA = 512 + model_arena_alignment, MEMORY_SIZE = ARENA + model_arena_size + 512 };",
+        "#define RUN(at) " + ("model_invoke_fed(at + ARENA, feed, at)" if fed else "model_invoke(at + ARENA)"),
+        *(f"static const unsigned char given_{k}[] = {{{given[k]} 0}};" for k in inputs),
+        "static const place places[] = {",
+        *(place(0, "FED" if fed else "0", "input", k, f"given_{k}") for k in inputs),
+        "{1, WRITTEN, ARENA, model_arena_size, NULL},",
+        *(place(1, "SHOWN", "output", k) for k in range(len(model.outputs))),
+        *(place(1, "SHOWN", "input", k) for k in inputs if not fed),
+        "};\n"])
+
+
+def take(shown, tensors):
+    return [np.frombuffer(bytes.fromhex(next(shown)), x.dtype).reshape(x.shape) for x in tensors]
 
 
 @dataclass
@@ -76,16 +99,14 @@ class Harness:
         (folder / "model.tflite").write_bytes(to_bytes(model))
         summary = call(folder, PROGRAM, "compile", "model.tflite", "--target", self.target, "-o", "out", *self.flags)
         assert "void model_invoke" in (folder / "out/model.h").read_text(), f"ops are left to the caller:\n{summary}"
-        lists = [f"#define {name}(X) {' '.join(f'X({k})' for k in range(len(ends)))}\n"
-                 for name, ends in [("INPUTS", model.inputs), ("OUTPUTS", model.outputs)]]
-        (folder / "ends.h").write_text(f"#define CASES {len(cases)}\n#define FED {fed:d}\n{''.join(lists)}")
-        (folder / "inputs.bin").write_bytes(b"".join(values.tobytes() for case in cases for values in case))
+        (folder / "cases.h").write_text(cases_header(model, cases, fed))
         printed = build_and_run(folder, self.board or USUAL_BOARDS.get(self.target, "host"), "-I.", "-Iout",
                                 SUPPORT / "run_model.c", *(path.resolve() for path in folder.glob("out/*.c")))
-        with open(folder / "outputs.bin", "rb") as stream:
-            results = [[[take(stream, x) for x in ends] for ends in (model.outputs, model.inputs)] for _ in cases]
-        figures = re.search(r"arena (?P<arena>\d+) instructions (?P<instructions>\d+) stack (?P<stack>\d+)", printed)
-        return results, {name: int(number) for name, number in figures.groupdict().items()}
+        shown = iter(re.findall(r"^bytes (\w*)", printed, re.M))
+        results = [[take(shown, model.outputs), case if fed else take(shown, model.inputs)] for case in cases]
+        arena = re.search(r"model_arena_size (\d+)", (folder / "out/model.h").read_text())[1]
+        figures = [arena, *re.search(r"^step (\d+) (\d+)", printed, re.M).groups()]
+        return results, dict(zip(["arena", "instructions", "stack"], map(int, figures)))
 
     def compare(self, model, cases):
         """A line for each tensor that is wrong, and the figures."""

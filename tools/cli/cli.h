@@ -40,6 +40,10 @@ typedef enum {
     OPT_SEED,
     OPT_BIND,
     OPT_MODEL,
+    OPT_MACHINE,
+    OPT_COMPILER,
+    OPT_RUNNER,
+    OPT_PROFILE,
     OPT_JSON,
     OPT_HELP,
     OPTION_COUNT
@@ -159,8 +163,8 @@ bool cli_next_request(cli_requests *requests, npr_bytes *text, size_t *lines_bef
 /* ---- process.c ---- */
 
 /* Runs a program, found on the PATH, with no shell. Gives its exit status, 128 plus a signal, or -1 if it did not
- * start. */
-int cli_spawn(npr_call *call, const char *const *argv, bool capture_errors, npr_bytes *output);
+ * start. It is killed after `seconds` of processor time, unless that is 0. */
+int cli_spawn(npr_call *call, const char *const *argv, bool capture_errors, unsigned seconds, npr_bytes *output);
 
 /* A new folder, or NULL. It is removed when the program ends, by a signal too. */
 const char *cli_temporary_folder(npr_call *call);

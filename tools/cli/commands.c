@@ -32,6 +32,10 @@ const cli_option_info cli_options[OPTION_COUNT] = {
     [OPT_SEED] = {"seed", 0, "N", "seed of the sweep and of the values of symbols (default: 1)"},
     [OPT_BIND] = {"bind", 0, "SYMBOL=N", "run with this value of a symbol, not with a few small ones"},
     [OPT_MODEL] = {"model", 0, "FILE.h", "the model of further device routines; may be repeated"},
+    [OPT_MACHINE] = {"machine", 0, "TARGET", "build and run a network as the rules of this other target say"},
+    [OPT_COMPILER] = {"compiler", 0, "COMMAND", "build a network with this C compiler and these flags"},
+    [OPT_RUNNER] = {"runner", 0, "COMMAND", "run a network with this, which is given the program's path"},
+    [OPT_PROFILE] = {"profile", 0, NULL, "also count each op's instructions, on one input and without sanitizers"},
     [OPT_JSON] = {"json", 0, NULL, "print for programs, not for people"},
     [OPT_HELP] = {"help", 'h', NULL, "show this help"},
 };
@@ -79,12 +83,15 @@ const cli_command cli_commands[] = {
      "require(\"npurules\").open() opens the --target.",
      "npurules test --target my_chip.lua --min-coverage 100 my_chip_spec.lua", 0, SIZE_MAX,
      RULES | HAS(COVERAGE) | HAS(FILTER), cli_script},
-    {"verify", "[FILE]", "run generated code on the host, and compare it with what the ops should do",
-     "FILE is a graph, the folder that compile wrote, or concat requests; without one, random concats are swept. It "
-     "needs a C++20 compiler: c++, or the one in CXX. Device code runs on a model of its documented behaviour, which "
-     "is not the hardware.",
-     "npurules verify --target my_chip.lua --model my_routines.h --sweep 500", 0, 1,
-     RULES | ONNX | HAS(SWEEP) | HAS(SEED) | HAS(BIND) | HAS(MODEL), cli_script},
+    {"verify", "[FILE]", "run generated code, and compare it with what the ops should do",
+     "A MODEL.tflite on a target that writes C runs beside the plain kernels, here or on QEMU, and the first op that "
+     "differs is named. Otherwise FILE is a graph, the folder that compile wrote, or concat requests; without one, "
+     "random concats are swept. That needs a C++20 compiler: c++, or the one in CXX. Device code runs on a model of "
+     "its documented behaviour, which is not the hardware.",
+     "npurules verify model.tflite --target my_core.lua", 0, 1,
+     RULES | ONNX | SHARING | HAS(CAPACITY) | HAS(SWEEP) | HAS(SEED) | HAS(BIND) | HAS(MODEL) | HAS(MACHINE) |
+         HAS(COMPILER) | HAS(RUNNER) | HAS(PROFILE),
+     cli_script},
     {"completion", "bash|zsh", "print a script that completes commands, options and targets",
      "An installation already has it where bash looks.", "source <(npurules completion bash)", 1, 1, 0, cli_completion},
     {"manual", "", "print the man page", "An installation already has it where man looks.",

@@ -84,7 +84,7 @@ static npr_bytes import(npr_call *call, const cli_run *run, const char *path, co
     for (const char *folder;
          (status == -1 || status == LACKS_ONNX || status == 127) && (folder = strsep(&folders, ":"));) {
         argv[0] = chosen ? chosen : npr_format(call, "%s/python3", folder);
-        status = cli_spawn(call, argv, false, &graph);
+        status = cli_spawn(call, argv, false, 0, &graph);
         folders = chosen ? NULL : folders;
     }
     if (status == -1 || status == LACKS_ONNX || status == 127)

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,7 +35,7 @@ static pid_t start(const char *const *argv, const posix_spawn_file_actions_t *ac
     return running_child;
 }
 
-int cli_spawn(npr_call *call, const char *const *argv, bool capture_errors, npr_bytes *output) {
+int cli_spawn(npr_call *call, const char *const *argv, bool capture_errors, unsigned seconds, npr_bytes *output) {
     int ends[2];
     int errors = memfd_create("errors", MFD_CLOEXEC); /* so that they too pass the filter of our stderr */
     if (errors < 0 || pipe2(ends, O_CLOEXEC) != 0)
@@ -45,6 +46,8 @@ int cli_spawn(npr_call *call, const char *const *argv, bool capture_errors, npr_
     posix_spawn_file_actions_adddup2(&actions, capture_errors ? ends[1] : errors, STDERR_FILENO);
     pid_t child = start(argv, &actions);
     posix_spawn_file_actions_destroy(&actions);
+    if (child && seconds > 0)
+        prlimit(child, RLIMIT_CPU, &(struct rlimit){seconds, seconds}, NULL);
     close(ends[1]);
     *output = cli_read_all(call, ends[0], argv[0], NPR_MAX_JSON_BYTES);
     close(ends[0]);

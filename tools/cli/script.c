@@ -10,6 +10,8 @@
 #include <lualib.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 
 extern const npr_embedded npr_cli_files[];
 
@@ -96,15 +98,29 @@ static int temporary_folder(lua_State *L) {
     return 1;
 }
 
-/* spawn(program, argument...): its exit status, and all that it printed. */
+static double seconds_of_children(void) {
+    struct rusage used = {0};
+    getrusage(RUSAGE_CHILDREN, &used);
+    timeradd(&used.ru_utime, &used.ru_stime, &used.ru_utime);
+    return (double)used.ru_utime.tv_sec + (double)used.ru_utime.tv_usec / 1e6;
+}
+
+/* spawn({program, argument...} [, most seconds]): its exit status, all that it printed, and its processor time. */
 static int spawn(lua_State *L) {
     npr_call *call = run_of(L)->setup;
-    const char **argv = NPR_NEW(call, const char *, (size_t)lua_gettop(L) + 1);
-    for (int i = 1; i <= lua_gettop(L); i++)
-        argv[i - 1] = luaL_checkstring(L, i);
+    size_t count = (size_t)luaL_len(L, 1);
+    const char **argv = NPR_NEW(call, const char *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        lua_geti(L, 1, (lua_Integer)i + 1);
+        argv[i] = npr_format(call, "%s", luaL_checkstring(L, -1));
+        lua_pop(L, 1);
+    }
     npr_bytes output;
-    lua_pushinteger(L, cli_spawn(call, argv, true, &output));
-    return 1 + push_bytes(L, output);
+    double before = seconds_of_children();
+    lua_pushinteger(L, cli_spawn(call, argv, true, (unsigned)luaL_optinteger(L, 2, 0), &output));
+    push_bytes(L, output);
+    lua_pushnumber(L, seconds_of_children() - before);
+    return 3;
 }
 
 static int human_bytes(lua_State *L) {

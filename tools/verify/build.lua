@@ -1,4 +1,6 @@
 -- Compiles many kernels into one program, and finds those that do not compile.
+local common = require "cli.common"
+
 local build = {}
 
 local ROUTINES = { "aligned.h", "registers.h", "generic.h", "small_tail.h", "dma.h" }
@@ -19,13 +21,7 @@ Workshop.__index = Workshop
 ---@param content string
 ---@return string
 function Workshop:write(name, content)
-  local path = self.folder .. "/" .. name
-  local file, problem = io.open(path, "wb")
-  if file then
-    problem = select(2, file:write(content))
-    problem = select(2, file:close()) or problem
-  end
-  return problem and cli.fail("io", "cannot write " .. path .. ": " .. problem) or path
+  return common.write_file(self.folder .. "/" .. name, content)
 end
 
 function Workshop:__close()
@@ -39,10 +35,7 @@ end
 
 -- CXX may carry arguments, as in "ccache g++". No shell sees it.
 local function compiler_words()
-  local given, words = os.getenv "CXX" or "", {}
-  for word in string.gmatch(given, cli.real_path(given) and ".+" or "%S+") do
-    words[#words + 1] = word
-  end
+  local words = common.words(os.getenv "CXX" or "")
   return #words > 0 and words or { "c++" }
 end
 
@@ -138,7 +131,7 @@ local function is_balanced(code)
 end
 
 function Workshop:spawn(command)
-  local status, output = cli.spawn(table.unpack(command))
+  local status, output = cli.spawn(command)
   if status < 0 then
     cli.fail("io", "cannot run the C++ compiler " .. command[1] .. "; install one, or name it in CXX")
   end

@@ -10,10 +10,7 @@ local FURTHER_COUNTS = {
 }
 local ALIKE_FAILURES_SHOWN = 2 -- of a sweep, where one fault fails many cases
 
--- A compiler may quote anything, and JSON takes only UTF-8.
-local function readable(text)
-  return utf8.len(text) and text or (string.gsub(text, "[\128-\255]", "?"))
-end
+local readable = common.readable
 
 local function failure_of(case)
   local failure, kernel = case.failure, case.failure.kernel or {}

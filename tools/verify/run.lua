@@ -43,7 +43,7 @@ local function run_batch(workshop, cases, kernels)
     end
   end
   local jobs_file = workshop:write("jobs", table.concat(encoded) .. string.pack("j", 0))
-  local status, output = cli.spawn(workshop.folder .. "/program", jobs_file, workshop.folder .. "/log")
+  local status, output = cli.spawn { workshop.folder .. "/program", jobs_file, workshop.folder .. "/log" }
   for index, place, kind, message in string.gmatch(output, "\nverdict (%d+) (%d+) ([%a ]+):([^\n]*)") do
     local queued = queue[tonumber(index)]
     queued.answered = true

@@ -34,7 +34,8 @@ end
 ---Prints rows with their cells lined up.
 ---@param indent string
 ---@param rows string[][]
-function common.print_columns(indent, rows)
+---@param first_number integer? this column and those after it are set to the right
+function common.print_columns(indent, rows, first_number)
   local widths = {}
   for _, row in ipairs(rows) do
     for i, cell in ipairs(row) do
@@ -44,7 +45,9 @@ function common.print_columns(indent, rows)
   for _, row in ipairs(rows) do
     io.write(indent)
     for i, cell in ipairs(row) do
-      io.write(cell, i < #row and string.rep(" ", widths[i] - #cell + 2) or "\n")
+      local padding = string.rep(" ", widths[i] - #cell)
+      local is_number = first_number and i >= first_number
+      io.write(is_number and padding .. cell or cell, i == #row and "\n" or is_number and "  " or padding .. "  ")
     end
   end
 end
@@ -97,11 +100,70 @@ function common.read_file(path)
   return file and file:read "a" or cli.fail("io", "cannot read " .. (problem or path .. ": it is not a file"))
 end
 
+---Writes a file and gives its path, or ends the program.
+---@param path string
+---@param content string
+---@return string
+function common.write_file(path, content)
+  local file, problem = io.open(path, "wb")
+  if file then
+    problem = select(2, file:write(content))
+    problem = select(2, file:close()) or problem
+  end
+  return problem and cli.fail("io", "cannot write " .. path .. ": " .. problem) or path
+end
+
+---A command, split at blanks unless all of it names a file.
+---@param command string
+---@return string[]
+function common.words(command)
+  local words = {}
+  for word in string.gmatch(command, cli.real_path(command) and ".+" or "%S+") do
+    words[#words + 1] = word
+  end
+  return words
+end
+
+---A new list with the items of all these.
+---@param ... any[]
+---@return any[]
+function common.joined(...)
+  local all = {}
+  for _, list in ipairs { ... } do
+    table.move(list, 1, #list, #all + 1, all)
+  end
+  return all
+end
+
+---The values of a section of `describe()`. Where a user's own name hides a shipped one, it is the shipped one's.
+---@param entries table<string, { value: any }>
+---@return table<string, any>
+function common.values_of(entries)
+  local values = {}
+  for name, entry in pairs(entries) do
+    values[name] = (entries[name .. " (hidden)"] or entry).value
+  end
+  return values
+end
+
+---A compiler may quote anything, and JSON takes only UTF-8.
+---@param text string
+---@return string
+function common.readable(text)
+  return utf8.len(text) and text or (string.gsub(text, "[\128-\255]", "?"))
+end
+
+---@param path string
+---@return boolean
+function common.is_tflite(path)
+  return string.find(string.lower(path), "%.tflite$") ~= nil
+end
+
 ---What a file holds: `{ graph = table }`, or `{ requests = { { text = ..., line = ... }, ... } }`.
 ---@param path string
 ---@return table
 function common.read_input(path)
-  if string.find(string.lower(path), "%.onnx$") then
+  if string.find(string.lower(path), "%.onnx$") or common.is_tflite(path) then
     return { graph = assert(npurules.decode(cli.read_graph(path))) }
   end
   local requests = cli.read_requests(path)

@@ -1,7 +1,8 @@
--- `npurules verify`: runs generated code on the host model in model/. See docs/verify.md.
+-- `npurules verify`: runs generated code on the host model in model/, or a network on a board. See docs/verify.md.
 local build = require "verify.build"
 local common = require "cli.common"
 local folders = require "verify.folder"
+local network = require "verify.network"
 local npurules = require "npurules"
 local plans = require "verify.plan"
 local report = require "verify.report"
@@ -10,6 +11,7 @@ local run = require "verify.run"
 local sweep = require "verify.sweep"
 
 local DEFAULT_SWEEP, MAX_SWEEP, MAX_SYMBOL = 300, 100000, 0xffffffff
+local values_of = common.values_of
 local SOURCE_EXTENSIONS = { c = true, h = true, cpp = true }
 
 local function whole_number(text, what, least, most)
@@ -34,14 +36,6 @@ local function model_paths()
     paths[i] = common.read_file(path) and cli.real_path(path) or cli.fail("io", "cannot find " .. path)
   end
   return paths
-end
-
-local function values_of(entries)
-  local values = {}
-  for name, entry in pairs(entries) do -- A user's own name may hide the shipped one that is meant here.
-    values[name] = (entries[name .. " (hidden)"] or entry).value
-  end
-  return values
 end
 
 local function chip_of(rules, planned_ub)
@@ -120,6 +114,9 @@ end
 local plan = path and cli.list(path) and folders.read_plan(path)
 local engine <close> = plan and folders.open_rules(path, plan) or common.open(common.option "target")
 local rules = engine:describe()
+if network.takes(path, rules) then
+  return network.verify(path, rules, seed)
+end
 local chip = chip_of(rules, plan and folders.ub(path, plan, rules))
 
 math.randomseed(seed)

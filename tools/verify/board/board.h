@@ -14,17 +14,15 @@
 
 void board_print(const char *text);
 
-/* Files of the computer that runs the emulator. A failure to open one gives a negative number. */
-int board_open(const char *path, bool for_writing);
-bool board_read(int file, void *to, size_t size);
-bool board_write(int file, const void *from, size_t size);
+void board_exit(int status);
 
 typedef struct board_cost {
     uint64_t instructions; /* to within 50 */
-    size_t stack_bytes;
+    size_t stack_bytes;    /* the most that were in use, those of the callers included */
 } board_cost;
 
-/* Runs work(argument). The host measures nothing, and gives zeros. */
-board_cost board_measure(void (*work)(void *), void *argument);
+/* Measure what runs between the two. A machine that cannot do so gives zeros. */
+void board_start(void);
+board_cost board_stop(void);
 
 #endif

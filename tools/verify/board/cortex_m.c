@@ -1,11 +1,9 @@
-/* Start-up, files and counting on QEMU's MPS2 and MPS3 boards. The emulator loads every section at its own address, so
- * nothing is copied or cleared here; a real chip needs its vendor's start-up code instead. */
+/* Start-up, printing and counting on QEMU's MPS2 and MPS3 boards. The emulator loads every section at its own address,
+ * so nothing is copied or cleared here; a real chip needs its vendor's start-up code instead. */
 #include "board.h"
 
-#include <string.h>
-
 /* The linker script places these. The counter runs freely, and -icount shift=0 makes an instruction a nanosecond. */
-extern volatile uint32_t board_counter, board_configuration, board_coprocessors;
+extern volatile uint32_t board_counter, board_configuration, board_coprocessors, board_fault_status;
 extern const char board_counter_mhz[];
 extern uint32_t board_stack_start[], board_stack_end[];
 
@@ -13,8 +11,7 @@ int main(void);
 void board_reset(void);
 
 /* From Arm's semihosting interface. */
-enum { SYS_OPEN = 0x01, SYS_WRITE0 = 0x04, SYS_WRITE = 0x05, SYS_READ = 0x06, SYS_EXIT_EXTENDED = 0x20 };
-enum { MODE_READ = 1, MODE_WRITE = 5, APPLICATION_EXIT = 0x20026 };
+enum { SYS_WRITE0 = 0x04, SYS_EXIT_EXTENDED = 0x20, APPLICATION_EXIT = 0x20026 };
 
 static int ask_emulator(int operation, const void *parameters) {
     int answer;
@@ -29,40 +26,43 @@ void board_print(const char *text) {
     ask_emulator(SYS_WRITE0, text);
 }
 
-int board_open(const char *path, bool for_writing) {
-    return ask_emulator(SYS_OPEN, (uintptr_t[]){(uintptr_t)path, for_writing ? MODE_WRITE : MODE_READ, strlen(path)});
-}
-
-bool board_read(int file, void *to, size_t size) {
-    return ask_emulator(SYS_READ, (uintptr_t[]){(uintptr_t)file, (uintptr_t)to, size}) == 0;
-}
-
-bool board_write(int file, const void *from, size_t size) {
-    return ask_emulator(SYS_WRITE, (uintptr_t[]){(uintptr_t)file, (uintptr_t)from, size}) == 0;
-}
-
-board_cost board_measure(void (*work)(void *), void *argument) {
-    const uint32_t untouched = 0x57AC57AC;
-    volatile uint32_t *level, *word;
-    __asm__ volatile("mov %0, sp" : "=r"(level));
-    for (word = board_stack_start; word < level; word++)
-        *word = untouched;
-    uint32_t start = board_counter;
-    work(argument);
-    uint32_t counted = board_counter - start;
-    for (word = board_stack_start; word < level && *word == untouched; word++)
-        continue;
-    return (board_cost){.instructions = counted * UINT64_C(1000) / (uintptr_t)board_counter_mhz,
-                        .stack_bytes = (size_t)(level - word) * sizeof *word};
-}
-
-static void stop(int status) {
+void board_exit(int status) {
     ask_emulator(SYS_EXIT_EXTENDED, (uintptr_t[]){APPLICATION_EXIT, (uintptr_t)status});
 }
 
+static const uint32_t untouched = 0x57AC57AC;
+static uint32_t started;
+
+void board_start(void) {
+    uint32_t *word = board_stack_start; /* In C, the compiler could push registers after the top had been read. */
+    __asm__ volatile(".syntax unified\n1:\tstmia %0!, {%1}\n\tcmp sp, %0\n\tbhi 1b"
+                     : "+&l"(word)
+                     : "l"(untouched)
+                     : "cc", "memory");
+    /* Starting just as the counter moves makes a count the same whatever ran before. */
+    uint32_t now;
+    for (uint32_t before = board_counter; (now = board_counter) == before;)
+        continue;
+    started = now;
+}
+
+board_cost board_stop(void) {
+    uint32_t counted = board_counter - started;
+    const volatile uint32_t *word = board_stack_start;
+    while (word < board_stack_end && *word == untouched)
+        word++;
+    return (board_cost){.instructions = counted * UINT64_C(1000) / (uintptr_t)board_counter_mhz,
+                        .stack_bytes = (size_t)(board_stack_end - word) * sizeof *word};
+}
+
 static void fault(void) {
-    board_print("the processor took a fault\n");
-    stop(1);
+    enum { UNDEFINED_INSTRUCTION = 1 << 16, UNALIGNED = 1 << 24 };
+    board_print("\nproblem the processor took a fault");
+    board_print(board_fault_status & UNALIGNED ? " at an unaligned address\n"
+                : board_fault_status & UNDEFINED_INSTRUCTION
+                    ? " at an undefined instruction, which is also how the sanitizer stops at undefined behaviour\n"
+                    : "\n");
+    board_exit(1);
 }
 
 void board_reset(void) {
@@ -73,7 +73,7 @@ void board_reset(void) {
     board_coprocessors |= FLOATS_AND_VECTORS;
     __asm__ volatile("dsb\n\tisb" : : : "memory");
 #endif
-    stop(main());
+    board_exit(main());
 }
 
 /* Interrupts stay off, and every other fault is raised to a hard fault. */

@@ -1,26 +1,20 @@
+/* For any machine whose C library can print. */
 #include "board.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 void board_print(const char *text) {
-    fputs(text, stderr);
+    fputs(text, stdout);
+    fflush(stdout); /* a crash may follow */
 }
 
-int board_open(const char *path, bool for_writing) {
-    return open(path, for_writing ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY, 0666);
+void board_exit(int status) {
+    exit(status);
 }
 
-bool board_read(int file, void *to, size_t size) {
-    return read(file, to, size) == (ssize_t)size;
-}
+void board_start(void) {}
 
-bool board_write(int file, const void *from, size_t size) {
-    return write(file, from, size) == (ssize_t)size;
-}
-
-board_cost board_measure(void (*work)(void *), void *argument) {
-    work(argument);
+board_cost board_stop(void) {
     return (board_cost){.instructions = 0, .stack_bytes = 0};
 }

@@ -3,7 +3,7 @@ MEMORY {
     BOOT : ORIGIN = 0, LENGTH = 1K
     CODE : ORIGIN = 1K, LENGTH = 4M - 1K
     RAM : ORIGIN = 0x20000000, LENGTH = 4M
-    CONSTANTS : ORIGIN = 0x21000000, LENGTH = 16M
+    LARGE : ORIGIN = 0x21000000, LENGTH = 16M
 }
 board_counter = 0x40028018;
 board_counter_mhz = 25;
