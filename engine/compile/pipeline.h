@@ -62,7 +62,7 @@ typedef struct npr_schedule {
     const npr_indices *steps; /* that order, cut into groups of ops. Those of a group run interleaved, in stripes */
     size_t step_count;
     const int64_t *step_of;   /* by op */
-    const npr_strip *running; /* by op: from its first call until its last has surely ended */
+    const npr_strip *running; /* by op: from its first call to the end of its last */
     int64_t duration;
     bool reordered;
     /* These are NULL unless some op runs in stripes, or inputs are fed. */
@@ -203,6 +203,7 @@ struct npr_attempt {
     double narrowed; /* the bytes of overwrites that have cost a tensor some of its spaces */
 
     /* place/ */
+    const npr_strip *running; /* the schedule's; with streams, until each kernel has surely ended */
     NPR_LIST(npr_planned_block) blocks;
     size_t
         *first_row_block; /* by tensor, for those whose rows lie apart: one block follows for each call that writes */

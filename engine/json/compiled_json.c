@@ -532,9 +532,6 @@ static void describe_kernel(const planned *p, size_t op, op_row *row) {
     row->blocks = (npr_optional){plan->entry != NULL, plan->blocks};
     if (plan->stripes)
         describe_stripes(p, op, row);
-    row->stream = plan->stream;
-    if (plan->stream)
-        row->waits = (npr_items){plan->waits.count > 0 ? (const void *)plan->waits.items : "", plan->waits.count};
     row->unit = plan->unit;
     row->reason = plan->reason;
     row->macs = plan->macs;
@@ -547,7 +544,9 @@ static npr_items ops_of(const planned *p) {
     npr_names lists = {0}; /* the distinct lists of arguments, by their addresses */
     for (size_t i = 0; i < p->graph->op_count; i++) {
         const npr_op_plan *plan = &p->result->ops[i];
-        ops[i] = (op_row){p->graph->ops[i].name, p->graph->ops[i].type, .action = plan->action};
+        ops[i] = (op_row){p->graph->ops[i].name, p->graph->ops[i].type, .action = plan->action, .stream = plan->stream};
+        if (plan->stream)
+            ops[i].waits = (npr_items){plan->waits.count > 0 ? (const void *)plan->waits.items : "", plan->waits.count};
         if (plan->action == NPR_ACTION_KERNEL)
             describe_kernel(p, i, &ops[i]);
         if (plan->action != NPR_ACTION_KERNEL || plan->family.name || p->result->calls)

@@ -103,7 +103,8 @@ FULL = [
      "ops": [{"name": "f", "inputs": ["x"], "outputs": ["y"], "subgraph": 0},
              {"name": "g", "inputs": ["x"], "outputs": ["z"]}],
      "relink": [{"op": "g", "input": 0, "to": "f", "output": 0}]},
-    {"op": "compile", "graph": GRAPH, "capacity": 1 << 20, "donate_all": False, "reorder": False},
+    {"op": "compile", "graph": GRAPH, "capacity": 1 << 20, "donate_all": False, "reorder": False,
+     "smallest": False, "feed": False},
 ]
 STRANGE_KEY = "~" * 24
 DELETED = object()

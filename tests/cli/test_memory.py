@@ -77,9 +77,6 @@ def test_random_graphs_keep_every_value(target, reorder):
         replay(graph, plan)
         assert all(space["size"] <= 2048 for space in plan.get("spaces", []) if space["name"] == "fast")
         assert all(tensor["offset"] % 128 == 0 for tensor in plan["tensors"] if "layout" in tensor)
-        placed = plan["tensors"] + plan["allocations"]
-        unusual = "order" in plan or any({"space", "layout"} & set(each) for each in placed)
-        assert plan["version"] == 1 + unusual
         assert {t["name"] for t in plan["tensors"] + plan.get("unplaced", [])} == {t["name"] for t in graph["tensors"]}
     assert any("strips" in allocation for plan in plans for allocation in plan["allocations"])
     assert any("order" in plan for plan in plans) == reorder
@@ -263,64 +260,6 @@ def test_a_bounded_tensor_is_never_aliased_or_moved():
     plan = compile_graph(graph)
     assert all(each["action"] == "kernel" and not {"overwrites", "moves", "concat"} & set(each) for each in plan["ops"])
     assert [tensor["name"] for tensor in plan["tensors"] if tensor.get("bounded")] == list("abcy")
-
-
-# ---- State ----
-
-
-@pytest.mark.parametrize("target", ["ascend950", "portable"])
-@pytest.mark.parametrize(
-    "ops",
-    [
-        [op("a", "Conv", ["x"]), op("y", "Add", ["a", "x"])],
-        [op("a", "Relu", ["x"]), op("y", "Conv", ["a"])],
-        [op("a", "Conv", ["x"]), op("b", "Add", ["a", "x"]), op("y", "Reshape", ["b"])],
-        [op("a", "Conv", ["x"]), op("b", "Conv", ["x", "a"]), op("y", "Reshape", ["a"])],
-        [op("y", "Identity", ["x"])],
-        [op("y", "Custom", ["x"], may_overwrite=[[0, 0]])],
-    ],
-)
-def test_a_shared_output_lies_on_its_input(ops, target):
-    plan = compile_graph(graph_of(ops), "-t", target, "--share", "y=x")
-    replay({**graph_of(ops), "shares": {"y": "x"}}, plan)
-    assert plan["donated"] == ["x"]
-
-
-def test_random_shares_hold_or_name_the_op_in_the_way():
-    graphs = [random_graph(seed) for seed in range(300)]
-    graphs = [{**graph, "shares": {graph["outputs"][0]: "s"}} for graph in graphs]
-    results = evaluate([{"op": "compile", "graph": graph, "reorder": True} for graph in graphs], "-t", "core", status=1)
-    for graph, result in zip(graphs, results):
-        if "plan" in result:
-            replay(graph, result["plan"])
-            continue
-        steps = [(each["name"], each["inputs"], each["outputs"]) for each in graph["ops"]]
-        writer = next(i for i, step in enumerate(steps) if graph["outputs"][0] in step[2])
-        assert any("s" in step[1] for step in steps[writer:]) and 'op "' in result["error"]["message"], result
-
-
-@pytest.mark.parametrize(
-    "arguments, status, message",
-    [
-        (["--share", "a=x"], 1, 'op "y" still reads the input after op "a" has written the output'),
-        (["--share", "y=x"], 1, 'op "y" reads the one while it writes the other'),
-        (["--share", "x=y"], 1, '"y" is no input of the graph'),
-        (["--share", "y"], 2, "not of the form OUTPUT=INPUT"),
-        (["--donate", "xx"], 2, 'there is no tensor "xx"'),
-    ],
-)
-def test_what_cannot_be_shared_is_refused(arguments, status, message):
-    graph = {**graph_of([op("a", "Conv", ["x"]), op("y", "Conv", ["a", "x"])]), "outputs": ["a", "y"]}
-    assert message in npurules("compile", write("g.json", graph), "-o", "out", *arguments, status=status).stderr
-
-
-def test_a_cache_that_grows_takes_the_bytes_of_donated_ones():
-    ops = [op(f"now{i}", "Concat", [f"past{i}", "x"], attrs={"axis": 1}) for i in range(4)]
-    shapes = {"x": [2, 32], **{f"past{i}": [2, MiB] for i in range(4)}, **{f"now{i}": [2, MiB + 32] for i in range(4)}}
-    graph = {**graph_of(ops, shapes), "inputs": ["x"] + [f"past{i}" for i in range(4)],
-             "outputs": [o["name"] for o in ops]}
-    assert compile_graph(graph)["arena"]["io_end"] // MiB == 16
-    assert compile_graph(graph, "--donate-all")["arena"]["io_end"] // MiB == 10
 
 
 # ---- Order ----

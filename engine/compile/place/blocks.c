@@ -138,7 +138,7 @@ static void add_own_workspaces(npr_attempt *attempt, size_t op) {
         workspace_block own = no_workspaces;
         add_to_block(attempt, &own, 0, op, k, state->workspaces[k].size);
         state->workspace_blocks[k] = attempt->blocks.count;
-        finish_block(attempt, own, op, attempt->choices.schedule->running[op]);
+        finish_block(attempt, own, op, attempt->running[op]);
     }
 }
 
@@ -164,7 +164,7 @@ static void add_group_scratch(npr_attempt *attempt, npr_indices group) {
             end = workspace->offset + workspace->size;
             state->workspace_blocks[k] = attempt->blocks.count;
             first_user = first_user == NPR_ABSENT ? op : first_user;
-            lifetime = npr_hull((npr_strip[]){lifetime, attempt->choices.schedule->running[op]}, 2);
+            lifetime = npr_hull((npr_strip[]){lifetime, attempt->running[op]}, 2);
         }
     }
     if (first_user != NPR_ABSENT)
@@ -186,7 +186,7 @@ static void add_bodies(npr_attempt *attempt, size_t op) {
         return;
     plan->body_allocation = attempt->blocks.count;
     add_to_block(attempt, &shared, 0, op, plan->workspace_count, bytes);
-    finish_block(attempt, shared, op, attempt->choices.schedule->running[op]);
+    finish_block(attempt, shared, op, attempt->running[op]);
 }
 
 int64_t npr_scratch_bytes(const npr_attempt *attempt, size_t op) {
@@ -227,6 +227,7 @@ void npr_form_blocks(npr_attempt *attempt) {
     const npr_schedule *schedule = attempt->choices.schedule;
     npr_call *call = attempt->context.call;
     const npr_dag *graph = attempt->context.graph;
+    attempt->running = attempt->context.goal->streams.of_op ? npr_running_on_streams(attempt) : schedule->running;
     add_tensor_blocks(attempt);
     npr_cut_strips(attempt);
     for (size_t op = 0; op < graph->op_count; op++) {

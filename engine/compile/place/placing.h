@@ -46,6 +46,9 @@ static inline npr_strip npr_hull(const npr_strip *lifetimes, int64_t count) {
     return hull;
 }
 
+/* waits.c: for each op, the times at which it may be running. */
+const npr_strip *npr_running_on_streams(const npr_attempt *attempt);
+
 /* strips.c: the times [lower, upper) at which a tensor holds something. */
 npr_strip npr_lifetime(const npr_attempt *attempt, size_t tensor);
 

@@ -16,9 +16,9 @@ npr_strip npr_lifetime(const npr_attempt *attempt, size_t tensor) {
     if (rows)
         return npr_hull(rows->lifetimes, rows->count);
     const npr_tensor_info *info = &attempt->context.graph->infos[tensor];
-    npr_strip lifetime = info->writer == NPR_ABSENT ? (npr_strip){.upper = 1} : schedule->running[info->writer];
+    npr_strip lifetime = info->writer == NPR_ABSENT ? (npr_strip){.upper = 1} : attempt->running[info->writer];
     for (size_t i = 0; i < info->readers.count; i++)
-        lifetime.upper = npr_max(lifetime.upper, schedule->running[info->readers.items[i]].upper);
+        lifetime.upper = npr_max(lifetime.upper, attempt->running[info->readers.items[i]].upper);
     if (npr_survives(info) || info->graph_output)
         lifetime.upper = npr_duration(attempt);
     return lifetime;

@@ -1,8 +1,42 @@
 /* Streams run side by side, so a kernel waits for those of other streams that touch its bytes, unless both only read
  * them. Since addresses tell all, the same test covers what it needs of them, and what it would destroy. */
-#include "compile/pipeline.h"
+#include "compile/place/placing.h"
 
 #include "core/sort.h"
+
+/* The first step at which a kernel reads the op's results. `needed` has that step for the inputs of each later op. */
+static int64_t first_needed(const npr_attempt *attempt, size_t op, const int64_t *needed) {
+    const npr_dag *graph = attempt->context.graph;
+    int64_t first = attempt->choices.schedule->duration;
+    for (size_t i = 0; i < graph->ops[op].outputs.count; i++) {
+        size_t output = graph->ops[op].outputs.items[i];
+        for (size_t k = 0; output != NPR_ABSENT && k < graph->infos[output].readers.count; k++)
+            first = npr_min(first, needed[graph->infos[output].readers.items[k]]);
+    }
+    return first;
+}
+
+/* A kernel may still be running until the next of its stream starts, or the first that reads its results. Were its
+ * bytes given to others before that, they would have to wait for it. */
+const npr_strip *npr_running_on_streams(const npr_attempt *attempt) {
+    npr_call *call = attempt->context.call;
+    const npr_schedule *schedule = attempt->choices.schedule;
+    const npr_labels *streams = &attempt->context.goal->streams;
+    npr_strip *running = npr_copy(call, schedule->running, schedule->step_count * sizeof *running);
+    int64_t *needed = NPR_NEW_RAW(call, int64_t, schedule->step_count);
+    int64_t next_in_stream[NPR_MAX_LABELS];
+    for (size_t s = 0; s < NPR_MAX_LABELS; s++)
+        next_in_stream[s] = schedule->duration;
+    for (int64_t step = schedule->duration; step-- > 0;) {
+        size_t op = schedule->order[step];
+        needed[op] = first_needed(attempt, op, needed);
+        if (attempt->plans[op].action != NPR_ACTION_KERNEL)
+            continue;
+        running[op].upper = npr_min(needed[op], next_in_stream[streams->of_op[op]]);
+        needed[op] = next_in_stream[streams->of_op[op]] = step;
+    }
+    return running;
+}
 
 /* A kernel's use of the bytes [start, end) of a space. `low` and `high` are those among the ends of all uses. */
 typedef struct {
@@ -19,6 +53,14 @@ static void add_access(npr_call *call, accesses *all, size_t op, npr_workspace p
         *NPR_PUSH(call, *all) = (access){op, place.space, place.offset, place.offset + place.size, .writes = writes};
 }
 
+/* A kernel may spill into its output's padding, though a part of another tensor has none. */
+static int64_t bytes_written(const npr_attempt *attempt, size_t tensor) {
+    const npr_storage *storage = npr_storage_of(attempt, tensor);
+    if (!storage)
+        return 0;
+    return storage->parent ? storage->bytes : npr_padded_bytes(attempt->context.call, storage->bytes);
+}
+
 static void add_accesses(const npr_graph_plan *plan, size_t index, accesses *all) {
     npr_call *call = plan->context.call;
     const npr_op *op = &plan->context.graph->ops[index];
@@ -27,7 +69,9 @@ static void add_accesses(const npr_graph_plan *plan, size_t index, accesses *all
         if (npr_operand_at(op, i) == NPR_ABSENT)
             continue;
         const npr_placement *p = &plan->result.tensors[npr_operand_at(op, i)];
-        add_access(call, all, index, (npr_workspace){p->space, p->offset, p->stored}, i >= op->inputs.count);
+        bool writes = i >= op->inputs.count;
+        int64_t bytes = writes ? bytes_written(plan->context.attempt, npr_operand_at(op, i)) : p->stored;
+        add_access(call, all, index, (npr_workspace){p->space, p->offset, bytes}, writes);
     }
     for (size_t k = 0; k < kernel->workspace_count; k++)
         add_access(call, all, index, kernel->workspaces[k], true);

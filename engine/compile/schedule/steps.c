@@ -1,28 +1,6 @@
 /* Makes schedules: the steps, when each op runs, and with stripes the calls and the lifetimes of rows. */
 #include "compile/schedule/stripes.h"
 
-/* An op may still be running until the next op of its stream starts, or the first that reads its results. Were its
- * bytes given to others before that, they would have to wait for it. */
-static void prolong_for_streams(const npr_dag *graph, const npr_labels *streams, const npr_schedule *schedule,
-                                npr_strip *running) {
-    int64_t next_in_stream[NPR_MAX_LABELS];
-    for (size_t s = 0; s < streams->count; s++)
-        next_in_stream[s] = schedule->duration;
-    for (int64_t time = schedule->duration; time-- > 0;) {
-        size_t op = schedule->order[time];
-        int64_t end = next_in_stream[streams->of_op[op]];
-        npr_indices outputs = graph->ops[op].outputs;
-        for (size_t i = 0; i < outputs.count; i++) {
-            npr_index_list readers =
-                outputs.items[i] == NPR_ABSENT ? (npr_index_list){0} : graph->infos[outputs.items[i]].readers;
-            for (size_t k = 0; k < readers.count; k++)
-                end = npr_min(end, schedule->step_of[readers.items[k]]);
-        }
-        running[op].upper = end;
-        next_in_stream[streams->of_op[op]] = time;
-    }
-}
-
 const npr_schedule *npr_make_schedule(npr_call *call, const npr_dag *graph, const npr_goal *goal, const size_t *order) {
     size_t *ops = NPR_NEW_RAW(call, size_t, graph->op_count);
     npr_indices *steps = NPR_NEW_RAW(call, npr_indices, graph->op_count);
@@ -41,8 +19,6 @@ const npr_schedule *npr_make_schedule(npr_call *call, const npr_dag *graph, cons
                           .running = running,
                           .duration = (int64_t)graph->op_count,
                           .reordered = order != NULL};
-    if (goal->streams.of_op)
-        prolong_for_streams(graph, &goal->streams, &whole, running);
     if (!graph->request->feed || graph->is_body)
         return npr_copy(call, &whole, sizeof whole);
     npr_windows none = npr_no_windows(call, graph);

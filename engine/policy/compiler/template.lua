@@ -176,5 +176,6 @@ function template.compile(context, text)
   end
   return compile_branch(context, nested(context, parsed), "template")
 end
+calls.compile_text = template.compile
 
 return template
