@@ -663,6 +663,34 @@ typedef struct npr_workspace {
     int64_t offset, size;
 } npr_workspace;
 
+typedef struct npr_search_variable {
+    const char *name;
+    int64_t value;
+    const char *stopped_by; /* what rules out its next larger value: a constraint, a memory, "cost" or "range" */
+} npr_search_variable;
+
+typedef struct npr_footprint {
+    const char *memory;
+    int64_t bytes, capacity;
+} npr_footprint;
+
+/* The point that an entry of the rules' `searches` has found for an op: see docs/tiles.md. */
+typedef struct npr_search_result {
+    npr_rule rule; /* the entry */
+    const npr_search_variable *variables;
+    size_t variable_count;
+    const npr_footprint *footprints;
+    size_t footprint_count;
+    int64_t cost;
+    bool stopped_early; /* the point is legal, but a cheaper one may exist */
+} npr_search_result;
+
+/* A result of a decision that the rules have declared `in_plan`. */
+typedef struct npr_decided {
+    const char *name;
+    const char *json;
+} npr_decided;
+
 typedef enum npr_action { NPR_ACTION_KERNEL, NPR_ACTION_VIEW, NPR_ACTION_IN_PLACE } npr_action;
 
 /* A rule here has a NULL name where there was none. */
@@ -673,7 +701,9 @@ typedef struct npr_op_plan {
     npr_rule family;  /* that takes the op */
     const npr_move *moves;
     size_t move_count;
-    const char *unit; /* the part of the chip that runs it, or NULL */
+    const char *unit;                  /* the part of the chip that runs it, or NULL */
+    const npr_search_result *searches; /* those that the rules have read for it */
+    size_t search_count;
 
     /* The rest describes a kernel. */
     const npr_stripes *stripes; /* NULL if it runs whole */
