@@ -5,6 +5,7 @@ return {
   include = {
     "portable/copies", "portable/copies_text", "portable/kernels", "portable/calls", "portable/plain/arithmetic",
     "portable/plain/filters", "portable/plain/reductions", "portable/plain/elementwise", "portable/plain/resizing",
+    "portable/tuned/variants",
     "portable/header", "portable/tables", "portable/model", "portable/machine",
   },
   spaces = { constants = {} },

@@ -1,0 +1,103 @@
+-- From a sum to its byte, with one 32-bit multiplication.
+--
+-- A scale knows the `span` of sums, from `least` on, whose bytes are not clamped. Over that span a line with 24 bits of
+-- fraction follows TFLite Micro's arithmetic. Its slope and offset are rounded up, so it is too high by less than one
+-- more than the distance from `least`. Where its fraction exceeds that distance, its top byte is therefore right. The
+-- other sums, about one in 200, are rescaled in 64 bits.
+return {
+  formulas = {
+    ["tuned_ceiling(value, bits)"] = "-(-value >> bits)",
+    -- The least sum that gives this byte or more, with ratio k.
+    ["tuned_threshold(byte, k)"] = [[let(
+      steps = byte - out_zero,
+      product = steps if shifts[k] >= 0 else (2 * steps - 1 << -shifts[k] - 1) + (0 if steps > 0 else 1),
+      (1 << 31 if steps > 0 else -1 << 31) if multipliers[k] == 0
+      else -(((1 << 30) - (clamp(product, -1 << 31, 1 << 31) << 31)) / (multipliers[k] << max(shifts[k], 0))))]],
+    -- The scale of ratio k for sums from `low` to `high`.
+    ["tuned_scale(k, low, high)"] = [[let(
+      least = clamp(tuned_threshold(out_min + 1, k), low, high + 1),
+      stop = clamp(tuned_threshold(out_max, k), least, high + 1),
+      factor = multipliers[k] << max(shifts[k], 0),
+      right = max(-shifts[k], 0),
+      half = 1 << 23 if right > 0 else 0,
+      {least: least, span: stop - least, multiplier: multipliers[k], slope: tuned_ceiling(factor, 7 + right),
+        offset: tuned_ceiling(least * factor + (1 << 30), 7 + right) + half + (out_zero << 24) & 0xFFFFFFFF})]],
+    -- Whether no such sum wraps, in the reference or here.
+    ["tuned_can_scale(k, low, high)"] =
+      "shifts[k] <= 7 and max(-low, high + 1) < 1 << 31 - max(shifts[k], 0) and high - low < 0x7FFFFFFF",
+
+    -- The weights of a matrix or a filter summed for each output channel.
+    ["tuned_by_channel(a)"] = "values(sum(a, [0, 1, 2] if type == 'DEPTHWISE_CONV_2D' else range(1, weights.rank)))",
+    -- Each channel's bias, less its `least`, for a kernel whose products have this much added to each stored input.
+    ["tuned_starts(added)"] = [=[[bias - (in_zero + added) * total - tuned_scales[o if per_channel else 0].least
+      for o, bias, total in zip(range(out_channels), values(biases), values(weight_sums))]]=],
+    ["tuned_words(numbers)"] = "c_array(array([n & 0xFFFFFFFF for n in numbers], 'uint32'))",
+  },
+  facts = {
+    op = {
+      -- The high byte of a weight in 16 bits is -1 where it is negative.
+      tuned_weight_signs =
+        "reshape(slice(reshape(reinterpret(convert(weights, 'int16'), 'int8'), [-1, 2]), 1, 1, 2), weights.shape)",
+      tuned_channel_reaches = [[
+        [{low: bias - (128 + in_zero) * total - 255 * below, high: bias + (127 - in_zero) * total + 255 * below}
+          for bias, total, below
+          in zip(values(biases), values(weight_sums), tuned_by_channel(weights * tuned_weight_signs))] ]],
+      -- The sums that each scale can meet. A dead channel has a tiny ratio, and only this keeps its span short.
+      tuned_reaches = [[tuned_channel_reaches if per_channel
+        else [{low: min(r.low for r in tuned_channel_reaches), high: max(r.high for r in tuned_channel_reaches)}] ]],
+      tuned_can_weigh = "has_weights and all(tuned_can_scale(k, r.low, r.high) for k, r in enumerate(tuned_reaches))",
+      tuned_scales = "[tuned_scale(k, r.low, r.high) for k, r in enumerate(tuned_reaches)]",
+      -- The second rounding takes negative halves down, which does not show where all of those are clamped.
+      tuned_is_signed = "out_min < out_zero",
+      tuned_sign_name = "'_signed' if tuned_is_signed else ''",
+    },
+  },
+  templates = {
+    tuned_scaling = "$(helper(include(tuned_scaling_text)))",
+    tuned_scaling_text = [[
+$include(tuned_thumb)
+$include(rescale)
+/* For `span` sums from `least` on, the byte is the top of distance * slope + offset, or rarely one less. */
+typedef struct $(prefix)_scale {
+    uint32_t span, slope, offset;
+    int32_t least, multiplier;
+} $(prefix)_scale;
+
+typedef struct $(prefix)_scaling {
+    const $(prefix)_scale *scales;
+    const int8_t *shifts;
+    int32_t step; /* from a channel's scale to the next: 1, or 0 if they have the same */
+    int32_t zero, min, max;
+} $(prefix)_scaling;
+
+$(prefix)_apart static uint32_t $(prefix)_exact_byte(uint32_t distance, const $(prefix)_scale *scale,
+        const $(prefix)_scaling *scaling) {
+    const int32_t sum = scale->least + (int32_t)distance;
+    return (uint32_t)($(prefix)_rescale(sum, scale->multiplier, scaling->shifts[scale - scaling->scales]) + scaling->zero);
+}
+]],
+    -- Declares `scales` and `scaling`, for the ratios from `first` on.
+    tuned_scaling_constant = [[
+$include(tuned_scaling)
+static const $(prefix)_scale scales[] = {
+$for(s in scales)
+    {$(s.span)u, $(s.slope)u, $(s.offset)u, $(s.least), $(s.multiplier)},
+$end
+};
+static const $(prefix)_scaling scaling = {
+    .scales = scales, .shifts = $(c_array(array(shifts[first:first + #scales], 'int8'))), .step = $(min(#scales - 1, 1)),
+    .zero = $out_zero, .min = $out_min, .max = $out_max,
+};
+]],
+    -- Sets the uint8_t `byte` from the uint32_t `distance`. A negative half is at most two slopes below the line.
+    tuned_byte = [[
+if ($distance >= scale->span) {
+    $byte = (uint8_t)($distance >> 31 ? $min : $max);
+} else {
+    const uint32_t line = $distance * scale->slope + scale->offset;
+    $byte = (uint8_t)($(prefix)_rarely((line & 0xFFFFFF) <= $distance$if(tuned_is_signed) + 2 * scale->slope$end)
+        ? $(prefix)_exact_byte($distance, scale, $scaling) : line >> 24);
+}
+]],
+  },
+}
