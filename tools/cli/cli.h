@@ -16,6 +16,8 @@ typedef enum {
     OPT_SET,
     OPT_RULES_PATH,
     OPT_OUTPUT,
+    OPT_FOLDER,
+    OPT_FURTHER_OUTPUT,
     OPT_CAPACITY,
     OPT_TIME_LIMIT,
     OPT_DONATE,
@@ -142,10 +144,16 @@ bool cli_is_same_file(const char *a, const char *b);
 void cli_spare_input(npr_call *call, const char *input, const char *output);
 void cli_make_folders(npr_call *call, const char *path);
 
+/* ---- tensor_options.c ---- */
+
+/* Adds --output, --donate and --share to the graph. Gives the folder to write to, which --output may have named. */
+const char *cli_apply_tensor_options(npr_call *call, const cli_run *run, npr_compile_request *graph);
+
 /* ---- folder.c ---- */
 
 /* Writes `files` and then plan.json into the output folder, and removes those that only an earlier plan there had. */
-void cli_write_folder(npr_call *call, const cli_run *run, npr_files files, const npr_compile_result *result);
+void cli_write_folder(npr_call *call, const cli_run *run, const char *folder, npr_files files,
+                      const npr_compile_result *result);
 
 /* ---- summary.c ---- */
 

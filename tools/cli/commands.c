@@ -6,6 +6,8 @@ const cli_option_info cli_options[OPTION_COUNT] = {
     [OPT_SET] = {"set", 0, "NAME=VALUE", "override a parameter or a memory; may be repeated"},
     [OPT_RULES_PATH] = {"rules-path", 0, "DIRS", "look for targets here first, then in NPURULES_PATH"},
     [OPT_OUTPUT] = {"output", 'o', "PATH", "where to write the result"},
+    [OPT_FOLDER] = {"folder", 'o', "DIR", "where to write the files"},
+    [OPT_FURTHER_OUTPUT] = {"output", 0, "TENSOR", "make this tensor a further output; may be repeated"},
     [OPT_CAPACITY] = {"capacity", 0, "BYTES", "the memory to fit into, such as 1048576 or 1MiB"},
     [OPT_TIME_LIMIT] = {"time-limit", 0, "SECONDS", "search for this long, in place of the repeatable default budget"},
     [OPT_DONATE] = {"donate", 0, "INPUT", "let this input's bytes be reused after its last reader; may be repeated"},
@@ -46,10 +48,13 @@ const cli_option_info cli_options[OPTION_COUNT] = {
 #define ONNX (HAS(DIM) | HAS(SHAPE))
 
 const cli_command cli_commands[] = {
-    {"compile", "GRAPH -o DIR", "plan a graph's memory and generate the code that moves its data",
-     "GRAPH is JSON or an ONNX model. It writes plan.json, report.html and the target's own files into DIR.",
+    {"compile", "GRAPH -o DIR", "plan a graph's memory and generate its code",
+     "GRAPH is JSON, or an ONNX or .tflite model. It writes plan.json, report.html and the target's own files into "
+     "DIR. "
+     "Without -o, DIR is the only value of --output, or the one that names no tensor.",
      "npurules compile model.onnx --dim batch=1 --set ub=192KiB -o out", 1, 1,
-     RULES | ONNX | SHARING | HAS(CONSTANTS) | HAS(OUTPUT) | HAS(CAPACITY) | HAS(TIME_LIMIT) | HAS(EXPLAIN) | HAS(OP),
+     RULES | ONNX | SHARING | HAS(CONSTANTS) | HAS(FOLDER) | HAS(FURTHER_OUTPUT) | HAS(CAPACITY) | HAS(TIME_LIMIT) |
+         HAS(EXPLAIN) | HAS(OP),
      cli_compile},
     {"plan", "IN.csv [-o OUT.csv]", "find offsets for buffers with lifetimes",
      "The files are in MiniMalloc's CSV dialect. It minimises the peak, or with --capacity stops at the first plan "
@@ -64,8 +69,9 @@ const cli_command cli_commands[] = {
      "--explain each result gains a trace, which is also printed for people on standard error unless --json is given.",
      "echo '{\"op\":\"tensor_size\",\"dtype\":\"int4\",\"shape\":[3,3]}' | npurules eval", 0, 1, RULES | HAS(EXPLAIN),
      cli_eval},
-    {"import", "MODEL.onnx [-o GRAPH.json]", "turn an ONNX model into a graph",
-     "Weights are not needed. It uses the first Python that has the onnx package, or the one in NPURULES_PYTHON.",
+    {"import", "MODEL [-o GRAPH.json]", "turn an ONNX or .tflite model into a graph",
+     "For ONNX, weights are not needed, and it uses the first Python that has the onnx package, or the one in "
+     "NPURULES_PYTHON.",
      "npurules import model.onnx --shape image=1x3x224x224 -o graph.json", 1, 1, ONNX | HAS(OUTPUT), cli_import},
     {"targets", "", "list the targets and their parents", "Those on your own search path are included.",
      "npurules targets --rules-path my/rules", 0, 0, HAS(RULES_PATH) | HAS(JSON), cli_script},

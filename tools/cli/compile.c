@@ -17,6 +17,8 @@ typedef struct {
     npr_compile_request graph;
     npr_graph_plan *plan;
     const npr_compile_result *result;
+    const char *folder;
+    bool has_further_outputs;
     size_t events;
 } compiling;
 
@@ -53,47 +55,11 @@ static void read_graph(npr_call *call, void *data) {
     job->graph = npr_read_graph(call, job->text);
 }
 
-static size_t tensor_named(npr_call *call, const compiling *job, const char *option, const char *name, size_t length,
-                           bool required) {
-    npr_suggestion suggestion = {.wrong = npr_copy_string(call, name, length)};
-    for (size_t t = 0; t < job->graph.tensor_count; t++) {
-        if (strcmp(job->graph.tensors[t].name, suggestion.wrong) == 0)
-            return t;
-        if (required)
-            npr_suggestion_offer(&suggestion, job->graph.tensors[t].name);
-    }
-    if (required)
-        npr_fail(call, NPR_MISUSE, "--%s: there is no tensor \"%.200s\"%s", option, suggestion.wrong,
-                 npr_suggestion_text(call, &suggestion));
-    return NPR_ABSENT;
-}
-
-/* Names may hold "=" too, so it is the first one that follows a tensor's name. */
-static npr_pair read_share(npr_call *call, const compiling *job, const char *text) {
-    const char *sign = strchr(text, '=');
-    if (!sign)
-        npr_fail(call, NPR_MISUSE, "--share: \"%.200s\" is not of the form OUTPUT=INPUT", text);
-    while (strchr(sign + 1, '=') && tensor_named(call, job, "share", text, (size_t)(sign - text), false) == NPR_ABSENT)
-        sign = strchr(sign + 1, '=');
-    size_t output = tensor_named(call, job, "share", text, (size_t)(sign - text), true);
-    return (npr_pair){output, tensor_named(call, job, "share", sign + 1, strlen(sign + 1), true)};
-}
-
-static void add_sharing_options(npr_call *call, compiling *job) {
+static void apply_options(npr_call *call, compiling *job) {
     npr_compile_request *graph = &job->graph;
-    cli_words donations = job->run->options[OPT_DONATE];
-    cli_words shares = job->run->options[OPT_SHARE];
-    size_t *donated = NPR_NEW_RAW(call, size_t, graph->donated.count + donations.count);
-    npr_pair *pairs = NPR_NEW_RAW(call, npr_pair, graph->share_count + shares.count);
-    for (size_t i = 0; i < graph->donated.count + donations.count; i++)
-        donated[i] = i < donations.count
-                         ? tensor_named(call, job, "donate", donations.items[i], strlen(donations.items[i]), true)
-                         : graph->donated.items[i - donations.count];
-    for (size_t i = 0; i < graph->share_count + shares.count; i++)
-        pairs[i] = i < shares.count ? read_share(call, job, shares.items[i]) : graph->shares[i - shares.count];
-    graph->donated = (npr_indices){donated, graph->donated.count + donations.count};
-    graph->shares = pairs;
-    graph->share_count += shares.count;
+    size_t own_outputs = graph->outputs.count;
+    job->folder = cli_apply_tensor_options(call, job->run, graph);
+    job->has_further_outputs = graph->outputs.count > own_outputs;
     graph->donate_all = cli_value(job->run, OPT_DONATE_ALL) != NULL;
     graph->reorder = cli_value(job->run, OPT_REORDER) != NULL;
     graph->smallest = cli_value(job->run, OPT_SMALLEST) != NULL;
@@ -104,7 +70,7 @@ static void compile_graph(npr_call *call, void *data) {
     compiling *job = data;
     if (npr_try(call, read_graph, job) != NPR_OK)
         npr_fail(call, call->status, "%s", call->message);
-    add_sharing_options(call, job);
+    apply_options(call, job);
     job->graph.capacity = job->capacity;
     job->graph.time_limit = job->time_limit;
     if (cli_value(job->run, OPT_EXPLAIN) || cli_value(job->run, OPT_OP))
@@ -193,23 +159,24 @@ static void compile(npr_call *call, void *data) {
         npr_fail(call, call->status, "%s: %s", path, call->message);
 
     const npr_compile_result *result = job->result;
-    const char *folder = cli_value(run, OPT_OUTPUT);
     const char *title = job->graph.name && job->graph.name[0] ? job->graph.name : "graph";
     npr_files files = npr_files_of(call, result);
-    if (cli_is_onnx(path) && !result->edited)
-        *NPR_PUSH(call, files) = (npr_file){.name = "graph.json", .content = job->text};
+    if (cli_is_onnx(path) && !result->edited) {
+        npr_bytes graph = job->has_further_outputs ? npr_text_bytes(npr_graph_file(call, &job->graph)) : job->text;
+        *NPR_PUSH(call, files) = (npr_file){.name = "graph.json", .content = graph};
+    }
     if (cli_value(run, OPT_CONSTANTS))
         add_images(call, job, &files);
     npr_text report = npr_compile_report(call, title, job->plan);
     *NPR_PUSH(call, files) = (npr_file){.name = "report.html", .content = npr_text_bytes(report)};
-    cli_write_folder(call, run, files, result);
+    cli_write_folder(call, run, job->folder, files, result);
     print_warnings(job);
     if (!cli_value(run, OPT_JSON)) {
         cli_print_summary(call, title, result);
         fputs("  wrote      plan.json", stdout);
         for (size_t i = 0; i < files.count; i++)
             printf("%s%s", i + 1 < files.count ? ", " : " and ", files.items[i].name);
-        printf(" in %s\n", folder);
+        printf(" in %s\n", job->folder);
         return;
     }
     npr_text summary = {0};
@@ -219,7 +186,7 @@ static void compile(npr_call *call, void *data) {
 }
 
 int cli_compile(cli_run *run) {
-    const char *folder = cli_value(run, OPT_OUTPUT);
+    const char *folder = cli_value(run, cli_value(run, OPT_FOLDER) ? OPT_FOLDER : OPT_FURTHER_OUTPUT);
     if (!folder || !*folder)
         npr_fail(run->setup, NPR_MISUSE, "compile needs a folder to write to: -o DIR");
     compiling job = {

@@ -60,13 +60,14 @@ static void find_stale_files(npr_call *call, void *data) {
     }
 }
 
-void cli_write_folder(npr_call *call, const cli_run *run, npr_files files, const npr_compile_result *result) {
+void cli_write_folder(npr_call *call, const cli_run *run, const char *folder, npr_files files,
+                      const npr_compile_result *result) {
     npr_rules rules = {.target = cli_value(run, OPT_TARGET),
                        .settings = run->options[OPT_SET].items,
                        .setting_count = run->options[OPT_SET].count};
     npr_bytes plan = npr_text_bytes(npr_plan_file(call, result, files, &rules));
     *NPR_PUSH(call, files) = (npr_file){.name = "plan.json", .content = plan};
-    clearing job = {.folder = cli_value(run, OPT_OUTPUT), .input = run->operands.items[0], .files = files};
+    clearing job = {.folder = folder, .input = run->operands.items[0], .files = files};
     cli_file *outputs = NPR_NEW_RAW(call, cli_file, files.count);
     for (size_t i = 0; i < files.count; i++) {
         outputs[i] = (cli_file){npr_format(call, "%s/%s", job.folder, files.items[i].name), files.items[i].content};

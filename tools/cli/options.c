@@ -90,16 +90,16 @@ static void read_options(cli_run *run, int argc, char **argv) {
     for (int code; (code = getopt_long(argc, argv, "-:ho:t:", known, NULL)) != -1;) {
         int option = code - FIRST_LONG_CODE;
         for (int i = 0; i < OPTION_COUNT; i++)
-            option = cli_options[i].letter == code ? i : option;
+            option = cli_options[i].letter == code && accepts(run, i) ? i : option;
         if (code == 1)
             run->operands.items[run->operands.count++] = optarg;
         else if (code == ':')
             npr_fail(run->setup, NPR_MISUSE, "%s needs a value", argv[optind - 1]);
-        else if (option < 0 && !optopt && accepts(run, OPT_INPUT) && take_minimalloc_option(run, argc, argv))
+        else if (code == '?' && !optopt && accepts(run, OPT_INPUT) && take_minimalloc_option(run, argc, argv))
             continue;
-        else if (option < 0 || !accepts(run, option))
-            refuse_option(run, option < 0 && !optopt ? argv[optind - 1]
-                                                     : npr_format(run->setup, "-%c", option < 0 ? optopt : code));
+        else if (option < 0)
+            refuse_option(run, code == '?' && !optopt ? argv[optind - 1]
+                                                      : npr_format(run->setup, "-%c", code == '?' ? optopt : code));
         else
             record(run, option, optarg);
     }
