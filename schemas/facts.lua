@@ -233,7 +233,7 @@ return {
     number("index", "Its position among the graph's tensors, or among its op's workspaces."),
     flag("graph_io", "It is an input or an output of the graph."),
     flag("workspace", "It is a workspace."),
-    graph_text("producer", "The type of the op that writes it, or `''`."),
+    graph_text("producer", "The type of the op whose output it is, or `''`. A workspace has its op in `writers`."),
     graph_text("consumers", "The types of the ops that read it.", "list of word"),
     fact("passed_units", "list of word",
       "The units of the ops between its writer, or the start, and its last reader, or the end if it is an output."),

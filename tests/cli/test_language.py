@@ -62,6 +62,17 @@ def test_values():
     })
 
 
+def test_a_formula_over_records_takes_an_empty_list():
+    body = """}, formulas = { ["names(rs)"] = "join([r.name for r in rs] + flatten(r.more for r in rs), '-')" }"""
+    check_values({"names([])": "", "names([{name: 'a', more: ['b']}])": "a-b"}, body)
+
+
+def test_a_workspace_has_no_producer():
+    body = """}, decisions = { op_workspace = { rule "some" { first = true, bytes = 64 } } }"""
+    check_values({"[w.producer == '' and w.writers[0].type == ops[0].type for w in ops[0].placed_workspaces]": "true",
+                  "ops[0].outputs[0].tensor.producer == ops[0].type": "true"}, body)
+
+
 def test_slices_are_as_in_python():
     bounds = ["", "-7", "-2", "0", "1", "5", "9"]
     sources = [f"[1, 2, 3, 4, 5][{a}:{b}:{step}]" for a in bounds for b in bounds for step in ("", "2", "-1", "-3")]

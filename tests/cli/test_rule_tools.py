@@ -1,5 +1,7 @@
 """What `diff` leaves out, and what `assert.emits` looks at."""
 
+import json
+
 import pytest
 from conftest import RECOMMENDER, npurules, write
 
@@ -15,6 +17,15 @@ def test_diff_shows_only_what_changed():
     changes = [line for line in shown.splitlines() if "253952 -> 524288" in line]
     assert changes and len(set(changes)) == len(changes) and "alignment" not in shown
     assert shown.endswith("\nThe arena is the same.\n")
+
+
+def test_diff_leaves_out_decisions_that_only_follow_from_others():
+    write("copies.lua", """return { extends = "core", decisions = {
+      op_action = { rule "always" { first = true, action = "kernel" } } } }""")
+    shown = npurules("diff", "core", "copies.lua", RECOMMENDER).stdout
+    assert '-> "always" (action = "kernel"' in shown and "not taken" not in shown
+    changes = json.loads(npurules("diff", "core", "copies.lua", RECOMMENDER, "--json").stdout)["decisions"]
+    assert any("from" not in change for change in changes)
 
 
 @pytest.mark.parametrize("assertion, status", [

@@ -175,13 +175,9 @@ static npr_value consumers_of(const npr_question *q) {
     return npr_list_value(types);
 }
 
-static const char *type_of_writer(const npr_question *q) {
-    const subject *s = q->subject;
-    return s->writer == NPR_ABSENT ? "" : context_of(q)->graph->ops[s->writer].type;
-}
-
 static npr_value producer_of(const npr_question *q) {
-    return npr_text_value(type_of_writer(q));
+    const subject *s = q->subject;
+    return npr_text_value(s->workspace || s->writer == NPR_ABSENT ? "" : context_of(q)->graph->ops[s->writer].type);
 }
 
 static npr_value passed_units_of(const npr_question *q) {

@@ -41,7 +41,7 @@ local function open_clause(context, clause)
   else
     local t
     list, t = expression.list(context, clause[2])
-    variables = { { name = names[1], type = t.item or types.invalid } }
+    variables = { { name = names[1], type = t.item or types.invalid, has_no_values = t.empty } }
   end
   local leave = expression.bind(context, variables, #names > 1)
   return list, clause[3] and expression.condition(context, clause[3]) or trees.literal(true), leave, variables
@@ -68,7 +68,7 @@ end
 ---The list and the filter of a loop, whose variables stay in sight until `leave` is called.
 ---@param context Context
 ---@param clauses table as the grammar has them
----@return Tree list, Tree filter, fun() leave
+---@return Tree list, Tree filter, fun() leave, boolean? is_empty
 function expression.loop(context, clauses)
   if #clauses > MAX_CLAUSES then
     fault(context, "a loop may have at most %d `for`", MAX_CLAUSES)
@@ -77,8 +77,8 @@ function expression.loop(context, clauses)
     local list = turns(context, clauses, 1, variables)
     return list, trees.literal(true), expression.bind(context, variables, true)
   end
-  local list, filter, leave = open_clause(context, clauses[1])
-  return list, filter, leave
+  local list, filter, leave, variables = open_clause(context, clauses[1])
+  return list, filter, leave, variables[1].has_no_values
 end
 
 ---The start of a tree `let`, which still lacks its body. The name stays in sight until `leave` is called.
@@ -176,7 +176,12 @@ function loops.reduce(context, name, node, reading)
   if node.op ~= "comprehension" then
     item, clauses = { op = "name", "each item" }, { { { "each item" }, node } }
   end
-  local list, filter, leave = expression.loop(context, clauses)
+  local list, filter, leave, is_empty = expression.loop(context, clauses)
+  -- The items of `[]` have no type, so a formula over a list of records can be given that too.
+  if is_empty and (name == "list" or name == "flatten") then
+    leave()
+    return expression.compile(context, { op = "list" })
+  end
   local tree, t = REDUCERS[name](context, list, filter, item, reading)
   leave()
   return tree, t

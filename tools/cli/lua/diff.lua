@@ -189,6 +189,21 @@ local function entries_of(changes)
   return entries
 end
 
+-- That only one target takes a decision follows from some other change, unless its rule is one that differs.
+local function without_consequences(changes, rule_changes)
+  local differs, kept = {}, {}
+  for _, change in ipairs(rule_changes) do
+    differs[npurules.encode { change.decision or false, change.name }] = true
+  end
+  for _, change in ipairs(changes) do
+    local only = not (change.from and change.to) and (change.from or change.to)
+    if not only or only.vetoed or differs[npurules.encode { change.decision, only.rule }] then
+      table.insert(kept, change)
+    end
+  end
+  return #kept > 0 and kept or changes
+end
+
 local function print_decisions(changes)
   common.say("\n%s", #changes > 0 and "Decisions that change:" or "No decision changes.")
   for _, entry in ipairs(entries_of(changes)) do
@@ -261,7 +276,7 @@ if common.json then
 end
 diff_rules.print(report.rules)
 if report.decisions and not (report.arena and (report.arena.from.error or report.arena.to.error)) then
-  print_decisions(report.decisions)
+  print_decisions(without_consequences(report.decisions, report.rules))
 end
 if report.arena then
   print_arena(report.arena.from, report.arena.to)
