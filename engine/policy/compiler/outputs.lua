@@ -59,10 +59,9 @@ local function compile_invariant(scope, name, entry)
 end
 
 local function compile_file(scope, name, entry)
-  local calls = require "calls"
+  local calls, compile = require "calls", require "compile" -- the second also loads the compiler of templates
   local context = require("contexts").new(scope, entry, "file " .. faults.show(name))
   if type(entry.value) == "table" then
-    local compile = require "compile"
     local bytes = compile.field(context, { name = "bytes", type = "array" }, entry.value.bytes)
     return { "list", trees.literal(name), (compile.finished(context, bytes)) }
   end
