@@ -149,6 +149,7 @@ function outputs.compile_unused(target)
     return native.before(a.key, b.key)
   end)
   if #unused > 0 and #decisions.rules_of(target.decisions.concat_variant) > 0 then
+    require "template" -- which gives `calls` its compiler
     for _, entry in ipairs(unused) do
       require("calls").template(entry, target.scopes.concat, trees.SELF)
     end
