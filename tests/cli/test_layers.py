@@ -22,9 +22,11 @@ def test_no_folders_include_each_other():
     assert_no_circle(needs)
 
 
-def test_no_lua_modules_require_each_other():
+def test_no_lua_modules_require_each_other_while_they_load():
+    """Templates and expressions hold each other, so one function asks for its module only when it runs."""
+    loaded = re.compile(r'^(?:local \w+ = )?require[ (]"(\w+)"', re.MULTILINE)
     modules = (ENGINE / "policy/compiler").glob("*.lua")
-    assert_no_circle({each.stem: set(re.findall(r'require[ (]"(\w+)"', each.read_text())) for each in modules})
+    assert_no_circle({each.stem: set(loaded.findall(each.read_text())) for each in modules})
 
 
 def test_no_op_type_or_chip_is_named_in_c():

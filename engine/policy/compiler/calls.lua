@@ -129,10 +129,6 @@ local function is_lazy(target, entry, reader)
   return entry.origin.trusted and reader ~= nil and reader.origin.trusted and not target.rechecks_shipped
 end
 
----Templates hold expressions, which can include templates. So the module `template` provides this.
----@type fun(context: Context, text: string): Tree
-calls.compile_text = nil
-
 ---A tree that gives a template's text about a record.
 ---@param entry table?
 ---@param scope table?
@@ -147,7 +143,7 @@ function calls.template(entry, scope, record, reader, arguments)
   arguments = arguments or {}
   local instance = instance_of(scope, entry, "template", arguments, function(context)
     context.is_code, context.lazy = true, scope.target.loaded
-    return calls.compile_text(context, entry.value), types.word
+    return require("template").compile(context, entry.value), types.word
   end)
   local function call()
     local t = #arguments > 0 and compile_instance(entry, instance, reader) or trees.type_of(instance, reader)

@@ -176,6 +176,5 @@ function template.compile(context, text)
   end
   return compile_branch(context, nested(context, parsed), "template")
 end
-calls.compile_text = template.compile
 
 return template
