@@ -580,6 +580,7 @@ typedef struct npr_rows {
     int64_t plane_pitch;        /* bytes from piece to piece of a row */
     const int64_t *offsets;     /* by row, in the tensor's space */
     const npr_strip *lifetimes; /* by row */
+    int64_t first;              /* the rows of the tensors before it, for a runtime with one table of offsets */
     bool apart;                 /* each row has a place of its own, so the tensor has no allocation and no offset */
     bool fed;
 } npr_rows;

@@ -9,8 +9,10 @@ return {
     end_macros = [[
 
 /* $(quoted(name)) */
+$if(placed)
 #define $(prefix)_space_of_$(side)_$k ($space_index)
 #define $(prefix)_offset_of_$(side)_$k $offset
+$end
 #define $(prefix)_size_of_$(side)_$k $size
 #define $(prefix)_dtype_of_$(side)_$k $(quoted(dtype))
 $if(c_type(dtype) != '')
@@ -46,10 +48,10 @@ $for(s in spaces)
 #define $(prefix)_$(s.name)_alignment $(s.alignment)
 $end
 $for(k, x in enumerate(inputs))
-$include(end_macros, x, side = 'input', k = k)
+$include(end_macros, x, side = 'input', k = k, placed = not fed)
 $end
 $for(k, y in enumerate(outputs))
-$include(end_macros, y, side = 'output', k = k)
+$include(end_macros, y, side = 'output', k = k, placed = true)
 $end
 
 typedef struct $(prefix)_space {
@@ -95,16 +97,27 @@ void *$(prefix)_address(void *const spaces[], const $(prefix)_tensor *tensor);
 /* The first byte of an operand of an op that is left to `kernel`, or NULL. Its inputs come first, then its outputs and
  * its workspaces. A program that uses this in place of $(prefix)_ops links no names or shapes. */
 void *$(prefix)_operand(void *const spaces[], int op, int position);
+$if(has_calls)
+$include(calls_declarations)
+$end
+$if(not needs_calls)
 
 /* Runs the graph in the spaces with these base addresses. It carries out the ops that only move data, and has `kernel`
  * carry out $(prefix)_ops[op] for each of the others. It keeps no state, and zeroes nothing beforehand. */
 void $(prefix)_run(void *const spaces[], void (*kernel)(void *user, int op), void *user);
+$end
 $if(holds_constants)
 
 /* The contents of the space of constants. It can be passed as that space, since nothing writes there. */
 extern const unsigned char $(prefix)_constants_data[$(prefix)_constants_size];
 $end
-$if(stands_alone)
+$if(stands_alone and fed)
+
+/* Runs the whole network. The arena has $(prefix)_arena_size bytes, at a multiple of $(prefix)_arena_alignment, and
+ * may hold anything. No byte of an input is asked for twice, and each image is asked for from top to bottom. */
+void $(prefix)_invoke_fed(void *arena, void (*feed)(void *user, int input, size_t offset, size_t size, void *to),
+                      void *user);
+$elseif(stands_alone)
 
 /* Runs the whole network. The arena has $(prefix)_arena_size bytes, at a multiple of $(prefix)_arena_alignment.
  * Store the inputs at their offsets first; its other bytes may hold anything. */

@@ -41,6 +41,7 @@ return {
     file = {
       -- A power of two, so that finding a place needs no division.
       space_slots = "min(n for n in [2, 4, 8, 16, 32, 64] if n >= #spaces)",
+      has_calls = "fed or #calls > 0",
       largest_in_step = "max([#ops] + list(o.place_count for o in functions))",
       constant_space = "position(list(s.name for s in spaces), 'constants')",
       has_constants = "constant_space >= 0 and spaces[constant_space].size > 0",
@@ -81,6 +82,30 @@ $end
 ]],
     function_entry = "\nstatic void $(prefix)_code_$function(void *const spaces[], const $(prefix)_place places[]) {\n"
       .. "$code}\n",
+    run_steps = [[
+void $(prefix)_run(void *const spaces[], void (*kernel)(void *user, int op), void *user) {
+    static const struct step {
+        void (*code)(void *const spaces[], const $(prefix)_place places[]); /* or NULL for the caller's kernel */
+        uint$(16 if largest_in_step < 65536 else 32)_t op, place_count;
+    } steps[] = {
+$for(o in ops)$include(step_entry, o)$end$\
+        {NULL, $(prefix)_op_count, 0},
+    };
+    static const $(prefix)_place all_places[] = {
+$for(o in ops)$include(places_entry, o)$end$\
+        $(prefix)_nowhere,
+    };
+    const $(prefix)_place *places = all_places;
+    for (const struct step *step = steps; step->op != $(prefix)_op_count; step++) {
+        if (step->code)
+            step->code(spaces, places);
+        else
+            kernel(user, (int)step->op);
+        places += step->place_count;
+        $(prefix)_after_op(spaces, (int)step->op);
+    }
+}
+]],
     model_source = [[
 /* Written by npurules. */
 #include "model.h"
@@ -105,6 +130,10 @@ typedef size_t $(prefix)_place;
 static void *$(prefix)_locate(void *const spaces[], $(prefix)_place place) {
     return (unsigned char *)spaces[place % $space_slots] + place / $space_slots;
 }
+$if(has_calls)
+
+$include(row_offsets)
+$end
 
 $include(model_tables)
 $if(any(#o.moves > 0 for o in functions))
@@ -113,34 +142,17 @@ $include(copy_macros)
 $end
 $for(d in definitions if d.kind != 'kernel')$include(definition_entry, d)$end$\
 $for(d in definitions if d.kind == 'kernel')$include(definition_entry, d)$end$\
-$for(o in functions)$include(function_entry, o)$end$\
+$for(o in functions)$if(has_calls)$include(row_function_entry, o)$else$include(function_entry, o)$end$end$\
 
 #ifndef $(prefix)_after_op
 #define $(prefix)_after_op(spaces, op) ((void)0)
 #endif
 
-void $(prefix)_run(void *const spaces[], void (*kernel)(void *user, int op), void *user) {
-    static const struct step {
-        void (*code)(void *const spaces[], const $(prefix)_place places[]); /* or NULL for the caller's kernel */
-        uint$(16 if largest_in_step < 65536 else 32)_t op, place_count;
-    } steps[] = {
-$for(o in ops)$include(step_entry, o)$end$\
-        {NULL, $(prefix)_op_count, 0},
-    };
-    static const $(prefix)_place all_places[] = {
-$for(o in ops)$include(places_entry, o)$end$\
-        $(prefix)_nowhere,
-    };
-    const $(prefix)_place *places = all_places;
-    for (const struct step *step = steps; step->op != $(prefix)_op_count; step++) {
-        if (step->code)
-            step->code(spaces, places);
-        else
-            kernel(user, (int)step->op);
-        places += step->place_count;
-        $(prefix)_after_op(spaces, (int)step->op);
-    }
-}
+$if(has_calls)
+$include(run_calls)
+$else
+$include(run_steps)
+$end
 $if(holds_constants)
 
 const unsigned char $(prefix)_constants_data[$(prefix)_constants_size]
@@ -150,12 +162,20 @@ $for(t in tensors)$include(constant_bytes, t)$end$\
 $end
 $if(stands_alone)
 
+$if(fed)
+void $(prefix)_invoke_fed(void *arena, $(prefix)_feed *feed, void *user) {
+$else
 void $(prefix)_invoke(void *arena) {
+$end
     void *spaces[$(prefix)_space_count] = {arena};
 $if(holds_constants)
     spaces[$(prefix)_constants_space] = (void *)(uintptr_t)$(prefix)_constants_data; /* which nothing writes */
 $end
+$if(fed)
+    $(prefix)_run_calls(spaces, NULL, NULL, feed, user);
+$else
     $(prefix)_run(spaces, NULL, NULL);
+$end
 }
 $end
 ]],

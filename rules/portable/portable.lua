@@ -6,6 +6,7 @@ return {
     "portable/copies", "portable/copies_text", "portable/kernels", "portable/calls", "portable/plain/arithmetic",
     "portable/plain/filters", "portable/plain/reductions", "portable/plain/elementwise", "portable/plain/resizing",
     "portable/tuned/variants",
+    "portable/windows", "portable/row_moves", "portable/row_calls",
     "portable/header", "portable/tables", "portable/model", "portable/machine",
   },
   spaces = { constants = {} },

@@ -3,15 +3,16 @@
 -- Each row is a template of its own, so that what it reads is let go at once.
 return {
   templates = {
-    tensor_numbers = "$space_index, $offset, $size, $rank, $if(rank > 0)(const int64_t[]){$shape}$else$()NULL$end",
+    tensor_numbers = "$(-1 if stripe.apart or stripe.fed and not graph_output else space_index), $offset, $size, "
+      .. "$rank, $if(rank > 0)(const int64_t[]){$shape}$else$()NULL$end",
     tensor_entry = [[
     {(const char[]){$(quoted(name))}, (const char[]){$(quoted(dtype))}, (const char[]){$(quoted(layout))}, $\
 $include(tensor_numbers)},
 ]],
     constant_entry = "$if(constant)$include(tensor_entry)$end",
     operand_entry = [[
-            {$(quoted(x.name)), $(quoted(x.dtype)), $(quoted(x.layout)), $(x.space_index), $(x.offset), $(x.size), $\
-$(x.rank), $if(x.rank > 0)(const int64_t[]){$(x.shape)}$else$()NULL$end},
+            {$(quoted(x.name)), $(quoted(x.dtype)), $(quoted(x.layout)), $(-1 if x.stripe.apart else x.space_index), $\
+$(x.offset), $(x.size), $(x.rank), $if(x.rank > 0)(const int64_t[]){$(x.shape)}$else$()NULL$end},
 ]],
     workspace_entry = [[
             {$(quoted(name)), $(quoted(dtype)), $(quoted(layout)), $include(tensor_numbers)},
@@ -54,7 +55,8 @@ $end
     operands_entry = [[
 $if(calls_kernel and #inputs + #outputs + #placed_workspaces > 0)
     [$index] = (const $(prefix)_place[]){$\
-$for(x in inputs + outputs)$include(operand_place, x), $end$for(w in placed_workspaces)$include(place, w), $end},
+$for(x in inputs + outputs)$if(x.stripe.apart)$(prefix)_nowhere$else$include(operand_place, x)$end, $end$\
+$for(w in placed_workspaces)$include(place, w), $end},
 $end
 ]],
     model_tables = [[

@@ -56,6 +56,10 @@ static npr_value function_of(const npr_question *q) {
     return npr_integer_value(npr_require_plan(op->context)->function_of[op->index]);
 }
 
+static npr_value planned_of(const npr_question *q) {
+    return npr_boolean_value(((const npr_op_subject *)q->subject)->context->plan != NULL);
+}
+
 static npr_value striped_of(const npr_question *q) {
     const npr_op_subject *op = q->subject;
     return npr_boolean_value(op->context->plan && final_plan(q)->stripes);
@@ -133,6 +137,7 @@ NPR_SOURCE(op,
            NPR_GETTER(argument_kinds, argument_kinds),
            NPR_GETTER(argument_indices, argument_indices),
            NPR_GETTER(argument_sizes, argument_sizes),
+           NPR_GETTER(planned, planned_of),
            NPR_GETTER(striped, striped_of),
            NPR_GETTER(waits, waits_of),
            NPR_GETTER(waited_for, waited_for_of),
@@ -171,8 +176,10 @@ npr_record *npr_op_facts(const npr_context *context, size_t index) {
     else
         record = npr_fresh_op_facts(context, index);
     const npr_op_plan *plan = context->plan ? &context->plan->ops[index] : NULL;
-    if (plan) /* a record that was made before planning has said no */
+    if (plan) { /* a record that was made before planning has said no */
+        npr_override(record, "planned", npr_boolean_value(true));
         npr_override(record, "striped", npr_boolean_value(plan->stripes != NULL));
+    }
     if (plan && plan->code) /* which spares a file from having it written again */
         npr_override(record, "code", npr_text_value(plan->code));
     if (plan && plan->entry)

@@ -9,7 +9,7 @@ static npr_value offsets_of(const npr_question *q) {
 
 NPR_SOURCE(stripe, NPR_MEMBER(npr_rows, axis), NPR_MEMBER_AS(rows, npr_rows, count), NPR_MEMBER(npr_rows, planes),
            NPR_MEMBER(npr_rows, bytes), NPR_MEMBER(npr_rows, plane_pitch), NPR_GETTER(offsets, offsets_of),
-           NPR_MEMBER(npr_rows, apart), NPR_MEMBER(npr_rows, fed));
+           NPR_MEMBER(npr_rows, first), NPR_MEMBER(npr_rows, apart), NPR_MEMBER(npr_rows, fed));
 
 npr_value npr_rows_facts(npr_call *call, const npr_rows *rows) {
     static const npr_rows none = {.axis = -1};

@@ -42,8 +42,9 @@ static void trace_space(npr_call *call, const npr_dag *graph, size_t tensor, con
 }
 
 /* `start` is the tensor's offset, if it has one. In a block of their own, a row's pieces follow each other. */
-static const npr_rows *place_rows(const npr_attempt *attempt, size_t tensor, int64_t start) {
+static const npr_rows *place_rows(const npr_attempt *attempt, size_t tensor, int64_t start, int64_t first) {
     npr_rows rows = *npr_rows_of(attempt->choices.schedule, tensor);
+    rows.first = first;
     int64_t *offsets = NPR_NEW_RAW(attempt->context.call, int64_t, (size_t)rows.count);
     for (int64_t row = 0; row < rows.count && !rows.apart; row++)
         offsets[row] = start + row * rows.bytes;
@@ -57,7 +58,7 @@ static const npr_rows *place_rows(const npr_attempt *attempt, size_t tensor, int
     return npr_copy(attempt->context.call, &rows, sizeof rows);
 }
 
-static npr_placement place_tensor(const npr_attempt *attempt, size_t tensor) {
+static npr_placement place_tensor(const npr_attempt *attempt, size_t tensor, int64_t rows_before) {
     const npr_dag *graph = attempt->context.graph;
     const npr_tensor_goal *goal = &attempt->context.goal->tensors[tensor];
     const npr_tensor_state *state = &attempt->tensors[tensor];
@@ -88,7 +89,7 @@ static npr_placement place_tensor(const npr_attempt *attempt, size_t tensor) {
     placement.first_op = lifetime.lower;
     placement.last_op = lifetime.upper - 1;
     if (npr_rows_of(attempt->choices.schedule, tensor))
-        placement.rows = place_rows(attempt, tensor, placement.offset);
+        placement.rows = place_rows(attempt, tensor, placement.offset, rows_before);
     if (placement.why_here)
         trace_space(attempt->context.call, graph, tensor, &placement);
     return placement;
@@ -119,8 +120,11 @@ npr_graph_plan *npr_give_addresses(const npr_best_attempt *best) {
     for (size_t b = 0; b < attempt->blocks.count; b++)
         allocations[b] = attempt->blocks.items[b].at;
     npr_placement *placements = NPR_NEW_RAW(call, npr_placement, graph->tensor_count);
-    for (size_t t = 0; t < graph->tensor_count; t++)
-        placements[t] = place_tensor(attempt, t);
+    int64_t rows = 0;
+    for (size_t t = 0; t < graph->tensor_count; t++) {
+        placements[t] = place_tensor(attempt, t, rows);
+        rows += placements[t].rows ? placements[t].rows->count : 0;
+    }
 
     npr_graph_plan *plan = NPR_NEW(call, npr_graph_plan, 1);
     plan->context = attempt->context;

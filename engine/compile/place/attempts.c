@@ -289,6 +289,30 @@ static npr_attempt *persist(contest *c, npr_attempt *best) {
     return may_fit ? keep_better(c, best, try_choices(c, choices, NULL)) : best;
 }
 
+typedef struct {
+    const npr_attempt *attempt;
+    npr_partitions *partitions;
+} studying;
+
+static void study_partitions(npr_call *call, void *data) {
+    (void)call;
+    studying *job = data;
+    job->partitions = npr_study_partitions(job->attempt);
+}
+
+/* Nobody has asked for stripes, so what the rules say of them is not traced, and cannot fail the plan. */
+static npr_partitions *look_at_partitions(const npr_attempt *attempt) {
+    npr_call *call = attempt->context.call;
+    npr_listener listener = call->listener;
+    studying job = {.attempt = attempt};
+    call->listener.trace = NULL;
+    npr_try(call, study_partitions, &job);
+    call->listener = listener;
+    call->op = NULL;
+    npr_forgive(call);
+    return job.partitions;
+}
+
 static void estimate_savings(const npr_attempt *best, const npr_partitions *partitions, npr_best_attempt *found) {
     npr_live_range range = npr_range_of(partitions);
     found->stripes_save = range.whole - range.least;
@@ -298,12 +322,8 @@ static void estimate_savings(const npr_attempt *best, const npr_partitions *part
 
 static npr_attempt *try_stripes(contest *c, npr_attempt *best, npr_best_attempt *found) {
     const npr_compile_request *request = c->context->graph->request;
-    npr_call *call = c->context->call;
-    npr_listener listener = call->listener;
-    if (!request->smallest && !request->feed && best->packing.fits) /* then this is only a look */
-        call->listener.trace = NULL;
-    npr_partitions *partitions = npr_study_partitions(best);
-    call->listener = listener;
+    bool is_wanted = request->smallest || request->feed || (request->capacity.given && !best->packing.fits);
+    npr_partitions *partitions = is_wanted ? npr_study_partitions(best) : look_at_partitions(best);
     if (!partitions)
         return best;
     estimate_savings(best, partitions, found);
