@@ -117,6 +117,7 @@ return {
     bytes("stripe_work", "For the groups that run in stripes; unless `striping`, for the look at what they would save.",
       "4000000000 + 5000000 * op_count if striping else 100000000"),
   }),
+  early("rewrites", "rewrite", "What takes the place of some ops. Its rules are the section `rewrites`.", {}),
   early("state_copy", "graph", "What copies an output of `shares` that cannot be written where it has to lie.", {
     as("copy_type", result("type", "word", "The type of an op that copies its input.")),
   }),

@@ -297,6 +297,15 @@ return {
     flag("read_later", "A later op, or the caller, reads it."),
   },
   {
+    name = "rewrite",
+    about = "An op at which the `rewrites` are tried. Layouts, families and addresses are not known yet.",
+    inside = "op",
+    from_graph = true,
+    fact("root", "op", "The op itself."),
+    fact("absent", "operand", "What stands for an optional operand that is left out."),
+    fact("@tensor", "operand", "Makes an entry of `tensors`."),
+  },
+  {
     name = "move",
     about = "A move of an op. Its axes are fused and in the output's order, and none is 1 unless it is the only one.",
     inside = "op",

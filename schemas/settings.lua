@@ -23,8 +23,8 @@ local function field(name, type, about)
   return { name = name, type = type, about = about }
 end
 
--- A field of a move: a constant or a formula.
-local function move(name, gives, value, about)
+-- A field that is a constant or a formula.
+local function computed(name, gives, value, about)
   return { name = name, type = "any", gives = gives, default = value, about = about }
 end
 
@@ -43,6 +43,7 @@ return {
     { name = "view_ops", type = "list of word", about = "Op types whose output is their first input." },
     { name = "elementwise_ops", type = "list of word", about = "Op types that may overwrite an input." },
     default(false, field("donate_inputs", "boolean", "Whether all inputs are donated, as by `--donate-all`.")),
+    default(true, field("rewriting", "boolean", "Whether the `rewrites` are made.")),
     integer("default_tiling_size", 0, "Bytes of tiling data for an op that gives none."),
 
     integer("max_workspaces", 0, "Slots that `{ws*}` reserves."),
@@ -161,18 +162,54 @@ return {
     required(field("moves", "table", "A list of moves.")),
   },
 
+  -- The fields of a rule of `rewrites`, besides those that place it.
+  rewrites = {
+    required(field("match", "word", "The pattern.")),
+    field("when", "any", "What else must hold."),
+    field("facts", "table", "Formulas for its own use."),
+    field("tensors", "table", "New tensors, by the names that its formulas know them by."),
+    field("ops", "table", "A list of the ops that take the root's place."),
+    computed("outputs", "list of operand", nil, "For each output of the root, what its readers read instead."),
+    field("refuse", "any", "In place of all those: why the graph is refused."),
+  },
+
+  -- The fields of an entry of its `tensors`. Those that give a value reach compile/rewrite/tensors.c in this order.
+  new_tensors = {
+    computed("like", "operand", nil, "Whose dtype, shape and quantisation it has, unless it says otherwise."),
+    computed("dtype", "text", nil, "Its element type."),
+    computed("shape", "list of integer", nil, "Its extents."),
+    computed("scales", "list of real", nil, "Its scales; `[]` for none."),
+    computed("zero_points", "list of integer", nil, "One for each scale; zeros by default."),
+    computed("quantized_axis", "integer", nil, "The axis of several scales."),
+    computed("data", "array", nil, "Makes it a constant with these elements, and by default their dtype and shape."),
+    field("each", "word", "`k in LIST` makes the name a list, with a tensor for each item."),
+  },
+
+  -- The fields of an entry of its `ops`, likewise for compile/rewrite/new_op.c.
+  new_ops = {
+    computed("like", "op", nil, "Whose type, domain, name, inputs and attributes it has, unless it says otherwise."),
+    computed("type", "text", nil, "Its type."),
+    computed("domain", "text", nil, "Its domain."),
+    computed("name", "text", nil, "Its name, which gains a number if it is taken."),
+    computed("inputs", "list of operand", nil, "What it reads."),
+    computed("outputs", "list of operand", nil, "What it writes; the root's outputs by default."),
+    field("attrs", "table", "Attributes to set, each a number, a list of numbers or a formula. `false` removes one."),
+    computed("when", "boolean", true, "Whether the op is made."),
+    field("each", "word", "`k in LIST` makes one op for each item."),
+  },
+
   -- The fields of a move. Those that give a value reach tiling/moves.c in this order.
   moves = {
-    required(move("extents", "list of integer", nil, "The box, in elements.")),
-    move("input", "integer", 0, "The position of the input that it reads."),
-    move("output", "integer", 0, "The position of the output that it writes."),
-    move("source_offset", "integer", 0, "The element of the input at the box's origin."),
-    move("offset", "integer", 0, "The same in the output."),
-    move("source_strides", "list of integer", nil,
+    required(computed("extents", "list of integer", nil, "The box, in elements.")),
+    computed("input", "integer", 0, "The position of the input that it reads."),
+    computed("output", "integer", 0, "The position of the output that it writes."),
+    computed("source_offset", "integer", 0, "The element of the input at the box's origin."),
+    computed("offset", "integer", 0, "The same in the output."),
+    computed("source_strides", "list of integer", nil,
       "Elements from step to step in the input; those of a dense box by default."),
-    move("strides", "list of integer", nil, "The same in the output."),
-    move("zeros", "boolean", false, "It stores zero bytes, and reads nothing."),
-    move("when", "boolean", true, "Whether the move is made."),
+    computed("strides", "list of integer", nil, "The same in the output."),
+    computed("zeros", "boolean", false, "It stores zero bytes, and reads nothing."),
+    computed("when", "boolean", true, "Whether the move is made."),
     field("each", "word", "`k in LIST` makes one move for each item."),
   },
 }

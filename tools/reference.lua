@@ -53,8 +53,11 @@ local function print_table(heading, declarations)
     print("\n| " .. heading .. " | Type | Meaning |\n| --- | --- | --- |")
   end
   for _, declaration in ipairs(declarations) do
+    local name, about = declaration.name, declaration.about or ""
     local alias = declaration.as and " It becomes the fact `" .. declaration.as .. "`." or ""
-    print(string.format("| `%s` | %s | %s%s |", declaration.name, type_of(declaration), declaration.about or "", alias))
+    if string.sub(name, 1, 1) ~= "@" then -- which no rule can name
+      print(string.format("| `%s` | %s | %s%s |", name, type_of(declaration), about, alias))
+    end
   end
 end
 
@@ -72,6 +75,10 @@ for _, section in ipairs {
   { "spaces", "Field" },
   { "families", "Field" },
   { "moves", "Field", "A move of a family" },
+  { "rewrites", "Field" },
+  { "new_tensors", "Field", "A tensor of a rewrite" },
+  { "new_ops", "Field", "An op of a rewrite" },
+  { "binary_file", "Field", "A binary entry of `files`" },
   { "declare", "Field", "`declare.params` and `declare.memory`" },
   { "decision", "Field", "`declare.decisions`" },
   { "result", "Field", "A result of a declared decision" },

@@ -4,7 +4,7 @@
 /* Each pass defines the raw facts of its scopes beside the code that has them. */
 // clang-format off
 #define SCOPES(EACH) \
-    EACH(graph) EACH(op) EACH(operand) EACH(placement) EACH(storage) EACH(block) EACH(run) EACH(buffer) \
+    EACH(graph) EACH(rewrite) EACH(op) EACH(operand) EACH(placement) EACH(storage) EACH(block) EACH(run) EACH(buffer) \
     EACH(move) EACH(tiling) EACH(tile) EACH(concat) EACH(tensor) EACH(kernel) EACH(definition) EACH(stripe) EACH(call) EACH(file) EACH(space) EACH(arena) \
     EACH(slot) EACH(argument) EACH(entry) EACH(plan) EACH(subproblem)
 // clang-format on

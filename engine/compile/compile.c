@@ -31,13 +31,17 @@ static const npr_compile_result *const *plan_bodies(npr_call *call, const job *o
 static void plan_memory(npr_call *call, void *data) {
     job *j = data;
     npr_dag *graph = npr_copy_graph(call, j->request, j->depth > 0);
+    npr_rewrite_graph(call, graph);
     npr_goal *goal = npr_ask_goal(call, graph, j->depth);
     while (npr_copy_late_states(call, graph, goal))
         goal = npr_ask_goal(call, graph, j->depth);
     goal->deadline = j->deadline;
-    for (size_t op = 0; op < graph->op_count; op++)
+    for (size_t op = 0; op < graph->op_count; op++) {
         if (graph->ops[op].body_count > 0)
             goal->bodies[op] = plan_bodies(call, j, &graph->ops[op]);
+        for (size_t i = 0; i < graph->ops[op].body_count; i++)
+            graph->edited |= goal->bodies[op][i]->edited;
+    }
 
     npr_best_attempt best = npr_find_best_attempt(&(npr_context){.call = call, .graph = graph, .goal = goal});
     j->plan = npr_give_addresses(&best);

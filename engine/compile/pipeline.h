@@ -11,6 +11,11 @@
 #include "graph/sizes.h"
 #include "memory/spaces.h"
 
+/* ---- The graph ---- */
+
+/* rewrite/rewrite.c: edits it until none of the rules' rewrites fires. */
+void npr_rewrite_graph(npr_call *call, npr_dag *graph);
+
 /* ---- The goal: what the rules say of the graph, however it is lowered ---- */
 
 typedef struct npr_tensor_goal {

@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-enum { MAX_OPS_OR_TENSORS = 4 * 1024 * 1024 };
-
 static const char *copy_text(npr_call *call, const char *text) {
     return text ? npr_copy(call, text, strlen(text) + 1) : NULL;
 }
@@ -86,6 +84,8 @@ static void own_op(npr_call *call, npr_op *op, size_t tensor_count) {
     for (size_t i = 0; i < op->from_count; i++)
         from[i] = copy_required_text(call, from[i], "a name in `from`");
     op->from = from;
+    op->rewrites = NULL;
+    op->rewrite_count = 0;
 }
 
 static const char *copy_name(npr_call *call, const char *name, const char *list, size_t position) {
@@ -113,8 +113,8 @@ npr_dag *npr_copy_graph(npr_call *call, const npr_compile_request *request, bool
     npr_compile_request *own = NPR_NEW(call, npr_compile_request, 1);
     npr_read_versioned(call, own, sizeof *own, request);
     own->struct_size = sizeof *own;
-    npr_limit(call, own->tensor_count, MAX_OPS_OR_TENSORS, "tensors");
-    npr_limit(call, own->op_count, MAX_OPS_OR_TENSORS, "ops");
+    npr_limit(call, own->tensor_count, NPR_MAX_OPS_OR_TENSORS, "tensors");
+    npr_limit(call, own->op_count, NPR_MAX_OPS_OR_TENSORS, "ops");
     npr_dag graph = {.tensors = COPY(own, tensors, tensor_count),
                      .tensor_count = own->tensor_count,
                      .ops = COPY(own, ops, op_count),

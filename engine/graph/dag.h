@@ -5,6 +5,8 @@
 
 #include "policy/policy.h"
 
+enum { NPR_MAX_OPS_OR_TENSORS = 4 * 1024 * 1024 };
+
 typedef NPR_LIST(size_t) npr_index_list;
 
 /* What follows from the graph about one tensor. */

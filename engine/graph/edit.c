@@ -3,6 +3,8 @@
 #include "core/sort.h"
 #include "core/text.h"
 
+#include <string.h>
+
 npr_editor npr_begin_editing(npr_call *call, npr_dag *graph) {
     npr_editor editor = {.call = call, .graph = graph, .op_room = graph->op_count, .tensor_room = graph->tensor_count};
     for (size_t op = 0; op < graph->op_count; op++) {
@@ -24,6 +26,7 @@ static const char *unique_name(npr_editor *editor, npr_names *names, const char 
 
 size_t npr_add_tensor(npr_editor *editor, npr_tensor tensor) {
     npr_dag *graph = editor->graph;
+    npr_limit(editor->call, graph->tensor_count + 1, NPR_MAX_OPS_OR_TENSORS, "tensors");
     if (graph->tensor_count == editor->tensor_room) {
         size_t room = editor->tensor_room;
         size_t needed = graph->tensor_count + 1;
@@ -34,6 +37,22 @@ size_t npr_add_tensor(npr_editor *editor, npr_tensor tensor) {
     graph->infos[graph->tensor_count] = npr_measure_tensor(editor->call, &tensor);
     graph->tensors[graph->tensor_count] = tensor;
     return graph->tensor_count++;
+}
+
+static bool same_bytes(const void *a, const void *b, size_t size) {
+    return size == 0 || memcmp(a, b, size) == 0;
+}
+
+bool npr_same_type_and_shape(const npr_tensor *a, const npr_tensor *b) {
+    return strcmp(a->dtype, b->dtype) == 0 && a->rank == b->rank && a->bounded == b->bounded &&
+           same_bytes(a->shape, b->shape, a->rank * sizeof *a->shape);
+}
+
+bool npr_same_kind(const npr_tensor *a, const npr_tensor *b) {
+    return npr_same_type_and_shape(a, b) && a->scale_count == b->scale_count &&
+           (a->scale_count <= 1 || a->quantized_axis == b->quantized_axis) &&
+           same_bytes(a->scales, b->scales, a->scale_count * sizeof *a->scales) &&
+           same_bytes(a->zero_points, b->zero_points, a->scale_count * sizeof *a->zero_points);
 }
 
 static void link_op(npr_editor *editor, size_t id) {
@@ -86,6 +105,7 @@ static const char *op_name(npr_editor *editor, const char *wanted) {
 
 size_t npr_add_op(npr_editor *editor, npr_op op, size_t beside) {
     npr_dag *graph = editor->graph;
+    npr_limit(editor->call, graph->op_count + 1, NPR_MAX_OPS_OR_TENSORS, "ops, with those that rewrites have removed");
     if (graph->op_count == editor->op_room)
         graph->ops = npr_grow(editor->call, graph->ops, &editor->op_room, graph->op_count + 1, sizeof *graph->ops);
     op.name = op_name(editor, op.name);
@@ -100,19 +120,29 @@ void npr_remove_op(npr_editor *editor, size_t op) {
     editor->places.items[op].removed = true;
 }
 
-static npr_indices with_other(npr_call *call, npr_indices operands, size_t tensor, size_t other) {
-    size_t *items = NPR_NEW_RAW(call, size_t, operands.count);
-    for (size_t i = 0; i < operands.count; i++)
-        items[i] = operands.items[i] == tensor ? other : operands.items[i];
-    return (npr_indices){items, operands.count};
+/* Gives how often it was there. Each op owns its lists of operands. */
+static size_t replace_in(npr_indices operands, size_t tensor, size_t other) {
+    size_t found = 0;
+    for (size_t *item = (size_t *)operands.items; item < operands.items + operands.count; item++) {
+        found += *item == tensor;
+        *item = *item == tensor ? other : *item;
+    }
+    return found;
 }
 
 void npr_replace_operand(npr_editor *editor, size_t op, size_t tensor, size_t other) {
-    npr_op *changed = &editor->graph->ops[op];
-    unlink_op(editor, op);
-    changed->inputs = with_other(editor->call, changed->inputs, tensor, other);
-    changed->outputs = with_other(editor->call, changed->outputs, tensor, other);
-    link_op(editor, op);
+    const npr_op *changed = &editor->graph->ops[op];
+    npr_tensor_info *infos = editor->graph->infos;
+    if (infos[tensor].writer == op) {
+        replace_in(changed->outputs, tensor, other);
+        infos[tensor].writer = NPR_ABSENT;
+        infos[other].writer = op;
+        return;
+    }
+    drop_reader(&infos[tensor].readers, op);
+    if (replace_in(changed->inputs, other, other) == 0)
+        *NPR_PUSH(editor->call, infos[other].readers) = op;
+    replace_in(changed->inputs, tensor, other);
 }
 
 /* ---- Putting the ops in order ---- */
@@ -130,10 +160,24 @@ typedef struct {
     NPR_LIST(visit) path;
 } ordering;
 
+/* The cycle is the end of the path, from `op` on. */
+static _Noreturn void refuse_cycle(const ordering *o, size_t op) {
+    const npr_op *ops = o->editor->graph->ops;
+    for (size_t i = o->path.count; i-- > 0;) {
+        const npr_op *member = &ops[o->path.items[i].op];
+        if (member->rewrite_count > 0)
+            npr_fail_rule(o->editor->call, member->rewrites[member->rewrite_count - 1],
+                          "makes a cycle: op \"%.200s\" needs its own result", member->name);
+        if (member == &ops[op])
+            break;
+    }
+    npr_fail(o->editor->call, NPR_BAD_RULES, "the rewrites make a cycle: op \"%.200s\" needs its own result",
+             ops[op].name);
+}
+
 static void reach(ordering *o, size_t op) {
     if (o->reached[op] && o->positions[op] == NPR_ABSENT)
-        npr_fail(o->editor->call, NPR_BAD_RULES, "op \"%.200s\" now needs its own result: the graph has a cycle",
-                 o->editor->graph->ops[op].name);
+        refuse_cycle(o, op);
     if (!o->reached[op])
         *NPR_PUSH(o->editor->call, o->path) = (visit){.op = op};
     o->reached[op] = true;

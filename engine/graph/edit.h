@@ -28,10 +28,14 @@ npr_editor npr_begin_editing(npr_call *call, npr_dag *graph);
 size_t npr_add_tensor(npr_editor *editor, npr_tensor tensor);
 size_t npr_add_op(npr_editor *editor, npr_op op, size_t beside);
 
+/* The second also compares their scales and zero points. */
+bool npr_same_type_and_shape(const npr_tensor *a, const npr_tensor *b);
+bool npr_same_kind(const npr_tensor *a, const npr_tensor *b);
+
 /* Frees the op's name too. */
 void npr_remove_op(npr_editor *editor, size_t op);
 
-/* Has the op read or write `other` wherever it did `tensor`. */
+/* Has the op, which reads or writes `tensor`, do so with `other` instead. */
 void npr_replace_operand(npr_editor *editor, size_t op, size_t tensor, size_t other);
 
 /* Gives the position that each op now has, or NPR_ABSENT. Fails if ops need each other in a circle. */

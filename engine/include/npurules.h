@@ -534,6 +534,8 @@ typedef struct npr_op {
     const char *origin;      /* where it came from, as JSON; may be NULL */
     const char *const *from; /* if it was made while compiling: the names of the ops that it stands for */
     size_t from_count;
+    const npr_rule *rewrites; /* in a result's graph: the rules that made it, each once */
+    size_t rewrite_count;
 } npr_op;
 
 typedef struct npr_compile_request {

@@ -210,7 +210,7 @@ typedef struct {
     uint32_t action;
     npr_optional group;
     int64_t sums;
-    npr_items windows, waits;
+    npr_items windows, waits, from, rewrites;
     npr_optional args, tiling_size, memcheck, format_id, name_id, blocks;
     npr_items workspaces, workspace_sizes, workspace_spaces, overwritten, moves, bodies;
     npr_items inputs, outputs, operand_sizes, element_bits;
@@ -225,6 +225,8 @@ NPR_RECORD(op_plan, op_row) = {
     FIELD(op_row, action, action,
           "A kernel runs whole, and stripes run row by row; both have the keys below. The others need no copy.",
           REQUIRED),
+    FIELD(op_row, from, string, "If compile made it: the names of the original ops that it stands for.", LIST),
+    FIELD(op_row, rewrites, string, "The rewrites that made it.", LIST),
     FIELD(op_row, group, optional, "In stripes: ops that run interleaved have one number."),
     FIELD(op_row, windows, window, "In stripes: how it reads each input.", LIST),
     FIELD(op_row, sums, natural,
@@ -539,6 +541,14 @@ static void describe_kernel(const planned *p, size_t op, op_row *row) {
     row->bodies = bodies_of(p, op);
 }
 
+static void describe_making(npr_call *call, const npr_op *op, op_row *row) {
+    const char **rewrites = NPR_NEW_RAW(call, const char *, op->rewrite_count);
+    for (size_t i = 0; i < op->rewrite_count; i++)
+        rewrites[i] = op->rewrites[i].name;
+    row->from = (npr_items){(const void *)op->from, op->from_count};
+    row->rewrites = (npr_items){(const void *)rewrites, op->rewrite_count};
+}
+
 static npr_items ops_of(const planned *p) {
     op_row *ops = NPR_NEW_RAW(p->call, op_row, p->graph->op_count);
     npr_names lists = {0}; /* the distinct lists of arguments, by their addresses */
@@ -547,6 +557,7 @@ static npr_items ops_of(const planned *p) {
         ops[i] = (op_row){p->graph->ops[i].name, p->graph->ops[i].type, .action = plan->action, .stream = plan->stream};
         if (plan->stream)
             ops[i].waits = (npr_items){plan->waits.count > 0 ? (const void *)plan->waits.items : "", plan->waits.count};
+        describe_making(p->call, &p->graph->ops[i], &ops[i]);
         if (plan->action == NPR_ACTION_KERNEL)
             describe_kernel(p, i, &ops[i]);
         if (plan->action != NPR_ACTION_KERNEL || plan->family.name || p->result->calls)

@@ -42,6 +42,7 @@ static void read_parameters(npr_call *call, lua_State *L, npr_settings *settings
     READ(max_printed_constant);
     READ(device_memory);
     READ(donate_inputs);
+    READ(rewriting);
 #undef READ
     settings->ub = npr_optional_of(field(call, L, "ub"));
     settings->lookup_by_port = strcmp(field(call, L, "memcheck_lookup").text, "by_port") == 0;

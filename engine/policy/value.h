@@ -109,6 +109,13 @@ static inline npr_value npr_reals_value(npr_call *call, const double *reals, siz
     return npr_list_value(list);
 }
 
+static inline double *npr_reals_of(npr_call *call, const npr_list *list) {
+    double *reals = NPR_NEW_RAW(call, double, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        reals[i] = list->items[i].real;
+    return reals;
+}
+
 static inline int64_t *npr_integers_of(npr_call *call, const npr_list *list) {
     int64_t *integers = NPR_NEW_RAW(call, int64_t, list->count);
     for (size_t i = 0; i < list->count; i++)

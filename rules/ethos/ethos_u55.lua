@@ -2,7 +2,9 @@
 return {
   about = "Arm Ethos-U55: plans memory only",
   extends = "core",
-  include = { "ethos/ops", "ethos/units", "ethos/layouts", "ethos/memories" },
+  include = {
+    "ethos/ops", "ethos/units", "ethos/layouts", "ethos/memories", "shared/rewrites/moves", "shared/rewrites/dead",
+  },
   params = {
     memory_mode = "shared_sram",
     external_memory = "flash",

@@ -29,14 +29,31 @@ return {
       -- The NPU derives the rows that it reads from the window, so a short leading pad must be whole strides.
       leading_pads_fit = [[all(input_pads[a] == half_window[a] or half_window[a] <= window_strides[a]
         or multiple(input_pads[a], window_strides[a]) for a in range(2))]],
-      -- Vela would give this op the Pad's input and its pads. An average pool then becomes a depthwise convolution,
-      -- since the padding counts in its averages.
-      absorbs_pad = [[(convolves and not transposed or takes_averages) and on_npu and not window_padded
-        and #input_pads == 4 and all(input_pads[k] <= half_window[k] for k in range(4)) and leading_pads_fit
-        and (convolves or all(input_pads[k] in [0, half_window[k] ] for k in range(4)))]],
-      -- This op is a Pad that Vela would drop altogether.
-      folds_into_readers = [[#image_pads == 4 and not result.graph_output and result.tensor.reader_count > 0
-        and all(o.absorbs_pad and o.data.name == result.name for o in result.tensor.readers)]],
+      absorbs_pad = [[on_npu and not window_padded and #input_pads == 4
+        and all(input_pads[k] <= half_window[k] for k in range(4)) and leading_pads_fit]],
+    },
+  },
+  rewrites = {
+    rule "fold_pad" {
+      match = "CONV_2D | DEPTHWISE_CONV_2D | Conv(Pad(x, ...), ...)",
+      when = "absorbs_pad",
+      ops = { { like = "root", inputs = "[x] + inputs[1:]", attrs = { pads = "input_pads" } } },
+    },
+    -- The padding counts in the averages, which a pool's own does not. So the pool becomes a depthwise convolution.
+    rule "fold_pad_into_average" {
+      match = "AVERAGE_POOL_2D | AveragePool(Pad(x, ...))",
+      when = [[absorbs_pad and all(input_pads[k] in [0, half_window[k] ] for k in range(4))
+        and short_strides and filter_fits]],
+      facts = { one = "reshape(array([1], 'int8'), [1, 1, 1, 1])" },
+      tensors = {
+        ones = {
+          data = "pad(one, [0, 0, 0, 0], [0, window_shape[0] - 1, window_shape[1] - 1, x.channels - 1], 1)",
+          scales = "[1.0 / product(window_shape)]",
+        },
+      },
+      ops = {
+        { like = "root", type = "DEPTHWISE_CONV_2D", inputs = "[x, ones]", attrs = { pads = "input_pads" } },
+      },
     },
   },
 }

@@ -8,6 +8,7 @@ return {
     "portable/tuned/variants",
     "portable/windows", "portable/row_moves", "portable/row_calls",
     "portable/header", "portable/tables", "portable/model", "portable/machine",
+    "shared/int8/rewrites", "shared/rewrites/moves", "shared/rewrites/dead",
   },
   spaces = { constants = {} },
   decisions = {

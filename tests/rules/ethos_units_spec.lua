@@ -127,21 +127,20 @@ describe("an op on Ethos-U", function()
 end)
 
 describe("a pad on Ethos-U", function()
-  local engine = npurules.open("telling", { text = [[return {
-    extends = "ethos_u55", files = { ["folds.txt"] = "folds" },
-    templates = { folds = "$if(ops[0].folds_into_readers)folds$else$()stays$end" },
-  }]] })
+  local engine = npurules.open "ethos_u55"
 
   local function fate(type, pads, attrs)
     local top, left, bottom, right = table.unpack(pads)
-    return engine:compile { graph = {
+    local ops = engine:compile { graph = {
       inputs = { "x" }, outputs = { "y" },
       tensors = { tensor("x", MAP), tensor("p", { 1, 12 + top + bottom, 12 + left + right, 8 }), tensor("y", MAP) },
       ops = {
         op_of("Pad", { "x" }, "p", { pads = { 0, top, left, 0, 0, bottom, right, 0 } }),
         op_of(type, { "p" }, "y", attrs),
       },
-    } }.files["folds.txt"]
+    } }.plan.ops
+    assert.is_true(#ops == 2 or ops[1].unit == "npu")
+    return #ops == 1 and "folds" or "stays"
   end
 
   it("folds into a convolution that has no pads, up to half its window", function()

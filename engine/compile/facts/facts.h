@@ -32,6 +32,8 @@ void npr_find_moves(const npr_context *context, size_t op, npr_record *facts);
 /* tensor.c: records of the scopes "operand" and "placement". A workspace is one of its op's. */
 typedef enum { NPR_INPUTS, NPR_OUTPUTS } npr_operand_side;
 npr_value npr_operand_facts(const npr_op_subject *subject, npr_operand_side side, npr_record *op_facts);
+npr_value npr_loose_operand(size_t tensor, npr_record *op_facts); /* one that the op does not have */
+size_t npr_tensor_of_operand(const npr_record *operand);
 npr_record *npr_tensor_facts(const npr_context *context, size_t tensor);
 npr_record *npr_workspace_facts(const npr_context *context, size_t op, size_t number, int64_t bytes);
 

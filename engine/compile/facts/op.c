@@ -155,7 +155,7 @@ static npr_record *new_record(const npr_context *context, size_t index) {
                       .bodies = op->body_count,
                       .continuous = op->continuous_inputs || op->continuous_outputs,
                       .fixed_addr = op->fixed_addr,
-                      .rewritten = op->from_count > 0};
+                      .rewritten = op->from_count > 0 || op->rewrite_count > 0};
     npr_record *record =
         npr_new_record(context->call, &npr_op_source, npr_copy(context->call, &facts, sizeof facts), NULL);
     npr_label_record(record, op->name, NULL);

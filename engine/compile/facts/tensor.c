@@ -248,6 +248,19 @@ npr_value npr_operand_facts(const npr_op_subject *user, npr_operand_side side, n
     return npr_list_value(list);
 }
 
+npr_value npr_loose_operand(size_t tensor, npr_record *op_facts) {
+    const npr_op_subject *user = npr_subject_of(op_facts);
+    npr_call *call = user->context->call;
+    subject s = subject_of(user->context->graph, tensor);
+    s.user = user;
+    s.index = 0;
+    return npr_record_value(npr_new_record(call, &npr_operand_source, npr_copy(call, &s, sizeof s), op_facts));
+}
+
+size_t npr_tensor_of_operand(const npr_record *operand) {
+    return ((const subject *)npr_subject_of(operand))->tensor;
+}
+
 static npr_record *placement_facts(const npr_context *context, subject s) {
     s.context = context;
     npr_record *record =

@@ -123,7 +123,7 @@ function demands.of(decision, rule)
   local all, scope = {}, rule.scope or decision.scope
   for _, conjunct in ipairs(trace.conjuncts(decision, rule)) do
     if conjunct.reads_facts then
-      local subject, op, values = conjunct, "==", { true } -- a Lua function is like nothing else
+      local subject, op, values = conjunct.subject or conjunct, "==", { true } -- a Lua function is like nothing else
       if conjunct.syntax then
         subject, op, values = comparison_of(scope, rule, conjunct.syntax)
         subject = (rule.scope and rule.scope.name or "") .. subject

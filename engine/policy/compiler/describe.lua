@@ -19,8 +19,22 @@ local function entries(section, wanted)
   return described
 end
 
+-- Each field of a rewrite under its path, such as `ops[0].attrs.pads`.
+local function add_fields(described, path, value)
+  local is_constant = type(value) ~= "table" or type(value[1]) == "number"
+  if is_constant then
+    described[path] = trace.source(value)
+  end
+  for key, inner in pairs(is_constant and {} or value) do
+    local step = math.type(key) and "[" .. key - 1 .. "]" or (path == "" and "" or ".") .. key
+    add_fields(described, path .. step, inner)
+  end
+  return described
+end
+
 local function describe_rule(decision, rule)
-  local result = { refuse = trace.source(rule.body.refuse) }
+  local result = add_fields({}, "", rule.rewrite or {})
+  result.when, result.refuse = nil, trace.source(rule.body.refuse)
   for _, declaration in ipairs(decision.results) do
     result[declaration.name] = trace.source(rule.body[declaration.name])
   end

@@ -7,6 +7,7 @@ local files = require "files"
 local merge = require "merge"
 local native = require "native"
 local outputs = require "outputs"
+local rewrites = require "rewrites"
 local sandbox = require "sandbox"
 local scopes = require "scopes"
 local trees = require "trees"
@@ -19,6 +20,7 @@ local target
 local function declare()
   scopes.create(target)
   families.create(target)
+  rewrites.create(target)
   decisions.create(target)
   outputs.create(target)
 end

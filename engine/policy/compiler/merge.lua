@@ -13,7 +13,7 @@ local SECTIONS = {
   "declare", "params", "memory", "invariants", "dtypes", "arguments", "spaces", "formulas", "facts", "templates",
   "families", "decisions", "files",
 }
-local KEYS = tables.set { "about", "abstract", "extends", "include", table.unpack(SECTIONS) }
+local KEYS = tables.set { "about", "abstract", "extends", "include", "rewrites", table.unpack(SECTIONS) }
 local MAX_WORDS = 256
 
 local function apply(target, layer)
@@ -41,6 +41,9 @@ local function apply(target, layer)
         handle(target, layer, name, value, place)
       end)
     end
+  end
+  if content.rewrites ~= nil then
+    definitions.decisions(target, layer, "rewrites", content.rewrites, layer.place_of("rewrites"))
   end
 end
 

@@ -122,6 +122,13 @@ local function change(decision, rules, rule, inherited)
   return true
 end
 
+-- Rewrites mostly match different ops, so a new one needs no place. It goes before the inherited ones.
+local function is_unplaced_newcomer(rules, rule)
+  local body = rule.body
+  return not position_of(rules, rule.name, rule.origin)
+    and body.first == nil and not (body.before or body.after) and body.remove == nil and not body.replace
+end
+
 ---The rules after the changes. Those that found no place are in `unplaced`, so that they too get checked.
 ---@param decision string
 ---@param inherited table[]
@@ -137,11 +144,15 @@ function merge_rules.apply(decision, inherited, changes, place, origin)
   local rules = changes.replace == true and {} or table.move(inherited, 1, #inherited, 1, {})
   local extends_rules = #rules > 0
   rules.unplaced = inherited.unplaced or {}
+  local newcomers = 0
   local given = origin.trusted and shipped_rules(changes, origin) or checked_rules(decision, changes, place, origin)
   for _, rule in ipairs(given) do
     if #rules >= MAX_RULES then
       faults.add(rule.place, "%s has more than %d rules, which is the limit", decision, MAX_RULES)
       break
+    elseif decision == "rewrites" and is_unplaced_newcomer(rules, rule) then
+      newcomers = newcomers + 1
+      table.insert(rules, math.min(newcomers, #rules + 1), rule)
     elseif not change(decision, rules, rule, extends_rules) then
       table.insert(rules.unplaced, rule)
     end

@@ -16,7 +16,7 @@ local REFUSAL = { name = "refuse", type = "text" }
 local rules = {}
 
 local function context_of(decision, rule)
-  local label = (rule.scope and "family " or "rule ") .. faults.show(rule.name)
+  local label = (decision.declaration.by_families and "family " or "rule ") .. faults.show(rule.name)
   local context = contexts.new(rule.scope or decision.scope, rule, label)
   rule.params = rule.params or context.params
   context.params, context.lazy = rule.params, rule.lazy
@@ -36,6 +36,14 @@ local function compile_condition(decision, rule)
   rule.syntax = syntax
   finish(decision, rule, context)
   return trees.at(rule.place, context.broken and trees.broken or condition)
+end
+
+-- What a rewrite's pattern demands. Only once that holds can its names be read.
+local function compile_guard(decision, rule)
+  local context = context_of(decision, rule)
+  local guard = compile.field(context, compile.WHEN, rule.guard.formula)
+  finish(decision, rule, context)
+  return trees.at(rule.place, guard)
 end
 
 local function compile_result(context, decision, rule, result)
@@ -102,13 +110,19 @@ end
 local function compile_rule(decision, rule)
   local has_condition = rule.body.when ~= nil and rule.body.when ~= true
   rule.lazy = is_lazy(decision, rule)
-  if rule.lazy then
-    rule.condition = has_condition and trees.later(compile_condition, decision, rule) or nil
-    return
+  local function compiled(build)
+    return rule.lazy and trees.later(build, decision, rule) or build(decision, rule)
   end
-  check_keys(decision, rule)
-  rule.condition = has_condition and compile_condition(decision, rule) or nil
-  rules.compile_outcome(decision, rule)
+  rule.when = has_condition and compiled(compile_condition) or nil
+  rule.condition = rule.when
+  if rule.guard then
+    rule.guard.tree = compiled(compile_guard)
+    rule.condition = { "and", rule.guard.tree, rule.when or trees.literal(true) }
+  end
+  if not rule.lazy then
+    check_keys(decision, rule)
+    rules.compile_outcome(decision, rule)
+  end
 end
 
 ---Leaves the decision with only its sound rules, so that `check` can go on to find what is wrong with those.

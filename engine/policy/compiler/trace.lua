@@ -29,14 +29,10 @@ function trace.source(value)
   return type(value) == "string" and tidy(value) or value
 end
 
----The parts of a rule's condition that `and` joins, each with `text`, `syntax`, `tree`, `params` and `reads_facts`.
----@param decision table
----@param rule table
----@return table[]
-function trace.conjuncts(decision, rule)
+local function parts_of_when(decision, rule)
   local syntax = rule.syntax
   if not syntax then
-    return { rule.condition and { tree = rule.condition, params = {}, reads_facts = true } }
+    return { rule.when and { tree = rule.when, params = {}, reads_facts = true } }
   elseif not rule.conjuncts then
     local conjuncts, text = {}, tostring(rule.body.when)
     for i, part in ipairs(syntax.op == "and" and syntax or { syntax }) do
@@ -53,6 +49,20 @@ function trace.conjuncts(decision, rule)
     rule.conjuncts = conjuncts
   end
   return rule.conjuncts
+end
+
+---The parts of a rule's condition that `and` joins, each with `text`, `syntax`, `tree`, `params` and `reads_facts`.
+---A rewrite's pattern is the first, with a `subject` in place of its syntax.
+---@param decision table
+---@param rule table
+---@return table[]
+function trace.conjuncts(decision, rule)
+  local parts, guard = parts_of_when(decision, rule), rule.guard
+  if not guard then
+    return parts
+  end
+  local pattern = { text = tidy(guard.text), subject = guard.formula, tree = guard.tree, params = {}, reads_facts = true }
+  return { pattern, table.unpack(parts) }
 end
 
 local function add_params(seen, params)

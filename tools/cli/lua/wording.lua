@@ -6,7 +6,8 @@ local wording = {}
 
 ---The sections that map names to values, in the order in which they are shown.
 wording.SECTIONS = {
-  "memory", "params", "invariants", "dtypes", "arguments", "spaces", "facts", "families", "templates", "files",
+  "memory", "params", "invariants", "dtypes", "arguments", "spaces", "formulas", "facts", "families", "templates",
+  "files",
 }
 
 ---A section's entries by name. Facts are called `scope.name`.
@@ -87,7 +88,7 @@ end
 function wording.value(section, value)
   if section == "templates" then
     return string.format("(%d bytes of text)", #value)
-  elseif section == "facts" then
+  elseif section == "facts" or section == "formulas" then
     return (string.gsub(value, "%s+", " "))
   elseif section == "families" then
     local lines = {}
@@ -110,8 +111,11 @@ end
 ---@param rule table
 ---@return string
 function wording.rule(rule)
-  local results = next(rule.result) and wording.fields(rule.result) or "accept"
-  return (rule.when ~= nil and "when " .. tostring(rule.when) or "otherwise") .. " -> " .. results
+  local pattern, results = rule.result.match, wording.differing_fields(rule.result, { match = rule.result.match })
+  local conditions = { pattern and "match " .. pattern }
+  conditions[#conditions + 1] = rule.when ~= nil and "when " .. tostring(rule.when) or nil
+  local outcome = next(results) and wording.fields(results) or pattern and "nothing" or "accept"
+  return (#conditions > 0 and table.concat(conditions, " ") or "otherwise") .. " -> " .. outcome
 end
 
 return wording

@@ -1,0 +1,276 @@
+-- Rewrites. Each is a rule of the decision `rewrites`, and a scope that holds the names that it binds and makes.
+--
+--     ~name          in the scope rewrite: the rewrite's record
+--     @replacement   for the rule that wins, its matched ops, new ops and `outputs`; compile/rewrite/replace.c reads it
+local contexts = require "contexts"
+local decisions = require "decisions"
+local entries = require "entries"
+local faults = require "faults"
+local merge_rules = require "merge_rules"
+local names = require "names"
+local schema = require "schemas.settings"
+local scopes = require "scopes"
+local tables = require "tables"
+local trees = require "trees"
+local types = require "types"
+
+local TEXT = { type = "word" }
+local MATCHED = { name = "match", type = "list of op" }
+local OUTPUTS = { name = "outputs", type = "list of operand", of_family = true }
+local ATTRIBUTE_TYPES = tables.set { "integer", "boolean", "real", "word", "[integer]", "[real]", "[]", "invalid" }
+ATTRIBUTE_TYPES[types.spelling(types.graph_text)] = true
+
+local rewrites = {}
+
+-- ---- Checking what a file wrote ----
+
+local function named_entries(rule, path, given, check)
+  local checked = {}
+  for name, value in tables.sorted(given or {}) do
+    if entries.checked(rule.place, "a key of " .. path, TEXT, name) then
+      checked[name] = check(name, value)
+    end
+  end
+  return checked
+end
+
+local function checked_op(rule, path, given)
+  local op = entries.record(rule, rule.place, path, schema.new_ops, given)
+  if op and not op.like and not (op.type and op.inputs) then
+    return faults.add(rule.place, "%s: it needs `like`, or else `type` and `inputs`", path)
+  elseif op then
+    op.attrs = named_entries(rule, path .. ".attrs", op.attrs, function(_, value)
+      return (types.check({ type = "any" }, value))
+    end)
+  end
+  return op
+end
+
+local function checked_tensor(rule, path, given)
+  local tensor = entries.record(rule, rule.place, path, schema.new_tensors, given)
+  if tensor and not (tensor.like or tensor.data or tensor.dtype and tensor.shape) then
+    return faults.add(rule.place, "%s: it needs `like`, `data`, or else `dtype` and `shape`", path)
+  end
+  return tensor
+end
+
+-- The rule's fields, or nil after a fault.
+local function checked_rewrite(rule)
+  local given, before = {}, faults.count
+  for key, value in pairs(rule.body) do
+    if key == "when" or key == "refuse" or not merge_rules.KEYS[key] then
+      given[key] = value
+    end
+  end
+  local rewrite = entries.record(rule, rule.place, rule.name, schema.rewrites, given)
+  if not rewrite then
+    return nil
+  elseif not (rewrite.ops or rewrite.outputs or rewrite.refuse) then
+    return faults.add(rule.place, "%s: it needs `ops` or `outputs`; `ops = {}` drops an op that nothing reads", rule.name)
+  elseif not tables.is_list(rewrite.ops or {}) then
+    return faults.add(rule.place, "%s: ops must be a list, as in ops = { { like = ... } }", rule.name)
+  end
+  local ops = {}
+  for i, op in ipairs(rewrite.ops or {}) do
+    table.insert(ops, checked_op(rule, string.format("%s.ops[%d]", rule.name, i), op) or {})
+  end
+  rewrite.ops = ops
+  rewrite.tensors = named_entries(rule, rule.name .. ".tensors", rewrite.tensors, function(name, tensor)
+    return entries.is_identifier(rule.place, name) and checked_tensor(rule, rule.name .. ".tensors." .. name, tensor)
+  end)
+  rewrite.facts = named_entries(rule, rule.name .. ".facts", rewrite.facts, function(name, formula)
+    return entries.is_identifier(rule.place, name) and entries.checked(rule.place, name, TEXT, formula)
+  end)
+  return faults.count == before and rewrite or nil
+end
+
+-- ---- Compiling it ----
+
+local function context_of(rule)
+  return contexts.new(rule.scope, rule, "rule " .. faults.show(rule.name))
+end
+
+local function finished(context, tree, t)
+  if context.reads_plan then
+    require("expression").fault(context, "rewrites come before planning, so they cannot read %s", context.reads_plan)
+  end
+  return require("compile").finished(context, tree, t)
+end
+
+-- A list of the entry's fields, in the order of their declarations. One that is left out is nothing.
+local function compile_fields(context, declarations, entry)
+  local fields = { "list" }
+  for _, declaration in ipairs(declarations) do
+    local field, value = { name = declaration.name, type = declaration.gives, of_family = true }, entry[declaration.name]
+    if declaration.gives and declaration.name ~= "when" then
+      table.insert(fields, value ~= nil and require("compile").field(context, field, value) or trees.literal(nil))
+    end
+  end
+  return fields
+end
+
+-- A list with what `compile_item()` gives for each turn of the entry's `each` in which its `when` holds.
+local function repeated(context, entry, compile_item)
+  local compile = require "compile"
+  local list, filter, leave = trees.literal { 0 }, trees.literal(true), nil
+  if entry.each then
+    local clauses = compile.parse(context, entry.each, require("grammar").loop)
+    if not clauses then
+      return trees.broken
+    end
+    list, filter, leave = require("expression").loop(context, clauses)
+  end
+  if entry.when ~= nil then
+    filter = { "and", filter, (compile.field(context, { name = "when", type = "boolean", of_family = true }, entry.when)) }
+  end
+  local item = compile_item()
+  if leave then
+    leave()
+  end
+  return { "collect", list, filter, item }
+end
+
+local function compile_tensor(rule, name, tensor)
+  local context, target = context_of(rule), rule.scope.target
+  local function one()
+    local fields = compile_fields(context, schema.new_tensors, tensor)
+    table.insert(fields, trees.literal(name))
+    return { "invoke", { "whole" }, fields, datum = rule.scope.whole.facts["@tensor"].slot }
+  end
+  if tensor.each then
+    return finished(context, repeated(context, tensor, one), types.list(target.known.operand))
+  end
+  return finished(context, one(), target.known.operand)
+end
+
+local function compile_attribute(context, name, value)
+  local compile, expression = require "compile", require "expression"
+  if value == false then
+    return trees.literal(nil)
+  elseif type(value) ~= "string" then
+    for _, kind in ipairs { "boolean", "integer", "real", "list of integer", "list of real" } do
+      local constant = types.check({ type = kind }, value)
+      if constant and (kind ~= "integer" or math.type(value) == "integer") then
+        return trees.literal(constant)
+      end
+    end
+    return expression.fault(context, "the attribute %s must be a number, a list of numbers or a formula", name)
+  end
+  local syntax = compile.parse(context, value)
+  context.wants_word = syntax and syntax.op == "name"
+  local tree, t = expression.compile(context, syntax or { op = "boolean", false })
+  context.wants_word = nil
+  if not ATTRIBUTE_TYPES[types.spelling(t)] then
+    return expression.fault(context, "the attribute %s must be a word, a number or a list of numbers, but this is %s",
+      name, types.describe(t))
+  end
+  return tree
+end
+
+local function compile_op(context, op)
+  return repeated(context, op, function()
+    local fields, attributes = compile_fields(context, schema.new_ops, op), { "list" }
+    for name, value in tables.sorted(op.attrs) do
+      table.insert(attributes, { "list", trees.literal(name), (compile_attribute(context, name, value)) })
+    end
+    table.insert(fields, attributes)
+    return fields
+  end)
+end
+
+local function compile_replacement(rule)
+  local compile, context, ops = require "compile", context_of(rule), { "list" }
+  local matched = compile.field(context, MATCHED, "[" .. table.concat(rule.pattern.ops, ", ") .. "]")
+  for i, op in ipairs(rule.rewrite.ops) do
+    ops[i + 1] = compile_op(context, op)
+  end
+  local outputs = rule.rewrite.outputs and compile.field(context, OUTPUTS, rule.rewrite.outputs) or trees.literal(nil)
+  return finished(context, { "list", matched, { "flatten", ops }, outputs }, types.word)
+end
+
+-- ---- Its scope ----
+
+local function add_names(draft, rule)
+  local eager = not rule.origin.trusted
+  local function add(name, build)
+    scopes.add_named(draft, names.key(name, rule.origin), { place = rule.place, since = rule.origin.generation }, eager,
+      build)
+  end
+  local function add_formula(name, formula)
+    add(name, function()
+      return require("compile").formula(rule.scope, name, { value = formula, place = rule.place, origin = rule.origin })
+    end)
+  end
+  for _, binding in ipairs(rule.pattern.bindings) do
+    add_formula(binding.name, binding.formula)
+  end
+  for name, formula in tables.sorted(rule.rewrite.facts) do
+    add_formula(name, formula)
+  end
+  for name, tensor in tables.sorted(rule.rewrite.tensors) do
+    add(name, function()
+      return compile_tensor(rule, name, tensor)
+    end)
+  end
+  scopes.add_fact(draft, "@replacement", eager, function()
+    return compile_replacement(rule)
+  end)
+end
+
+local function add_rewrite(draft, written)
+  local rewrite = checked_rewrite(written)
+  if not rewrite then
+    return nil
+  end
+  local pattern, problem = require "patterns"(rewrite.match)
+  if not pattern then
+    return faults.add(written.place, "rule %s: cannot read the pattern %s: %s", faults.show(written.name),
+      faults.show(rewrite.match), problem)
+  end
+  local key = names.key(written.name, written.origin)
+  local scope = scopes.add(draft.scope.target, { name = "rewrite " .. key, family = true })
+  local rule = {
+    name = written.name, place = written.place, origin = written.origin, scope = scope, rewrite = rewrite,
+    pattern = pattern, body = { when = rewrite.when, refuse = rewrite.refuse },
+    guard = #pattern.conditions > 0 and { text = rewrite.match, formula = table.concat(pattern.conditions, " and ") },
+  }
+  scope.whole = draft.scope
+  scope.record_fact = scopes.add_fact(draft, "~" .. key, false, function()
+    return { "part", datum = scope.handle }, scope.record
+  end)
+  scopes.extend(scope, not rule.origin.trusted, function(own)
+    add_names(own, rule)
+  end)
+  return rule
+end
+
+local function replacement_of(_, rule)
+  if not rule.scope then
+    return trees.literal(nil)
+  end
+  trees.type_of(rule.scope.record_fact)
+  return trees.read(rule.scope.facts["@replacement"], trees.read(rule.scope.record_fact))
+end
+
+local function add_rewrites(draft)
+  local decision = draft.scope.target.decisions.rewrites
+  decision.written, decision.rules = decision.written or decision.rules, {}
+  for _, written in ipairs(decision.written) do
+    decision.rules[#decision.rules + 1] = add_rewrite(draft, written)
+  end
+  if #decision.rules > 0 then
+    table.insert(decision.rules,
+      { name = "none", place = { file = "<built-in>", line = 0 }, origin = names.BUILT_IN, body = {} })
+  end
+  scopes.add_fact(draft, "@replacement", false, function(reader)
+    trees.type_of(decision.winner, reader)
+    return decisions.by_winner(decision, replacement_of), types.word
+  end)
+end
+
+---@param target table with its scopes
+function rewrites.create(target)
+  scopes.extend(target.scopes.rewrite, false, add_rewrites)
+end
+
+return rewrites
