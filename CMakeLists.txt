@@ -107,6 +107,10 @@ if(NPURULES_TOOLS)
   npurules_embed(cli_files npr_cli_files tools/cli/lua/*.lua tools/verify/*)
   add_executable(npurules ${cli_sources} ${cli_files} $<TARGET_OBJECTS:npurules_binding>)
   target_link_libraries(npurules PRIVATE npurules_files)
+
+  # For a project that includes this one.
+  set(NPURULES_PROGRAM $<TARGET_FILE:npurules> CACHE STRING "The npurules that compiles networks")
+  include(tools/cmake/network.cmake)
 endif()
 
 if(NPURULES_TOP_LEVEL)

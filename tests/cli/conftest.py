@@ -20,6 +20,14 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("NPURULES_PATH", raising=False)
 
 
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """An installation that has been moved."""
+    folder = tmp_path_factory.mktemp("install")
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "first"], stdout=subprocess.DEVNULL, check=True)
+    return (folder / "first").rename(folder / "moved")
+
+
 def npurules(*arguments, status=0, stdin=None, **options):
     """Runs the program, and requires its exit status unless that is None."""
     done = subprocess.run([PROGRAM, *map(str, arguments)], input=stdin, capture_output=True, encoding="utf-8",

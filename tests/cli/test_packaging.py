@@ -21,13 +21,6 @@ def run(*command, **variables):
     return done.stdout
 
 
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("install")
-    run("cmake", "--install", BUILD, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved")
-
-
 def library(prefix):
     return next(prefix.rglob("libnpurules.so.0"))
 

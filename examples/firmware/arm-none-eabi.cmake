@@ -1,0 +1,25 @@
+# The GNU toolchain for Cortex-M. CORE is cortex_m0, cortex_m4 or cortex_m55.
+set(CORE cortex_m4 CACHE STRING "The core, by the name of its npurules target")
+set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CORE)
+
+if(CORE STREQUAL "cortex_m0")
+  set(core_flags "-mcpu=cortex-m0")
+  set(QEMU_BOARD mps2-an385)
+  set(LINKER_SCRIPT mps2.ld)
+elseif(CORE STREQUAL "cortex_m4")
+  set(core_flags "-mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=hard")
+  set(QEMU_BOARD mps2-an386)
+  set(LINKER_SCRIPT mps2.ld)
+elseif(CORE STREQUAL "cortex_m55")
+  set(core_flags "-mcpu=cortex-m55 -mfloat-abi=hard")
+  set(QEMU_BOARD mps3-an547)
+  set(LINKER_SCRIPT mps3.ld)
+else()
+  message(FATAL_ERROR "CORE is ${CORE}, and not cortex_m0, cortex_m4 or cortex_m55")
+endif()
+
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_SYSTEM_PROCESSOR arm)
+set(CMAKE_C_COMPILER arm-none-eabi-gcc)
+set(CMAKE_C_FLAGS_INIT "-O2 -mthumb ${core_flags}")
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY) # a program cannot be linked without start-up code

@@ -1,0 +1,33 @@
+# Writes `depfile`, which says that `output` depends on the rule files of a target. The command after "--" describes it.
+cmake_minimum_required(VERSION 3.20)
+
+function(escaped variable path)
+  cmake_path(ABSOLUTE_PATH path NORMALIZE)
+  string(REGEX REPLACE "([ #])" "\\\\\\1" path "${path}")
+  string(REPLACE "$" "$$" path "${path}")
+  set(${variable} "${path}" PARENT_SCOPE)
+endfunction()
+
+set(command "")
+math(EXPR last "${CMAKE_ARGC} - 1")
+foreach(i RANGE ${last})
+  list(APPEND command "${CMAKE_ARGV${i}}")
+  if(CMAKE_ARGV${i} STREQUAL "--")
+    set(command "")
+  endif()
+endforeach()
+execute_process(COMMAND ${command} OUTPUT_VARIABLE description COMMAND_ERROR_IS_FATAL ANY)
+
+string(JSON files GET "${description}" files)
+string(JSON count LENGTH "${files}")
+math(EXPR last "${count} - 1")
+escaped(rule "${output}")
+string(APPEND rule ":")
+foreach(i RANGE ${last})
+  string(JSON file GET "${files}" ${i})
+  if(EXISTS "${file}") # the others are built into the program
+    escaped(file "${file}")
+    string(APPEND rule " \\\n  ${file}")
+  endif()
+endforeach()
+file(WRITE "${depfile}" "${rule}\n")
