@@ -49,10 +49,12 @@ return {
       -- It has the name of an op that these rules know, but another vendor's meaning.
       namesake = [[not standard_domain and type in known_ops
         and not (domain == 'com.microsoft' and type in contrib_ops)]],
-      -- Its third input says whether it trains. Before opset 7 it trains unless `is_test` is set.
-      may_train = [[type == 'Dropout' and (#inputs > 2 and inputs[2].dtype != ''
-          and not (inputs[2].has_data and values(reinterpret(reshape(inputs[2].data, [inputs[2].elements]), 'uint8')) == [0])
-        or has('training_mode', 0) and attr('training_mode', 0) != 0 or has('is_test', 0) and attr('is_test', 0) == 0)]],
+      -- Before operator set 7 an op trains unless `is_test` is set. What is not plainly a no counts as a yes.
+      marked_training = [[attr_text('training_mode') not in ['', '0', 'false']
+        or (has('is_test') or has('opset', 0) and attr('opset', 0) < 7) and attr_text('is_test') not in ['1', 'true'] ]],
+      -- Its third input says whether it trains.
+      may_train = [[type == 'Dropout' and (marked_training or #inputs > 2 and inputs[2].dtype != ''
+        and not (inputs[2].has_data and values(reinterpret(reshape(inputs[2].data, [-1]), 'uint8')) == [0]))]],
       is_view_op = "type in view_ops and not namesake and not may_train",
       view_shaped = [[is_view_op and #inputs > 0 and #outputs > 0 and inputs[0].bytes == outputs[0].bytes
         and count(x for x in outputs if x.read_later) == (1 if outputs[0].read_later else 0)]],
@@ -97,9 +99,7 @@ return {
     op_overwrite = {
       -- It reads all of its input for the statistics, which may be after it has begun to write.
       rule "training" {
-        when = [[type == 'BatchNormalization' and (any(y.index > 0 and y.bytes > 0 for y in outputs)
-          or has('training_mode', 0) and attr('training_mode', 0) != 0
-          or has('is_test', 0) and attr('is_test', 0) == 0)]],
+        when = "type == 'BatchNormalization' and (marked_training or any(y.index > 0 and y.bytes > 0 for y in outputs))",
         overwrite = false,
       },
       rule "elementwise" { when = "type in elementwise_ops and not namesake", overwrite = true },

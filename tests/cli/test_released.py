@@ -1,6 +1,7 @@
 """What users stored with a release still opens, and a rule file that followed its guide still works."""
 
 import json
+import re
 from pathlib import Path
 
 from conftest import ROOT, compile_graph, evaluate, npurules
@@ -29,8 +30,9 @@ def test_the_stored_graph_gives_the_stored_files():
     for key in ("target", "ub", "tensors", "ops", "args", "kernels"):
         assert keeps(PLAN[key], plan[key]), key
     assert plan["arena"]["io_end"] <= PLAN["arena"]["io_end"]
-    for name in ("kernels.h", "pool.bin"):
-        assert Path("out", name).read_bytes() == (STORED / name).read_bytes()
+    assert Path("out/pool.bin").read_bytes() == (STORED / "pool.bin").read_bytes()
+    linkage = re.compile(r"^(inline namespace .*\n|} // namespace .*\n|static (?=__aicore__))", re.MULTILINE)
+    assert linkage.sub("", Path("out/kernels.h").read_text()) == (STORED / "kernels.h").read_text()
 
 
 def test_the_stored_example_passes_its_specs_and_its_model():

@@ -117,6 +117,23 @@ describe("reordering", function()
   end)
 end)
 
+describe("on any chip", function()
+  it("an atomic output lies in a region of its own", function()
+    local result = compile(core, { { "Sum", { "x" }, { "y" }, { atomic_outputs = { 0 } } } })
+    assert.gives(result.plan.arena, { reuse_end = 64, atomic_end = 128 })
+    assert.equal(64, offsets(result).y)
+  end)
+
+  it("state that is read while the new one is written gets a copy", function()
+    local tensors = { { name = "s", dtype = "int8", shape = { 4 } }, { name = "t", dtype = "int8", shape = { 4 } } }
+    local ops = { { name = "step", type = "Conv", inputs = { "s" }, outputs = { "t" } } }
+    local result = core:compile {
+      graph = { tensors = tensors, ops = ops, inputs = { "s" }, outputs = { "t" }, shares = { t = "s" } },
+    }
+    assert.gives(result.plan, { ops = { { name = "step" }, { name = "t.copy", type = "Identity" } } })
+  end)
+end)
+
 describe("a workspace", function()
   it("has a fixed address only if its op wants one, on a chip that has them", function()
     for _, case in ipairs { { ascend, true, "fixed" }, { ascend, false, "reuse" }, { core, true, "reuse" } } do
