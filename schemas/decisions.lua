@@ -212,7 +212,7 @@ return {
     positive("sets", "The sets of buffers; 2 for double buffering.", 1),
     result("most", "list of integer", "If not empty, the most on each of the last axes; the others have 1.", "[]"),
   }),
-  decision("tile_limits", "tile", "What a routine needs for a tile. It shrinks until these hold.", {
+  decision("tile_limits", "tile", "What a routine needs for a tile. The largest tile for which these hold is taken.", {
     bytes("scratch", "Further bytes of local memory.", 0),
     bytes("most_rows", "The most rows.", "tile_rows"),
     optional(result("request", "concat", "For a tile of `op_concat`, the request that gives its routine.")),

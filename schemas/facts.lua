@@ -262,6 +262,7 @@ return {
     graph_text("attribute_names", "The names of its attributes.", "list of word"),
     follows("op_family", among("families", fact("family", "word", "The family that takes it, or `''`."))),
     follows("op_family", fact("moves", "list of move", "That family's moves, simplified.")),
+    takes({}, flag("@search", "Runs a search: see compiler/searches.lua.")),
     takes({ WORD, INTEGER, { type = "list of integer" } },
       fact("tiled", "tiling", "`tiled(purpose, number, box)`: the box, cut into tiles.")),
     takes({ INTEGER, INTEGER, BOOLEAN, BOOLEAN, BOOLEAN, BOOLEAN }, fact("concat_request", "concat",

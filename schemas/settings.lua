@@ -198,6 +198,28 @@ return {
     field("each", "word", "`k in LIST` makes one op for each item."),
   },
 
+  -- The fields of an entry of `searches`.
+  searches = {
+    required(field("variables", "table", "A list of variables.")),
+    field("facts", "table", "Formulas over those and the op."),
+    field("footprints", "table", "By memory, the bytes that a point takes there, or a footprint."),
+    field("constraints", "table", "By name, conditions that a point must meet."),
+    required(field("cost", "any", "The integer to minimise.")),
+  },
+
+  variables = {
+    required(field("name", "word", "The fact that holds its value.")),
+    field("values", "any", "A list of the integers that it may be, in place of a range."),
+    field("from", "any", "Its least value; `step` by default."),
+    field("to", "any", "The most that it may be."),
+    field("step", "any", "From one value to the next; 1 by default."),
+  },
+
+  footprints = {
+    required(field("bytes", "any", "What a point takes.")),
+    field("capacity", "any", "What there is; by default, the memory or the parameter of the footprint's name."),
+  },
+
   -- The fields of a move. Those that give a value reach tiling/moves.c in this order.
   moves = {
     required(computed("extents", "list of integer", nil, "The box, in elements.")),

@@ -186,6 +186,26 @@ NPR_RECORD(concat, concat_row) = {
     FIELD(concat_row, copies, copy, "One strided copy for each input. Copies count elements, not bytes.", LIST),
     {0}};
 
+NPR_RECORD(search_variable, npr_search_variable) = {
+    FIELD(npr_search_variable, name, string, "Its name in the rules.", REQUIRED),
+    FIELD(npr_search_variable, value, integer, "Its value.", REQUIRED),
+    FIELD(npr_search_variable, stopped_by, string,
+          "What rules out its next larger value: a constraint, a memory, cost or range.", REQUIRED),
+    {0}};
+
+NPR_RECORD(footprint, npr_footprint) = {FIELD(npr_footprint, memory, string, "A local memory.", REQUIRED),
+                                        FIELD(npr_footprint, bytes, natural, "What the point takes of it.", REQUIRED),
+                                        FIELD(npr_footprint, capacity, natural, "What it has.", REQUIRED),
+                                        {0}};
+
+NPR_RECORD(search, npr_search_result) = {
+    INNER(npr_search_result, rule, name, string, "Its name in the rules.", REQUIRED),
+    FIELD(npr_search_result, variables, search_variable, "The point.", LIST, REQUIRED),
+    FIELD(npr_search_result, cost, integer, "Its cost.", REQUIRED),
+    FIELD(npr_search_result, footprints, footprint, "Its footprints.", LIST),
+    FIELD(npr_search_result, stopped_early, boolean, "The point is legal, but a cheaper one may exist."),
+    {0}};
+
 typedef struct {
     const char *name, *space;
     int64_t offset, size;
@@ -212,7 +232,7 @@ typedef struct {
     int64_t sums;
     npr_items windows, waits, from, rewrites;
     npr_optional args, tiling_size, memcheck, format_id, name_id, blocks;
-    npr_items workspaces, workspace_sizes, workspace_spaces, overwritten, moves, bodies;
+    npr_items workspaces, workspace_sizes, workspace_spaces, overwritten, moves, searches, bodies;
     npr_items inputs, outputs, operand_sizes, element_bits;
     int64_t macs, weight_bytes;
     const concat_row *concat;
@@ -253,6 +273,7 @@ NPR_RECORD(op_plan, op_row) = {
     FIELD(op_row, element_bits, natural, "For each output, the bits in an element.", LIST),
     FIELD(op_row, family, string, "The family of moves that takes it."),
     FIELD(op_row, moves, move, "What it does, in that case.", LIST),
+    FIELD(op_row, searches, search, "The searches that the rules have read for it.", LIST),
     FIELD(op_row, lowering, string, "The rule that chose its generated code. Without this it is left to the caller."),
     FIELD(op_row, unit, string, "The part of the chip that runs it, on targets that tell parts apart."),
     FIELD(op_row, reason, string, "Why it is on that unit, or is left to the caller."),
@@ -558,6 +579,7 @@ static npr_items ops_of(const planned *p) {
         if (plan->stream)
             ops[i].waits = (npr_items){plan->waits.count > 0 ? (const void *)plan->waits.items : "", plan->waits.count};
         describe_making(p->call, &p->graph->ops[i], &ops[i]);
+        ops[i].searches = (npr_items){plan->searches, plan->search_count};
         if (plan->action == NPR_ACTION_KERNEL)
             describe_kernel(p, i, &ops[i]);
         if (plan->action != NPR_ACTION_KERNEL || plan->family.name || p->result->calls)

@@ -69,6 +69,10 @@ void npr_override(npr_record *record, const char *name, npr_value value) {
         record->slots[slot_of(record, name)] = value;
 }
 
+void npr_forget_facts(npr_record *record) {
+    memset(record->slots, 0, record->scope->slots.keys.count * sizeof *record->slots);
+}
+
 npr_value npr_ask(npr_call *call, npr_record *record, const char *name) {
     begin_question(call);
     return npr_read_fact(&(npr_frame){.call = call}, record, slot_of(record, name));

@@ -57,6 +57,9 @@ void *npr_subject_of(const npr_record *record);
 /* Settles a fact that the rules would otherwise decide, unless the value is nothing. */
 void npr_override(npr_record *record, const char *name, npr_value value);
 
+/* Empties a record, so that its facts are worked out anew. */
+void npr_forget_facts(npr_record *record);
+
 /* A fact, by one of these names. It is never one that a user's file has defined for itself.
  *
  *     name        a raw fact, or a result of a decision
@@ -84,6 +87,9 @@ static inline void npr_charge(npr_call *call, size_t steps) {
     if (call->rule_steps >= call->next_check)
         npr_check_limits(call);
 }
+
+/* Counts terms that a search has bounded. It has a budget of its own, so they earn the time that they take. */
+void npr_charge_search(npr_call *call, size_t terms);
 
 /* ---- Tabulated decisions ---- */
 

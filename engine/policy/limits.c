@@ -17,10 +17,12 @@ enum {
     MAX_STEPS = 50 * 1000 * 1000,
     STEPS_FORGIVEN = 20 * 1000, /* at each run: a large graph needs many runs, but cannot have the limit for each */
     STEPS_PER_CHECK = 50,
+    TERMS_PER_STEP = 50,
 };
 static const double max_seconds = 0.8;
 static const double seconds_forgiven = 0.002;
 static const double seconds_per_bulk_byte = 10e-9;
+static const double seconds_per_term = 20e-9;
 
 void npr_limits_start(npr_call *call) {
     call->rule_steps = npr_max(0, call->rule_steps - STEPS_FORGIVEN);
@@ -76,6 +78,12 @@ void npr_charge_bulk(npr_call *call, int64_t bytes) {
     limits->seconds -= seconds_per_bulk_byte * (double)bytes;
     call->rule_seconds -= seconds_per_bulk_byte * (double)bytes;
     npr_charge(call, 1);
+}
+
+void npr_charge_search(npr_call *call, size_t terms) {
+    call->policy->limits.seconds -= seconds_per_term * (double)terms;
+    call->rule_seconds -= seconds_per_term * (double)terms;
+    npr_charge(call, terms / TERMS_PER_STEP);
 }
 
 void npr_check_emitted(npr_call *call, size_t size) {

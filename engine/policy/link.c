@@ -82,12 +82,21 @@ static int link_tree(lua_State *L) {
     return 1;
 }
 
+static const npr_named_operation *const groups[] = {
+    npr_arithmetic_operations, npr_control_operations, npr_fact_operations,
+    npr_list_operations,       npr_text_operations,    npr_real_operations,
+    npr_bit_operations,        npr_array_operations,   npr_rearranging_operations};
+
+npr_operation *npr_operation_named(const char *name) {
+    for (size_t i = 0; i < NPR_COUNT(groups); i++)
+        for (const npr_named_operation *named = groups[i]; named->name; named++)
+            if (named->name[0] == name[0] && strcmp(named->name, name) == 0)
+                return named->operation;
+    return NULL;
+}
+
 /* operations(): what link() needs. */
 static int operations(lua_State *L) {
-    static const npr_named_operation *const groups[] = {
-        npr_arithmetic_operations, npr_control_operations, npr_fact_operations,
-        npr_list_operations,       npr_text_operations,    npr_real_operations,
-        npr_bit_operations,        npr_array_operations,   npr_rearranging_operations};
     lua_newtable(L);
     for (size_t i = 0; i < NPR_COUNT(groups); i++) {
         for (const npr_named_operation *named = groups[i]; named->name; named++) {

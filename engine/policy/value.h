@@ -19,6 +19,7 @@ typedef enum {
     NPR_VALUE_RECORD,
     NPR_VALUE_REAL,
     NPR_VALUE_ARRAY,
+    NPR_VALUE_TERM,  /* only within evaluator/unfolding.c */
     NPR_VALUE_STRUCT /* a record that an expression wrote: a list in which each field's value follows its name */
 } npr_value_type;
 

@@ -2,10 +2,7 @@
 
 #include "core/checked.h"
 #include "core/text.h"
-
-#include <string.h>
-
-enum { MAX_TRIALS = 100 };
+#include "tiling/search.h"
 
 typedef struct {
     npr_value purpose, number, box;
@@ -58,29 +55,6 @@ static int64_t lay_out(const tiling *t, const int64_t *extents, npr_list *offset
     return end;
 }
 
-/* Shrinks `extents` to the largest tile within them that has room and rows enough. False if there is none. */
-static bool shrink(npr_call *call, const tiling *t, int64_t *extents, int64_t room, int64_t most_rows) {
-    size_t rank = t->box.list->count;
-    int64_t *bounds = npr_copy(call, extents, rank * sizeof *extents);
-    for (size_t a = 0; a < rank; a++)
-        extents[a] = 1;
-    for (size_t a = rank; a-- > 0;) {
-        int64_t least = 0;
-        for (int64_t most = bounds[a]; least < most;) {
-            extents[a] = most - (most - least) / 2;
-            npr_charge(call, t->widths->count);
-            if (rows_of(extents, rank) <= most_rows && times(lay_out(t, extents, NULL, NULL), t->sets) <= room)
-                least = extents[a];
-            else
-                most = extents[a] - 1;
-        }
-        extents[a] = least;
-        if (least < t->box.list->items[a].integer)
-            return least > 0;
-    }
-    return true;
-}
-
 NPR_SOURCE(tile, NPR_MEMBER(npr_tile, extents), NPR_MEMBER_AS(tile_rows, npr_tile, rows), NPR_MEMBER(npr_tile, columns),
            NPR_MEMBER(npr_tile, first), NPR_MEMBER(npr_tile, count), NPR_MEMBER(npr_tile, offsets),
            NPR_MEMBER(npr_tile, sizes), NPR_MEMBER(npr_tile, buffer_bytes), NPR_MEMBER(npr_tile, scratch_offset));
@@ -104,29 +78,103 @@ static npr_record *tile_facts(npr_call *call, npr_record *whole, const int64_t *
     return record;
 }
 
-static bool obey_limits(npr_call *call, npr_record *whole, int64_t *extents) {
-    const tiling *t = npr_subject_of(whole);
-    npr_record *tile = tile_facts(call, whole, extents);
-    int64_t room = t->room - npr_ask(call, tile, "scratch").integer;
-    return shrink(call, t, extents, room, npr_ask(call, tile, "most_rows").integer);
+/* ---- The search has one variable: a tile's number, from 1, among all tiles in the order of their sizes ---- */
+
+/* What the decision tile_limits gives. */
+typedef struct {
+    int64_t scratch, most_rows;
+} limits;
+
+typedef struct {
+    npr_call *call;
+    npr_record *whole;
+    const int64_t *largest; /* extents */
+    int64_t *extents;       /* of the tile in hand */
+    const limits *assumed;  /* for every tile; or NULL, if each is asked for its own */
+    int64_t latest;         /* the number of the tile that was asked last, and what it gave */
+    limits latest_limits;
+} tile_search;
+
+/* Sets the extents of the tile with this number, or else of the largest tile. Gives that tile's number, or 0 if
+ * `most` allows none. */
+static int64_t take_tile(const tile_search *s, int64_t number) {
+    const npr_list *box = ((const tiling *)npr_subject_of(s->whole))->box.list;
+    int64_t reached = 1;
+    bool inner_are_whole = true;
+    for (size_t a = box->count; a-- > 0;) {
+        if (inner_are_whole && s->largest[a] < 1)
+            return 0;
+        s->extents[a] = inner_are_whole ? 1 + npr_min(s->largest[a] - 1, number - reached) : 1;
+        reached += s->extents[a] - 1;
+        inner_are_whole &= s->extents[a] == box->items[a].integer;
+    }
+    return reached;
 }
 
-/* Shrinks `extents` until the limits hold, which may change with the tile. Only a trial that leaves none is traced. */
-static bool settle(npr_call *call, npr_record *whole, int64_t *extents) {
-    const tiling *t = npr_subject_of(whole);
-    size_t size = t->box.list->count * sizeof *extents;
+static limits limits_of(npr_call *call, npr_record *whole, const int64_t *extents) {
+    npr_record *tile = tile_facts(call, whole, extents);
+    return (limits){npr_ask(call, tile, "scratch").integer, npr_ask(call, tile, "most_rows").integer};
+}
+
+/* Trials are not traced. */
+static limits try_limits(npr_call *call, npr_record *whole, const int64_t *extents) {
     npr_listener listener = call->listener;
-    for (int trials = 0; trials < MAX_TRIALS; trials++) {
-        int64_t *tried = npr_copy(call, extents, size);
-        call->listener.trace = NULL;
-        bool found = obey_limits(call, whole, extents);
-        call->listener = listener;
-        if (!found && listener.trace)
-            obey_limits(call, whole, tried);
-        if (!found || memcmp(tried, extents, size) == 0)
-            return found;
-    }
-    npr_fail(call, NPR_BAD_RULES, "the limits and the scratch size do not settle on a tile");
+    call->listener.trace = NULL;
+    limits found = limits_of(call, whole, extents);
+    call->listener = listener;
+    return found;
+}
+
+static bool is_within(npr_call *call, const tiling *t, const int64_t *extents, limits given) {
+    npr_charge(call, t->widths->count);
+    return rows_of(extents, t->box.list->count) <= given.most_rows &&
+           times(lay_out(t, extents, NULL, NULL), t->sets) <= t->room - given.scratch;
+}
+
+static limits own_limits(tile_search *s, int64_t number) {
+    take_tile(s, number);
+    if (s->latest != number)
+        s->latest_limits = try_limits(s->call, s->whole, s->extents);
+    s->latest = number;
+    return s->latest_limits;
+}
+
+static bool fits(tile_search *s, int64_t number) {
+    limits given = s->assumed ? *s->assumed : own_limits(s, number);
+    take_tile(s, number);
+    return is_within(s->call, npr_subject_of(s->whole), s->extents, given);
+}
+
+static npr_optional bound_of_tiles(void *data, const npr_interval *numbers) {
+    return (npr_optional){fits(data, numbers->least), -numbers->most};
+}
+
+static npr_optional cost_of_tile(void *data, const int64_t *number) {
+    return (npr_optional){fits(data, *number), -*number};
+}
+
+/* The number of the largest tile that fits, after `known` and up to `last`; or else `known`. */
+static int64_t largest_fitting(tile_search *s, const limits *assumed, int64_t known, int64_t last) {
+    npr_candidates numbers = {.first = known + 1, .step = 1, .count = last - known};
+    s->assumed = assumed;
+    npr_grid_point best = npr_search_grid(&(npr_grid_problem){&numbers, 1, bound_of_tiles, cost_of_tile, s, INT64_MAX});
+    return best.cost.given ? best.values[0] : known;
+}
+
+/* Asking for a tile's limits can take a whole concat request. So the search first takes there to be none, and then
+ * takes those of the tile so found for all. Mostly that is right, and the last search ends at its first question. */
+static bool find_tile(tile_search *s) {
+    int64_t roomy = largest_fitting(s, &(limits){0, INT64_MAX}, 0, take_tile(s, INT64_MAX));
+    if (roomy == 0)
+        return false;
+    limits of_roomy = own_limits(s, roomy);
+    int64_t guess = largest_fitting(s, &of_roomy, 0, roomy);
+    s->assumed = NULL;
+    int64_t best = largest_fitting(s, NULL, guess > 0 && fits(s, guess) ? guess : 0, roomy);
+    take_tile(s, npr_max(best, 1));
+    if (best == 0 && s->call->listener.trace)
+        limits_of(s->call, s->whole, s->extents); /* which shows why not even the smallest fits */
+    return best > 0;
 }
 
 static int64_t *largest_allowed(npr_call *call, npr_record *whole, tiling *t) {
@@ -153,18 +201,18 @@ static npr_value tiles_of(const npr_question *q) {
     npr_call *call = q->call;
     tiling *t = q->subject;
     size_t rank = t->box.list->count;
-    int64_t *extents = largest_allowed(call, q->record, t);
+    int64_t *extents = NPR_NEW_RAW(call, int64_t, rank);
+    tile_search s = {call, q->record, largest_allowed(call, q->record, t), .extents = extents};
     npr_list *tiles = npr_new_list(call, 2);
     tiles->count = 0;
-    if (!shrink(call, t, extents, t->room, INT64_MAX) || !settle(call, q->record, extents))
+    if (!find_tile(&s))
         return npr_list_value(tiles);
     for (t->cut = (int64_t)rank - 1; t->cut > 0 && extents[t->cut] == t->box.list->items[t->cut].integer;)
         t->cut--;
     int64_t length = t->box.list->items[t->cut].integer;
     int64_t *tail = npr_copy(call, extents, rank * sizeof *extents);
     int64_t rest = tail[t->cut] = length % extents[t->cut];
-    int64_t *settled = npr_copy(call, tail, rank * sizeof *tail);
-    if (rest > 0 && (!settle(call, q->record, settled) || memcmp(settled, tail, rank * sizeof *tail) != 0))
+    if (rest > 0 && !is_within(call, t, tail, try_limits(call, q->record, tail)))
         return npr_list_value(tiles);
     tiles->items[tiles->count++] = npr_record_value(tile_facts(call, q->record, extents));
     ((npr_tile *)npr_subject_of(tiles->items[0].record))->count = length / extents[t->cut];

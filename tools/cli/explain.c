@@ -65,6 +65,9 @@ void cli_print_event(FILE *to, const char *json) {
     if (text_of(event, "when"))
         fprintf(to, "\n  when %s", text_of(event, "when"));
     print_pairs(to, "\n  saw ", json_object_get(event, "facts"));
+    print_pairs(to, "\n  stopped by: ", json_object_get(event, "stopped_by"));
+    if (json_object_get(event, "stopped_early"))
+        fputs("\n  the search stopped early, so a better point may exist", to);
     const json_t *skipped = json_object_get(event, "skipped");
     for (size_t i = 0; i < json_array_size(skipped); i++) {
         const json_t *rule = json_array_get(skipped, i);

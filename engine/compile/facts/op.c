@@ -2,6 +2,7 @@
 #include "compile/facts/facts.h"
 
 #include "tiling/moves.h"
+#include "tiling/rule_search.h"
 #include "tiling/tiler.h"
 
 typedef struct {
@@ -33,6 +34,35 @@ static npr_value family_of(const npr_question *q) {
 static npr_value moves_of(const npr_question *q) {
     const npr_op_plan *plan = plan_with_moves(q);
     return npr_move_facts(q->call, plan->moves, plan->move_count, q->record);
+}
+
+typedef struct {
+    npr_op_plan *plan;
+    const npr_search_result *result;
+} found_search;
+
+/* Rules may read a search at several steps, each with a record of its own. The plan has the latest result. */
+static void note_search(npr_call *call, void *data) {
+    const npr_search_result *found = ((const found_search *)data)->result;
+    npr_op_plan *plan = ((const found_search *)data)->plan;
+    npr_search_result *all = NPR_NEW_RAW(call, npr_search_result, plan->search_count + 1);
+    size_t count = 0;
+    for (size_t i = 0; i < plan->search_count; i++)
+        if (plan->searches[i].rule.name != found->rule.name)
+            all[count++] = plan->searches[i];
+    all[count++] = *found;
+    plan->searches = all;
+    plan->search_count = count;
+}
+
+static npr_value search(const npr_question *q) {
+    const npr_op_subject *op = q->subject;
+    npr_attempt *attempt = op->context->attempt;
+    const npr_search_result *result =
+        npr_run_search(q->call, q->arguments[0].record, attempt ? attempt->arena : q->call->arena);
+    if (result && attempt)
+        npr_run_in(q->call, attempt->arena, note_search, &(found_search){&attempt->plans[op->index], result});
+    return npr_boolean_value(result != NULL);
 }
 
 /* ---- What is known after planning ---- */
@@ -131,6 +161,7 @@ NPR_SOURCE(op,
            NPR_GETTER(attribute_names, npr_attribute_names),
            NPR_GETTER(family, family_of),
            NPR_GETTER(moves, moves_of),
+           {.name = "@search", .get = search},
            NPR_GETTER(tiled, npr_tile_box),
            NPR_GETTER(concat_request, npr_concat_request_of),
            NPR_GETTER(placed_workspaces, placed_workspaces),

@@ -383,5 +383,6 @@ npr_best_attempt npr_find_best_attempt(const npr_context *context) {
     for (size_t s = 0; s < context->goal->space_count; s++)
         found.least[s] = npr_min(c.least_of_losers[s], found.attempt->packing.bounds[s]);
     npr_arena_adopt(call->arena, found.attempt->arena);
+    found.attempt->arena = call->arena;
     return found;
 }

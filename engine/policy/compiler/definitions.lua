@@ -240,4 +240,8 @@ function definitions.families(target, layer, name, value, place)
   end)
 end
 
+function definitions.searches(...)
+  require("searches").define(...)
+end
+
 return definitions

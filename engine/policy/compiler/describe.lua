@@ -65,6 +65,29 @@ local function describe_families(target)
   return described
 end
 
+-- Each is flat, with keys such as "variables[0].to".
+local function describe_searches(target)
+  local described = {}
+  for name, search in pairs(names.listed(target.searches)) do
+    local value = { cost = trace.source(search.value.cost) }
+    for i, variable in ipairs(search.value.variables) do
+      for key, given in pairs(sources(variable.fields)) do
+        value[string.format("variables[%d].%s", i - 1, key)] = type(given) == "table" and json.list(given) or given
+      end
+    end
+    for fact, entry in pairs(names.listed(search.value.facts)) do
+      value["facts." .. fact] = trace.source(entry.value)
+    end
+    for _, limit in ipairs(search.value.limits) do
+      value["constraints." .. limit.name] = trace.source(limit.condition)
+      value["footprints." .. limit.name .. ".bytes"] = trace.source(limit.bytes)
+      value["footprints." .. limit.name .. ".capacity"] = trace.source(limit.capacity)
+    end
+    described[name] = located(search.place, { value = value })
+  end
+  return described
+end
+
 ---@param target table
 ---@return string JSON
 return function(target)
@@ -85,6 +108,7 @@ return function(target)
     spaces = {},
     outputs = entries(target.outputs),
     families = describe_families(target),
+    searches = describe_searches(target),
     facts = {},
     formulas = {},
     decisions = {},

@@ -21,6 +21,9 @@ local function declare()
   scopes.create(target)
   families.create(target)
   rewrites.create(target)
+  if next(target.searches) then
+    require("searches").create(target)
+  end
   decisions.create(target)
   outputs.create(target)
 end

@@ -11,7 +11,7 @@ local HEADERS = { about = { type = "word" }, abstract = { type = "boolean" }, ex
 -- In the order in which they apply.
 local SECTIONS = {
   "declare", "params", "memory", "invariants", "dtypes", "arguments", "spaces", "formulas", "facts", "templates",
-  "families", "decisions", "files",
+  "families", "searches", "decisions", "files",
 }
 local KEYS = tables.set { "about", "abstract", "extends", "include", "rewrites", table.unpack(SECTIONS) }
 local MAX_WORDS = 256
@@ -90,7 +90,7 @@ end
 return function(layers, overrides)
   local target = {
     layers = layers, files = {}, params = {}, invariants = {}, dtypes = {}, arguments = {}, spaces = {}, facts = {},
-    formulas = {}, templates = {}, families = {}, outputs = {},
+    formulas = {}, templates = {}, families = {}, searches = {}, outputs = {},
     decisions = {}, -- by key, and as a list
     pending = {}, -- by scope: see definitions.lua
     rechecks_shipped = false, -- a user's file may have changed what shipped text means, so that is compiled at once

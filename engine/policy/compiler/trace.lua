@@ -175,6 +175,32 @@ function trace.emit(decision, winner, record)
   native.trace(decision.name, winner.name, winner.place.file, winner.place.line, json.encode(event))
 end
 
+---An event for a search that has ended.
+---@param scope table of the search
+---@param record lightuserdata
+function trace.search(scope, record)
+  local search, place = scope.search.value, scope.search.place
+  local event = { decision = "search", rule = search.name, file = place.file, line = place.line }
+  event.facts, event.result, event.skipped = {}, {}, json.list {}
+  event.op, event.subject = native.subject()
+  event.stopped_early = trees.evaluate(scope.outcome.early, record) or nil
+  local refusal = trees.evaluate(scope.outcome.refusal, record)
+  if refusal ~= "" then
+    event.result.refuse = refusal
+  else
+    local stops = trees.evaluate(scope.outcome.stops, record)
+    event.result.cost, event.stopped_by = trees.fact_of(record, scope.facts["@cost"]), {}
+    for i, variable in ipairs(search.variables) do
+      event.result[variable.fields.name] = trees.fact_of(record, variable.fact)
+      event.stopped_by[variable.fields.name] = native.item(stops, i - 1)
+    end
+    for _, limit in ipairs(search.limits) do
+      event.facts[limit.name] = limit.bytes and trees.fact_of(record, limit.need)
+    end
+  end
+  native.trace(event.decision, event.rule, event.file, event.line, json.encode(event))
+end
+
 ---An event that says why the engine did not do what a rule allowed.
 ---@param decision string
 ---@param rule string

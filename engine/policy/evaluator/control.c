@@ -92,11 +92,15 @@ static npr_value trace(const npr_tree *node, const npr_frame *frame) {
     return frame->call->listener.trace ? call(node, frame) : (npr_value){0};
 }
 
-/* later[number](): the value of the tree that this Lua function gives, which then takes the number's place. */
-static npr_value later(const npr_tree *node, const npr_frame *frame) {
+const npr_tree *npr_built_tree(const npr_tree *node, const npr_frame *frame) {
     if (node->datum.type == NPR_VALUE_INTEGER)
         ((npr_tree *)node)->datum = call(node, frame);
-    return npr_value_of(node->datum.handle, frame);
+    return node->datum.handle;
+}
+
+/* later[number](): the value of the tree that this Lua function gives, which then takes the number's place. */
+static npr_value later(const npr_tree *node, const npr_frame *frame) {
+    return npr_value_of(npr_built_tree(node, frame), frame);
 }
 
 const npr_named_operation npr_control_operations[] = {

@@ -1,7 +1,8 @@
 /* Runs compiled rules. Every condition, formula, template and decision is a tree of the operations in this folder.
  *
  * The Lua under ../compiler parses the rules, checks their types and builds the trees, so nothing here checks a type
- * again. The comment on each operation shows its children, and its datum in brackets. */
+ * again. The comment on each operation shows its children, and its datum in brackets. An operation may do
+ * nothing with a child but run it, because unfolding.c puts others in their places. */
 #pragma once
 
 #include "core/text.h"
@@ -91,6 +92,9 @@ static inline int64_t npr_integer_operand(const npr_tree *node, size_t index, co
     return npr_constant_of(frame->call, npr_operand_of(node, index, frame));
 }
 
+/* control.c: the tree that a node `later` stands for. */
+const npr_tree *npr_built_tree(const npr_tree *node, const npr_frame *frame);
+
 /* lists.c: the items that `[start:stop:step]` takes of so many. The bounds are children, from the one at `first` on. */
 typedef struct {
     int64_t start, count, step;
@@ -143,6 +147,8 @@ void npr_check_emitted(npr_call *call, size_t size);
 
 /* Fails with the nearest known name. */
 npr_element_type npr_element_type_of(npr_call *call, const char *name);
+
+npr_operation *npr_operation_named(const char *name);
 
 /* A record with no facts yet. */
 npr_record *npr_empty_record(npr_call *call, const npr_scope *scope, npr_record *outer);

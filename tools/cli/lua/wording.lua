@@ -6,8 +6,8 @@ local wording = {}
 
 ---The sections that map names to values, in the order in which they are shown.
 wording.SECTIONS = {
-  "memory", "params", "invariants", "dtypes", "arguments", "spaces", "formulas", "facts", "families", "templates",
-  "files",
+  "memory", "params", "invariants", "dtypes", "arguments", "spaces", "formulas", "facts", "families", "searches",
+  "templates", "files",
 }
 
 ---A section's entries by name. Facts are called `scope.name`.
@@ -81,7 +81,7 @@ function wording.first_different_lines(a, b)
   return of_a, of_b
 end
 
----An entry's value, on one line unless it is a family.
+---An entry's value, on one line unless it is a family or a search.
 ---@param section string
 ---@param value any
 ---@return string
@@ -97,6 +97,13 @@ function wording.value(section, value)
     end
     for _, move in ipairs(value.moves) do
       table.insert(lines, "\n      move: " .. wording.fields(move))
+    end
+    return table.concat(lines)
+  elseif section == "searches" then
+    local lines = {}
+    for i, key in ipairs(common.keys(value)) do
+      local given = value[key]
+      lines[i] = "\n      " .. key .. " = " .. (type(given) == "string" and given or npurules.encode(given))
     end
     return table.concat(lines)
   elseif section == "dtypes" or section == "arguments" or section == "spaces" then

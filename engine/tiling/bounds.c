@@ -1,0 +1,107 @@
+/* A value that leaves 64 bits is a fault, as is a divisor below 1. So bounds saturate, and ignore such divisors. */
+#include "tiling/bounds.h"
+
+#include "core/checked.h"
+
+static const npr_interval anything = {INT64_MIN, INT64_MAX};
+
+static int64_t plus(int64_t a, int64_t b) {
+    int64_t sum;
+    return !__builtin_add_overflow(a, b, &sum) ? sum : b < 0 ? INT64_MIN : INT64_MAX;
+}
+
+static int64_t minus(int64_t a, int64_t b) {
+    int64_t difference;
+    return !__builtin_sub_overflow(a, b, &difference) ? difference : b > 0 ? INT64_MIN : INT64_MAX;
+}
+
+static int64_t times(int64_t a, int64_t b) {
+    int64_t product;
+    return !__builtin_mul_overflow(a, b, &product) ? product : (a < 0) != (b < 0) ? INT64_MIN : INT64_MAX;
+}
+
+static npr_interval hull(npr_interval a, npr_interval b) {
+    return (npr_interval){npr_min(a.least, b.least), npr_max(a.most, b.most)};
+}
+
+static npr_interval scaled(npr_interval a, int64_t factor) {
+    return factor >= 0 ? (npr_interval){times(a.least, factor), times(a.most, factor)}
+                       : (npr_interval){times(a.most, factor), times(a.least, factor)};
+}
+
+static npr_interval product(npr_interval a, npr_interval b) {
+    if (a.least >= 0 && b.least >= 0)
+        return (npr_interval){times(a.least, b.least), times(a.most, b.most)};
+    return hull(scaled(a, b.least), scaled(a, b.most));
+}
+
+static int64_t rounded_quotient(int64_t a, int64_t b, bool up) {
+    return up ? a / b + (a % b > 0) : a / b - (a % b < 0);
+}
+
+static npr_interval as_divisor(npr_interval b) {
+    return (npr_interval){npr_max(b.least, 1), npr_max(b.most, 1)};
+}
+
+static npr_interval quotient(npr_interval a, npr_interval b, bool up) {
+    return (npr_interval){rounded_quotient(a.least, a.least >= 0 ? b.most : b.least, up),
+                          rounded_quotient(a.most, a.most >= 0 ? b.least : b.most, up)};
+}
+
+static npr_interval aligned(npr_interval a, npr_interval b) {
+    npr_interval whole = product(quotient(a, b, true), b);
+    return (npr_interval){npr_max(whole.least, a.least), npr_min(whole.most, plus(a.most, b.most - 1))};
+}
+
+/* Where the quotient is the same all over the box, the rest is linear. */
+static npr_interval rest(npr_interval a, npr_interval b) {
+    npr_interval whole = quotient(a, b, false);
+    if (a.least < 0 || whole.least != whole.most)
+        return (npr_interval){0, b.most - 1};
+    return (npr_interval){a.least - whole.least * b.most, a.most - whole.least * b.least};
+}
+
+static npr_interval choice(npr_interval test, npr_interval no, npr_interval yes) {
+    return test.least > 0 ? yes : test.most <= 0 ? no : hull(no, yes);
+}
+
+static npr_interval bound(const npr_term *term, const npr_interval *box, const npr_interval *bounds) {
+    npr_interval a = bounds[term->operands[0]];
+    npr_interval b = bounds[term->operands[1]];
+    switch (term->kind) {
+    case NPR_TERM_CONSTANT:
+        return (npr_interval){term->value, term->value};
+    case NPR_TERM_VARIABLE:
+        return box[term->value];
+    case NPR_TERM_ADD:
+        return (npr_interval){plus(a.least, b.least), plus(a.most, b.most)};
+    case NPR_TERM_SUBTRACT:
+        return (npr_interval){minus(a.least, b.most), minus(a.most, b.least)};
+    case NPR_TERM_MULTIPLY:
+        return product(a, b);
+    case NPR_TERM_DIVIDE:
+    case NPR_TERM_DIVIDE_UP:
+        return quotient(a, as_divisor(b), term->kind == NPR_TERM_DIVIDE_UP);
+    case NPR_TERM_ALIGN:
+        return aligned(a, as_divisor(b));
+    case NPR_TERM_MODULO:
+        return rest(a, as_divisor(b));
+    case NPR_TERM_MIN:
+        return (npr_interval){npr_min(a.least, b.least), npr_min(a.most, b.most)};
+    case NPR_TERM_MAX:
+        return (npr_interval){npr_max(a.least, b.least), npr_max(a.most, b.most)};
+    case NPR_TERM_LESS:
+        return (npr_interval){a.most < b.least, a.least < b.most};
+    case NPR_TERM_EQUAL:
+        return (npr_interval){a.least == b.most && a.most == b.least, a.least <= b.most && b.least <= a.most};
+    case NPR_TERM_CHOICE:
+        return choice(a, b, bounds[term->operands[2]]);
+    default:
+        return anything;
+    }
+}
+
+void npr_bound_terms(const npr_term *terms, size_t first, size_t end, const npr_interval *box, npr_interval *bounds) {
+    for (size_t i = first; i < end; i++)
+        bounds[i] = bound(&terms[i], box, bounds);
+}
