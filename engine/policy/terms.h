@@ -32,6 +32,7 @@ typedef struct npr_terms {
     const npr_term *items; /* each is there once */
     size_t count;
     const size_t *results; /* for each fact that was asked for, the position of its term */
+    size_t result_count;
 } npr_terms;
 
 typedef struct npr_fact_names {

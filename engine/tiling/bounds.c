@@ -101,7 +101,58 @@ static npr_interval bound(const npr_term *term, const npr_interval *box, const n
     }
 }
 
-void npr_bound_terms(const npr_term *terms, size_t first, size_t end, const npr_interval *box, npr_interval *bounds) {
-    for (size_t i = first; i < end; i++)
-        bounds[i] = bound(&terms[i], box, bounds);
+/* A bit for each variable, and one that every term has, for the first box. */
+typedef uint32_t sides;
+enum { FIRST_BOX = 1 << NPR_MAX_VARIABLES };
+
+/* The terms that a result needs and no earlier one does. */
+typedef struct {
+    size_t first, end;
+    sides changed; /* since they were last bounded */
+} stage;
+
+struct npr_bounder {
+    npr_terms terms;
+    size_t variable_count;
+    npr_interval box[NPR_MAX_VARIABLES];
+    npr_interval *bounds; /* by term */
+    sides *reads;         /* likewise */
+    stage *stages;        /* by result */
+};
+
+npr_bounder *npr_new_bounder(npr_call *call, npr_terms terms, size_t variable_count) {
+    npr_bounder b = {terms, variable_count, .bounds = NPR_NEW(call, npr_interval, terms.count),
+                     .reads = NPR_NEW(call, sides, terms.count), .stages = NPR_NEW(call, stage, terms.result_count)};
+    for (size_t i = 0; i < terms.count; i++) {
+        const npr_term *term = &terms.items[i];
+        b.reads[i] = FIRST_BOX | (term->kind == NPR_TERM_VARIABLE ? 1U << term->value : 0);
+        for (size_t k = 0; k < NPR_COUNT(term->operands); k++)
+            b.reads[i] |= b.reads[term->operands[k]];
+    }
+    for (size_t i = 0, end = 0; i < terms.result_count; end = b.stages[i++].end)
+        b.stages[i] = (stage){end, terms.results[i] < end ? end : terms.results[i] + 1, FIRST_BOX};
+    return npr_copy(call, &b, sizeof b);
+}
+
+void npr_enter_box(npr_bounder *bounder, const npr_interval *box) {
+    sides changed = 0;
+    for (size_t v = 0; v < bounder->variable_count; v++) {
+        if (box[v].least != bounder->box[v].least || box[v].most != bounder->box[v].most)
+            changed |= 1U << v;
+        bounder->box[v] = box[v];
+    }
+    for (size_t i = 0; i < bounder->terms.result_count; i++)
+        bounder->stages[i].changed |= changed;
+}
+
+npr_interval npr_bound_result(npr_bounder *bounder, size_t result) {
+    const npr_term *terms = bounder->terms.items;
+    const sides *reads = bounder->reads;
+    npr_interval *bounds = bounder->bounds;
+    stage own = bounder->stages[result];
+    for (size_t i = own.first; i < own.end; i++)
+        if (reads[i] & own.changed)
+            bounds[i] = bound(&terms[i], bounder->box, bounds);
+    bounder->stages[result].changed = 0;
+    return bounds[bounder->terms.results[result]];
 }

@@ -25,9 +25,9 @@ typedef struct {
     npr_candidates candidates[NPR_MAX_VARIABLES];
     limit *limits;
     const char **facts; /* the need of each limit, and then the cost */
-    npr_terms terms;
-    npr_interval *bounds; /* by term */
-    size_t goal;          /* the fact to minimise, under the limits before it */
+    npr_bounder *bounder;
+    size_t work_per_box;
+    size_t goal; /* the fact to minimise, under the limits before it */
 } search;
 
 /* ---- What the rules give ---- */
@@ -105,24 +105,18 @@ static npr_optional cost_of_point(void *data, const int64_t *values) {
 
 static npr_optional bound_of_box(void *data, const npr_interval *box) {
     const search *s = data;
-    npr_charge_search(s->call, s->terms.count + WORK_PER_BOX);
-    for (size_t fact = 0, bounded = 0;; fact++) {
-        size_t term = s->terms.results[fact];
-        if (term >= bounded) {
-            npr_bound_terms(s->terms.items, bounded, term + 1, box, s->bounds);
-            bounded = term + 1;
-        }
-        if (fact == s->goal)
-            return npr_given(s->bounds[term].least);
-        if (s->bounds[term].least > s->limits[fact].capacity)
+    npr_charge_search(s->call, s->work_per_box);
+    npr_enter_box(s->bounder, box);
+    for (size_t i = 0; i < s->goal; i++)
+        if (npr_bound_result(s->bounder, i).least > s->limits[i].capacity)
             return (npr_optional){0};
-    }
+    return npr_given(npr_bound_result(s->bounder, s->goal).least);
 }
 
 static npr_grid_point minimise(search *s, size_t goal) {
     s->goal = goal;
     return npr_search_grid(&(npr_grid_problem){s->candidates, s->variable_count, bound_of_box, cost_of_point, s,
-                                               MAX_WORK / (int64_t)(s->terms.count + WORK_PER_BOX)});
+                                               MAX_WORK / (int64_t)s->work_per_box});
 }
 
 /* ---- Saying why ---- */
@@ -209,9 +203,10 @@ static const char *empty_variable(const search *s) {
 }
 
 static const char *find_point(search *s, npr_grid_point *point) {
-    s->terms = npr_unfold(s->call, s->record, (npr_fact_names){s->keys, s->variable_count},
-                          (npr_fact_names){s->facts, s->limit_count + 1});
-    s->bounds = NPR_NEW(s->call, npr_interval, s->terms.count);
+    npr_terms terms = npr_unfold(s->call, s->record, (npr_fact_names){s->keys, s->variable_count},
+                                 (npr_fact_names){s->facts, s->limit_count + 1});
+    s->bounder = npr_new_bounder(s->call, terms, s->variable_count);
+    s->work_per_box = terms.count + WORK_PER_BOX;
     *point = minimise(s, s->limit_count);
     return point->cost.given ? NULL : why_nothing_fits(s, point);
 }

@@ -3,8 +3,6 @@
 
 #include "tiling/bounds.h"
 
-enum { NPR_MAX_VARIABLES = 16 }; /* as in policy/compiler/searches.lua */
-
 /* The values of one variable, ascending: those of a list, or else `first`, `first + step` and so on. */
 typedef struct npr_candidates {
     const int64_t *list;

@@ -317,5 +317,5 @@ npr_terms npr_unfold(npr_call *call, npr_record *record, npr_fact_names variable
     for (size_t i = 0; i < facts.count; i++)
         results[i] =
             position_of(&u, fact_of(&u, npr_record_value(record), npr_names_find(slots, npr_key(facts.items[i]))));
-    return (npr_terms){u.terms.items, u.terms.count, results};
+    return (npr_terms){u.terms.items, u.terms.count, results, facts.count};
 }
