@@ -261,7 +261,8 @@ NPR_RECORD(op_plan, op_row) = {
     FIELD(op_row, name_id, optional, "The id of its name in pool.bin."),
     FIELD(op_row, overwrites, string, "The input whose place its first output takes."),
     FIELD(op_row, workspaces, natural, "The first byte of each of its workspaces; the graph's own come first.", LIST),
-    FIELD(op_row, workspace_sizes, natural, "Their bytes, where the rules add one or use another space.", LIST),
+    FIELD(op_row, workspace_sizes, natural,
+          "Their bytes, where the rules add one or use another space, or there are calls.", LIST),
     FIELD(op_row, workspace_spaces, string, "Their spaces, likewise.", LIST),
     FIELD(op_row, concat, concat, "How to carry it out, if it is a concatenation.", .pointer = true),
     FIELD(op_row, warnings, warnings, "lookup_mismatch: sequential and by-port memcheck lookup differ."),
@@ -466,7 +467,7 @@ static void list_workspaces(const planned *p, size_t op, op_row *row) {
     int64_t *sizes = NPR_NEW_RAW(p->call, int64_t, count);
     int64_t *offsets = NPR_NEW_RAW(p->call, int64_t, count);
     const char **spaces = NPR_NEW_RAW(p->call, const char *, count);
-    bool plain = count == p->graph->ops[op].workspace_count;
+    bool plain = count == p->graph->ops[op].workspace_count && !p->result->calls;
     for (size_t k = 0; k < count; k++) {
         offsets[k] = p->start + workspaces[k].offset;
         sizes[k] = workspaces[k].size;
@@ -646,7 +647,7 @@ npr_files npr_files_of(npr_call *call, const npr_compile_result *result) {
         *NPR_PUSH(call, files) = result->files[i];
     if (result->pool.size > 0)
         *NPR_PUSH(call, files) = (npr_file){.name = "pool.bin", .content = result->pool, .binary = true};
-    if (result->edited) {
+    if (result->edited || result->calls) {
         npr_text graph = npr_graph_file(call, result->graph);
         *NPR_PUSH(call, files) = (npr_file){.name = "graph.json", .content = npr_key(npr_text_string(call, &graph))};
     }
@@ -723,7 +724,8 @@ NPR_RECORD(compile_result, result_row) = {
     FIELD(result_row, kernels_source, string, "What kernels.h would hold, if the target has one.", REQUIRED),
     KEY("pool", result_row, plan.arena.pool, hex, "What pool.bin would hold, if the target has one.", REQUIRED),
     FIELD(result_row, files, text_files,
-          "The text of each file that the rules write; and of graph.json, if the graph was rewritten.", ALWAYS),
+          "The text of each file that the rules write; and of graph.json, if the graph was rewritten or has calls.",
+          ALWAYS),
     KEY("binary_files", result_row, files, binary_files,
         "The bytes of each binary file that they write, in hexadecimal."),
     {0}};

@@ -79,8 +79,8 @@ $end
     -- An input that is fed whole lies in one piece.
     feed_entry = [[
 $let(rows = inputs[c.input].stripe, planes = rows.planes if c.rows > 0 else 1, size = inputs[c.input].size)
-    [$(c.input)] = {$(prefix)_at($(inputs[c.input].space_index), $(rows.first)), $(rows.bytes if c.rows > 0 else size), $\
-$planes, $(rows.plane_pitch), $(size / planes)},
+    [$(c.input)] = {$(prefix)_at($(inputs[c.input].space_index), $(rows.first)), $\
+$(rows.bytes if c.rows > 0 else size), $planes, $(rows.plane_pitch), $(size / planes)},
 ]],
     run_calls = [[
 static const struct $(prefix)_step {
@@ -121,8 +121,8 @@ $if(fed)
             const struct $(prefix)_fed_input *input = &$(prefix)_fed_inputs[op - $(prefix)_op_count];
             unsigned char *const to = $(prefix)_row(spaces, input->rows, row);
             for (size_t plane = 0; plane < input->planes; plane++)
-                feed(user, op - $(prefix)_op_count, plane * input->input_pitch + (size_t)row * input->bytes, input->bytes,
-                     to + plane * input->pitch);
+                feed(user, op - $(prefix)_op_count, plane * input->input_pitch + (size_t)row * input->bytes,
+                     input->bytes, to + plane * input->pitch);
             continue;
         }
 $end

@@ -3,7 +3,7 @@
 return {
   declare = {
     params = {
-      channels_first = { type = "boolean", about = "Moves take tensors of four axes for NCHW, and cut them on axis 2." },
+      channels_first = { type = "boolean", about = "In stripes, moves cut tensors of four axes as NCHW, on axis 2." },
       max_uneven_rows = { about = "An input whose rows are not read at even steps is cut only for so many rows." },
     },
   },
@@ -81,7 +81,8 @@ return {
       move_axis = [[(1 if channels_first else 2) if family == 'transpose'
         and attr('perm', []) == ([0, 2, 3, 1] if channels_first else [0, 3, 1, 2]) else image_row_axis(result.shape)]],
       cuts_moves = [[#moves > 0 and #moves <= max_written_moves and move_axis >= 0
-        and all(y.bytes > 0 and y.rank == result.rank and y.shape[move_axis] == result.shape[move_axis] for y in outputs)
+        and all(y.bytes > 0 and y.rank == result.rank
+          and y.shape[move_axis] == result.shape[move_axis] for y in outputs)
         and all(by_rows(m, -1).writes_rows for m in moves)]],
       moves_rows = [[action == 'kernel' and #moves > 0 and not any(x.constant and #x.tensor.spaces == 0 for x in inputs)
         and lowering in ['copy_function', 'one_pass_function', 'row_copy_function'] and cuts_moves]],
@@ -108,9 +109,10 @@ return {
   },
   templates = {
     row_copy_function = "$let(checked = keeps_to_window)$for(m in moves)$include(row_move, m)$end",
+    row_write_address = "to$for(k, loop in enumerate(row_outer_loops)) + i$k * $(loop.to)$end",
+    row_read_address = "from$for(k, loop in enumerate(row_outer_loops)) + i$k * $(loop.from)$end",
     row_move = [[
-$let(to = 'to' + join(list(' + i' + text(k) + ' * ' + text(loop.to) for k, loop in enumerate(row_outer_loops)), ''))
-$let(from = 'from' + join(list(' + i' + text(k) + ' * ' + text(loop.from) for k, loop in enumerate(row_outer_loops)), ''))
+$let(to = include(row_write_address), from = include(row_read_address))
     if (row >= $(row_part.first) && row < $(row_part.first + row_part.rows)) {
         unsigned char *const to = (unsigned char *)$(prefix)_row(spaces, places[$output], row) + $row_write_start;
 $if(is_read_by_rows)

@@ -161,7 +161,7 @@ static void compile(npr_call *call, void *data) {
     const npr_compile_result *result = job->result;
     const char *title = job->graph.name && job->graph.name[0] ? job->graph.name : "graph";
     npr_files files = npr_files_of(call, result);
-    if (cli_is_onnx(path) && !result->edited) {
+    if (cli_is_onnx(path) && !result->edited && !result->calls) {
         npr_bytes graph = job->has_further_outputs ? npr_text_bytes(npr_graph_file(call, &job->graph)) : job->text;
         *NPR_PUSH(call, files) = (npr_file){.name = "graph.json", .content = graph};
     }

@@ -4,7 +4,7 @@ local npurules = require "npurules"
 
 local folders = {}
 
-local PLAN_VERSIONS = { [1] = true, [2] = true }
+local PLAN_VERSIONS = { [1] = true, [2] = true, [3] = true }
 
 local function refuse(folder, format, ...)
   cli.fail("bad_input", folder .. "/plan.json: " .. string.format(format, ...))
@@ -17,7 +17,7 @@ function folders.read_plan(folder)
   local is_plan = type(plan) == "table" and type(plan.ops) == "table" and type(plan.kernels) == "table"
   -- A null in a list would end it early and hide what follows. Such a list cannot be encoded again.
   if not is_plan or not PLAN_VERSIONS[plan.version] or not pcall(npurules.encode, plan) then
-    refuse(folder, "%s", problem or "not a plan of version 1 or 2")
+    refuse(folder, "%s", problem or "not a plan of version 1, 2 or 3")
   end
   return plan
 end

@@ -1,4 +1,5 @@
 -- `npurules verify MODEL.tflite`: runs the target's code beside the plain kernels of `portable`, on the same machine.
+local calls = require "verify.calls"
 local common = require "cli.common"
 local compiled = require "verify.compiled"
 local findings = require "verify.findings"
@@ -139,6 +140,11 @@ local function try(trial, built)
   return outcome, found, #common.keys(right), skipped
 end
 
+local function fault_in_calls(built)
+  local sound, problem = pcall(calls.replay, built.plan, built.graph)
+  return not sound and { kind = "bad plan", message = problem.fault or error(problem, 0), rules = {} }
+end
+
 local function print_summary(summary)
   for _, found in ipairs(summary.failures) do
     common.say("FAILED %s: %s%s", found.case, found.kind, found.input and ", on " .. found.input or "")
@@ -182,6 +188,7 @@ function network.verify(path, rules, seed)
     found.message = found.message .. "\nIt is right on whole tensors, so a kernel may assume too much of its calls."
     found = select(2, try(trial, compiled.network(path, options, params.prefix))) or found
   end
+  found = built.plan.calls and fault_in_calls(built) or found
   local summary = {
     ok = not found and verified > 0, target = rules.name, seed = seed, inputs = trial.cases, note = machine:note(),
     verified = verified, failed = found and 1 or 0, failures = { found }, skipped = skipped,

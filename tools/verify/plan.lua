@@ -1,6 +1,8 @@
 -- Turns a plan and its files into cases: one for each op that moves data or needs no kernel, and one for model.c.
+local calls = require "verify.calls"
 local fields = require "verify.fields"
 local jobs = require "verify.jobs"
+local npurules = require "npurules"
 local ops = require "verify.ops"
 local tiles = require "verify.tiles"
 
@@ -8,7 +10,7 @@ local plans = {}
 
 local require_that, list_at, number_at = fields.require_that, fields.list_at, fields.number_at
 
-local ROUTINES, ENTRIES, PROGRAM = "kernels.h", "entries.cpp", "model.c"
+local ROUTINES, ENTRIES, PROGRAM, GRAPH = "kernels.h", "entries.cpp", "model.c", "graph.json"
 local MAX_ARGUMENT_BYTES = 1 << 28
 
 ---@class Definition a function in a generated file
@@ -47,9 +49,13 @@ end
 -- Gives a function from a tensor's name to its space, or the tensor outside the plan that it lies in, and its offset.
 local function addresses_in(graph)
   local known = {}
-  for _, key in ipairs { "tensors", "unplaced" } do
+  for _, key in ipairs { "rows", "tensors", "unplaced" } do
     for _, tensor in ipairs(type(graph[key]) == "table" and graph[key] or {}) do
-      known[type(tensor) == "table" and tensor.name or known] = { tensor = tensor, placed = key == "tensors" }
+      if key == "rows" then -- One that is fed is listed only there.
+        tensor = type(tensor) == "table" and type(tensor.offsets) == "table"
+          and { name = tensor.name, space = tensor.space, offset = tensor.offsets[1] }
+      end
+      known[type(tensor) == "table" and tensor.name or known] = { tensor = tensor, placed = key ~= "unplaced" }
     end
   end
   return function(name)
@@ -82,7 +88,8 @@ end
 local function read_op(case, planned, context, address_of)
   local op = planned.operand_sizes and ops.read(planned)
   local has_code = planned.concat or planned.lowering
-  case.family, case.may_skip, case.by_address = planned.family, not planned.concat, planned.action ~= "kernel"
+  case.family, case.may_skip = planned.family, not planned.concat
+  case.by_address = planned.action ~= "kernel" and planned.action ~= "stripes"
   if not op and case.by_address then
     case.skipped = "needs no code, and the plan does not name its operands"
     return
@@ -98,7 +105,8 @@ local function read_op(case, planned, context, address_of)
   elseif not planned.concat and planned.family then
     case.jobs[1] = jobs.moves(op)
   end
-  local problem = op and (has_code or case.by_address) and ops.misplacement(op, planned, address_of)
+  local problem = op and (has_code and planned.action == "kernel" or case.by_address)
+    and ops.misplacement(op, planned, address_of)
   case.failure = problem and { kind = "wrong address", message = problem } or nil
 end
 
@@ -142,6 +150,11 @@ local function read_program(case, plan, name)
   case.jobs[1] = jobs.program(case.kernels[1], spaces, steps)
 end
 
+local function read_calls(case, plan, graph_text)
+  local graph = npurules.decode(graph_text or "")
+  case.calls = calls.replay(plan, require_that(type(graph) == "table" and graph, "%s is missing or is not JSON", GRAPH))
+end
+
 local function add_case(cases, name, read, ...)
   local case = { name = name, kernels = {}, jobs = {}, variants = {} }
   local sound, problem = pcall(read, case, ...)
@@ -157,7 +170,8 @@ local function add_ops(cases, graph, prefix, context)
   for _, planned in ipairs(type(graph.ops) == "table" and graph.ops or {}) do
     if type(planned) ~= "table" then
       cli.fail("bad_input", "plan.json: an op must be an object")
-    elseif planned.concat or planned.family or planned.action == "in_place" or planned.operand_sizes then
+    elseif planned.concat or planned.family or planned.action == "in_place"
+      or planned.operand_sizes and (planned.action == "view" or not context.plan.calls) then
       add_case(cases, prefix .. tostring(planned.name), read_op, planned, context, address_of)
     end
     for _, body in ipairs(type(planned.bodies) == "table" and planned.bodies or {}) do
@@ -170,8 +184,9 @@ end
 ---@param chip Chip
 ---@param plan { ops: table[], kernels: table[] }
 ---@param files table<string, string> the plan's text files
+---@param graph_text string? its graph.json
 ---@return Case[], string
-function plans.cases(chip, plan, files)
+function plans.cases(chip, plan, files, graph_text)
   local prelude, routines = split_source(ROUTINES, files[ROUTINES] or "", plan.kernels, "name")
   -- The model stands in for the headers that the entries include.
   local source = string.gsub(files[ENTRIES] or "", '\n#include "[^\n]*', "\n")
@@ -192,7 +207,11 @@ function plans.cases(chip, plan, files)
   end
   add_ops(cases, plan, "op ", context)
   local program = string.match("\n" .. (files[PROGRAM] or ""), "\nvoid ([%w_]+_run)%(")
-  if program then
+  if plan.calls or plan.version == 3 then
+    add_case(cases, "the calls", read_calls, plan, graph_text)
+    cases[#cases + 1] = files[PROGRAM] and { name = PROGRAM, kernels = {}, jobs = {}, variants = {},
+      skipped = "it runs calls; to run it, give verify the .tflite and the same flags" }
+  elseif program then
     add_case(cases, PROGRAM, read_program, plan, program)
   elseif files[PROGRAM] then
     cases[#cases + 1] = { name = PROGRAM, kernels = {}, jobs = {}, variants = {}, skipped = "it defines no PREFIX_run" }

@@ -7,6 +7,7 @@ local report = {}
 local NOTE = "This ran on a host model of the device routines, not on hardware."
 local FURTHER_COUNTS = {
   { "entries", "whole kernels" }, { "programs", "model.c" }, { "addresses", "views and in place" },
+  { "calls", "calls replayed" },
 }
 local ALIKE_FAILURES_SHOWN = 2 -- of a sweep, where one fault fails many cases
 
@@ -23,7 +24,7 @@ end
 
 local function count_runs(summary, case)
   local key = case.by_address and "addresses" or "verified"
-  summary[key] = summary[key] + 1
+  summary[key], summary.calls = summary[key] + 1, summary.calls + (case.calls or 0)
   summary.symbolic = summary.symbolic + (case.jobs[1] and case.jobs[1].bindings and 1 or 0)
   for _, job in ipairs(case.jobs) do
     for what, count in pairs(job.counts or {}) do
@@ -45,7 +46,7 @@ end
 function report.summarise(cases, expected_variants)
   local summary = {
     note = NOTE, verified = 0, failed = 0, symbolic = 0, kernel_runs = 0, copies = 0, entries = 0, programs = 0,
-    addresses = 0, variants = npurules.decode "{}", families = npurules.decode "{}",
+    addresses = 0, calls = 0, variants = npurules.decode "{}", families = npurules.decode "{}",
     unreached = {}, failures = {}, skipped = {}, warnings = {},
   }
   local warnings = {}

@@ -131,7 +131,8 @@ else
   cases = sweep_cases(engine, chip, count, bound)
 end
 if plan then
-  cases, prelude = plans.cases(chip, plan, files)
+  local graph_text = plan.calls and cli.real_path(path .. "/graph.json") and common.read_file(path .. "/graph.json")
+  cases, prelude = plans.cases(chip, plan, files, graph_text)
 end
 for _, symbol in ipairs(common.keys(bound.values)) do
   if not bound.used[symbol] then
