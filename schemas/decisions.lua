@@ -185,6 +185,7 @@ return {
   decision("op_code", "op", "The code that carries out a kernel.", {
     as("lowering", { name = "use", type = "template", text = "code", default = "", about = "Its template, if any." }),
     as("code_reason", result("reason", "text", "If there is none: why the op is left to the caller.", "")),
+    as("variant_decision", result("variant", "text", "The decision, if any, whose rule names the op's kernel.", "")),
   }),
   early("op_unit", "op", "The part of the chip that runs an op. It is taken before layouts are.", {
     result("unit", "word", "Its name, for the plan and the summary.", ""),

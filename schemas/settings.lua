@@ -152,6 +152,7 @@ return {
   -- The fields of an entry of `spaces`.
   spaces = {
     field("capacity", "any", "Its bytes, as a number or a formula; unbounded by default."),
+    field("addresses", "any", "The bytes that can be addressed, likewise: a bound that is no memory's size."),
     field("cost", "any", "The cost of a byte of traffic, likewise; 1 by default."),
   },
 

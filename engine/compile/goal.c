@@ -29,15 +29,17 @@ static npr_optional lower_capacity(npr_optional a, npr_optional b) {
 
 /* A body has only an arena, without bounds. */
 static void ask_spaces(npr_call *call, const npr_dag *graph, npr_record *facts, npr_goal *goal) {
-    enum { NAME, CAPACITY, COST, PLACE };
+    enum { NAME, CAPACITY, ADDRESSES, COST, PLACE };
     const npr_list *declared = npr_ask(call, facts, "@spaces").list;
     goal->space_count = graph->is_body ? 1 : declared->count;
     npr_space *spaces = NPR_NEW(call, npr_space, goal->space_count);
     for (size_t s = 0; s < goal->space_count; s++) {
         const npr_value *row = declared->items[s].list->items;
         const npr_value *place = row[PLACE].list->items;
+        npr_optional addresses = npr_optional_of(row[ADDRESSES]);
         spaces[s] = (npr_space){.name = row[NAME].text,
-                                .capacity = npr_optional_of(row[CAPACITY]),
+                                .capacity = lower_capacity(npr_optional_of(row[CAPACITY]), addresses),
+.addresses = addresses,
                                 .cost = row[COST].integer,
                                 .declared = {.name = place[0].text, .file = place[1].text, .line = place[2].integer}};
     }

@@ -726,6 +726,7 @@ typedef struct npr_op_plan {
     bool lookup_mismatch;
 
     npr_rule lowering;  /* that chose its code; none if it is left to the caller */
+    npr_rule variant;   /* that chose its kernel, where `lowering` leaves that to another decision */
     const char *reason; /* what the rules say of why it is on that unit, or has no code; or NULL */
     const char *code;   /* which equal ops share */
     const char *entry;  /* the name under which the code is launched, or NULL */
@@ -745,6 +746,7 @@ typedef struct npr_space {
     int64_t size;      /* bytes used */
     int64_t alignment; /* that its base address needs */
     npr_optional capacity;
+    npr_optional addresses; /* the bytes that can be addressed; the capacity is at most this */
     int64_t cost, traffic;   /* for each byte that kernels move; and those bytes */
     const npr_cause *causes; /* they add up to `size` */
     size_t cause_count;

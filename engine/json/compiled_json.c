@@ -226,7 +226,7 @@ NPR_RECORD(body_plan, body_row) = {
     {0}};
 
 typedef struct {
-    const char *name, *type, *overwrites, *family, *lowering, *entry, *unit, *reason, *stream;
+    const char *name, *type, *overwrites, *family, *lowering, *variant, *entry, *unit, *reason, *stream;
     uint32_t action;
     npr_optional group;
     int64_t sums;
@@ -276,6 +276,7 @@ NPR_RECORD(op_plan, op_row) = {
     FIELD(op_row, moves, move, "What it does, in that case.", LIST),
     FIELD(op_row, searches, search, "The searches that the rules have read for it.", LIST),
     FIELD(op_row, lowering, string, "The rule that chose its generated code. Without this it is left to the caller."),
+    FIELD(op_row, variant, string, "The rule that chose its kernel, where that is a decision of its own."),
     FIELD(op_row, unit, string, "The part of the chip that runs it, on targets that tell parts apart."),
     FIELD(op_row, reason, string, "Why it is on that unit, or is left to the caller."),
     FIELD(op_row, macs, natural, "Its multiplications, as the rules count them."),
@@ -552,6 +553,7 @@ static void describe_kernel(const planned *p, size_t op, op_row *row) {
     row->concat = plan->concat ? concat_row_of(p->call, p->graph->tensors, &p->graph->ops[op], plan->concat) : NULL;
     row->warnings = plan->lookup_mismatch;
     row->lowering = plan->lowering.name;
+    row->variant = plan->variant.name;
     row->entry = plan->entry;
     row->blocks = (npr_optional){plan->entry != NULL, plan->blocks};
     if (plan->stripes)

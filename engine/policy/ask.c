@@ -64,6 +64,10 @@ static size_t slot_of(const npr_record *record, const char *name) {
     return *recent;
 }
 
+bool npr_has_fact(const npr_record *record, const char *name) {
+    return npr_names_find(&record->scope->slots, npr_key(name)) != NPR_ABSENT;
+}
+
 void npr_override(npr_record *record, const char *name, npr_value value) {
     if (value.type != NPR_VALUE_NOTHING)
         record->slots[slot_of(record, name)] = value;

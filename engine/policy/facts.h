@@ -71,6 +71,9 @@ npr_value npr_ask(npr_call *call, npr_record *record, const char *name);
 /* The same for a "#decision". */
 npr_rule npr_ask_rule(npr_call *call, npr_record *record, const char *name);
 
+/* Whether there is such a fact to ask for. */
+bool npr_has_fact(const npr_record *record, const char *name);
+
 /* A value as JSON on one line. A record of facts is null, and an array has the `dtype`, `shape` and `data` of a tensor.
  */
 const char *npr_json_of(npr_call *call, npr_value value);

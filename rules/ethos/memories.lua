@@ -21,6 +21,7 @@ return {
   spaces = {
     arena = {
       capacity = "address_range if memory_mode == 'dedicated_sram' or sram < 0 else sram",
+      addresses = "address_range",
       cost = "1000000 / (external_bandwidth if memory_mode == 'dedicated_sram' else sram_bandwidth)",
     },
     sram = {

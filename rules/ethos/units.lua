@@ -27,6 +27,7 @@ return {
       fully_connects = "type in ['FULLY_CONNECTED', 'Gemm']",
       has_weights = "(convolves or fully_connects) and #inputs > 1 and inputs[1].dtype != ''",
       has_bias = "has_weights and #inputs > 2 and inputs[2].dtype != ''",
+      constant_input_bytes = "sum(x.bytes for x in inputs if x.constant)",
 
       averaged_axes = "list(a for a in axes_of_data if a in given('axes', []) or a - data.rank in given('axes', []))",
       averages_channels = "data.rank - 1 in averaged_axes",
@@ -42,6 +43,19 @@ return {
     },
   },
   decisions = {
+    op_work = {
+      rule "none" {
+        when = [[not has_weights or domain != 'tflite' or #outputs == 0
+          or any(x.bytes == 0 or x.bytes >= GiB for x in [data, inputs[1], result])]],
+      },
+      rule "filter" {
+        when = "convolves",
+        macs = [[inputs[1].elements
+          * (data.elements / data.channels if type == 'TRANSPOSE_CONV' else result.elements / result.channels)]],
+        weight_bytes = "constant_input_bytes",
+      },
+      rule "matrix" { macs = "result.elements * inputs[1].channels", weight_bytes = "constant_input_bytes" },
+    },
     op_unit = {
       replace = true,
       rule "type" {

@@ -38,6 +38,7 @@ return {
   facts = {
     op = {
       can_copy = "all(m.element_bytes > 0 and (m.zeros or not planned or inputs[m.input].space != '') for m in moves)",
+      why_no_copy = "'' if can_copy else 'it reads a constant that has no space'",
       read_by_move = "list(-1 if m.zeros else m.input for m in moves)",
       written_by_move = "list(m.output for m in moves)",
       outputs_passed = "max(written_by_move) + 1",

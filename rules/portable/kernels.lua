@@ -91,8 +91,11 @@ return {
       rule "reached" {},
     },
     op_code = {
-      rule "int8_kernel" { first = true, when = "is_int8", use = "kernel_step" },
-      rule "no_kernel" { before = "none", when = "obstacle != ''", reason = "$obstacle" },
+      rule "int8_kernel" {
+        first = true, when = "is_int8", use = "kernel_step",
+        variant = "$('kernel_variant' if has_variant else 'plain_kernel')",
+      },
+      rule "none" { reason = "$(obstacle if obstacle != '' else why_no_family if family == '' else why_no_copy)" },
     },
     op_workspace = {
       rule "int8_kernel" {

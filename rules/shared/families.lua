@@ -23,6 +23,22 @@ return {
       keeps_elements = [[standard_domain and #inputs > 0 and #outputs > 0 and data.element_bytes > 0
         and all(y.dtype == data.dtype for y in outputs) and data.dtype not in handle_dtypes]],
       plain_move = "#outputs == 1 and keeps_elements",
+
+      -- For an op that no family takes, though one takes others of its type: why, in words. Otherwise it is ''.
+      why_no_family = [[
+        '' if type not in ['Concat', 'Split', 'Slice', 'Gather', 'Transpose', 'Tile', 'Expand', 'DepthToSpace',
+          'SpaceToDepth', 'Pad']
+        else 'it belongs to another domain than the standard one' if not standard_domain
+        else 'the graph does not give its `' + missing_attributes[0] + '`' if #missing_attributes > 0
+        else 'an operand has only a bound for its shape' if any(x.bounded for x in inputs + outputs)
+        else 'its operands are not of one type with whole bytes' if not keeps_elements
+        else 'it has more operands than max_operands' if max(#inputs, #outputs) > max_operands
+        else 'its attributes are of a kind that moves cannot express, or disagree with its shapes'
+          + (', or it needs more than max_moves moves' if type in ['Gather', 'Pad'] else '')]],
+      missing_attributes = [[list(name for name in (['axis'] if type in ['Concat', 'Split']
+        else ['starts', 'ends'] if type == 'Slice' else ['indices'] if type == 'Gather'
+        else ['perm'] if type == 'Transpose' else ['repeats'] if type == 'Tile' else ['pads'] if type == 'Pad'
+        else ['blocksize'] if type in ['DepthToSpace', 'SpaceToDepth'] else []) if not has(name))]],
     },
     move = {
       element_bytes = "outputs[output].element_bytes",

@@ -83,7 +83,7 @@ def test_a_cache_is_listed_under_its_own_names_and_the_advice_works(open_graph):
                       ("ScatterND", ["past's", "t"], "present", {})], inputs=["x", "past's"])
     page = open_graph(graph)
     assert sorted(row[:2] for row in page("rows('holders')")[:2]) == [["past's", "input"], ["present", "output"]]
-    advice = shlex.split(page("find('#causes code', '--share').textContent"))
+    advice = shlex.split(page("find('#flags code', '--share').textContent"))
     assert advice == ["--share", "present=past's"]
     assert compile_graph(graph, *advice)["arena"]["io_end"] < 0.51 * page.plan["arena"]["io_end"]
 
@@ -143,7 +143,7 @@ def test_spaces_layouts_and_order(open_graph):
         "--reorder")
     causes = page.causes()
     assert causes["Padding and layouts"][0] == 16384 and "bricks chip.lua:6" in causes["Padding and layouts"][2]
-    assert "patch chip.lua:5" in causes["Workspaces"][2] and "has chosen this order" in causes["Live tensors"][2]
+    assert "patch chip.lua:5" in causes["Workspaces"][2] and "chosen this order, which saves 32.0 KiB" in page("text('#flags')")
     assert [row[2] for row in page("rows('op-list')")] == [page.plan["ops"][i]["name"] for i in page.plan["order"]]
     page.click("#spaces button", "fast")
     assert re.search("fast2.00 KiB.*Capacity4.00 KiB.*chip.lua:3Traffic4.00 KiB", page("text('#figures')"))

@@ -66,6 +66,17 @@ describe("an op on Ethos-U", function()
   local AXIS = { constant { dtype = "int32", scales = false, data = "03000000" } }
   local BORDER = { 0, 1, 1, 0, 0, 1, 1, 0 }
 
+  it("has its multiplications and weights counted", function()
+    local function work(case)
+      local op = compile(engine, case).plan.ops[1]
+      return { op.macs, op.weight_bytes }
+    end
+    assert.same({ 10 * 10 * 576, 576 }, work { "CONV_2D", inputs = filter(3, 3), y = { 1, 10, 10, 8 } })
+    assert.same({ 12 * 12 * 576, 576 }, work { "TRANSPOSE_CONV", inputs = filter(3, 3), y = { 1, 24, 24, 8 } })
+    assert.same({ 70, 35 }, work { "FULLY_CONNECTED", x = { 2, 7 }, inputs = { constant { 5, 7 } }, y = { 2, 5 } })
+    assert.same({}, work { "TANH" })
+  end)
+
   -- Each is the rule, a case that the NPU runs, and the change that makes the rule leave it to the CPU.
   for _, row in ipairs {
     { "type", { "TANH" }, { "FLOOR" } },

@@ -60,8 +60,8 @@ describe("an int8 op", function()
   end
 
   it("is left to the caller unless it is one of TensorFlow Lite's own", function()
-    assert.fired(is_left("custom", graph_of("ADD", { image(1, 1), image(1, 1) }, image(1, 1), nil, "tflite.custom")),
-      "op_code", "no_kernel")
+    assert.gives(is_left("custom", graph_of("ADD", { image(1, 1), image(1, 1) }, image(1, 1), nil, "tflite.custom")),
+      { plan = { ops = { { reason = "it is a custom op" } } } })
     is_left("other_domain", graph_of("TANH", { image(1, 1) }, image(1, 1), nil, "com.example"))
     is_left("other_type", graph_of("CUMSUM", { image(1, 1) }, image(1, 1)))
   end)

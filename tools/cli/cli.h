@@ -3,6 +3,7 @@
 #pragma once
 
 #include "api/engine.h"
+#include "report/overview.h"
 #include "json/eval.h"
 
 #include <stdio.h>
@@ -157,7 +158,7 @@ void cli_write_folder(npr_call *call, const cli_run *run, const char *folder, np
 
 /* ---- summary.c ---- */
 
-void cli_print_summary(npr_call *call, const char *title, const npr_compile_result *result);
+void cli_print_summary(npr_call *call, const char *title, const npr_compile_result *result, const npr_overview *overview);
 
 /* ---- requests.c: one request, or JSON Lines of them ---- */
 

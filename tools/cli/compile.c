@@ -167,12 +167,14 @@ static void compile(npr_call *call, void *data) {
     }
     if (cli_value(run, OPT_CONSTANTS))
         add_images(call, job, &files);
-    npr_text report = npr_compile_report(call, title, job->plan);
+    npr_overview overview = npr_overview_of(call, result);
+    npr_add_advice(call, &overview, &job->graph, result);
+    npr_text report = npr_compile_report(call, title, job->plan, &overview);
     *NPR_PUSH(call, files) = (npr_file){.name = "report.html", .content = npr_text_bytes(report)};
     cli_write_folder(call, run, job->folder, files, result);
     print_warnings(job);
     if (!cli_value(run, OPT_JSON)) {
-        cli_print_summary(call, title, result);
+        cli_print_summary(call, title, result, &overview);
         fputs("  wrote      plan.json", stdout);
         for (size_t i = 0; i < files.count; i++)
             printf("%s%s", i + 1 < files.count ? ", " : " and ", files.items[i].name);

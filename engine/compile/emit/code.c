@@ -14,6 +14,17 @@ static const char *keep_shared(generator *g, const char *text) {
     return npr_name_at(&g->texts, npr_names_add_copy(g->plan->context.call, g->home, &g->texts, npr_key(text)));
 }
 
+npr_rule npr_ask_variant(npr_call *call, npr_record *facts) {
+    const char *decision = npr_ask(call, facts, "variant_decision").text;
+    if (!decision[0])
+        return (npr_rule){0};
+    const char *winner = npr_format(call, "#%s", decision);
+    if (!npr_has_fact(facts, winner))
+        npr_fail_rule(call, npr_ask_rule(call, facts, "#op_code"),
+                      "gives the variant \"%.100s\", which is no decision about an op", decision);
+    return npr_ask_rule(call, facts, winner);
+}
+
 static void ask_code(generator *g, size_t op, npr_record *facts) {
     npr_call *call = g->plan->context.call;
     npr_op_plan *plan = &g->plan->ops[op];
@@ -24,6 +35,7 @@ static void ask_code(generator *g, size_t op, npr_record *facts) {
     g->plan->function_of[op] = (int64_t)number;
     plan->code = npr_name_at(&g->codes, number);
     plan->lowering = npr_ask_rule(call, facts, "#op_code");
+    plan->variant = npr_ask_variant(call, facts);
     plan->entry = keep_shared(g, npr_ask(call, facts, "entry").text);
     plan->blocks = npr_ask(call, facts, "blocks").integer;
 }

@@ -1,6 +1,6 @@
 -- What `compile` is to make: the target's spaces and files, as facts that C reads.
 --
---     @spaces      in the scope graph: for each, `arena` first, its name, its capacity or nothing, its cost and place
+--     @spaces      in the scope graph: for each, `arena` first, its name, capacity, addresses, cost and place
 --     @invariants  in the scope graph: for each, whether it holds, and why to refuse if not
 --     @decided     in the scope graph: the names of the decisions that have rules
 --     @files       in the scope file: for each, its name, and its text or an array of its bytes
@@ -26,8 +26,9 @@ local function compile_space(scope, name, entry)
     return value ~= nil and compile.field(context, declaration, value) or trees.literal(nil)
   end
   local capacity, cost = number("capacity", entry.value.capacity), number("cost", entry.value.cost or 1)
+  local addresses = number("addresses", entry.value.addresses)
   local place = trees.literal { name, entry.place.file, entry.place.line }
-  return (compile.finished(context, { "list", trees.literal(name), capacity, cost, place }))
+  return (compile.finished(context, { "list", trees.literal(name), capacity, addresses, cost, place }))
 end
 
 ---An invariant's condition, or nil after a fault, and what to say if it does not hold.

@@ -27,6 +27,9 @@ return {
       -- The bound on sizes lets the other formulas count bits.
       has_entry_size = [[#moves > 0 and #moves <= max_entry_moves
         and all(x.bytes < MiB * GiB for x in inputs + outputs)]],
+      why_no_entry = [[why_no_family if family == '' else '' if #moves == 0
+        else 'an entry cannot find its operands in its args format' if has_entry_size
+        else 'it is too large, or has more moves than max_entry_moves']],
       moved_bytes = "sum(y.bytes for y in outputs)",
       entry_cores = "max(min(min(vector_cores, max_blocks), moved_bytes / min_tile_bytes), 1)",
       core_bytes = "align(moved_bytes, entry_cores) / entry_cores",
@@ -56,7 +59,9 @@ return {
   },
   decisions = {
     op_code = {
-      rule "no_entry" { before = "none", when = "not has_entry_size or not format_has_addresses" },
+      rule "no_entry" {
+        before = "none", when = "not has_entry_size or not format_has_addresses", reason = "$why_no_entry",
+      },
       rule "uneven_rows" {
         before = "none",
         when = "routine_rows > 0 and any(not multiple(x.bytes, routine_rows) for x in staged_inputs + staged_outputs)",
@@ -70,6 +75,7 @@ return {
           and all(#m.dma_tiles > 0 for m in moves)]],
         use = "dma_entry",
       },
+      rule "none" { reason = "no routine takes it, and its runs of bytes are too short or too far apart for the DMA" },
     },
     op_entry = {
       rule "routine" {

@@ -14,9 +14,9 @@ function setting(name) {
   return param && [code(param.value === undefined ? name : `${name}=${param.value}`), " ", placeOf(param)];
 }
 
-// Among many, names that differ only in their numbers, as those of layers do, count together.
-function largestOf(holders) {
-  const groups = new Map();
+// Lists the bytes that `bytesOf` gives. Among many, names that differ only in their numbers, as those of layers do, count together.
+function largestOf(all, bytesOf = holder => holder.filled) {
+  const groups = new Map(), holders = all.map(holder => ({item: holder.item, size: bytesOf(holder)})).filter(({size}) => size);
   for (const {item, size} of holders) {
     const pattern = item.name.replace(/\d+/g, "*"), group = groups.get(pattern) ?? {pattern, members: []};
     groups.set(pattern, group);
@@ -29,12 +29,6 @@ function largestOf(holders) {
     [link(label ?? item.name, () => map.reveal(item)), ` ${humanBytes(size).replace(" ", "\u00a0")}`])];
 }
 
-function orderAdvice({owner, mayReorder, reordered, reorderingSaves}) {
-  return owner ? [] : reorderingSaves > 0 ? [code("--reorder"), ` would save about ${humanBytes(reorderingSaves)}. `]
-    : mayReorder ? [code("--reorder"), reordered ? " has chosen this order. " : " found no better order. "]
-    : ["A quick look found no better order; ", code("--reorder"), " looks longer. "];
-}
-
 const spaceAdvice = plan => !plan.graph.owner && report.plans.length > 1 &&
   citeRules(rulesGiving("tensor_spaces", plan.name), " They may lie here by", ".");
 
@@ -44,26 +38,17 @@ function boundAdvice(holders) {
     " is a worst case; for a model, ", code("--shape"), " states a smaller one. "];
 }
 
-// The largest output whose op reads an input of the same type and size, as when it updates a cache.
-function likelyState({tensors}) {
-  const outputs = tensors.filter(tensor => tensor.role === "output" && tensor.op);
-  for (const output of outputs.sort((a, b) => b.size - a.size)) {
-    const isLike = input => input?.role === "input" && typeOf(input) === typeOf(output);
-    const input = output.op.inputs.find(isLike);
-    if (input)
-      return input.block === output.block ? null : `${output.name}=${input.name}`;
-  }
-}
-
+// Donating an input helps only if it is held when no op needs it any more, or when the last could overwrite it.
 function endsAdvice(plan, holders) {
-  const {graph} = plan, kept = graph.tensors.some(tensor => tensor.role === "input" && tensor.plan && !tensor.donated);
+  const {graph} = plan, kept = holders.filter(({now}) => now.role === "input" && !now.donated && !now.rows?.fed);
   if (graph.owner)
     return "They are the body's own.";
-  const pair = likelyState(graph);
+  const later = new Set(graph.ops.slice((opAt(plan, plan.fullest)?.step ?? 0) + 1).flatMap(op => op.inputs));
   return [
-    kept ? [code("--donate-all"), " or ", code("--donate INPUT"), " frees inputs after their last reader. "]
-      : "The inputs are donated already. ",
-    boundAdvice(holders), pair && [code(`--share ${shellWord(pair)}`), " asks for an output on its input. "],
+    kept.some(({now}) => now.block.lasting || !later.has(now))
+      ? [code("--donate-all"), " or ", code("--donate INPUT"), " frees inputs after their last reader. "]
+      : holders.some(({now}) => now.role === "input") && "These inputs are still needed then. ",
+    boundAdvice(holders),
     holders.some(({item}) => item.block.region === "I/O") &&
       citeRules(rulesGiving("storage_region", "io"), "They are held throughout by", "."),
   ];
@@ -78,7 +63,7 @@ function paddingAdvice(holders) {
           settings.length > 0 && [code("--set"), " changes ", joined(settings.map(setting), ", "), "."]];
 }
 
-function workspaceAdvice(plan, op) {
+function workspaceAdvice(op) {
   const {givenWorkspaces, workspaces} = op.how;
   return [
     givenWorkspaces > 0 && ["The op's ", code("workspaces"), " in the graph. "],
@@ -88,25 +73,27 @@ function workspaceAdvice(plan, op) {
   ];
 }
 
-const opLink = op => link(op.name, () => showOp(op));
-
 // By the engine's name for a cause: its label, its colour, what it is, and what would change it.
 function explanations(plan) {
-  const {graph, fullest} = plan, op = graph.ops[fullest], {holders} = holdersAt(plan, fullest, true);
+  const {graph, fullest} = plan, {holders} = holdersAt(plan, fullest, true);
   const kindOf = ({item, now}) => item.block.lasting ? item.block.region : item.block.use ? "workspace"
     : now.constant ? "constant" : now.role ? "I/O" : "live";
   const held = kind => holders.filter(holder => kindOf(holder) === kind);
-  const at = () => op ? [`at op ${grouped(fullest)}, `, opLink(op)] : "at the start";
+  const at = () => graph.duration ? [`at ${momentName(plan, fullest)}`, happening(plan, fullest, opLink)] : "at the start";
+  const withLayout = holders.filter(({item, size, filled}) => size > filled && !item.block.lasting);
   return {
     live: () => ["Live tensors", "own", ["Alive ", at(), largestOf(held("live"))], [
-      orderAdvice(graph), "Op types in ", setting("view_ops"), " and ", setting("elementwise_ops"),
+      "Op types in ", setting("view_ops"), " and ", setting("elementwise_ops"),
       " share their input's bytes, as does an op with ", code("may_overwrite"), ".", spaceAdvice(plan),
       boundAdvice(held("live"))]],
-    workspaces: () => ["Workspaces", "workspace", ["Scratch ", at()], workspaceAdvice(plan, op)],
+    workspaces: () => ["Workspaces", "workspace", ["Scratch ", at(), largestOf(held("workspace"))],
+      held("workspace").slice(0, 1).map(({item}) => workspaceAdvice(item.op))],
     constants: () => ["Constants", "constant", ["Held throughout", largestOf(held("constant"))],
       citeRules(rulesGiving("tensor_spaces", plan.name), "They are placed by", "; no spaces would leave them out.")],
     padding: () => ["Padding and layouts", "part",
-      "Rounding of sizes, layouts, and room in a block that no tensor fills.", paddingAdvice(holders)],
+      ["Rounding of sizes, and room in a block that no tensor fills.",
+       withLayout.length > 0 && [" Layouts add", largestOf(withLayout, ({size, filled}) => size - filled)]],
+      paddingAdvice(holders)],
     inputs_outputs: () => ["Inputs and outputs", "input",
       ["The graph's own", plan.regions.some(({name}) => name === "I/O") && ", padded", largestOf(held("I/O"))],
       endsAdvice(plan, held("I/O"))],
@@ -136,7 +123,7 @@ function showCauses(plan) {
     return share;
   }));
   byId("causes-title").textContent = `Why the ${fullName(plan)} takes ${humanBytes(plan.end)}`;
-  showSection("causes", causes.length > 0, stack, pagedTable(causes, [
+  showSection("causes", causes.length > 0, stack, flagList(plan), pagedTable(causes, [
     ["Cause", "", cause => [swatch(cause.colour), cause.label]],
     ["Size", "number", cause => humanBytes(cause.bytes)],
     ["Bytes", "number quiet", cause => grouped(cause.bytes)],

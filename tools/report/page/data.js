@@ -1,57 +1,96 @@
 // Names the columns of the rows that report.c writes. A plan is what one map shows: a space of a graph, or a CSV.
-//   items   what has a name: tensors, workspaces or buffers
-//   strips  what the planner reserved; where the plan is fullest, their sizes add up to the lower bound
-//   boxes   what the map draws, from back to front, each for an item
+//   items    what has a name: tensors, workspaces or buffers
+//   strips   what the planner reserved; where the plan is fullest, their sizes add up to the lower bound
+//   extents  the bytes of the items: one for each, or in stripes one for each row
+//   boxes    what the map draws, from back to front, each for an item
 // Each of them lives during [lower, upper) and covers the addresses [offset, offset + size).
 
 const REGION_NAMES = ["reuse", "fixed", "atomic", "I/O"]; // in the order of npr_region
 const ACTIONS = ["kernel", "view", "in place"]; // likewise, npr_action
+const ROW_COLOURS = ["rows0", "rows1", "rows2"]; // in turn, to tell apart the tensors of a group
 const ORIGINS = {
   own: "tensor", overwrite: "overwrites an input", joined: "joined in place", view: "view", part: "view of a part",
+  ...Object.fromEntries(ROW_COLOURS.map(colour => [colour, "rows, in stripes"])),
   input: "graph input", output: "graph output", constant: "constant", workspace: "workspace", reserved: "reserved",
 };
 
-const boxOf = (item, {offset, size, lower, upper}, colour) => ({item, offset, size, lower, upper, colour});
+const boxOf = (item, {offset, size, lower, upper, row}, colour) => ({item, offset, size, lower, upper, row, colour});
 const isVisible = box => box.size > 0 && box.upper > box.lower;
 const covers = (whole, part) => whole.offset <= part.offset && part.offset + part.size <= whole.offset + whole.size;
+const given = number => number < 0 ? undefined : number;
 
-function readSpace(graph, [name, end, capacity, cost, traffic, fullest, declared, ...causes]) {
+function hullOf(boxes) {
+  const least = value => boxes.reduce((found, box) => Math.min(found, value(box)), Infinity);
+  const offset = least(box => box.offset);
+  return {offset, size: mostOf(boxes, box => box.offset + box.size) - offset, lower: least(box => box.lower),
+          upper: mostOf(boxes, box => box.upper)};
+}
+
+function readSpace(graph, [name, end, capacity, addresses, cost, traffic, fullest, readOnly, declared, ...causes]) {
   return {
-    isGraph: true, noun: "tensor", graph, name, end, capacity: capacity < 0 ? undefined : capacity, cost, traffic,
-    fullest, declared, causes, regions: [], segments: [], items: [], blocks: [], legend: Object.entries(ORIGINS),
+    isGraph: true, noun: "tensor", graph, name, end, capacity: given(capacity), addresses: given(addresses), cost,
+    traffic, fullest, readOnly, declared, causes, regions: [], segments: [], items: [], blocks: [],
+    legend: Object.entries(ORIGINS),
   };
 }
 
 // A block is placed as one. Only the arena has regions, and its last two are held for the whole run.
-function readBlock(plans, [space, offset, region, use, ...rows]) {
+function readBlock(plans, [space, offset, region, user, forBodies, ...rows]) {
   const lasting = space === 0 && region >= 2, plan = plans[space];
   const strips = rows.map(([size, lower, upper]) => ({offset: (offset += size) - size, size, lower, upper, lasting}));
-  const block = {plan, strips, lasting, region: REGION_NAMES[region], use: ["", "workspace", "bodies"][use], items: []};
+  const use = user < 0 ? "" : forBodies ? "bodies" : "workspace";
+  const block = {plan, index: plan.blocks.length, strips, lasting, region: REGION_NAMES[region], user, use, items: []};
   plan.blocks.push(block);
   return block;
 }
 
-function readTensors(rows, blocks) {
-  const tensors = rows.map(([name, dtype, shape, block, offset, size, lower, upper, layout = "dense", stored = size,
-                             constant = false, donated = false, unplaced = null, , bounded = false]) => ({
-    name, dtype, shape, block: blocks[block], plan: blocks[block]?.plan, offset, size: stored, dense: size, lower,
-    upper, layout, constant, donated, unplaced, colour: constant ? "constant" : "input", role: "", op: null,
-    inside: null, bounded,
-  }));
-  rows.forEach((row, i) => tensors[i].inside = tensors[row[13]] ?? null);
+// In place of a block, an unplaced tensor may give the one that it lies in.
+function readTensors({tensors: rows, forms}, blocks) {
+  const tensors = rows.map(([name, form, offset, home, lower, upper]) => {
+    const [dtype, dense, layout, size, constant, donated, bounded, unplaced, whyHere, rule, shape] = forms[form];
+    const block = unplaced ? undefined : blocks[home];
+    return {
+      name, dtype, shape, block, plan: block?.plan, offset, size, dense, lower, upper, layout, constant, donated,
+      bounded, unplaced, whyHere, rule, colour: constant ? "constant" : "input", role: "", op: null, inside: null,
+      rows: null,
+    };
+  });
+  tensors.forEach((tensor, i) => tensor.inside = tensor.unplaced && tensors[rows[i][3]] || null);
   return tensors;
 }
 
-function readOps(data, tensors, kernels) {
-  const treatments = data.treatments.map(([type, action, veto, code, entry, blocks, fixed, givenWorkspaces, workspaces,
-                                           rule, family, lowering, tiling, ...runs]) => ({
-    type, action: ACTIONS[action], veto, code, entry, blocks, fixed, givenWorkspaces, workspaces, rule, family,
-    lowering, tiling, runs: runs.map(([kernel, rows, count]) => ({kernel: kernels[kernel], rows, count})),
+// Rows that lie apart have nameless blocks of their own. Their tensor gets one that reserves nothing.
+function readRows([index, space, planes, bytes, pitch, apart, fed, ...rows], tensors, plans) {
+  const tensor = tensors[index], pieces = pitch === bytes ? 1 : planes, size = pitch === bytes ? planes * bytes : bytes;
+  const extents = rows.flatMap(([offset, lower, upper], row) =>
+    Array.from({length: pieces}, (_, plane) => ({offset: offset + plane * pitch, size, lower, upper, row})));
+  tensor.rows = {count: rows.length, bytes: planes * bytes, apart, fed, extents};
+  if (apart)
+    Object.assign(tensor, {plan: plans[space], block: readBlock(plans, [space, 0, 0, -1, 0])});
+}
+
+// In the graph's order.
+function readOps(data, graph, tensors, kernels) {
+  const treatments = data.treatments.map(([
+    type, action, veto, reason, unit, stream, code, entry, blocks, fixed, givenWorkspaces, workspaces, macs, weightBytes,
+    rule, family, lowering, variant, tiling, ...runs
+  ]) => ({
+    type, action: ACTIONS[action], veto, reason, unit, stream, code, entry, blocks, fixed, givenWorkspaces, workspaces,
+    macs, weightBytes, rule, family, lowering, variant, tiling,
+    runs: runs.map(([kernel, rows, count]) => ({kernel: kernels[kernel], rows, count})),
   }));
-  return data.ops.map(([name, index, treatment, inputs, outputs, overwrites, ...moves], step) => ({
-    name, index, step, how: treatments[treatment], type: treatments[treatment].type, overwrites, moves,
+  const ops = data.ops.map(([name, treatment, inputs, outputs, overwrites, ...moves], index) => ({
+    name, graph, index, step: index, how: treatments[treatment], type: treatments[treatment].type, overwrites, moves,
     inputs: inputs.map(i => tensors[i]), outputs: outputs.map(i => tensors[i]), bodies: null, trace: null,
+    stripes: null, waits: null, from: null, rewrites: null, searches: null,
   }));
+  data.order.forEach((op, step) => ops[op].step = step);
+  data.waits.forEach(([op, others]) => ops[op].waits = others.map(other => ops[other]));
+  data.origins.forEach(([op, from, ...rules]) => Object.assign(ops[op], {from, rewrites: rules.map(i => data.cited[i])}));
+  for (const [op, rule, cost, stoppedEarly, variables, ...footprints] of data.searches)
+    (ops[op].searches ??= []).push({op: ops[op], rule: data.cited[rule], cost, stoppedEarly, variables, footprints});
+  data.traces.forEach(([op, ...events]) => ops[op].trace = events);
+  return ops;
 }
 
 // Says how each output got its bytes.
@@ -71,8 +110,12 @@ function noteOrigins(op) {
       output.colour = "part";
     else if (output.colour === "own" && output.role)
       output.colour = "output";
+    else if (output.colour === "own" && output.rows?.apart)
+      output.colour = ROW_COLOURS[op.step % ROW_COLOURS.length];
   });
 }
+
+const extentsOf = item => item.rows && !item.block.lasting ? item.rows.extents : [item];
 
 function finishSpace(plan) {
   const largestIn = block => block.items.reduce((largest, item) => item.size > largest.size ? item : largest);
@@ -86,8 +129,10 @@ function finishSpace(plan) {
   // A tensor is drawn over the earlier ones whose bytes it takes. Only parts go over what is held throughout.
   const depth = ({item, lower}) =>
     !item.block.lasting ? lower : item.colour === "part" ? 2 ** 41 + lower : item.role ? 2 ** 40 : lower;
-  const drawn = plan.items.map(item => boxOf(item, item, item.colour)).sort((a, b) => depth(a) - depth(b));
-  plan.boxes = reserved.concat(drawn).filter(isVisible);
+  plan.extents = [];
+  for (const item of plan.items)
+    extentsOf(item).forEach(extent => plan.extents.push(boxOf(item, extent, item.colour)));
+  plan.boxes = reserved.concat(plan.extents.sort((a, b) => depth(a) - depth(b))).filter(isVisible);
 }
 
 function regionsOf({reuse_end, atomic_end, io_end}, blocks) {
@@ -100,23 +145,25 @@ function regionsOf({reuse_end, atomic_end, io_end}, blocks) {
 
 // `owner` is the op whose body it is. The result's `items` has those of its bodies too, and the unplaced tensors.
 function readGraph(data, owner) {
-  const [capacity, mayReorder, reorderingSaves, inputs, outputs] = data.request;
-  const graph = {title: data.title, owner, capacity, mayReorder, reorderingSaves, warnings: data.warnings};
+  const {header: [title, inputs, outputs], asked, saves, shares, network} = data;
+  const graph = {title, owner, asked, saves, shares, network};
   const plans = data.spaces.map(row => readSpace(graph, row)), [arena] = plans;
-  const blocks = data.allocations.map(row => readBlock(plans, row)), tensors = readTensors(data.tensors, blocks);
+  const blocks = data.allocations.map(row => readBlock(plans, row)), tensors = readTensors(data, blocks);
   const kernels = data.kernels.map(([name, variant, ubBytes, code, caution, rule]) =>
     ({name, variant, ubBytes, code, caution, rule, users: new Set()}));
-  const ops = readOps(data, tensors, kernels), byIndex = [], items = [...tensors];
+  const byIndex = readOps(data, graph, tensors, kernels), items = [...tensors];
+  const ops = data.order.length ? data.order.map(op => byIndex[op]) : byIndex;
+  data.rows.forEach(row => readRows(row, tensors, plans));
   inputs.forEach(i => tensors[i].role = "input");
   outputs.forEach(i => tensors[i].role = tensors[i].role === "input" ? "input and output" : "output");
   for (const op of ops) {
-    byIndex[op.index] = Object.assign(op, {graph});
     noteOrigins(op);
     op.how.runs.forEach(run => run.kernel.users.add(op));
   }
+  const schedule = readSchedule(data, ops, byIndex, tensors);
   for (const block of blocks.filter(block => block.use)) {
-    const [strip] = block.strips, op = ops[strip.lower];
-    items.push({...strip, name: `${op.name} (${block.use})`, block, plan: block.plan, colour: "workspace", op});
+    const op = byIndex[block.user], user = op.stripes?.sums === 0 ? op.stripes.group : op; // a group shares its scratch
+    items.push({...block.strips[0], name: `${user.name} (${block.use})`, block, plan: block.plan, colour: "workspace", op});
   }
   for (const item of items.filter(item => item.block)) {
     item.block.items.push(item);
@@ -126,12 +173,12 @@ function readGraph(data, owner) {
   const regions = regionsOf(data.arena, arena.blocks);
   arena.regions = regions.some(region => region.name !== "reuse") ? regions : [];
   arena.segments = data.segments.map(([offset, size, fixed], index) => ({index, offset, size, fixed}));
-  data.traces.forEach(([op, ...events]) => byIndex[op].trace = events);
   const bodies = data.bodies.map(([op, body]) => readGraph(body, byIndex[op]));
   bodies.forEach(body => (body.owner.bodies ??= []).push(body));
-  return Object.assign(graph, {
-    plans, ops, tensors, kernels, items: items.concat(bodies.flatMap(body => body.items)),
-    savings: data.savings.map(([count, bytes]) => ({count, bytes})), reordered: ops.some(op => op.index !== op.step),
+  return Object.assign(graph, schedule, {
+    plans: plans.filter(plan => plan === arena || plan.end > 0 || plan.capacity > 0), fastest: plans[data.fastest], ops,
+    tensors, kernels, items: items.concat(bodies.flatMap(body => body.items)), reordered: data.order.length > 0,
+    savings: data.savings.map(([count, bytes]) => ({count, bytes})),
   });
 }
 

@@ -13,6 +13,19 @@ const note = (...children) => element("p", {}, children);
 const code = text => element("code", {}, text);
 const link = (text, onclick) => element("button", {className: "link", onclick, title: text}, text);
 const joined = (items, separator) => items.map((item, i) => [i > 0 && separator, item]);
+const sentence = text => `${text[0].toUpperCase()}${text.slice(1)}.`;
+
+// The first few items, and a button that shows more of them.
+function firstFew(items, contentOf, from = 0, count = 3) {
+  const end = from + count, shown = joined(items.slice(from, end).map(contentOf), ", ");
+  if (end >= items.length)
+    return shown;
+  const rest = element("span", {}, " ", link(`and ${grouped(items.length - end)} more`, event => {
+    event.stopPropagation(); // it may stand in a row that can be chosen
+    fill(rest, ", ", firstFew(items, contentOf, end, 100));
+  }));
+  return [shown, rest];
+}
 
 function swatch(colour) {
   const node = element("span", {className: "swatch"});

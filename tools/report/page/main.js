@@ -9,6 +9,11 @@ const map = new MemoryMap(plan => {
   if (!plan.isGraph)
     return;
   showCauses(plan);
+  showGroups(plan.graph);
+  showStreams(plan.graph);
+  showWork(plan.graph);
+  showRewrites(plan.graph);
+  showSearches(plan.graph);
   opList.show(plan.graph);
   showKernels(plan.graph);
   showSavings(plan.graph);
@@ -16,6 +21,8 @@ const map = new MemoryMap(plan => {
 }, showHolders);
 
 showTitle();
+if (report.network)
+  showFootprint();
 addSearch();
 byId("lasting").onchange = showHolders;
 byId("to-fullest").onclick = () => map.setMoment(map.plan.fullest);

@@ -25,6 +25,7 @@ class MemoryMap {
 
   paint() {
     this.paintPending = false;
+    this.canvas.style.touchAction = this.viewport.y.whole ? "pan-y" : "none"; // a finger must be able to get past it
     if (this.canvas.clientHeight > 0) // it has no size in a hidden frame
       new Painter(this.canvas, this).frame(this);
   }
@@ -57,13 +58,19 @@ class MemoryMap {
     this.bringIntoView();
   }
 
+  showTimes({lower, upper}) {
+    this.viewport.y.reset();
+    this.viewport.x.frame(lower, upper, 0.03);
+    this.bringIntoView();
+  }
+
   // An unplaced tensor has only a card.
   reveal(item) {
     if (item.plan) {
       this.show(item.plan);
-      const {viewport} = this;
-      viewport.x.frame(viewport.placeOf(item.lower), viewport.placeOf(item.upper), 3);
-      viewport.y.frame(item.offset, item.offset + Math.max(item.size, 1), 2);
+      const {viewport} = this, {lower, upper, offset, size} = hullOf(extentsOf(item));
+      viewport.x.frame(viewport.placeOf(lower), viewport.placeOf(upper), item.rows ? 0.1 : 3);
+      viewport.y.frame(offset, offset + Math.max(size, 1), item.rows ? 0.1 : 2);
     }
     this.pin(item);
     this.bringIntoView();
@@ -74,10 +81,10 @@ class MemoryMap {
     this.changed();
   }
 
-  pin(item) {
+  pin(item, content = item && itemCard(item)) {
     this.pinned = item;
     byId("pinned").hidden = !item;
-    fill(byId("pinned"), item && itemCard(item));
+    fill(byId("pinned"), content);
     this.changed();
   }
 
@@ -117,7 +124,7 @@ class MemoryMap {
     const beside = (at, size, room) => `${Math.max(at + 16 + size > room ? at - 16 - size : at + 16, 0)}px`;
     tip.style.left = beside(point.x, tip.offsetWidth, canvas.clientWidth);
     tip.style.top = beside(point.y, tip.offsetHeight, canvas.clientHeight);
-    this.outline(boxes.length ? viewport.pixelsOfItem(boxes[0].item) : null);
+    this.outline(boxes.length ? viewport.pixelsOfItem(boxes[0].item.rows ? boxes[0] : boxes[0].item) : null);
   }
 
   dragTo(point) {
@@ -154,10 +161,11 @@ class MemoryMap {
     if (this.dragged || event.detail > 1)
       return;
     this.beforeClick = {pinned: this.pinned, time: this.time};
+    const boxes = this.boxesAt(point);
     if (point.overStrip)
       this.setMoment(this.viewport.timeAt(point.x));
     else
-      this.pin(this.boxesAt(point)[0]?.item ?? null);
+      this.pin(boxes[0]?.item ?? null, boxes.length > 0 && boxCard(this.plan, boxes));
   }
 
   doubleClick() {
@@ -205,7 +213,7 @@ class MemoryMap {
       const start = this.pointOf(event);
       this.drag = event.button === 0 ? {start, last: start, framing: event.shiftKey, moved: false} : null;
     };
-    canvas.onpointermove = event => this.drag || this.hover(this.pointOf(event));
+    canvas.onpointermove = event => this.drag || event.pointerType === "touch" || this.hover(this.pointOf(event));
     canvas.onpointerleave = () => this.hideHover();
     canvas.onclick = event => this.click(event);
     canvas.ondblclick = () => this.doubleClick();
@@ -233,7 +241,8 @@ class MemoryMap {
     byId("even").checked = viewport.even;
     fill(byId("regions"), plan.regions.map(region =>
       element("button", {onclick: () => this.showAddresses(region)}, `${region.name} ${humanBytes(region.size)}`)));
-    fill(byId("legend"), plan.legend.filter(([colour]) => used.has(colour))
-      .map(([colour, meaning]) => element("span", {}, swatch(colour), meaning)));
+    const legend = plan.legend.filter(([colour]) => used.has(colour));
+    fill(byId("legend"), [...new Set(legend.map(([, meaning]) => meaning))].map(wanted => element("span", {},
+      legend.filter(([, meaning]) => meaning === wanted).map(([colour]) => swatch(colour)), wanted)));
   }
 }

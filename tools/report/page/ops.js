@@ -6,16 +6,16 @@ const OP_KINDS = {
   "Generated": isGenerated,
   "No copy": op => op.how.action !== "kernel",
   "Left to the caller": op => op.how.action === "kernel" && !isGenerated(op),
+  "In stripes": op => op.stripes !== null,
+  "Rewritten": op => op.from !== null,
   "With bodies": op => op.bodies !== null,
 };
 
 function outcomeOf(op) {
   const {action, code, runs, tiling} = op.how;
   return action !== "kernel" ? action : runs.length ? [...new Set(runs.map(run => run.kernel.variant))].join(", ")
-    : code ? op.how.lowering.rule : tiling ? "copies" : op.overwrites.length ? "kernel, overwrites" : "kernel";
+    : code ? kernelRule(op.how).rule : tiling ? "copies" : op.overwrites.length ? "kernel, overwrites" : "kernel";
 }
-
-const tensorLink = tensor => tensor ? link(tensor.name, () => map.reveal(tensor)) : "(none)";
 
 function bodyLink(body) {
   return link(`${body.title} (${humanBytes(body.plans[0].end)})`, () => {
@@ -57,6 +57,15 @@ function roomFor(op) {
           report.rules.ub && [" See ", setting("ub"), "."]];
 }
 
+// A reason is about the unit, on a target that has units.
+function whyLeft({how: {reason, unit, type, family}}) {
+  if (unit)
+    return note(`The caller supplies its kernel, on the unit ${unit}. `, reason && sentence(reason));
+  return element("p", {className: reason ? "caution" : ""}, "The caller supplies its kernel. ",
+    reason ? sentence(reason) : ["No rule of ", code("op_code"), ` on ${report.target} gives code for `,
+                                 family ? "its moves." : `an op of the type ${type}.`]);
+}
+
 // Where the engine overruled a rule, the reason is the cause, and the rule only says what was wanted.
 function opView(op) {
   const {action, rule, veto, family, lowering, tiling, runs, entry, blocks} = op.how;
@@ -64,8 +73,9 @@ function opView(op) {
   const by = (what, chooser) => chooser === overruled ? what : [what, ", by rule ", ruleAt(chooser)];
   return [
     element("h3", {}, opName(op)),
-    veto && element("p", {className: "caution"}, veto[0].toUpperCase(), veto.slice(1), ". This overrules ",
+    veto && element("p", {className: "caution"}, sentence(veto), " This overrules ",
       ruleAt(overruled), ".", overruled === tiling && roomFor(op)),
+    action === "kernel" && !isGenerated(op) && whyLeft(op),
     factList({
       "Runs as": `op ${grouped(op.step)}${op.index === op.step ? "" : `; the graph has it at ${grouped(op.index)}`}`,
       "Action": by(action, rule),
@@ -75,13 +85,15 @@ function opView(op) {
                      : by(runs.length ? "tiles" : "strided copies", tiling))],
       "Entry": entry && [code(entry), ` in ${counted(blocks, "block")}`],
     }),
+    factList(workFacts(op)),
     factList({
       "Reads": firstFew(op.inputs, tensorLink),
       "Writes": firstFew(op.outputs, tensorLink),
       "Overwrites": firstFew(op.overwrites, ([, input]) => tensorLink(op.inputs[input])),
       "Bodies": op.bodies && joined(op.bodies.map(bodyLink), ", "),
     }),
-    action === "kernel" && !isGenerated(op) && note("No code is generated for it: the caller supplies the kernel."),
+    factList(scheduleFacts(op)),
+    op.searches?.map(searchView),
     op.moves.length > 0 && movesTable(op),
     op.how.code && [element("h4", {}, "Code"), element("pre", {}, op.how.code.startsWith("(") && entry, op.how.code)],
     runs.map(runView),
@@ -89,17 +101,24 @@ function opView(op) {
   ];
 }
 
+// What the filter finds an op by.
+function wordsOf(op) {
+  const {family, stream, unit} = op.how;
+  return op.words ??= typable([op.name, op.type, family?.rule, kernelRule(op.how)?.rule, stream, unit, op.from,
+                               op.rewrites?.map(({rule}) => rule)].flat().join("\0"));
+}
+
 class OpList {
   constructor() {
     Object.assign(this, {graph: null, kind: "All", chosen: null});
-    byId("op-filter").oninput = () => this.list();
+    byId("op-filter").oninput = () => Object.assign(this, {kind: "All"}).list();
   }
 
   show(graph) {
     if (graph === this.graph)
       return;
     const {ops} = this.graph = graph, moved = sumOf(ops, op => op.index !== op.step);
-    this.counts = Object.entries(OP_KINDS).map(([kind, has]) => [kind, sumOf(ops, has)]).filter(([, count]) => count);
+    this.kinds = Object.keys(OP_KINDS).filter(kind => ops.some(OP_KINDS[kind]));
     this.kind = ops.some(isGenerated) ? "Generated" : "All";
     byId("ops").hidden = ops.length === 0;
     byId("op-note").textContent = moved ? `Reordered: ${counted(moved, "op")} run out of their place in the graph.`
@@ -110,18 +129,19 @@ class OpList {
 
   list() {
     const {graph, kind} = this, wanted = typable(byId("op-filter").value).trim();
-    const ops = graph.ops.filter(op => OP_KINDS[kind](op) &&
-      (!wanted || typable(`${op.name}\0${op.type}\0${op.how.family?.rule ?? ""}`).includes(wanted)));
+    const found = wanted ? graph.ops.filter(op => wordsOf(op).includes(wanted)) : graph.ops;
+    const ops = found.filter(OP_KINDS[kind]);
     if (!ops.includes(this.chosen))
       this.choose(ops[0]);
-    fill(byId("op-kinds"), this.counts.map(([name, count]) =>
-      tab(name === kind, () => Object.assign(this, {kind: name}).list(), `${name} ${grouped(count)}`)));
-    fill(byId("op-list"), ops.length === 0 && note("No such op."), pagedTable(ops, [
+    fill(byId("op-kinds"), this.kinds.map(name => tab(name === kind, () => Object.assign(this, {kind: name}).list(),
+      `${name} ${grouped(sumOf(found, OP_KINDS[name]))}`)));
+    const lack = found.length ? `None of this kind; ${counted(found.length, "op")} under All.` : "No such op.";
+    fill(byId("op-list"), ops.length === 0 && note(lack), pagedTable(ops, [
       ["#", "number quiet", op => grouped(op.step)],
       graph.reordered && ["Was", "number quiet", op => op.index !== op.step && grouped(op.index)],
       ["Op", "name", op => op.name],
       ["Type", "short", op => op.type],
-      ["Family", "quiet", op => op.how.family?.rule],
+      ops.some(op => op.how.family) && ["Family", "quiet", op => op.how.family?.rule],
       ["Becomes", "", op => [outcomeOf(op), op.how.veto && element("span", {className: "caution"}, " (overruled)")]],
     ], {chosen: this.chosen, pageSize: 15, choose: op => {
       this.choose(op);

@@ -1,6 +1,6 @@
 // Draws one frame: the strip of live bytes, the map under it, and what stands in their margins.
 
-const STRIP = {top: 20, bottom: 62};
+const STRIP = {top: 20, bottom: 62}, LANES = {top: 68, pitch: 20, room: 120}, MOST_WAITS_DRAWN = 300;
 
 class Painter {
   constructor(canvas, {plan, profile, viewport}) {
@@ -11,11 +11,12 @@ class Painter {
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = `11px ${colour("sans")}`;
     pen.textBaseline = "middle";
-    const top = STRIP.bottom + 12, bottom = height - 26;
+    const lanes = plan.graph?.lanes ?? [], pitch = Math.min(LANES.pitch, LANES.room / lanes.length);
+    const top = Math.round(STRIP.bottom + 12 + lanes.length * pitch), bottom = height - 26;
     const ticks = addressTicks(viewport.y, (bottom - top) / 40);
     const left = Math.max(64, Math.ceil(mostOf(ticks, tick => pen.measureText(tick.label).width)) + 12);
     viewport.fit({left, right: width - (plan.regions.length ? 110 : plan.segments.length ? 58 : 8), top, bottom});
-    Object.assign(this, {plan, profile, viewport, pen, colour, ticks, width}, viewport.area);
+    Object.assign(this, {plan, profile, viewport, pen, colour, ticks, width, lanes, pitch}, viewport.area);
   }
 
   fill(colour, left, top, width, height, alpha = 1) {
@@ -59,7 +60,7 @@ class Painter {
       this.line("line", [], pixel, top, pixel, bottom + 4);
       this.text("muted", label(place), clamp(pixel, left + half, this.width - half), bottom + 15, "center");
     }
-    this.text("muted", this.plan.isGraph ? "op" : "time", left - 14, bottom + 15, "right");
+    this.text("muted", tickOf(this.plan), left - 14, bottom + 15, "right");
   }
 
   // Each column shows the most that is live within it, so that no spike is lost.
@@ -76,6 +77,38 @@ class Painter {
     this.line("line", [], left, STRIP.bottom, right, STRIP.bottom);
     this.text("muted", humanBytes(this.plan.lowerBound), left - 8, STRIP.top, "right");
     this.text("muted", "live", left - 8, STRIP.bottom - 14, "right");
+  }
+
+  // Spans that fall on the same pixels are drawn once.
+  lane({name, spans}, top) {
+    const {viewport, left, right} = this, height = Math.max(this.pitch - 6, 1), middle = top + height / 2 + 1;
+    this.fill("well", left, top, right - left, height);
+    if (height >= 10)
+      this.text("muted", this.shortened(name, left - 10), left - 8, middle, "right");
+    let reached = 0;
+    for (const {lower, upper, label} of spans) {
+      const pixels = viewport.pixelsOf(lower, upper, 0, Infinity);
+      if (!pixels || pixels.left + pixels.width <= reached)
+        continue;
+      reached = pixels.left + pixels.width;
+      this.fill("lane", pixels.left, top, pixels.width - (pixels.width > 3), height);
+      if (height >= 10 && pixels.width > 24)
+        this.text("label", this.shortened(label, pixels.width - 8), pixels.left + 4, middle);
+    }
+  }
+
+  // A line from the end of each kernel that is awaited to a dot at the start of the one that waits.
+  waits() {
+    const {viewport: {x}, lanes, pitch, pen} = this;
+    const seen = this.plan.graph.waits.filter(({op}) => op.step >= x.from && op.step < x.to);
+    const levelOf = ({how}) => LANES.top + lanes.findIndex(lane => lane.name === how.stream) * pitch + pitch / 2 - 3;
+    pen.save();
+    pen.clip(new Path2D(`M${this.left} 0H${this.right}V${this.top}H${this.left}Z`));
+    for (const {op, awaited} of seen.length > MOST_WAITS_DRAWN ? [] : seen) {
+      this.line("ink", [], x.pixelOf(awaited.step + 1) - 3, levelOf(awaited), x.pixelOf(op.step) + 1, levelOf(op));
+      this.fill("ink", x.pixelOf(op.step) - 1, levelOf(op) - 2, 5, 5);
+    }
+    pen.restore();
   }
 
   // During a search the matches come to the front, and the rest fade. Gives how many are in view.
@@ -161,6 +194,9 @@ class Painter {
     const {plan, pen} = this;
     this.axes();
     this.strip();
+    this.lanes.forEach((lane, i) => this.lane(lane, LANES.top + i * this.pitch));
+    if (this.lanes.length > 1)
+      this.waits();
     const blank = !this.boxes(matches);
     this.stretches(plan.segments, 6, [5, 4], segment => segment.fixed ? "ink" : "input", ({index}) => `#${index}`);
     this.stretches(plan.regions, 62, [], () => "accent", region => region.name);
@@ -177,10 +213,9 @@ class Painter {
     const message = plan.boxes.length ? "Nothing lies here. Press 0 to see it all." : "This plan holds no memory.";
     if (blank)
       this.text("muted", message, this.width / 2, (this.top + this.bottom) / 2 - 20, "center");
-    const pixels = pinned?.plan && this.viewport.pixelsOfItem(pinned);
-    if (pixels) {
-      Object.assign(pen, {strokeStyle: this.colour("ink"), lineWidth: 2}).setLineDash([]);
-      pen.strokeRect(pixels.left, pixels.top, pixels.width, pixels.height);
-    }
+    Object.assign(pen, {strokeStyle: this.colour("ink"), lineWidth: pinned?.rows ? 1 : 2}).setLineDash([]);
+    for (const pixels of pinned?.plan ? extentsOf(pinned).map(extent => this.viewport.pixelsOfItem(extent)) : [])
+      if (pixels)
+        pen.strokeRect(pixels.left, pixels.top, pixels.width, pixels.height);
   }
 }

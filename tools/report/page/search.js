@@ -31,19 +31,24 @@ function addSearch() {
       matches.some(item => item.plan !== report.plans[0]) &&
         ["Where", "quiet", item => item.plan ? planName(item.plan) : `no address: ${item.unplaced}`],
       ["Alive", "quiet", item => item.plan && lifeOf(item.plan, item)],
-      ["Offset", "number", item => item.plan && grouped(item.offset)],
+      ["Offset", "number", item => item.plan && (item.rows?.apart ? "by row" : grouped(item.offset))],
       ["Size", "number", item => humanBytes(item.size)],
     ], {choose: item => map.reveal(item), pageSize: 5}));
     map.highlight(query ? new Set(matches) : null);
   };
 
-  input.onkeydown = event => {
+  // Once a match is shown the keys belong to the map, where Enter goes on to the next.
+  function visit(event) {
     if (event.key !== "Enter" || event.isComposing || matches.length === 0)
       return;
     current = event.shiftKey ? (current > 0 ? current : matches.length) - 1 : (current + 1) % matches.length;
     byId("found").textContent = `${grouped(current + 1)} of ${grouped(matches.length)}`;
     map.reveal(matches[current]);
-  };
+    map.canvas.focus({preventScroll: true});
+  }
+
+  map.canvas.onkeydown = visit;
+  input.onkeydown = event => event.key === "Escape" ? map.canvas.focus({preventScroll: true}) : visit(event);
 
   addEventListener("keydown", event => {
     if (event.key === "/" && event.target.type !== "search") {

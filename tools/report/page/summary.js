@@ -16,17 +16,33 @@ function showSpaces(current) {
   byId("spaces").hidden = plans.length < 2;
   fill(byId("spaces"), plans.length > 1 && plans.map(plan => tab(plan === current, () => map.show(plan),
     element("strong", {}, planName(plan)), ` ${humanBytes(plan.end)}`,
-    plan.capacity !== undefined && ` of ${humanBytes(plan.capacity)}`)));
+    plan.capacity !== undefined && ` of ${humanBytes(plan.capacity)}`,
+    plan === report.fastest && element("span", {className: "badge"}, "fastest"))));
 }
 
-function capacityFigure({capacity, end, graph, declared}) {
+function capacityFigure({capacity, addresses, end, graph, declared}) {
   if (capacity === undefined)
-    return graph && ["Capacity", "None",
-      graph.owner ? "it lies in a workspace of its op" : ["declared at ", placeOf(declared)]];
+    return graph && ["Capacity", "None", graph.owner ? "it lies in a workspace of its op"
+      : [addresses === undefined ? "declared at " : "only the reach of an address bounds it · ", placeOf(declared)]];
   const device = report.rules?.device_memory, isArena = declared?.rule === "arena";
-  const source = !graph || isArena && capacity === graph.capacity ? code("--capacity")
+  const source = !graph || isArena && capacity === graph.asked.capacity ? code("--capacity")
     : isArena && capacity === device?.value ? [code("device_memory"), " ", placeOf(device)] : placeOf(declared);
   return ["Capacity", capacity, [`${humanBytes(capacity - end)} to spare · `, source]];
+}
+
+// Each is a name, bytes or a text, and a remark.
+function showFigureCards(id, figures) {
+  const figure = value => typeof value === "string" ? element("strong", {}, value)
+    : element("strong", {title: `${grouped(value)} bytes`}, humanBytes(value));
+  byId(id).hidden = false;
+  fill(byId(id), figures.filter(Boolean).map(([name, value, remark]) =>
+    element("div", {className: "figure"}, note(name), figure(value), note(remark))));
+}
+
+function costRemark(plan) {
+  const {fastest} = plan.graph, cost = `moved by kernels, at cost ${grouped(plan.cost)}`;
+  return !fastest ? cost : plan === fastest ? `${cost}: this is the fastest space`
+    : `${cost}; in ${fastest.name} it is ${grouped(fastest.cost)}`;
 }
 
 function showFigures(plan) {
@@ -42,23 +58,19 @@ function showFigures(plan) {
     lasting.length ? [`Lower bound for ${planned}`, lowerBound, `the most live at once; the plan is ${excess}`]
       : ["Lower bound", lowerBound, "the most live at once"],
     capacityFigure(plan),
-    ["Traffic", plan.traffic, `moved by kernels, at cost ${grouped(plan.cost)}`],
+    ["Traffic", plan.traffic, costRemark(plan)],
   ] : [
     ["Peak", end, excess + (plan.optimal ? ", proved optimal" : "")],
     ["Lower bound", lowerBound, "the most live at once"],
     capacityFigure(plan),
     ["Without reuse", sumOf(plan.items, item => item.size), "all buffers end to end"],
   ];
-  const figure = value => typeof value === "string" ? element("strong", {}, value)
-    : element("strong", {title: `${grouped(value)} bytes`}, humanBytes(value));
-  fill(byId("figures"), figures.filter(Boolean).map(([name, value, remark]) =>
-    element("div", {className: "figure"}, note(name), figure(value), note(remark))));
+  showFigureCards("figures", figures);
 }
 
 function showCautions({end, profile: {times}}) {
   const cautions = (report.kernels ?? []).filter(kernel => kernel.caution).map(kernel =>
-    [[`${kernel.name}, for `, firstFew([...kernel.users], op => op.name)], kernel.caution])
-    .concat((report.warnings ?? []).map(warning => ["the plan", warning]));
+    [[`${kernel.name}, for `, firstFew([...kernel.users], op => op.name)], kernel.caution]);
   if (![end, times[0], times.at(-1)].every(Number.isSafeInteger))
     cautions.push(["this page", "numbers beyond 2^53 are rounded here; the plan itself has them exactly"]);
   showSection("cautions", cautions.length > 0, pagedTable(cautions,
@@ -66,16 +78,16 @@ function showCautions({end, profile: {times}}) {
 }
 
 function showHolders() {
-  const {plan, time} = map, isFullest = time === plan.fullest, op = plan.graph?.ops[time];
+  const {plan, time} = map, isFullest = time === plan.fullest;
   const {holders, reserved} = holdersAt(plan, time, byId("lasting").checked);
   const held = sumOf(holders, holder => holder.size);
   const rest = reserved > held ? `, and ${humanBytes(reserved - held)} of padding or reserved room` : "";
   byId("alive-title").textContent =
-    `Largest blocks at ${isFullest ? `the fullest ${plan.isGraph ? "op" : "time"}` : momentName(plan, time)}`;
+    `Largest blocks at ${isFullest ? `the fullest ${tickOf(plan)}` : momentName(plan, time)}`;
   byId("to-fullest").hidden = isFullest;
   byId("lasting-choice").hidden = !plan.strips.some(strip => strip.lasting);
   fill(byId("alive-note"), reserved === 0 ? "Nothing is alive." : [
-    `At ${momentName(plan, time)}`, op && [", ", link(opName(op), () => showOp(op))],
+    `At ${momentName(plan, time)}`, happening(plan, time, op => link(opName(op), () => showOp(op))),
     `: ${humanBytes(held)} in ${counted(holders.length, plan.noun)}${rest}.`]);
   const roleOf = ({item, now}) => item.role && item.role + (now === item ? "" : `, now ${now.name}`);
   fill(byId("holders"), pagedTable(holders, [
@@ -84,8 +96,12 @@ function showHolders() {
     plan.isGraph && ["Type", "quiet", ({item}) => typeOf(item)],
     ["Alive", "quiet", ({now}) => now.block?.lasting ? "held throughout" : lifeOf(plan, now)],
     !plan.isGraph && ["Offset", "number quiet", ({item}) => grouped(item.offset)],
-    holders.some(({sharers}) => sharers) &&
-      ["Shared with", "number quiet", ({sharers}) => sharers > 0 && grouped(sharers)],
+    holders.some(({now}) => now.rows) && ["Rows held", "number quiet", ({now: {rows}, size}) =>
+      rows && `${grouped(Math.ceil(size / rows.bytes))} of ${grouped(rows.count)}`],
+    holders.some(({sharers}) => sharers?.size) &&
+      ["Shared with", "number quiet", ({sharers}) => sharers.size > 0 && grouped(sharers.size)],
+    holders.some(({size, filled}) => size > filled) &&
+      ["Elements", "number quiet", ({filled}) => humanBytes(filled)],
     ["Size", "number", ({size}) => humanBytes(size)],
     ["", "share", ({item, size}) => bar(size, holders[0].size, item.colour)],
     ["Share", "number quiet", ({size}) => percent(size, reserved)],

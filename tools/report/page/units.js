@@ -18,6 +18,13 @@ function humanBytes(bytes) {
   return `${WITH_DECIMALS[power === 0 || value >= 100 ? 0 : value >= 10 ? 1 : 2](value)} ${BYTE_UNITS[power]}`;
 }
 
+function humanCount(count) {
+  let value = count, power = 0;
+  for (; value >= 999.5; power++)
+    value /= 1000;
+  return power === 0 ? grouped(count) : `${WITH_DECIMALS[(value < 9.995) + (value < 99.95)](value)} ${"kMGTPE"[power - 1]}`;
+}
+
 const exactBytes = bytes => bytes < 1024 ? humanBytes(bytes) : `${humanBytes(bytes)} (${grouped(bytes)} B)`;
 
 // Counted, not accumulated: past 2^53 adding a step may change nothing.

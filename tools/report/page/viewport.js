@@ -101,7 +101,7 @@ class Viewport {
         [best, most] = [[across.at, up.at], worth];
     };
     if (pinned?.plan)
-      consider(this.placeOf(pinned.lower), this.placeOf(pinned.upper), pinned);
+      extentsOf(pinned).forEach(extent => consider(this.placeOf(extent.lower), this.placeOf(extent.upper), extent));
     if (!best)
       boxes.forEach((box, i) => box.colour !== "reserved" && consider(lefts[i], rights[i], box));
     return best;
