@@ -44,6 +44,7 @@ return {
   facts = {
     op = {
       has_variant = "not plain_kernels and weight_zero == 0 and use != ''",
+      kernel_decision = "'kernel_variant' if has_variant else 'plain_kernel'",
       given_walk = "walk if has_variant else plain_walk",
       kernel_walk = "usual_walk if given_walk == 'usual' else given_walk",
       kernel_scratch = "scratch if has_variant else plain_scratch",
@@ -91,10 +92,7 @@ return {
       rule "reached" {},
     },
     op_code = {
-      rule "int8_kernel" {
-        first = true, when = "is_int8", use = "kernel_step",
-        variant = "$('kernel_variant' if has_variant else 'plain_kernel')",
-      },
+      rule "int8_kernel" { first = true, when = "is_int8", use = "kernel_step", variant = "$kernel_decision" },
       rule "none" { reason = "$(obstacle if obstacle != '' else why_no_family if family == '' else why_no_copy)" },
     },
     op_workspace = {
