@@ -1,5 +1,6 @@
 """The C that comes from a .tflite gives the reference's bytes. tflite_fuzz.py tries the same on more seeds."""
 
+import json
 import os
 import subprocess
 
@@ -53,3 +54,29 @@ def test_the_example_reads_its_drawing():
     printed = subprocess.check_output([ROOT / "examples/digits/run", "out"], text=True,
                                       env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
     assert "It is a 3, with probability 1.00." in printed
+
+
+def foldable_ops(seed):
+    """Each output comes from an input of its own, by ops that the shipped rewrites make into one."""
+    b = Builder(seed)
+    lookups = ["RELU", "RELU6", "LEAKY_RELU", "HARD_SWISH", "LOGISTIC", "TANH"]
+    for op_type in ["ADD", "SUB", "MUL", "MAXIMUM", "MINIMUM", "PRELU"]:
+        w, x, y, z = (b.input((1, 16, 16, 4)) for _ in range(4))
+        compares = op_type in ("MAXIMUM", "MINIMUM")
+        scalar = b.as_constant(b.like(w, (1,)) if compares else b.fresh((1,)))
+        pairs = [(w, scalar), (x, x), (y, b.unary("RELU6" if compares else b.pick(*lookups), y)), (b.unary("RELU6", z), z)]
+        b.model.outputs += [b.binary(op_type, *pair) for pair in pairs]
+    for op_type in lookups:
+        x = b.unary(op_type, b.quantize(b.input((1024,), "uint8")))
+        b.model.outputs.append(b.quantize(b.unary(b.pick(*lookups), x), b.pick("int8", "uint8")))
+        b.model.outputs.append(b.quantize(b.dequantize(b.input((1024,), b.pick("int8", "uint8"))), b.pick("int8", "uint8")))
+        x = b.pad(b.pad(b.input((1, 5, 6, 3)), (b.between(0, 4), 1), (0, b.between(0, 3))), (1, 0), (2, 0))
+        b.model.outputs.append(b.convolution(x, 4, b.pick((1, 1), (3, 2))) if b.chance(0.5) else b.depthwise(x))
+    return b.model
+
+
+@pytest.mark.parametrize("target, board", MACHINES[1:])
+def test_rewrites_keep_every_byte(tmp_path, target, board):
+    model = foldable_ops(MACHINES.index((target, board)))
+    Harness(tmp_path, target, board).check(model)
+    assert len(json.loads((tmp_path / "out/plan.json").read_text())["ops"]) == len(model.outputs)
