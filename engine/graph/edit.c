@@ -68,15 +68,19 @@ static void link_op(npr_editor *editor, size_t id) {
     }
 }
 
-/* Edits mostly go through the graph from its start, so the reader is found, and taken out, at the front. */
+/* Edits mostly concern a tensor's first reader, or the one that it has just gained. */
 static void drop_reader(npr_index_list *readers, size_t op) {
-    size_t at = 0;
-    while (at < readers->count && readers->items[at] != op)
-        at++;
-    if (at == readers->count)
-        return;
-    readers->items[at] = readers->items[0];
-    *readers = (npr_index_list){readers->items + 1, readers->count - 1, readers->capacity - 1};
+    for (size_t front = 0, back = readers->count; front < back--; front++) {
+        if (readers->items[back] == op) {
+            readers->items[back] = readers->items[--readers->count];
+            return;
+        }
+        if (readers->items[front] == op) {
+            readers->items[front] = readers->items[0];
+            *readers = (npr_index_list){readers->items + 1, readers->count - 1, readers->capacity - 1};
+            return;
+        }
+    }
 }
 
 static void unlink_op(npr_editor *editor, size_t id) {
@@ -120,29 +124,44 @@ void npr_remove_op(npr_editor *editor, size_t op) {
     editor->places.items[op].removed = true;
 }
 
-/* Gives how often it was there. Each op owns its lists of operands. */
-static size_t replace_in(npr_indices operands, size_t tensor, size_t other) {
-    size_t found = 0;
-    for (size_t *item = (size_t *)operands.items; item < operands.items + operands.count; item++) {
-        found += *item == tensor;
-        *item = *item == tensor ? other : *item;
-    }
-    return found;
+/* The positions at which an op has a tensor. */
+static npr_index_list *uses_of(npr_editor *editor, size_t op, size_t tensor) {
+    size_t key[] = {op, tensor};
+    size_t number = npr_names_add_copy(editor->call, editor->call->arena, &editor->used, (npr_bytes){key, sizeof key});
+    if (number == editor->uses.count)
+        *NPR_PUSH(editor->call, editor->uses) = (npr_index_list){0};
+    return &editor->uses.items[number];
+}
+
+static void note_use(npr_editor *editor, size_t op, size_t position) {
+    npr_index_list *uses = uses_of(editor, op, npr_operand_at(&editor->graph->ops[op], position));
+    *NPR_PUSH(editor->call, *uses) = position;
 }
 
 void npr_replace_operand(npr_editor *editor, size_t op, size_t tensor, size_t other) {
     const npr_op *changed = &editor->graph->ops[op];
+    for (size_t i = 0; !editor->places.items[op].has_uses && i < npr_operand_count(changed); i++)
+        note_use(editor, op, i);
+    editor->places.items[op].has_uses = true;
+
     npr_tensor_info *infos = editor->graph->infos;
     if (infos[tensor].writer == op) {
-        replace_in(changed->outputs, tensor, other);
         infos[tensor].writer = NPR_ABSENT;
         infos[other].writer = op;
-        return;
+    } else {
+        drop_reader(&infos[tensor].readers, op);
+        if (uses_of(editor, op, other)->count == 0)
+            *NPR_PUSH(editor->call, infos[other].readers) = op;
     }
-    drop_reader(&infos[tensor].readers, op);
-    if (replace_in(changed->inputs, other, other) == 0)
-        *NPR_PUSH(editor->call, infos[other].readers) = op;
-    replace_in(changed->inputs, tensor, other);
+    npr_index_list positions = *uses_of(editor, op, tensor);
+    *uses_of(editor, op, tensor) = (npr_index_list){0};
+    for (size_t i = 0; i < positions.count; i++) {
+        size_t at = positions.items[i];
+        const size_t *operand = at < changed->inputs.count ? &changed->inputs.items[at]
+                                                           : &changed->outputs.items[at - changed->inputs.count];
+        *(size_t *)operand = other; /* each op owns its lists */
+        note_use(editor, op, at);
+    }
 }
 
 /* ---- Putting the ops in order ---- */

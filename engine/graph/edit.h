@@ -9,6 +9,7 @@
 typedef struct npr_op_place {
     size_t beside; /* the position, before any edit, that it is to have as nearly as its operands allow */
     bool removed;
+    bool has_uses; /* its operands are among the editor's `used` */
 } npr_op_place;
 
 typedef struct npr_editor {
@@ -17,8 +18,10 @@ typedef struct npr_editor {
     NPR_LIST(npr_op_place) places; /* by op */
     size_t op_room, tensor_room;
     npr_names op_names, tensor_names;
-    npr_index_list name_holders; /* for each of `op_names`, the latest op to have it */
-    size_t renamed;              /* names that were taken */
+    npr_index_list name_holders;   /* for each of `op_names`, the latest op to have it */
+    npr_names used;                /* pairs of an op and a tensor, which spare an op with many operands a search */
+    NPR_LIST(npr_index_list) uses; /* for each pair, the positions among the op's operands */
+    size_t renamed;                /* names that were taken */
 } npr_editor;
 
 npr_editor npr_begin_editing(npr_call *call, npr_dag *graph);

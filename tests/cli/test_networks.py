@@ -64,12 +64,14 @@ def foldable_ops(seed):
         w, x, y, z = (b.input((1, 16, 16, 4)) for _ in range(4))
         compares = op_type in ("MAXIMUM", "MINIMUM")
         scalar = b.as_constant(b.like(w, (1,)) if compares else b.fresh((1,)))
-        pairs = [(w, scalar), (x, x), (y, b.unary("RELU6" if compares else b.pick(*lookups), y)), (b.unary("RELU6", z), z)]
+        pairs = [(w, scalar), (x, x), (y, b.unary("RELU6" if compares else b.pick(*lookups), y)),
+                 (b.unary("RELU6", z), z)]
         b.model.outputs += [b.binary(op_type, *pair) for pair in pairs]
     for op_type in lookups:
         x = b.unary(op_type, b.quantize(b.input((1024,), "uint8")))
         b.model.outputs.append(b.quantize(b.unary(b.pick(*lookups), x), b.pick("int8", "uint8")))
-        b.model.outputs.append(b.quantize(b.dequantize(b.input((1024,), b.pick("int8", "uint8"))), b.pick("int8", "uint8")))
+        x = b.dequantize(b.input((1024,), b.pick("int8", "uint8")))
+        b.model.outputs.append(b.quantize(x, b.pick("int8", "uint8")))
         x = b.pad(b.pad(b.input((1, 5, 6, 3)), (b.between(0, 4), 1), (0, b.between(0, 3))), (1, 0), (2, 0))
         b.model.outputs.append(b.convolution(x, 4, b.pick((1, 1), (3, 2))) if b.chance(0.5) else b.depthwise(x))
     return b.model

@@ -30,7 +30,7 @@ def rewritten(given, rules):
 
 
 def lines(result):
-    return [f"{o['name']} {o['type']} {','.join(o['inputs'])} {','.join(o['outputs'])} from {','.join(o.get('from', []))}"
+    return [" ".join([o["name"], o["type"], *map(",".join, [o["inputs"], o["outputs"], ["from"], o.get("from", [])])])
             for o in result["ops"]]
 
 
@@ -72,7 +72,8 @@ def test_patterns(pattern, matching):
 
 
 def test_a_fused_op_can_write_the_outputs_of_all_that_it_matches():
-    rule = 'rule "both" { match = "B(a: A(x))", ops = { { type = "AB", inputs = "[x]", outputs = "a.outputs + outputs" } } }'
+    rule = '''rule "both" {
+      match = "B(a: A(x))", ops = { { type = "AB", inputs = "[x]", outputs = "a.outputs + outputs" } } }'''
     result = rewritten(graph("a A x t", "c C t z", "b B t y", outputs="yz"), rule)
     assert lines(result) == ["b AB x t,y from a,b", "c C t z from "]
 
@@ -101,10 +102,11 @@ def test_attributes_and_constants():
       match = "A(x)",
       tensors = { w = { data = "array([1, -2], 'int16')", scales = { 0.5 } } },
       ops = { { like = "root", inputs = "[x, absent, w]", domain = "my.$(x.rank)", attrs = {
-        old = false, changed = "x.shape", real = 0.5, reals = "[1.5, 2]", list = { 1, 2 }, flag = true, word = "name" } } },
+        old = false, changed = "x.shape", real = 0.5, reals = "[1.5, 2]", list = { 1, 2 },
+        flag = true, word = "name" } } },
     }''')
-    assert result["ops"][0]["attrs"] == {"kept": "yes", "changed": [4, 4], "real": 0.5, "reals": [1.5, 2], "list": [1, 2],
-                                         "flag": 1, "word": "a"}
+    assert result["ops"][0]["attrs"] == {"kept": "yes", "changed": [4, 4], "real": 0.5, "reals": [1.5, 2],
+                                         "list": [1, 2], "flag": 1, "word": "a"}
     assert [op["inputs"] for op in result["ops"]] == [["x", "", "a.w"], ["t", "", "a.w"]]
     assert result["ops"][0]["domain"] == "my.2"
     assert result["tensors"][-1] == {"name": "a.w", "dtype": "int16", "shape": [2], "constant": True, "scales": [0.5],
@@ -118,7 +120,8 @@ def test_ops_in_bodies_are_rewritten():
 
 
 def chain(types):
-    return graph(*(f"o{i} {kind} t{i} t{i + 1}" for i, kind in enumerate(types)), inputs=["t0"], outputs=[f"t{len(types)}"])
+    ops = (f"o{i} {kind} t{i} t{i + 1}" for i, kind in enumerate(types))
+    return graph(*ops, inputs=["t0"], outputs=[f"t{len(types)}"])
 
 
 def test_long_chains_settle():
@@ -132,13 +135,13 @@ def test_long_chains_settle():
 
 @pytest.mark.parametrize("rules, message", [
     ('ops = { { like = "root" } }', 'never settle: rule "bad" at mine.lua:4 fires again'),
-    ('tensors = { t = { like = "x" } }, ops = { { like = "root", outputs = "[t]" }, { like = "root", inputs = "[t]" } }',
-     "never settle"),
+    ('tensors = { t = { like = "x" } }, ops = { { like = "root", outputs = "[t]" }, '
+     '{ like = "root", inputs = "[t]" } }', "never settle"),
     ("ops = {}", 'mine.lua:4: rule "bad" leaves "t" with no op that writes it'),
     ('ops = { { type = "C", inputs = "[x]" }, { type = "D", inputs = "[x]" } }', 'gives "t" a second writer'),
     ('ops = { { type = "C", inputs = "[]", outputs = "[x]" } }', '"x", which is an input of the graph'),
     ('ops = { { type = "C", inputs = "outputs[0].readers[0].outputs" } }', 'rule "bad" makes a cycle'),
-    ('outputs = "outputs[0].readers[0].outputs"', "make a cycle"),
+    ('outputs = "outputs[0].readers[0].outputs"', "makes a cycle"),
     ('tensors = { t = { like = "x" } }, ops = { { type = "C", inputs = "[t]" } }', 'leaves "a.t" with no op'),
     ('tensors = { t = { like = "x" } }, outputs = "[t]"', 'leaves "a.t" with no op'),
     ('tensors = { t = { like = "x", shape = { 16 } } }, outputs = "[t]"', "another type or shape"),
@@ -180,7 +183,8 @@ def test_check_finds_faults(rule, message):
 
 def test_the_tools_know_rewrites():
     parent = target(FUSE + DROP, name="parent.lua")
-    child = target(FUSE.replace("AB", "BA") + 'rule "drop" { remove = true }, rule "new" { match = "N", ops = {} }', parent)
+    rules = FUSE.replace("AB", "BA") + 'rule "drop" { remove = true }, rule "new" { match = "N", ops = {} }'
+    child = target(rules, parent)
     npurules("check", child)
     shown = npurules("show", child, "rewrites").stdout
     assert shown.index("new ") < shown.index('match B(a: A(x)) -> ops[0].like = "a", ops[0].type = "BA"')

@@ -75,7 +75,9 @@ end)
 
 describe("a table", function()
   local function images(ops, outputs)
-    local tensors = { x = int8(IMAGE), y = int8(IMAGE, 7), t = int8(IMAGE), one = int8({ 1 }, 3, "05"), f = float(IMAGE) }
+    local tensors = {
+      x = int8(IMAGE), y = int8(IMAGE, 7), t = int8(IMAGE), one = int8({ 1 }, 3, "05"), f = float(IMAGE),
+    }
     return compile(tensors, ops, outputs)
   end
 
@@ -141,7 +143,8 @@ end)
 
 describe("an op whose result nothing reads", function()
   local function beside(...)
-    return compile({ x = int8(IMAGE), y = int8(IMAGE), t = int8(IMAGE), u = int8(IMAGE) }, { op("RELU", { "x" }, "y"), ... })
+    local tensors = { x = int8(IMAGE), y = int8(IMAGE), t = int8(IMAGE), u = int8(IMAGE) }
+    return compile(tensors, { op("RELU", { "x" }, "y"), ... })
   end
 
   it("goes, with all that only it needs", function()

@@ -209,6 +209,9 @@ static void put_stand_ins(const replacing *r) {
         if (output == NPR_ABSENT || output == stand_in || !is_used(&r->graph->infos[output]))
             continue;
         size_t writer = r->graph->infos[stand_in].writer;
+        if (writer != NPR_ABSENT && contains(r->graph->ops[writer].inputs, output))
+            npr_fail_rule(r->call, r->rule, "makes a cycle: op \"%.200s\" would read its own result",
+                          r->graph->ops[writer].name);
         if (!r->graph->infos[output].graph_output) {
             redirect_readers(r, output, stand_in);
         } else if (writer != NPR_ABSENT && r->graph->infos[output].writer == NPR_ABSENT) {

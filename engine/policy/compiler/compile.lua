@@ -124,7 +124,7 @@ function compile.field(context, declaration, value)
   local kind = declaration.type
   local is_word = kind == "word" or kind == "text" or kind == "template"
   local takes_function = kind ~= "template" and kind ~= "array" and not types.is_inferred(declaration)
-  if type(value) == "function" and takes_function and not declaration.of_family then
+  if type(value) == "function" and takes_function and not declaration.no_functions then
     return call_of(context, declaration, value)
   elseif type(value) == "string" and not is_word and not declaration.choices and not declaration.among then
     return formula(context, declaration, value)

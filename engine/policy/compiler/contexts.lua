@@ -10,7 +10,7 @@ local contexts = {}
 function contexts.visible(scope)
   if not scope.visible then
     local visible, whole, record = { records = {} }, scope.whole or scope, nil
-    if scope.declaration.family then
+    if scope.declaration.private then
       visible[1], visible.records[1] = scope.facts, trees.read(scope.record_fact)
     end
     while whole do
@@ -30,7 +30,7 @@ end
 ---@return Context
 function contexts.new(scope, written, what)
   native.blame(written.place)
-  local is_part = scope.whole and not scope.declaration.family
+  local is_part = scope.whole and not scope.declaration.private
   return {
     scope = scope.whole or scope,
     home = scope,

@@ -247,7 +247,7 @@ local function advice(context, name)
   end
   for _, scope in ipairs(context.scope.target.scopes) do
     local found = names.find(name, context.origin, { scope.facts })
-    if found and scope.whole == context.scope and not scope.declaration.family then
+    if found and scope.whole == context.scope and not scope.declaration.private then
       return string.format("; it is a fact of each %s, as in inputs[0].%s", scope.name, name)
     end
     elsewhere[#elsewhere + 1] = found and scope.name

@@ -28,7 +28,7 @@ local function compile_move(scope, family, entry)
   local fields = { "list", trees.literal(faults.where(entry.place)) }
   for _, declaration in ipairs(schema.moves) do
     local value = entry.fields[declaration.name]
-    local field = { name = declaration.name, type = declaration.gives, min = declaration.min, of_family = true }
+    local field = { name = declaration.name, type = declaration.gives, min = declaration.min, no_functions = true }
     if value == nil then
       value = declaration.default
     end
@@ -46,7 +46,7 @@ local function compile_move(scope, family, entry)
 end
 
 local function add_family(op, key, family)
-  local scope = scopes.add(op.scope.target, { name = "family " .. key, family = true })
+  local scope = scopes.add(op.scope.target, { name = "family " .. key, private = true })
   local eager = not family.origin.trusted
   scope.whole = op.scope
   scope.record_fact = scopes.add_fact(op, "~" .. key, false, function()

@@ -6,7 +6,8 @@ local lpeg = require "lpeg"
 local P, R, S, V, C, Cc, Cg, Cp, Ct = lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.C, lpeg.Cc, lpeg.Cg, lpeg.Cp, lpeg.Ct
 
 ---@class Pattern
----@field conditions string[] which must hold in this order, since each makes the next safe to read
+---@field root_types string[]? unless any will do
+---@field conditions string[] which must then hold in this order, since each makes the next safe to read
 ---@field bindings { name: string, formula: string }[]
 ---@field ops string[] formulas for the ops that it matches, each before those that write its inputs
 
@@ -81,7 +82,10 @@ local function match_inputs(pattern, inputs, op)
 end
 
 function match_op(pattern, node, formula)
-  if node.types[1] ~= "_" or #node.types > 1 then
+  local takes_any = node.types[1] == "_" and #node.types == 1
+  if formula == "root" then
+    pattern.root_types = not takes_any and node.types or nil
+  elseif not takes_any then
     require_that(pattern, "%s.type in ['%s']", formula, table.concat(node.types, "', '"))
   end
   local op = bind(pattern, node, formula, "op")

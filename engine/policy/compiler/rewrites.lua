@@ -15,8 +15,9 @@ local trees = require "trees"
 local types = require "types"
 
 local TEXT = { type = "word" }
+local WHEN = { name = "when", type = "boolean", no_functions = true }
 local MATCHED = { name = "match", type = "list of op" }
-local OUTPUTS = { name = "outputs", type = "list of operand", of_family = true }
+local OUTPUTS = { name = "outputs", type = "list of operand", no_functions = true }
 local ATTRIBUTE_TYPES = tables.set { "integer", "boolean", "real", "word", "[integer]", "[real]", "[]", "invalid" }
 ATTRIBUTE_TYPES[types.spelling(types.graph_text)] = true
 
@@ -66,7 +67,7 @@ local function checked_rewrite(rule)
   if not rewrite then
     return nil
   elseif not (rewrite.ops or rewrite.outputs or rewrite.refuse) then
-    return faults.add(rule.place, "%s: it needs `ops` or `outputs`; `ops = {}` drops an op that nothing reads", rule.name)
+    return faults.add(rule.place, "%s: it needs `ops` or `outputs`; `ops = {}` drops an unread op", rule.name)
   elseif not tables.is_list(rewrite.ops or {}) then
     return faults.add(rule.place, "%s: ops must be a list, as in ops = { { like = ... } }", rule.name)
   end
@@ -101,7 +102,8 @@ end
 local function compile_fields(context, declarations, entry)
   local fields = { "list" }
   for _, declaration in ipairs(declarations) do
-    local field, value = { name = declaration.name, type = declaration.gives, of_family = true }, entry[declaration.name]
+    local field = { name = declaration.name, type = declaration.gives, no_functions = true }
+    local value = entry[declaration.name]
     if declaration.gives and declaration.name ~= "when" then
       table.insert(fields, value ~= nil and require("compile").field(context, field, value) or trees.literal(nil))
     end
@@ -121,7 +123,7 @@ local function repeated(context, entry, compile_item)
     list, filter, leave = require("expression").loop(context, clauses)
   end
   if entry.when ~= nil then
-    filter = { "and", filter, (compile.field(context, { name = "when", type = "boolean", of_family = true }, entry.when)) }
+    filter = { "and", filter, (compile.field(context, WHEN, entry.when)) }
   end
   local item = compile_item()
   if leave then
@@ -217,6 +219,20 @@ local function add_names(draft, rule)
   end)
 end
 
+-- The root's type is tested apart, so that nothing else of a rule is compiled for a graph that has no such op.
+local function guard_of(scope, pattern, text)
+  if not pattern.root_types and #pattern.conditions == 0 then
+    return nil
+  end
+  local root_type = trees.read(scope.outer.facts.type, { "outer", { "whole" } })
+  local wanted = pattern.root_types and tables.keys(tables.set(pattern.root_types))
+  local formula = table.concat({ "true", table.unpack(pattern.conditions) }, " and ")
+  return {
+    text = text, formula = formula, subject = table.concat(wanted or {}, "|") .. formula,
+    of_type = wanted and { "among", root_type, datum = wanted } or trees.literal(true),
+  }
+end
+
 local function add_rewrite(draft, written)
   local rewrite = checked_rewrite(written)
   if not rewrite then
@@ -228,11 +244,11 @@ local function add_rewrite(draft, written)
       faults.show(rewrite.match), problem)
   end
   local key = names.key(written.name, written.origin)
-  local scope = scopes.add(draft.scope.target, { name = "rewrite " .. key, family = true })
+  local scope = scopes.add(draft.scope.target, { name = "rewrite " .. key, private = true })
   local rule = {
     name = written.name, place = written.place, origin = written.origin, scope = scope, rewrite = rewrite,
     pattern = pattern, body = { when = rewrite.when, refuse = rewrite.refuse },
-    guard = #pattern.conditions > 0 and { text = rewrite.match, formula = table.concat(pattern.conditions, " and ") },
+    guard = guard_of(draft.scope, pattern, rewrite.match),
   }
   scope.whole = draft.scope
   scope.record_fact = scopes.add_fact(draft, "~" .. key, false, function()

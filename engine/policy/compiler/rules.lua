@@ -116,7 +116,7 @@ local function compile_rule(decision, rule)
   rule.when = has_condition and compiled(compile_condition) or nil
   rule.condition = rule.when
   if rule.guard then
-    rule.guard.tree = compiled(compile_guard)
+    rule.guard.tree = { "and", rule.guard.of_type, compiled(compile_guard) }
     rule.condition = { "and", rule.guard.tree, rule.when or trees.literal(true) }
   end
   if not rule.lazy then

@@ -126,7 +126,7 @@ local function field(scope, place, declaration, value)
   local search = scope.search
   local written = { place = place, origin = search.origin }
   local context = contexts.new(scope, written, "search " .. faults.show(search.value.name))
-  declaration.of_family = true
+  declaration.no_functions = true
   return compile.finished(context, (compile.field(context, declaration, value)), types.declared(declaration))
 end
 

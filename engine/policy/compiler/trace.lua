@@ -61,8 +61,10 @@ function trace.conjuncts(decision, rule)
   if not guard then
     return parts
   end
-  local pattern = { text = tidy(guard.text), subject = guard.formula, tree = guard.tree, params = {}, reads_facts = true }
-  return { pattern, table.unpack(parts) }
+  return {
+    { text = tidy(guard.text), subject = guard.subject, tree = guard.tree, params = {}, reads_facts = true },
+    table.unpack(parts),
+  }
 end
 
 local function add_params(seen, params)
