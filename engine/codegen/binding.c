@@ -95,7 +95,7 @@ const int64_t *npr_decide_for(npr_call *call, const npr_arg *arg, const char *de
         npr_trace_cell(call, decision, index);
         call->subject = NULL;
     }
-    return npr_cells(call, decision)[index].results;
+    return npr_cell(call, decision, index);
 }
 
 static _Noreturn void refuse_item(const binder *b, const npr_format_item *item, const char *problem) {

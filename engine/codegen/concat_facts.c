@@ -301,7 +301,7 @@ npr_record *npr_concat_facts(npr_call *call, const npr_concat_request *request, 
     l->output = tensor_facts(l, count, record);
     l->rows = product(l, l->tensors[count].shape, 0, l->axis);
     find_least_sizes(l);
-    npr_override(record, "tmp_buffer_size", npr_optional_value(request->tmp_buffer_size));
+    npr_override(call, record, "tmp_buffer_size", npr_optional_value(request->tmp_buffer_size));
     return record;
 }
 

@@ -39,7 +39,7 @@ static void record_side(npr_call *call, const npr_binding *binding, bool output,
         /* Only the lookup in force is traced. */
         const int64_t *results = by_port == settings->lookup_by_port
                                      ? npr_decide_for(call, &entry->arg, "arg_record", index)
-                                     : npr_cells(call, "arg_record")[index].results;
+                                     : npr_cell(call, "arg_record", index);
         if (results[0] == CONSTANT) {
             record(call, into, &results[1], 1);
         } else if (results[0] == RESERVATION) {

@@ -22,6 +22,7 @@ enum {
     STATE = GROUP_OPEN | AFTER_GROUP | RUN_FIXED,
     CALM = 64, /* blocks of hbm with no flags now change nothing, until the run is full */
     CUT = 128,
+    KNOWN = 256,
 };
 
 enum { GROUP_KEEP, GROUP_OPENS, GROUP_CLOSES };
@@ -42,13 +43,19 @@ static void add_segment(cutting *cuts, int64_t start, int64_t end, bool fixed) {
 }
 
 /* Folds the two decisions about a block into one step of a state machine. */
-static uint8_t transition(npr_call *call, unsigned facts) {
-    bool cut = npr_cells(call, "split_cut")[facts].results[0];
-    int64_t group = npr_cells(call, "split_group")[facts].results[0];
+static unsigned transition(npr_call *call, unsigned facts) {
+    bool cut = npr_cell(call, "split_cut", facts)[0];
+    int64_t group = npr_cell(call, "split_group", facts)[0];
     bool open = group == GROUP_OPENS || (group == GROUP_KEEP && (facts & GROUP_OPEN));
     bool closed = group == GROUP_CLOSES && (facts & (GROUP_OPEN | NPR_BLOCK_FIRST_CONTINUOUS));
     bool fixed = (facts & NPR_BLOCK_FIXED_ADDR) || (!cut && (facts & RUN_FIXED));
-    return (uint8_t)(cut * CUT | open * GROUP_OPEN | closed * AFTER_GROUP | fixed * RUN_FIXED);
+    return cut * CUT | open * GROUP_OPEN | closed * AFTER_GROUP | fixed * RUN_FIXED;
+}
+
+static __attribute__((noinline)) unsigned learn_transition(npr_call *call, unsigned facts, bool may_be_calm) {
+    unsigned next = transition(call, facts);
+    bool calm = may_be_calm && (transition(call, next & STATE) & (STATE | CUT)) == (next & STATE);
+    return KNOWN | next | calm * CALM;
 }
 
 static _Noreturn void refuse_block(npr_call *call, const npr_block *block, size_t index, int64_t previous) {
@@ -72,16 +79,10 @@ static void trace_block(npr_call *call, size_t index, const char *decision, unsi
 /* Inlined twice, so that the usual loop has no trace of tracing. */
 static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *call, const npr_split_request *request,
                                                                       int64_t split_size, bool traced) {
-    uint8_t transitions[RUN_CASES];
-    unsigned counting = 0; /* a bit for each case of the scope "block" */
-    for (unsigned facts = 0; facts < RUN_CASES; facts++)
-        transitions[facts] = transition(call, facts);
+    uint16_t transitions[RUN_CASES] = {0}; /* most arenas come to few of them */
+    unsigned counting = 0;                 /* a bit for each case of the scope "block" */
     for (unsigned facts = 0; facts < BLOCK_CASES; facts++)
-        counting |= (unsigned)npr_cells(call, "split_counts")[facts].results[0] << facts;
-    for (unsigned facts = 0; facts < RUN_CASES && !traced && (counting & 1); facts++) {
-        unsigned after = transitions[facts] & STATE;
-        transitions[facts] |= (transitions[after] & (STATE | CUT)) == after ? CALM : 0;
-    }
+        counting |= (unsigned)npr_cell(call, "split_counts", facts)[0] << facts;
 
     const npr_block *blocks = request->blocks;
     const size_t count = request->block_count;
@@ -116,6 +117,8 @@ static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *
             trace_block(call, i, "split_cut", facts);
             trace_block(call, i, "split_group", facts);
         }
+        if (__builtin_expect(!transitions[facts], false))
+            transitions[facts] = (uint16_t)learn_transition(call, facts, !traced && (counting & 1));
         next = transitions[facts];
         if (next & CUT) {
             add_segment(&cuts, run_start, block.offset, state & RUN_FIXED);
@@ -156,7 +159,7 @@ npr_record *npr_arena_facts(npr_call *call, const npr_split_request *arena) {
                          .reuse_end = arena->reuse_end,
                          .io_end = npr_value_or(arena->io_end, npr_value_or(arena->atomic_end, arena->reuse_end))};
     npr_record *record = npr_new_record(call, &npr_arena_source, npr_copy(call, &facts, sizeof facts), NULL);
-    npr_override(record, "split_size", npr_optional_value(arena->split_size));
+    npr_override(call, record, "split_size", npr_optional_value(arena->split_size));
     return record;
 }
 

@@ -3,10 +3,12 @@
 #include <string.h>
 
 npr_record *npr_empty_record(npr_call *call, const npr_scope *scope, npr_record *outer) {
-    npr_record *record = npr_take_zeroed(call, 1, sizeof *record + scope->slots.keys.count * sizeof(npr_value));
-    record->scope = scope;
-    record->serial = ++call->policy->records_made;
-    record->outer = outer;
+    npr_record *record = NPR_NEW_RAW(call, npr_record, 1);
+    *record = (npr_record){.scope = scope,
+                           .serial = ++call->policy->records_made,
+                           .outer = outer,
+                           .known = record->first_entries,
+                           .mask = NPR_FIRST_ENTRIES - 1};
     if (outer)
         npr_label_record(record, outer->op, outer->about);
     return record;
@@ -68,13 +70,13 @@ bool npr_has_fact(const npr_record *record, const char *name) {
     return npr_names_find(&record->scope->slots, npr_key(name)) != NPR_ABSENT;
 }
 
-void npr_override(npr_record *record, const char *name, npr_value value) {
-    if (value.type != NPR_VALUE_NOTHING)
-        record->slots[slot_of(record, name)] = value;
+void npr_override(npr_call *call, npr_record *record, const char *name, npr_value value) {
+    npr_settle(call, record, slot_of(record, name), value);
 }
 
 void npr_forget_facts(npr_record *record) {
-    memset(record->slots, 0, record->scope->slots.keys.count * sizeof *record->slots);
+    memset(record->known, 0, ((size_t)record->mask + 1) * sizeof *record->known);
+    record->count = 0;
 }
 
 npr_value npr_ask(npr_call *call, npr_record *record, const char *name) {

@@ -109,7 +109,7 @@ static int record(lua_State *L) {
     npr_record *made = npr_empty_record(call, lua_touserdata(L, 1), NULL);
     for (lua_Integer i = 0, count = (lua_Integer)lua_rawlen(L, 2); i < count; i++) {
         lua_rawgeti(L, 2, i + 1);
-        made->slots[i] = npr_pop_value(call, L);
+        npr_settle(call, made, (size_t)i, npr_pop_value(call, L));
     }
     return push_value(L, npr_record_value(made));
 }

@@ -55,7 +55,7 @@ void npr_lend_scratch(npr_record *record, npr_arena *scratch);
 void *npr_subject_of(const npr_record *record);
 
 /* Settles a fact that the rules would otherwise decide, unless the value is nothing. */
-void npr_override(npr_record *record, const char *name, npr_value value);
+void npr_override(npr_call *call, npr_record *record, const char *name, npr_value value);
 
 /* Empties a record, so that its facts are worked out anew. */
 void npr_forget_facts(npr_record *record);
@@ -96,21 +96,15 @@ void npr_charge_search(npr_call *call, size_t terms);
 
 /* ---- Tabulated decisions ---- */
 
-enum { NPR_MAX_RESULTS = 3 };
-
-/* A decision's results in the order of schemas/decisions.lua. A boolean is 0 or 1, and a choice is its position. */
-typedef struct npr_cell {
-    int64_t results[NPR_MAX_RESULTS];
-} npr_cell;
-
-/* One cell for each combination of facts. The decision's name must be a literal, since it is known again by address. */
-const npr_cell *npr_cells(npr_call *call, const char *decision);
+/* A decision's results for one combination of facts, in the order of schemas/decisions.lua. A boolean is 0 or 1, and a
+ * choice is its position. The decision's name must be a literal, since it is known again by address. */
+const int64_t *npr_cell(npr_call *call, const char *decision, size_t index);
 
 void npr_trace_cell(npr_call *call, const char *decision, size_t index);
 
 static inline const int64_t *npr_look_up(npr_call *call, const char *decision, size_t index) {
-    const npr_cell *cells = npr_cells(call, decision);
+    const int64_t *results = npr_cell(call, decision, index);
     if (call->listener.trace)
         npr_trace_cell(call, decision, index);
-    return cells[index].results;
+    return results;
 }

@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     const char *decision;
-    const npr_cell *cells;
+    NPR_LIST(const int64_t *) cells; /* NULL until one is wanted */
 } npr_table;
 
 typedef struct {

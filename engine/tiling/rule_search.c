@@ -82,7 +82,7 @@ static void read_limits(search *s, const npr_list *limits) {
 static void move_to(const search *s, const int64_t *values) {
     npr_forget_facts(s->record);
     for (size_t v = 0; v < s->variable_count; v++)
-        npr_override(s->record, s->keys[v], npr_integer_value(values[v]));
+        npr_override(s->call, s->record, s->keys[v], npr_integer_value(values[v]));
 }
 
 static int64_t fact_here(const search *s, size_t fact) {
@@ -217,7 +217,7 @@ const npr_search_result *npr_run_search(npr_call *call, npr_record *record, npr_
     const npr_value *ranges = npr_ask(call, record, "@ranges").list->items;
     read_variables(&s, ranges[VARIABLES].list);
     read_limits(&s, ranges[LIMITS].list);
-    npr_override(record, "!refusal", npr_text_value("the search has not ended"));
+    npr_override(call, record, "!refusal", npr_text_value("the search has not ended"));
 
     npr_grid_point point = {0};
     const char *refusal = empty_variable(&s);
@@ -225,10 +225,10 @@ const npr_search_result *npr_run_search(npr_call *call, npr_record *record, npr_
         refusal = find_point(&s, &point);
     const npr_search_result *result = refusal ? NULL : result_at(&s, &point, home);
     if (result)
-        npr_override(record, "!stops", stops_of(call, result));
+        npr_override(call, record, "!stops", stops_of(call, result));
     else
         npr_forget_facts(record);
-    npr_override(record, "!refusal", npr_text_value(refusal ? refusal : ""));
-    npr_override(record, "!early", npr_boolean_value(point.stopped_early));
+    npr_override(call, record, "!refusal", npr_text_value(refusal ? refusal : ""));
+    npr_override(call, record, "!early", npr_boolean_value(point.stopped_early));
     return result;
 }

@@ -196,7 +196,8 @@ static npr_record *new_record(const npr_context *context, size_t index) {
 npr_record *npr_fresh_op_facts(const npr_context *context, size_t index) {
     npr_record *record = new_record(context, index);
     if (context->attempt && context->attempt->ops[index].lowered)
-        npr_override(record, "action", npr_text_value(npr_action_name(context->attempt->plans[index].action)));
+        npr_override(context->call, record, "action",
+                     npr_text_value(npr_action_name(context->attempt->plans[index].action)));
     return record;
 }
 
@@ -208,13 +209,13 @@ npr_record *npr_op_facts(const npr_context *context, size_t index) {
         record = npr_fresh_op_facts(context, index);
     const npr_op_plan *plan = context->plan ? &context->plan->ops[index] : NULL;
     if (plan) { /* a record that was made before planning has said no */
-        npr_override(record, "planned", npr_boolean_value(true));
-        npr_override(record, "striped", npr_boolean_value(plan->stripes != NULL));
+        npr_override(context->call, record, "planned", npr_boolean_value(true));
+        npr_override(context->call, record, "striped", npr_boolean_value(plan->stripes != NULL));
     }
     if (plan && plan->code) /* which spares a file from having it written again */
-        npr_override(record, "code", npr_text_value(plan->code));
+        npr_override(context->call, record, "code", npr_text_value(plan->code));
     if (plan && plan->entry)
-        npr_override(record, "entry", npr_text_value(plan->entry));
+        npr_override(context->call, record, "entry", npr_text_value(plan->entry));
     return record;
 }
 

@@ -273,9 +273,9 @@ npr_record *npr_tensor_facts(const npr_context *context, size_t tensor) {
     npr_record *record = placement_facts(context, subject_of(context->graph, tensor));
     const npr_tensor_goal *goal = context->goal ? &context->goal->tensors[tensor] : NULL;
     if (goal && goal->layout) {
-        npr_override(record, "layout", npr_text_value(goal->layout));
-        npr_override(record, "stored", npr_integer_value(goal->stored));
-        npr_override(record, "alignment", npr_integer_value(goal->alignment));
+        npr_override(context->call, record, "layout", npr_text_value(goal->layout));
+        npr_override(context->call, record, "stored", npr_integer_value(goal->stored));
+        npr_override(context->call, record, "alignment", npr_integer_value(goal->alignment));
     }
     return record;
 }

@@ -100,7 +100,7 @@ static void share_or_veto(const npr_lowering *l) {
     l->plan->veto = npr_keep_text(l->call, npr_format(l->call, "it is a kernel: %s", veto));
     l->plan->action = NPR_ACTION_KERNEL;
     npr_trace_veto(l->call, "op_action", l->plan->rule, l->plan->veto);
-    npr_override(l->facts, "action", npr_text_value(npr_action_name(NPR_ACTION_KERNEL)));
+    npr_override(l->call, l->facts, "action", npr_text_value(npr_action_name(NPR_ACTION_KERNEL)));
 }
 
 static void lower_op(const npr_op_subject *subject, npr_record *facts, void *unused) {

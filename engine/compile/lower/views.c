@@ -114,7 +114,7 @@ static uint64_t narrow_spaces(const npr_lowering *l, nesting n, npr_storage *inp
         return left->others &= offered & goal_of(l, is_view(l, n) ? n.part : n.whole)->spaces;
     /* A view of a constant is a constant too, so the rules are asked again. One that needs no space suits any. */
     npr_record *facts = npr_tensor_facts(&l->attempt->context, n.part);
-    npr_override(facts, "constant", npr_boolean_value(true));
+    npr_override(l->call, facts, "constant", npr_boolean_value(true));
     uint64_t wanted = npr_allowed_spaces(&l->attempt->context, facts, true);
     return wanted ? left->constants &= offered & wanted : left->constants;
 }

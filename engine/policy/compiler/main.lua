@@ -108,16 +108,13 @@ function main.outline()
   return require "outline"(target)
 end
 
----A tabulated decision's number of cells, its number of results, and its cells.
+---The results of a tabulated decision for one combination of facts.
 ---@param name string
----@return integer, integer, integer[]
-function main.table(name)
+---@param index integer
+---@return integer[]
+function main.cell(name, index)
   local decision = target.decisions[name]
-  if #decisions.rules_of(decision) == 0 then
-    decisions.fail_for_gap(decision)
-  end
-  local cells = decision.cells or require("tabulate").build(decision, target)
-  return cells.size, #decision.results, cells
+  return decision.cells and decision.cells[index] or require("tabulate").cell(decision, target, index)
 end
 
 ---Takes a tabulated decision again, for the sake of its trace event.

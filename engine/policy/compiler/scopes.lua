@@ -28,7 +28,6 @@ local types = require "types"
 
 ---@alias Draft { scope: table, facts: table<string, Fact>, keys: string[] } a scope's facts while it is being filled
 
--- Every record has room for all the facts of its scope, and a request can have thousands of records.
 local MAX_FORMULAS = 2000
 
 local scopes = {}

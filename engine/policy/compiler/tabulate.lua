@@ -1,4 +1,5 @@
--- Asks a decision about every combination of its facts, so that C can look the answer up.
+-- Asks a decision about combinations of its facts, whose answers C keeps. A user's rules are asked about all of them as
+-- they load, which finds any gap.
 local faults = require "faults"
 local native = require "native"
 local tables = require "tables"
@@ -10,12 +11,14 @@ local tabulate = {}
 
 -- In the order of the digits of C's index.
 local function dimensions_of(scope, words)
-  local dimensions, size, declared = {}, 1, tables.by_name(scope.declaration)
-  for i, name in ipairs(native.raw_facts(scope.name)) do
-    local values = name == "word" and words or declared[name].choices or BOOLEANS
-    dimensions[i], size = { name = name, values = values }, size * #values
+  if not scope.dimensions then
+    local dimensions, declared = {}, tables.by_name(scope.declaration)
+    for i, name in ipairs(native.raw_facts(scope.name)) do
+      dimensions[i] = { name = name, values = name == "word" and words or declared[name].choices or BOOLEANS }
+    end
+    scope.dimensions = dimensions
   end
-  return dimensions, size
+  return scope.dimensions
 end
 
 -- Fills `facts` with the raw facts, in the order of their declarations.
@@ -28,13 +31,12 @@ local function facts_from(scope, raw, argument, facts)
   return facts
 end
 
----Calls `visit(facts, index)` for each combination that can occur, and gives the number of all combinations.
+---Calls `visit(facts, index)` for each combination that can occur.
 ---@param scope table
 ---@param target table
 ---@param visit fun(facts: table, index: integer)
----@return integer
 function tabulate.each(scope, target, visit)
-  local dimensions, size = dimensions_of(scope, target.words)
+  local dimensions = dimensions_of(scope, target.words)
   local possible, raw, facts, argument = scope.declaration.possible, {}, {}, nil
   local function walk(depth, index)
     local name, values = dimensions[depth].name, dimensions[depth].values
@@ -51,7 +53,6 @@ function tabulate.each(scope, target, visit)
     end
   end
   walk(1, 0)
-  return size
 end
 
 ---The record of one combination.
@@ -80,13 +81,31 @@ function tabulate.show(scope, facts)
   return table.concat(parts, ", ")
 end
 
--- What C has for each value of a result that is no integer.
-local function codes_of(result)
-  local codes = {}
+-- What C has for the value of a result.
+local function code_of(result, value)
   for position, choice in ipairs(result.choices or BOOLEANS) do
-    codes[choice] = position - 1
+    if choice == value then
+      return position - 1
+    end
   end
-  return codes
+  return value
+end
+
+local function results_of(decision, record)
+  local results = {}
+  for i, result in ipairs(decision.results) do
+    results[i] = code_of(result, trees.fact_of(record, decision.facts[i]))
+  end
+  return results
+end
+
+---The results for one combination.
+---@param decision table
+---@param target table
+---@param index integer
+---@return integer[]
+function tabulate.cell(decision, target, index)
+  return results_of(decision, tabulate.record_at(decision.scope, target, index))
 end
 
 ---The rule that wins, or nil.
@@ -97,26 +116,18 @@ function tabulate.winner(decision, record)
   return decision.rules[trees.fact_of(record, decision.winner) + 1]
 end
 
----The decision's table: its size, and for each combination that can occur its index and results. A gap is a fault.
+---The results for each combination that can occur, by its index. A gap is a fault.
 ---@param decision table
 ---@param target table
----@return { size: integer, [integer]: integer }
+---@return table<integer, integer[]>
 function tabulate.build(decision, target)
   local cells, gap, handle = {}, nil, decision.scope.handle -- which gives the decision its facts
   trees.type_of(decision.winner)
   native.blame(decision.place)
-  local codes = {}
-  for i, result in ipairs(decision.results) do
-    codes[i] = codes_of(result)
-  end
-  cells.size = tabulate.each(decision.scope, target, function(facts, index)
+  tabulate.each(decision.scope, target, function(facts, index)
     local record = native.record(handle, facts)
     if tabulate.winner(decision, record) then
-      cells[#cells + 1] = index
-      for i = 1, #codes do
-        local value = trees.fact_of(record, decision.facts[i])
-        cells[#cells + 1] = codes[i][value] or value
-      end
+      cells[index] = results_of(decision, record)
     else
       gap = gap or tabulate.show(decision.scope, facts)
     end

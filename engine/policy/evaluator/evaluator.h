@@ -70,6 +70,15 @@ typedef struct npr_scope {
 
 enum { NPR_RECENT_SLOTS = 256 };
 
+typedef struct {
+    size_t slot_plus_one; /* 0 in a free entry */
+    npr_value value;
+} npr_known_fact;
+
+enum { NPR_FIRST_ENTRIES = 8 };
+
+/* A scope has hundreds of facts, of which most records are asked a few. So a record keeps those in a hash table, whose
+ * hash is the slot itself. */
 struct npr_record {
     const npr_scope *scope;
     int64_t serial; /* tells it from an earlier record at the same address */
@@ -77,7 +86,9 @@ struct npr_record {
     npr_record *outer;
     const char *op, *about;
     npr_arena *scratch; /* or NULL */
-    npr_value slots[];  /* nothing, for a fact that is not yet read */
+    npr_known_fact *known;
+    uint32_t count, mask; /* of the facts that are known; the number of entries less 1 */
+    npr_known_fact first_entries[NPR_FIRST_ENTRIES];
 };
 
 static inline npr_frame npr_frame_of(npr_call *call, npr_record *record) {
@@ -117,6 +128,7 @@ void npr_print_array(npr_call *call, npr_text *output, const npr_array *array, b
 
 /* facts.c */
 
+npr_value npr_settle(npr_call *call, npr_record *record, size_t slot, npr_value value); /* gives the value */
 const npr_tree *npr_raw_tree(npr_call *call, const npr_raw_fact *fact);
 npr_value npr_invoke(npr_call *call, npr_record *record, size_t slot, const npr_list *arguments);
 npr_value npr_read_outer(const npr_frame *frame, npr_record *record);

@@ -1,10 +1,40 @@
-/* Reading facts. A derived one is worked out when it is first read, and kept in its slot. */
+/* Reading facts. A derived one is worked out when it is first read, and kept in its record. */
 #include "policy/evaluator/evaluator.h"
 
 /* Trees are walked on the C stack, and this keeps that to a few hundred KiB. A getter may ask the rules in turn, so it
  * counts for a tree too. */
 enum { MAX_DEPTH = 2000, GETTER_DEPTH = 20 };
 enum { MAX_ARGUMENTS = 16 }; /* as in compiler/calls.lua */
+
+/* The entry that holds the fact, or the free one where it belongs. */
+static inline npr_known_fact *entry_for(const npr_record *record, size_t slot) {
+    size_t at = slot & record->mask;
+    while (record->known[at].slot_plus_one != slot + 1 && record->known[at].slot_plus_one != 0)
+        at = (at + 1) & record->mask;
+    return &record->known[at];
+}
+
+static __attribute__((noinline)) void make_room(npr_call *call, npr_record *record) {
+    enum { GROWTH = 4 };
+    const npr_known_fact *old = record->known;
+    size_t entries = (size_t)record->mask + 1;
+    record->known = NPR_NEW(call, npr_known_fact, GROWTH * entries);
+    record->mask = (uint32_t)(GROWTH * entries - 1);
+    for (size_t i = 0; i < entries; i++)
+        if (old[i].slot_plus_one)
+            *entry_for(record, old[i].slot_plus_one - 1) = old[i];
+}
+
+npr_value npr_settle(npr_call *call, npr_record *record, size_t slot, npr_value value) {
+    if (value.type == NPR_VALUE_NOTHING)
+        return value;
+    if (4 * record->count > 3 * record->mask)
+        make_room(call, record);
+    npr_known_fact *entry = entry_for(record, slot);
+    record->count += entry->slot_plus_one == 0;
+    *entry = (npr_known_fact){slot + 1, value};
+    return value;
+}
 
 static void descend(npr_call *call, size_t height) {
     call->rule_depth += height;
@@ -74,15 +104,16 @@ npr_value npr_invoke(npr_call *call, npr_record *record, size_t slot, const npr_
 static __attribute__((noinline)) npr_value derive(npr_call *call, npr_record *record, size_t slot) {
     if (!record->scope->definitions[slot])
         npr_compile_fact(call, record->scope, slot);
-    return record->slots[slot] = run(call, record, record->scope->definitions[slot]);
+    return npr_settle(call, record, slot, run(call, record, record->scope->definitions[slot]));
 }
 
 static inline npr_value value_in(npr_call *call, npr_record *record, size_t slot) {
-    if (record->slots[slot].type != NPR_VALUE_NOTHING)
-        return record->slots[slot];
+    const npr_known_fact *entry = entry_for(record, slot);
+    if (entry->slot_plus_one)
+        return entry->value;
     const npr_tree *definition = record->scope->definitions[slot];
     if (definition && !definition->operation)
-        return record->slots[slot] = member_of(definition->datum.handle, record->subject);
+        return member_of(definition->datum.handle, record->subject);
     return derive(call, record, slot);
 }
 
@@ -122,13 +153,12 @@ static npr_value own(const npr_tree *node, const npr_frame *frame) {
 
 /* store[slot](value): sets a result of a decision. */
 static npr_value store(const npr_tree *node, const npr_frame *frame) {
-    npr_value value = npr_operand_of(node, 0, frame);
-    return frame->self->slots[node->datum.integer] = value;
+    return npr_settle(frame->call, frame->self, (size_t)node->datum.integer, npr_operand_of(node, 0, frame));
 }
 
 /* stored[slot](): that result, or nothing. */
 static npr_value stored(const npr_tree *node, const npr_frame *frame) {
-    return frame->self->slots[node->datum.integer];
+    return entry_for(frame->self, (size_t)node->datum.integer)->value;
 }
 
 /* variable[frames outward]() */
@@ -182,9 +212,9 @@ static npr_value about(const npr_tree *node, const npr_frame *frame) {
     npr_record *copy = npr_empty_record(call, record->scope, NULL);
     copy->subject = record->subject;
     npr_label_record(copy, record->op, record->about);
-    for (size_t slot = 0; slot < record->scope->slots.keys.count; slot++) /* nothing that leads to a lasting record */
-        if (!may_hold_records(record->slots[slot]))
-            copy->slots[slot] = record->slots[slot];
+    for (const npr_known_fact *entry = record->known; entry <= record->known + record->mask; entry++)
+        if (entry->slot_plus_one && !may_hold_records(entry->value)) /* nothing that leads to a lasting record */
+            npr_settle(call, copy, entry->slot_plus_one - 1, entry->value);
     npr_bytes text = npr_key(run(call, copy, node->datum.handle).text);
     call->arena = own;
     npr_value kept = npr_text_value(npr_copy_string(call, text.data, text.size));
