@@ -253,6 +253,7 @@ return {
     flag("continuous", "It wants continuous inputs or outputs."),
     flag("fixed_addr", "It wants stable addresses."),
     flag("rewritten", "A rewrite made it."),
+    flag("striping", "As for the graph: the caller wants a small arena, so a kernel should ask for little scratch."),
     takes({ WORD, SAMPLE, least = 1 },
       flag("has", "`has('name')`: it has that attribute. `has('name', sample)`: and with the sample's type.")),
     takes({ WORD, SAMPLE, gives_sample = true }, fact("attr", "sample",

@@ -5,6 +5,7 @@
 
 /* graph.c: a record of the scope "graph". */
 npr_record *npr_graph_facts(npr_call *call, const npr_dag *graph);
+bool npr_may_stripe(const npr_compile_request *request);
 
 /* op.c: a record of the scope "op", and its subject. */
 npr_record *npr_op_facts(const npr_context *context, size_t op);

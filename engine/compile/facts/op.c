@@ -9,7 +9,7 @@ typedef struct {
     npr_op_subject subject; /* first, so that getters can take it for one */
     const char *name, *type, *domain;
     size_t workspaces, bodies;
-    bool continuous, fixed_addr, rewritten;
+    bool continuous, fixed_addr, rewritten, striping;
 } op_facts;
 
 static npr_value inputs_of(const npr_question *q) {
@@ -153,6 +153,7 @@ NPR_SOURCE(op,
            NPR_MEMBER(op_facts, continuous),
            NPR_MEMBER(op_facts, fixed_addr),
            NPR_MEMBER(op_facts, rewritten),
+           NPR_MEMBER(op_facts, striping),
            NPR_GETTER(inputs, inputs_of),
            NPR_GETTER(outputs, outputs_of),
            NPR_GETTER(has, npr_has_attribute),
@@ -186,7 +187,8 @@ static npr_record *new_record(const npr_context *context, size_t index) {
                       .bodies = op->body_count,
                       .continuous = op->continuous_inputs || op->continuous_outputs,
                       .fixed_addr = op->fixed_addr,
-                      .rewritten = op->from_count > 0 || op->rewrite_count > 0};
+                      .rewritten = op->from_count > 0 || op->rewrite_count > 0,
+                      .striping = npr_may_stripe(context->graph->request)};
     npr_record *record =
         npr_new_record(context->call, &npr_op_source, npr_copy(context->call, &facts, sizeof facts), NULL);
     npr_label_record(record, op->name, NULL);

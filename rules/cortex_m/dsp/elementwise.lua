@@ -26,6 +26,7 @@ return {
   },
   decisions = {
     kernel_variant = {
+      rule "tuned_lookup" { remove = true },
       rule "dsp_lookup" { first = true, when = "is_lookup", use = "dsp_lookup" },
       rule "dsp_sum" {
         first = true,

@@ -16,8 +16,12 @@ $if(not ignores_scales)
         .zeros = {$zero_points_in}, .range = $include(output_range),
 $end
     };
+$include(pairwise_runs, opening = prefix + '_' + pair_name + '(&pair, ')
+]],
+    -- Calls a function for each run of pixels. Its `opening` is all that comes before the inputs.
+    pairwise_runs = [[
 $if(outer_rank == 0)
-    $(prefix)_$pair_name(&pair, call->in[0], call->in[1], call->out, call->pixels);
+    $(opening)call->in[0], call->in[1], call->out, call->pixels);
 $else
     int8_t *out = call->out;
 $for(a in range(outer_rank))
@@ -28,7 +32,7 @@ $for(x in inputs)
         const int8_t *in$(x.index) = call->in[$(x.index)]$\
 $for(a in range(outer_rank)) + i$a * $(x.broadcast_steps[a])$end;
 $end
-        $(prefix)_$pair_name(&pair, in0, in1, out, $inner_pixels);
+        $(opening)in0, in1, out, $inner_pixels);
         out += $(inner_pixels * out_channels);
     }
 $end

@@ -13,8 +13,10 @@ return {
       tuned_row_is_short = [[tuned_is_product
         or (pad_left + in_width + (out_width + 6) * stride_x + kernel_width * dilation_x) * in_channels < GiB]],
       -- Over several chunks, so many channels at a time have their totals in scratch.
-      tuned_block = [[let(channels = out_channels / tuned_groups, blocks = align(channels, 64) / 64,
+      tuned_block = [[let(channels = out_channels / tuned_groups, most = 21 if striping else 64,
+        blocks = align(channels, most) / most,
         channels if tuned_depth <= 64 else align(channels, blocks) / blocks)]],
+      tuned_padding = "c_array(array([in_zero for i in range(64)], 'int8'))",
       tuned_totals_bytes = "12 * tuned_block if tuned_depth > 64 else 0",
 
       -- A transposed convolution is an ordinary one for each place of an output within the strides, over the taps
@@ -34,6 +36,11 @@ return {
         when = [[(type == 'CONV_2D' or type == 'DEPTHWISE_CONV_2D' and in_channels == 1
           or type == 'FULLY_CONNECTED' and not over_image) and tuned_row_is_short and tuned_can_weigh]],
       },
+      rule "tuned_transposed" {
+        before = "none", use = "tuned_transposed", scratch = "tuned_totals_bytes",
+        when = [[type == 'TRANSPOSE_CONV' and stride_y <= min(kernel_height, 4) and stride_x <= min(kernel_width, 4)
+          and tuned_row_is_short and tuned_can_weigh]],
+      },
     },
   },
   templates = {
@@ -50,7 +57,7 @@ $else
 .run = $(run * kernel_width if is_one_run else run), .run_step = $(dilation_x * in_channels),
         .start = $(-pad_left * in_channels), .in_step = $(stride_x * in_channels), .in_bytes = $(in_width * in_channels),
         .last_inside = $((in_width - (kernel_width - 1) * dilation_x) * in_channels - 1),
-        .padding = $(c_array(array([in_zero for i in range(64)], 'int8'))),
+        .padding = $tuned_padding,
 $end
         .out_step = $out_channels,
     };
@@ -61,12 +68,34 @@ $else
     $(prefix)_sweep_row(&sweep, call, 0);
 $end
 ]],
+    tuned_transposed = [[
+    $include(tuned_scaling_constant, scales = tuned_scales, first = 0)
+    static const $(prefix)_sweep phases[] = {
+$for(p in tuned_phases)
+        {
+            $include(tuned_matrix, filter = p.filter)
+            .rows = $(p.filter.shape[1]), .runs = 1, .run = $(p.filter.shape[2] * in_channels),
+            .start = $(p.column * in_channels), .in_step = $in_channels, .in_bytes = $(in_width * in_channels),
+            .last_inside = $((in_width - p.filter.shape[2]) * in_channels), .padding = $tuned_padding,
+            .out_step = $(stride_x * out_channels),
+        },
+$end
+    };
+    const $(prefix)_sweep *phase = phases + call->row % $stride_y * $stride_x;
+    for (int32_t x = 0; x < $(min(stride_x, out_width)); x++, phase++) {
+        const $(prefix)_call part = {
+            .in = call->in + $window_size - phase->rows, .out = call->out + x * $out_channels, .scratch = call->scratch,
+            .pixels = x < $((out_width - 1) % stride_x + 1) ? $((out_width - 1) / stride_x + 1) : $(out_width / stride_x),
+        };
+        $(prefix)_sweep_row(phase, &part, 0);
+    }
+]],
     -- The last column of zeros reads one more weight.
     tuned_matrix = [[
 $include(tuned_sweep)
 $let(depth = filter.elements / out_channels)
 .weights = $(c_array(convert(pad(reshape(filter + 128, [-1]), [0], [1], 0), 'uint8'))),
-.starts = $(tuned_words([start - tuned_lift(depth) for start in tuned_starts(0)])), .scaling = &scaling,
+.starts = $(tuned_words([start - tuned_lift(depth) for start in tuned_starts(sum(filter, range(1, filter.rank)), 0)])), .scaling = &scaling,
 .add = $(tuned_tile_routine(true, false) if depth > 64 else 'NULL'), .finish = $(tuned_tile_routine(depth > 64, true)),
 .depth = $depth, .channels = $(out_channels / tuned_groups), .block = $tuned_block,
 ]],

@@ -28,9 +28,9 @@ return {
 
     -- The weights of a matrix or a filter summed for each output channel.
     ["tuned_by_channel(a)"] = "values(sum(a, [0, 1, 2] if type == 'DEPTHWISE_CONV_2D' else range(1, weights.rank)))",
-    -- Each channel's bias, less its `least`, for a kernel whose products have this much added to each stored input.
-    ["tuned_starts(added)"] = [=[[bias - (in_zero + added) * total - tuned_scales[o if per_channel else 0].least
-      for o, bias, total in zip(range(out_channels), values(biases), values(weight_sums))]]=],
+    -- Each channel's bias less its `least`, for weights with these totals, and inputs with this much added to them.
+    ["tuned_starts(totals, added)"] = [=[[bias - (in_zero + added) * total - tuned_scales[o if per_channel else 0].least
+      for o, bias, total in zip(range(out_channels), values(biases), values(totals))]]=],
     ["tuned_words(numbers)"] = "c_array(array([n & 0xFFFFFFFF for n in numbers], 'uint32'))",
   },
   facts = {

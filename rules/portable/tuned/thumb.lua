@@ -1,5 +1,12 @@
 -- All that the tuned kernels ask of a compiler beyond C99. Any other compiler, and any other core, gets plain C.
 return {
+  formulas = {
+    -- Has model.c hold a function, whose text begins with its parameters, and gives its name. Equal ones are stored once.
+    ["tuned_function(returns, kind, code)"] = [[let(
+      name = prefix + '_' + kind + '_' + text(define('tuned_' + kind, code).number),
+      stored = helper(include(tuned_thumb) + prefix + '_apart static ' + returns + ' ' + name + code),
+      name)]],
+  },
   templates = {
     tuned_thumb = "$(helper(include(tuned_thumb_text)))",
     tuned_thumb_text = [[

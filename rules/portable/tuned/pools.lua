@@ -1,0 +1,64 @@
+-- Pools with small windows. Outputs whose windows are cut alike share a list of taps, which is filled up with its first.
+return {
+  decisions = {
+    kernel_variant = {
+      rule "tuned_pool" {
+        before = "none", use = "tuned_pool",
+        when = "is_pool and not global_pool and kernel_height * kernel_width <= 64",
+      },
+    },
+  },
+  templates = {
+    tuned_pool = [=[
+$let(size = kernel_height * kernel_width, last_inside = (in_width + pad_left - kernel_width) / stride_x)
+    int8_t *out = call->out;
+    for (int32_t p = 0, pixels; p < $out_width; p += pixels, out += pixels * $in_channels) {
+        const int32_t left = p * $stride_x - $pad_left, first = left < 0 ? 0 : left;
+        const int32_t end = left + $kernel_width < $in_width ? left + $kernel_width : $in_width;
+        const int8_t *taps[$size] = {0};
+        int32_t count = 0;
+        for (int32_t i = 0; i < $kernel_height; i++)
+            for (int32_t x = first; call->in[i] && x < end; x++)
+                taps[count++] = call->in[i] + x * $in_channels;
+        for (int32_t k = count; k < $size; k++)
+            taps[k] = taps[0];
+        pixels = end - first == $kernel_width ? $(min(last_inside + 1, out_width)) - p : 1;
+        $(tuned_function('void', pool_name, include(tuned_pool_run)))(taps, out, pixels$if(type != 'MAX_POOL_2D'), count$end);
+    }
+]=],
+    tuned_pool_run = [=[
+$let(size = kernel_height * kernel_width, is_max = type == 'MAX_POOL_2D')
+(const int8_t *const *taps, int8_t *out, int32_t pixels$if(not is_max), int32_t count$end) {
+$if(not is_max)
+    /* Rounded up, this divides every total exactly. */
+    const int32_t reciprocal = $(c_array(array([((1 << 23) - 1) / n + 1 for n in range(1, size + 1)], 'int32')))[count - 1];
+    const int32_t half = count / 2, share = count + 1 - $size;
+$end
+    for (int32_t start = 0; pixels > 0; pixels--, start += $(stride_x * in_channels if out_width > 1 else 0)) {
+        for (int32_t at = start; at != start + $in_channels; at++) {
+            int32_t value = taps[0][at]$if(not is_max) * share$end;
+$for(k in range(1, size))
+$if(is_max)
+            if (taps[$k][at] > value)
+                value = taps[$k][at];
+$else
+            value += taps[$k][at];
+$end
+            $(prefix)_keep(value);
+$end
+$if(not is_max)
+            value = value < 0 ? -((half - value) * reciprocal >> 23) : (half + value) * reciprocal >> 23;
+$end
+$if(out_min > -128)
+            value = value < $out_min ? $out_min : value;
+$end
+$if(out_max < 127)
+            value = value > $out_max ? $out_max : value;
+$end
+            *out++ = (int8_t)value;
+        }
+    }
+}
+]=],
+  },
+}
