@@ -22,6 +22,7 @@ return {
         after = "mve_strip", when = "type == 'DEPTHWISE_CONV_2D' and mve_weaves",
         use = "mve_depthwise", scratch = "mve_woven_bytes",
       },
+      rule "tuned_depthwise" { remove = true },
       rule "mve_depthwise_lanes" {
         after = "mve_depthwise", when = "type == 'DEPTHWISE_CONV_2D'", use = "mve_depthwise_lanes",
       },
