@@ -90,7 +90,9 @@ return {
       rule "suits" {},
     },
     op_code = {
-      rule "int8_rows" { first = true, when = "striped and is_int8", use = "striped_kernel_step", variant = "$kernel_decision" },
+      rule "int8_rows" {
+        first = true, when = "striped and is_int8", use = "striped_kernel_step", variant = "$kernel_decision",
+      },
       rule "moved_rows" { first = true, when = "striped and #moves > 0 and can_copy", use = "row_copy_function" },
     },
   },

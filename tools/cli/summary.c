@@ -35,8 +35,8 @@ static void count_word(npr_call *call, word_counts *seen, const char *word) {
 static void print_counts(npr_call *call, const word_counts *seen, const char *noun, const char *link) {
     for (size_t i = 0; i < seen->counts.count && i < MAX_WORDS_SHOWN; i++) {
         int64_t count = seen->counts.items[i];
-        printf("%s%s %s%s", i ? ", " : "", noun ? counted(call, count, noun) : npr_format(call, "%" PRId64, count), link,
-               npr_name_at(&seen->words, i));
+        printf("%s%s %s%s", i ? ", " : "", noun ? counted(call, count, noun) : npr_format(call, "%" PRId64, count),
+               link, npr_name_at(&seen->words, i));
     }
     fputs(seen->counts.count > MAX_WORDS_SHOWN ? ", ..." : "", stdout);
 }
@@ -174,7 +174,7 @@ static void print_work(npr_call *call, const npr_compile_result *r, const npr_ov
 
 static void print_footprint(npr_call *call, const npr_overview *overview) {
     printf("  needs      %s of RAM, besides the stack\n", cli_human_bytes(call, overview->ram));
-    printf("             %s of flash for constants, besides code, whose size only a C compiler can tell\n",
+    printf("             %s of flash for constants, besides code and its tables, which only a C compiler can size\n",
            cli_human_bytes(call, overview->flash));
 }
 
@@ -198,7 +198,8 @@ static void print_advice(npr_call *call, const npr_compile_result *r, const npr_
         return;
     const char *flags = overview->shares;
     if (strlen(flags) > MAX_FLAGS_SHOWN)
-        flags = npr_format(call, "the %s in report.html", counted(call, (int64_t)overview->share_count, "--share flag"));
+        flags =
+            npr_format(call, "the %s in report.html", counted(call, (int64_t)overview->share_count, "--share flag"));
     printf("  state      %s would save %s\n", flags, cli_human_bytes(call, overview->sharing_saves));
 }
 
@@ -228,7 +229,8 @@ static void print_stripes(npr_call *call, const npr_compile_result *r) {
         printf("  stripes    %s in %s, with %s", counted(call, ops, "op"), counted(call, groups, "group"),
                counted(call, (int64_t)r->call_count, "call"));
     if (ops > 0 && graph->smallest)
-        printf(", which saves %s", cli_human_bytes(call, r->stripes_save));
+        printf(", which saves %s%s", cli_human_bytes(call, r->stripes_save),
+               graph->feed ? " more than --feed alone" : "");
     if (ops > 0)
         putchar('\n');
     if (!graph->smallest && ops == 0 && r->stripes_save > r->io_end / NPR_MUCH_SAVING)
@@ -343,7 +345,8 @@ void cli_print_summary(npr_call *call, const char *title, const npr_compile_resu
     print_stripes(call, r);
     print_advice(call, r, overview);
     printf("  no copy    %s, %s, %s\n", saving(call, overview->views, "view"),
-           saving(call, overview->in_place_concats, "in-place concat"), saving(call, overview->overwrites, "overwrite"));
+           saving(call, overview->in_place_concats, "in-place concat"),
+           saving(call, overview->overwrites, "overwrite"));
     print_units(call, r);
     print_streams(call, r);
     print_rewrites(call, graph);

@@ -44,8 +44,9 @@ function whyUnplaced(tensor) {
   }[unplaced] ?? unplaced;
 }
 
-function rowsOfTensor({rows}) {
-  return `${grouped(rows.count)} of ${humanBytes(rows.bytes)}, at most ${grouped(mostRowsHeld(rows))} held at once` +
+function rowsOfTensor(tensor) {
+  const {rows} = tensor, held = mostHeld([tensor]) / rows.bytes;
+  return `${grouped(rows.count)} of ${humanBytes(rows.bytes)}, at most ${grouped(held)} held at once` +
     (rows.apart ? ", each in a place of its own" : "") + (rows.fed ? "; the caller feeds them" : "");
 }
 

@@ -4,11 +4,11 @@ function showFootprint() {
   const {network, plans, ops} = report, spaces = readOnly => plans.filter(plan => plan.end > 0 && plan.readOnly === readOnly);
   const names = list => list.map(plan => plan.name).join(" + ");
   const derived = network.flash - sumOf(spaces(true), plan => plan.end);
-  const constants = [derived > 0 && "constants as the kernels store them", names(spaces(true)) && `space ${names(spaces(true))}`];
+  const constants = [derived > 0 && "packed constants", names(spaces(true)) && `space ${names(spaces(true))}`];
   showFigureCards("footprint", [
     ["RAM", network.ram, `${names(spaces(false)) || "arena"}, without the stack`],
-    ["Flash, without code", network.flash,
-     `${constants.filter(Boolean).join(" + ") || "no constants"}; only a C compiler can tell the code's size`],
+    ["Flash for constants", network.flash,
+     `${constants.filter(Boolean).join(" + ") || "no constants"}; code and its tables come on top`],
     ["MACs", humanCount(network.macs), `${grouped(network.macs)} in ${counted(sumOf(ops, op => op.how.macs > 0), "op")}`],
     ["Weights", network.weightBytes, "with biases, as the model has them"],
   ]);

@@ -86,14 +86,14 @@ class Painter {
     if (height >= 10)
       this.text("muted", this.shortened(name, left - 10), left - 8, middle, "right");
     let reached = 0;
-    for (const {lower, upper, label} of spans) {
+    for (const {lower, upper, labels} of spans) {
       const pixels = viewport.pixelsOf(lower, upper, 0, Infinity);
       if (!pixels || pixels.left + pixels.width <= reached)
         continue;
       reached = pixels.left + pixels.width;
       this.fill("lane", pixels.left, top, pixels.width - (pixels.width > 3), height);
-      if (height >= 10 && pixels.width > 24)
-        this.text("label", this.shortened(label, pixels.width - 8), pixels.left + 4, middle);
+      if (height >= 10 && pixels.width > 14)
+        this.text("label", this.firstFitting(labels, pixels.width - 7), pixels.left + 4, middle);
     }
   }
 
@@ -124,7 +124,7 @@ class Painter {
     pen.drawImage(raster.image(box => (isLit(box) ? lit : faded).get(box.colour), shadeOfHex(this.colour("well"), 255)),
                   this.left, this.top);
     for (const i of raster.roomy.filter(i => plan.boxes[i].colour !== "reserved" && isLit(plan.boxes[i])))
-      this.name(plan.boxes[i].item.name, raster.uncovered(i));
+      this.label(plan.boxes[i], raster.uncovered(i));
     return raster.drawn;
   }
 
@@ -136,11 +136,16 @@ class Painter {
     return text === name || text.length > 5 ? text : "";
   }
 
-  // Across the box, or down it if only that fits.
-  name(name, {left, top, width, height}) {
+  firstFitting(texts, room) { return texts.find(text => this.pen.measureText(text).width <= room) ?? ""; }
+
+  // Across the box, or down it if only that fits. A row has its number, and its tensor's name if there is room.
+  label({item: {name}, row}, {left, top, width, height}) {
     const {pen} = this;
     if (width <= 12 || height <= 12)
       return;
+    if (row >= 0)
+      return this.text("label", this.firstFitting([`${name}, row ${row}`, `row ${row}`, `${row}`], width - 6), left + 4,
+                       top + Math.min(height / 2 + 1, 11));
     const across = this.shortened(name, width - 8);
     if (across === name || width >= height)
       return this.text("label", across, left + 5, top + Math.min(height / 2 + 1, 11));

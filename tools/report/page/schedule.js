@@ -31,12 +31,12 @@ function streamsOf(ops) {
   return [...streams.values()];
 }
 
-// A lane runs above the map. Its spans are in the order of time.
+// A lane runs above the map. Its spans are in the order of time, and have labels from the longest on.
 function lanesOf(groups, streams) {
-  const spanOf = ({name, step}) => ({lower: step, upper: step + 1, label: name});
+  const spanOf = ({name, step}) => ({lower: step, upper: step + 1, labels: [name]});
   return [
-    groups.length > 0 && {name: "stripes", spans: groups.map(({name, lower, upper, ops}) =>
-      ({lower, upper, label: `${counted(ops.length, "op")}, ${name}`}))},
+    groups.length > 0 && {name: "stripes", spans: groups.map(({name, lower, upper, ops}, i) =>
+      ({lower, upper, labels: [`${name}: ${counted(ops.length, "op")}`, name, `${i + 1}`]}))},
     ...streams.map(({name, ops}) => ({name, spans: ops.map(spanOf)})),
   ].filter(Boolean);
 }
@@ -84,12 +84,11 @@ function scheduleFacts(op) {
   };
 }
 
-// The most rows of a tensor that are held at one time.
-function mostRowsHeld({extents}) {
-  const rows = extents.filter((extent, i) => extent.row !== extents[i - 1]?.row);
-  const changes = rows.flatMap(({lower, upper}) => [[lower, 1], [upper, -1]]).sort((a, b) => a[0] - b[0] || a[1] - b[1]);
+// The most bytes of these tensors' rows that are held at one time.
+function mostHeld(tensors) {
+  const changes = tensors.flatMap(({rows}) => rows.extents).flatMap(({size, lower, upper}) => [[lower, size], [upper, -size]]);
   let held = 0;
-  return mostOf(changes, ([, change]) => held += change);
+  return mostOf(changes.sort((a, b) => a[0] - b[0] || a[1] - b[1]), ([, change]) => held += change);
 }
 
 function showGroups({groups}) {
@@ -103,8 +102,7 @@ function showGroups({groups}) {
       ["To", "name", group => group.ops.at(-1).name],
       ["Calls", "number", group => grouped(sumOf(group.ops, op => op.stripes.calls))],
       ["Tensors between", "number quiet", group => humanBytes(sumOf(between(group), tensor => tensor.dense))],
-      ["Their rows held", "number", group =>
-        humanBytes(sumOf(between(group), ({rows}) => mostRowsHeld(rows) * rows.bytes))],
+      ["Most held of them", "number", group => humanBytes(mostHeld(between(group)))],
     ], {choose: group => map.showTimes(group)}));
 }
 

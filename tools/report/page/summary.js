@@ -42,7 +42,7 @@ function showFigureCards(id, figures) {
 function costRemark(plan) {
   const {fastest} = plan.graph, cost = `moved by kernels, at cost ${grouped(plan.cost)}`;
   return !fastest ? cost : plan === fastest ? `${cost}: this is the fastest space`
-    : `${cost}; in ${fastest.name} it is ${grouped(fastest.cost)}`;
+    : `${cost} a byte, against ${grouped(fastest.cost)} in ${fastest.name}`;
 }
 
 function showFigures(plan) {

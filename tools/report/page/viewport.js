@@ -3,6 +3,8 @@
 // No closer than two units, nor than doubles near that value can tell pixels apart.
 const allowedSpan = (span, near) => Math.max(span, 2, Math.abs(near) * 2 ** -44);
 
+const QUARTER_STARTS = [0.25, 0, 0.5]; // on each axis; of equals, the middle one wins
+
 class Axis {
   constructor(least, most) {
     Object.assign(this, {least, most, from: least, to: most, startPixel: 0, endPixel: 1});
@@ -83,28 +85,35 @@ class Viewport {
     return this.pixelsOf(this.placeOf(lower), this.placeOf(upper), offset, size);
   }
 
-  // Where to zoom in so that something stays in view: the pinned item, or else a box that is large and near the centre.
+  // The middle of each box's part in view, as shares of the view. Many small boxes outweigh one that is merely large.
+  marksOf(boxes) {
+    const marks = [], partOf = (axis, low, high) => {
+      const from = Math.max(low, axis.from), to = Math.min(high, axis.to);
+      return {at: ((from + to) / 2 - axis.from) / axis.span, share: (to - from) / axis.span};
+    };
+    for (const {lower, upper, offset, size} of boxes) {
+      const across = partOf(this.x, this.placeOf(lower), this.placeOf(upper)), up = partOf(this.y, offset, offset + size);
+      if (across.share > 0 && up.share > 0)
+        marks.push({x: across.at, y: up.at, weight: (across.share * up.share) ** 0.25});
+    }
+    return marks;
+  }
+
+  // Where to zoom in: on the pinned item if it is in view, and else on the quarter of the view that has most to show.
   aim(pinned) {
-    const {x, y, boxes, lefts, rights} = this;
-    const within = (axis, low, high) => {
-      const from = Math.max(low, axis.from), to = Math.min(high, axis.to), centre = axis.from + axis.span / 2;
-      const inset = Math.min((to - from) / 2, axis.span / 8), at = clamp(centre, from + inset, to - inset);
-      return {at, share: Math.min((to - from) / axis.span, 0.25), distance: (at - centre) / axis.span};
-    };
-    let best = null, most = 0;
-    const consider = (left, right, {offset, size}) => {
-      if (right <= x.from || left >= x.to || offset + size <= y.from || offset >= y.to)
-        return;
-      const across = within(x, left, right), up = within(y, offset, offset + size);
-      const worth = across.share * up.share / (0.02 + across.distance ** 2 + up.distance ** 2);
-      if (worth > most)
-        [best, most] = [[across.at, up.at], worth];
-    };
-    if (pinned?.plan)
-      extentsOf(pinned).forEach(extent => consider(this.placeOf(extent.lower), this.placeOf(extent.upper), extent));
-    if (!best)
-      boxes.forEach((box, i) => box.colour !== "reserved" && consider(lefts[i], rights[i], box));
-    return best;
+    const ofPinned = this.marksOf(pinned?.plan ? extentsOf(pinned) : []);
+    const marks = ofPinned.length ? ofPinned : this.marksOf(this.boxes.filter(box => box.colour !== "reserved"));
+    let best = [], most = 0;
+    for (const left of QUARTER_STARTS) {
+      const column = marks.filter(({x}) => x >= left && x <= left + 0.5);
+      for (const bottom of QUARTER_STARTS) {
+        const inside = column.filter(({y}) => y >= bottom && y <= bottom + 0.5), weight = sumOf(inside, mark => mark.weight);
+        if (weight > most)
+          [best, most] = [inside, weight];
+      }
+    }
+    const middle = (axis, at) => axis.from + axis.span * (mostOf(best, at) + 1 - mostOf(best, mark => 1 - at(mark))) / 2;
+    return best.length ? [middle(this.x, mark => mark.x), middle(this.y, mark => mark.y)] : null;
   }
 
   // The boxes at a pixel, front first; failing that, those a pixel or two away, for the sake of very thin ones.
