@@ -6,6 +6,7 @@ return {
   declare = {
     params = {
       plain_kernels = { type = "boolean", about = "Use only the plain kernels, which take every shape." },
+      scratch_gap = { about = "Unused bytes after a kernel's scratch, in which `verify` sees an overrun." },
       max_stack_rows = { about = "A window of more rows has their addresses in the arena, not on the stack." },
     },
     decisions = {
@@ -34,7 +35,7 @@ return {
       },
     },
   },
-  params = { plain_kernels = false, max_stack_rows = 16 },
+  params = { plain_kernels = false, scratch_gap = 0, max_stack_rows = 16 },
   formulas = {
     -- Has the text come once in model.c, before the kernels, and gives no text itself.
     ["helper(text)"] = "let(stored = define('helper', text), '')",
@@ -103,7 +104,7 @@ return {
     },
     tensor_layout = {
       rule "kernel_scratch" {
-        first = true, when = "workspace and writers[0].is_int8", alignment = 8,
+        first = true, when = "workspace and writers[0].is_int8", alignment = 8, stored = "bytes + scratch_gap",
       },
     },
     tensor_spaces = {

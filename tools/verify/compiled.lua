@@ -129,8 +129,8 @@ function Network:rule_of(op)
   local function event(decision)
     return self.rules[decision .. " " .. op.name]
   end
-  return event "plain_kernel" and event "op_code".result.use == "kernel_step" and event "plain_kernel"
-    or event "kernel_variant" or event "op_code"
+  local code = event "op_code"
+  return code and code.result.use == "kernel_step" and (event "plain_kernel" or event "kernel_variant") or code
 end
 
 return compiled

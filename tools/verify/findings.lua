@@ -27,8 +27,8 @@ local function whereabouts(step, offset)
   local least, text = math.huge, "a byte outside the arena"
   for _, place in ipairs(step.places) do
     local before, after = place.offset - offset, offset - (place.offset + place.size - 1)
-    local name = place.role .. (place.tensor and ' "' .. place.tensor.name .. '"' or "")
-    if math.max(before, after) < least then
+    if place.role and math.max(before, after) < least then
+      local name = place.role .. (place.tensor and ' "' .. place.tensor.name .. '"' or "")
       least = math.max(before, after)
       text = string.format("byte %d of %s, which has %s", offset - place.offset, name, plural(place.size, "byte"))
     end
@@ -125,14 +125,14 @@ end
 ---@param reference Network
 ---@param right table<string, true> the tensors that were right in that case
 function findings.blame(found, network, reference, right)
-  local op = found.op
+  local op = not network.plan.calls and found.op or nil -- Only the outputs of a run in stripes are seen.
   found.op, found.type, found.rules = op and op.name, op and op.type, {}
   local rule = op and op.planned.lowering and network:rule_of(op)
   found.rules[1] = rule and cited(rule) or nil
-  local names = found.tensor and suspects({ network, reference }, found.tensor, right) or {}
+  local names = op and found.tensor and suspects({ network, reference }, found.tensor, right) or {}
   local listed = {}
-  for _, event in ipairs(found.tensor and not network.plan.calls and network:trace() or {}) do
-    if event.decision == "rewrites" and names[event.op] and not listed[event.rule] then
+  for _, event in ipairs(next(names) and network:trace() or {}) do
+    if event.decision == "rewrites" and event.line > 0 and names[event.op] and not listed[event.rule] then
       listed[event.rule] = true
       table.insert(found.rules, cited(event))
     end

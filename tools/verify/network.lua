@@ -13,7 +13,8 @@ local network = {}
 local RULE_OPTIONS = { "target", "set", "rules-path" }
 local PLAN_OPTIONS = { "donate", "donate-all", "share", "reorder", "smallest", "feed", "capacity" }
 local OWN_OPTIONS = common.joined(PLAN_OPTIONS, { "machine", "compiler", "runner", "profile" })
-local PLAINEST = { "--target", "portable", "--set", "plain_kernels=true" }
+local PLAINEST = { "--target", "portable", "--set", "plain_kernels=true", "--set", "rewriting=false" }
+local GAPS = { "--set", "scratch_gap=32" } -- or an overrun of scratch could hide in the op's own output
 local LEAST_SECONDS, SLOWEST = 3, 50 -- a run is a hang if it takes this many times as long as the plain one
 
 ---Whether the input is a network for these rules. If not, the options that only a network takes are refused.
@@ -145,6 +146,10 @@ local function fault_in_calls(built)
   return not sound and { kind = "bad plan", message = problem.fault or error(problem, 0), rules = {} }
 end
 
+local function calls_no_one(built)
+  return built:declares "invoke" or built:declares "invoke_fed"
+end
+
 local function print_summary(summary)
   for _, found in ipairs(summary.failures) do
     common.say("FAILED %s: %s%s", found.case, found.kind, found.input and ", on " .. found.input or "")
@@ -176,17 +181,22 @@ end
 function network.verify(path, rules, seed)
   local params = common.values_of(rules.params)
   local machine, options = machines.open(params), passed_on(RULE_OPTIONS)
-  local built = compiled.network(path, common.joined(options, passed_on(PLAN_OPTIONS)), params.prefix)
+  local keeps_size = common.option "profile" or common.option "capacity"
+  local built = compiled.network(path, common.joined(options, keeps_size and {} or GAPS, passed_on(PLAN_OPTIONS)),
+    params.prefix)
   local trial = {
     machine = machine, reference = compiled.network(path, PLAINEST, "model"),
     cases = common.option "profile" and 1 or #samples.KINDS,
   }
+  if built.plan.calls and not (calls_no_one(built) and calls_no_one(trial.reference)) then
+    cli.fail("bad_input", path .. ": an op has no kernel, so the network can be verified only on whole tensors")
+  end
   math.randomseed(seed)
   trial.plain, trial.known = run_reference(machine, trial.reference, trial.cases)
   local outcome, found, verified, skipped = try(trial, built)
   if found and built.plan.calls and found.kind ~= "compile error" then -- Whole tensors show which op it is.
     found.message = found.message .. "\nIt is right on whole tensors, so a kernel may assume too much of its calls."
-    found = select(2, try(trial, compiled.network(path, options, params.prefix))) or found
+    found = select(2, try(trial, compiled.network(path, common.joined(options, GAPS), params.prefix))) or found
   end
   found = built.plan.calls and fault_in_calls(built) or found
   local summary = {

@@ -3,13 +3,13 @@ local common = require "cli.common"
 
 local watch = {}
 
-local READ, WRITTEN, SHOWN, FED = 1, 2, 4, 8
+local READ, WRITTEN, SHOWN, FED, STALE = 1, 2, 4, 8, 16
 
 ---@class Place bytes of the program's memory
 ---@field offset integer
 ---@field size integer
 ---@field use integer
----@field role string such as "its scratch"
+---@field role string? such as "its scratch"
 ---@field tensor Tensor?
 ---@field given string? in hex, for all cases
 
@@ -59,6 +59,12 @@ local function step_of(network, op, watching)
     table.insert(step.places, {
       offset = base + offset, size = planned.workspace_sizes[i], use = WRITTEN, role = "its scratch",
     })
+  end
+  for _, allocation in ipairs(network.plan.allocations) do -- Its scratch, with the gap after it.
+    if allocation.workspace_of == op.name then
+      local base = network.spaces[allocation.space or network.plan.spaces[1].name].base
+      table.insert(step.places, { offset = base + allocation.offset, size = allocation.size, use = STALE })
+    end
   end
   for _, name in ipairs(op.inputs) do
     add_tensor(step, network.tensors[name], READ, "its input")

@@ -27,8 +27,8 @@ const char *__asan_default_options(void) {
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
 #endif
 
-/* What a step may do with a place, and what happens to the place after it. */
-enum { READ = 1, WRITTEN = 2, SHOWN = 4, FED = 8 };
+/* What a step may do with a place, and what happens to the place before or after it. */
+enum { READ = 1, WRITTEN = 2, SHOWN = 4, FED = 8, STALE = 16 };
 
 typedef struct {
     unsigned step, use;
@@ -92,8 +92,16 @@ static void skip_op(void *user, int op) {
     (void)op;
 }
 
+static void make_stale(size_t offset, size_t size) {
+    for (size_t i = offset; i < offset + size; i++)
+        memory[i] = (unsigned char)((uint32_t)(i + 7919 * this_case) * UINT32_C(2654435761) >> 24);
+}
+
 static void begin_step(void) {
     step++;
+    for (const place *p = next; p < end && p->step == step; p++)
+        if (p->use & STALE)
+            make_stale(p->offset, p->size);
     memcpy(earlier, memory, MEMORY_SIZE);
     ASAN_POISON_MEMORY_REGION(room, sizeof room);
     for (const place *p = next; p < end && p->step == step; p++)
@@ -141,8 +149,7 @@ void watch_after_op(void) {
 }
 
 static void run_case(void) {
-    for (size_t i = 0; i < MEMORY_SIZE; i++)
-        memory[i] = (unsigned char)((uint32_t)(i + 7919 * this_case) * UINT32_C(2654435761) >> 24);
+    make_stale(0, MEMORY_SIZE);
     memset(asked, 0, sizeof asked);
     print_number("case ", (uintptr_t)memory);
     step = 0;
