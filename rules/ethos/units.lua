@@ -28,6 +28,15 @@ return {
       has_weights = "(convolves or fully_connects) and #inputs > 1 and inputs[1].dtype != ''",
       has_bias = "has_weights and #inputs > 2 and inputs[2].dtype != ''",
       constant_input_bytes = "sum(x.bytes for x in inputs if x.constant)",
+      bias_fits = [[not has_bias or inputs[2].dtype != 'int64' or not inputs[2].has_data
+        or all(v >= -(1 << 39) and v < 1 << 39 for v in values(inputs[2].data))]],
+      -- Only a very long filter can pass the limit on the sum of its magnitudes.
+      has_long_filters = [[has_filter and type != 'DEPTHWISE_CONV_2D' and inputs[1].has_data
+        and 255 * product(inputs[1].shape[1:]) > 127 * 65536]],
+      filters = [[reshape(inputs[1].data - (inputs[1].zero_points + [0])[0], [inputs[1].shape[0], -1, 1])]],
+      -- The high byte of such a number is 0 or -1.
+      filter_signs = "1 + 2 * slice(reinterpret(convert(filters, 'int16'), 'int8'), 2, 1, 2)",
+      sums_fit = "not has_long_filters or max(values(sum(filters * filter_signs, [1, 2]))) <= 127 * 65536",
 
       averaged_axes = "list(a for a in axes_of_data if a in given('axes', []) or a - data.rank in given('axes', []))",
       averages_channels = "data.rank - 1 in averaged_axes",
@@ -105,6 +114,10 @@ return {
         when = [[type in ['CONV_2D', 'DEPTHWISE_CONV_2D'] and has_weights and data.dtype != 'uint8'
           and any(zero != 0 for zero in inputs[1].zero_points)]],
         unit = "cpu", reason = "its weights have a zero point",
+      },
+      rule "magnitudes" {
+        when = "not (bias_fits and sums_fit)",
+        unit = "cpu", reason = "its bias needs more than 40 bits, or the weights of a filter add up to too much",
       },
       rule "multiplier" {
         when = "type == 'DEPTHWISE_CONV_2D' and data.channels not in [1, result.channels]",

@@ -62,6 +62,12 @@ describe("an op on Ethos-U", function()
   local function fill(hex)
     return { false, constant { data = hex } }
   end
+  local function biased(hex)
+    return { filter(1, 1)[1], constant { 1, dtype = "int64", data = hex } }
+  end
+  local function long_filter(pair)
+    return { constant { 1, 16, 16, 256, data = string.rep(pair, 32768) } }
+  end
   local PER_CHANNEL = { scales = { 0.5, 0.25 }, zero_points = { 0, 0 }, quantized_axis = 0 }
   local AXIS = { constant { dtype = "int32", scales = false, data = "03000000" } }
   local BORDER = { 0, 1, 1, 0, 0, 1, 1, 0 }
@@ -96,6 +102,8 @@ describe("an op on Ethos-U", function()
     { "weights", { "CONV_2D", inputs = filter(1, 1) }, { inputs = { { 8, 1, 1, 8 } } } },
     { "weights", { "CONV_2D", inputs = filter(1, 1) }, { inputs = filter(1, 1, { dtype = "int16" }) } },
     { "asymmetric", { "CONV_2D", inputs = filter(1, 1) }, { inputs = filter(1, 1, { zero_points = { 3 } }) } },
+    { "magnitudes", { "CONV_2D", inputs = biased "0000000080ffffff" }, { inputs = biased "0000000080000000" } },
+    { "magnitudes", { "CONV_2D", inputs = long_filter "817f" }, { inputs = long_filter "807f" } },
     { "multiplier", { "DEPTHWISE_CONV_2D", x = { 1, 12, 12, 1 }, y = MAP }, { x = { 1, 12, 12, 2 } } },
     { "stride", { "CONV_2D", y = { 1, 4, 3, 8 }, attrs = { strides = { 3, 4 } } }, { attrs = { strides = { 4, 3 } } } },
     { "stride", { "CONV_2D", y = { 1, 4, 2, 8 }, attrs = { strides = { 3, 8 } } }, { attrs = { strides = { 3, 7 } } } },

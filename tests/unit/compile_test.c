@@ -34,7 +34,46 @@ TEST(a_chip_of_ones_own) {
     npr_engine_destroy(engine);
 }
 
+TEST(rules_read_the_scales_and_elements_of_a_constant) {
+    npr_engine *engine = npr_engine_create(NULL);
+    assert_int_equal(load_text(engine, "return { extends = 'core', files = { f = 'f' }, templates = { f = [[\n"
+                                       "$let(w = ops[0].inputs[0])$(w.scales); $(w.zero_points); $(w.quantized_axis); "
+                                       "$(values(w.data))]] } }"),
+                     NPR_OK);
+    const int64_t shape[] = {1, 2};
+    npr_tensor tensors[] = {{.name = "w",
+                             .dtype = "int16",
+                             .shape = shape,
+                             .rank = 2,
+                             .constant = true,
+                             .data = {"\x01\x01\xfe\xff", 4},
+                             .scales = (double[]){0.5, 0.25},
+                             .zero_points = (int64_t[]){3, -4},
+                             .scale_count = 2,
+                             .quantized_axis = 1},
+                            {.name = "y", .dtype = "int16", .shape = shape, .rank = 2}};
+    npr_op op = {.name = "f", .type = "F", .inputs = {(size_t[]){0}, 1}, .outputs = {(size_t[]){1}, 1}};
+    npr_compile_request request = {.struct_size = sizeof request,
+                                   .tensors = tensors,
+                                   .tensor_count = 2,
+                                   .ops = &op,
+                                   .op_count = 1,
+                                   .outputs = op.outputs};
+    const npr_compile_result *result;
+    assert_int_equal(npr_compile(engine, &request, &result), NPR_OK);
+    assert_true(has_file(result, "f", "0.5, 0.25; 3, -4; 1; 257, -2"));
+
+    tensors[0].zero_points = NULL;
+    assert_int_equal(npr_compile(engine, &request, &result), NPR_OK);
+    assert_true(has_file(result, "f", "0.5, 0.25; 0, 0; 1; 257, -2"));
+
+    tensors[0].data.size = 3;
+    assert_int_equal(npr_compile(engine, &request, &result), NPR_BAD_INPUT);
+    assert_contains(npr_engine_message(engine), "has 3 bytes, but the shape and the dtype need 4");
+    npr_engine_destroy(engine);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_chip_of_ones_own)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_chip_of_ones_own), cmocka_unit_test(rules_read_the_scales_and_elements_of_a_constant)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
