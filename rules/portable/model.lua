@@ -45,7 +45,8 @@ return {
       largest_in_step = "max([#ops] + list(o.place_count for o in functions))",
       constant_space = "position(list(s.name for s in spaces), 'constants')",
       has_constants = "constant_space >= 0 and spaces[constant_space].size > 0",
-      knows_constants = "all(t.has_data and t.space == 'constants' for t in tensors if t.constant)",
+      knows_constants = [[all(t.has_data and t.space == 'constants' and t.layout == 'dense'
+        for t in tensors if t.constant)]],
       stands_alone = [[not any(o.calls_kernel for o in ops) and knows_constants
         and all(s.size == 0 for s in spaces[1:] if s.name != 'constants')
         and all(t.space_index <= 0 for t in inputs + outputs)]],

@@ -51,7 +51,8 @@ return {
         and not (domain == 'com.microsoft' and type in contrib_ops)]],
       -- Before operator set 7 an op trains unless `is_test` is set. What is not plainly a no counts as a yes.
       marked_training = [[attr_text('training_mode') not in ['', '0', 'false']
-        or (has('is_test') or has('opset', 0) and attr('opset', 0) < 7) and attr_text('is_test') not in ['1', 'true'] ]],
+        or (has('is_test') or has('opset', 0) and attr('opset', 0) < 7)
+          and attr_text('is_test') not in ['1', 'true'] ]],
       -- Its third input says whether it trains.
       may_train = [[type == 'Dropout' and (marked_training or #inputs > 2 and inputs[2].dtype != ''
         and not (inputs[2].has_data and values(reinterpret(reshape(inputs[2].data, [-1]), 'uint8')) == [0]))]],
@@ -99,7 +100,8 @@ return {
     op_overwrite = {
       -- It reads all of its input for the statistics, which may be after it has begun to write.
       rule "training" {
-        when = "type == 'BatchNormalization' and (marked_training or any(y.index > 0 and y.bytes > 0 for y in outputs))",
+        when = [[type == 'BatchNormalization'
+          and (marked_training or any(y.index > 0 and y.bytes > 0 for y in outputs))]],
         overwrite = false,
       },
       rule "elementwise" { when = "type in elementwise_ops and not namesake", overwrite = true },

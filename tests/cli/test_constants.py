@@ -41,7 +41,8 @@ def test_from_onnx():
     make, kinds = onnx.helper, onnx.TensorProto
     constants = [make.make_tensor("w", kinds.INT8, [2, 2], [1, -2, 127, -128]),
                  make.make_tensor("s", kinds.FLOAT, [2], [0.5, 0.25]), make.make_tensor("z", kinds.INT8, [2], [3, -4])]
-    nodes = [make.make_node("DequantizeLinear", ["w", "s", "z"], ["d"], axis=1), make.make_node("Add", ["d", "x"], ["y"])]
+    nodes = [make.make_node("DequantizeLinear", ["w", "s", "z"], ["d"], axis=1),
+             make.make_node("Add", ["d", "x"], ["y"])]
     x, y = (make.make_tensor_value_info(name, kinds.FLOAT, [2, 2]) for name in "xy")
     onnx.save(make.make_model(make.make_graph(nodes, "m", [x], [y], constants)), "m.onnx")
     compile_graph("m.onnx", "-t", rules(TOLD, parent="core"))

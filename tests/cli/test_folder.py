@@ -15,8 +15,8 @@ def listing():
 
 
 @pytest.mark.parametrize(
-    "plan", ['{"steps": []}', '{"files": ["kernels.h", "pool.bin"]}', '{"version": 1, "target": "ascend950"}', "[", "[]", "",
-             '{"files": ["kernels.h", 1], "digests": [1, "x"]}', '{"files": "kernels.h", "digests": {}}'])
+    "plan", ['{"steps": []}', '{"files": ["kernels.h", "pool.bin"]}', '{"version": 1, "target": "ascend950"}', "[",
+             "[]", "", '{"files": ["kernels.h", 1], "digests": [1, "x"]}', '{"files": "kernels.h", "digests": {}}'])
 def test_another_tools_plan_takes_no_file_with_it(plan):
     for name, content in ("plan.json", plan), ("kernels.h", "mine"), ("pool.bin", "mine"), ("graph.json", "mine"):
         write(f"out/{name}", content)

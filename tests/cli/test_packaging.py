@@ -65,6 +65,14 @@ def test_pkg_config_serves_c_and_cpp(prefix):
     run("./use", LD_LIBRARY_PATH=str(folder))
 
 
+def test_the_manuals_program_compiles_a_graph(prefix):
+    folder = library(prefix).parent
+    source = re.search(r"```c file=plan.c\n(.*?)```", (ROOT / "docs/embedding.md").read_text(), re.S)[1]
+    run("cc", "-std=c99", "-Wall", "-Werror", write("plan.c", source), "-I", prefix / "include", "-L", folder,
+        "-lnpurules", "-o", "plan")
+    assert run("./plan", LD_LIBRARY_PATH=str(folder)) == "x is in arena\ngain is in constants\ny is in arena\n"
+
+
 def test_the_lua_and_python_examples(prefix):
     module = next(prefix.rglob("lua/5.4/npurules.so"))
     assert run("lua5.4", ROOT / "examples/embed.lua", LUA_CPATH=str(module.with_name("?.so"))).split() == [

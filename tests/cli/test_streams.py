@@ -35,11 +35,11 @@ def random_streams(seed):
     return graph
 
 
-def touched(each, planned, placed, padded):
+def touched(each, planned, placed):
     """The space, start and end of each stretch that a kernel touches, and whether it writes there."""
     for side in "inputs", "outputs":
         for tensor in (placed[name] for name in each[side] if name in placed):
-            end = tensor["offset"] + (padded(tensor) if side == "outputs" else tensor.get("stored", tensor["size"]))
+            end = tensor["offset"] + tensor.get("stored", tensor["size"])
             yield tensor.get("space", "arena"), tensor["offset"], end, side == "outputs"
     offsets = planned.get("workspaces", [])
     sizes = planned.get("workspace_sizes", each.get("workspaces", []))
@@ -47,11 +47,11 @@ def touched(each, planned, placed, padded):
         yield space, offset, offset + size, True
 
 
-def fewest_waits(graph, plan, padded=lambda tensor: tensor.get("stored", tensor["size"])):
+def fewest_waits(graph, plan):
     """By brute force: the conflicts between streams that no chain of other conflicts and of stream order implies."""
     ops, placed = plan["ops"], {tensor["name"]: tensor for tensor in plan["tensors"]}
     kernels = [index for index in plan.get("order", range(len(ops))) if ops[index]["action"] == "kernel"]
-    uses = {index: list(touched(graph["ops"][index], ops[index], placed, padded)) for index in kernels}
+    uses = {index: list(touched(graph["ops"][index], ops[index], placed)) for index in kernels}
     before, waits = {}, {}
     for index in kernels:
         direct = {other for other in before if ops[other]["stream"] == ops[index]["stream"] or any(
@@ -106,6 +106,20 @@ def test_a_view_does_not_end_the_kernel_before_it():
     assert waits_of(compile_graph(graph_of(ops), "-t", with_streams("core"))) == [[], [], [], [], [3]]
 
 
+def test_a_kernel_waits_before_it_spills_into_its_padding():
+    target = rules("params = { tensor_padding = 32 }", "padded.lua", with_streams("core"))
+    graphs = [random_streams(seed) for seed in range(60)]
+    plans = plans_of(graphs, "-t", target)
+    for graph, plan in zip(graphs, plans):
+        ordered = {}
+        for index, planned in enumerate(plan["ops"]):
+            direct = planned["waits"] + [i for i in ordered if plan["ops"][i]["stream"] == planned["stream"]]
+            if planned["action"] == "kernel":
+                ordered[index] = set(direct).union(*(ordered[other] for other in direct))
+        assert all(set(needed) <= ordered.get(index, set()) for index, needed in enumerate(fewest_waits(graph, plan)))
+    assert any(waits_of(plan) != fewest_waits(graph, plan) for graph, plan in zip(graphs, plans))
+
+
 def test_ops_with_effects_keep_their_order_across_streams():
     ops = [on(0, "a", "Send", ["x"]), on(1, "b", "Send", ["x"]), on(2, "c", "F", ["x"]), on(0, "y", "F", ["a"])]
     graph = graph_of(ops, outputs=["b", "c", "y"])
@@ -121,7 +135,8 @@ $for(o in ops)$(o.stream) [$(o.waits)]$if(o.waited_for) signals$end;$end]] }""",
 
 def test_streams_run_whole_tensors():
     graph = write("g.json", graph_of([on(1, "y", "F", ["x"])]))
-    assert "no streams" in npurules("compile", graph, "-t", with_streams("portable"), "--feed", "-o", "out", status=1).stderr
+    done = npurules("compile", graph, "-t", with_streams("portable"), "--feed", "-o", "out", status=1)
+    assert "no streams" in done.stderr
 
 
 # ---- Workspaces ----
