@@ -11,7 +11,7 @@
 
 typedef struct {
     cli_run *run;
-    npr_bytes text;
+    cli_model model;
     npr_optional capacity;
     double time_limit;
     npr_compile_request graph;
@@ -52,7 +52,7 @@ static void begin_explaining(npr_call *call, compiling *job) {
 /* In an npr_try() of its own, whose end releases the document. */
 static void read_graph(npr_call *call, void *data) {
     compiling *job = data;
-    job->graph = npr_read_graph(call, job->text);
+    job->graph = job->model.graph ? *job->model.graph : npr_read_graph(call, job->model.text);
 }
 
 static void apply_options(npr_call *call, compiling *job) {
@@ -154,7 +154,7 @@ static void compile(npr_call *call, void *data) {
     compiling *job = data;
     cli_run *run = job->run;
     const char *path = run->operands.items[0];
-    job->text = cli_read_graph(call, run, path);
+    job->model = cli_read_model(call, run, path);
     if (npr_try(call, compile_graph, job) != NPR_OK)
         npr_fail(call, call->status, "%s: %s", path, call->message);
 
@@ -162,7 +162,8 @@ static void compile(npr_call *call, void *data) {
     const char *title = job->graph.name && job->graph.name[0] ? job->graph.name : "graph";
     npr_files files = npr_files_of(call, result);
     if (cli_is_onnx(path) && !result->edited && !result->calls) {
-        npr_bytes graph = job->has_further_outputs ? npr_text_bytes(npr_graph_file(call, &job->graph)) : job->text;
+        npr_bytes graph =
+            job->has_further_outputs ? npr_text_bytes(npr_graph_file(call, &job->graph)) : job->model.text;
         *NPR_PUSH(call, files) = (npr_file){.name = "graph.json", .content = graph};
     }
     if (cli_value(run, OPT_CONSTANTS))

@@ -107,34 +107,44 @@ static bool is_tflite(const char *path, npr_bytes file) {
 
 typedef struct {
     const char *path;
-    npr_bytes file, graph;
+    npr_bytes file;
+    npr_compile_request graph;
 } translation;
 
 static void translate_tflite(npr_call *call, void *data) {
     translation *job = data;
-    npr_compile_request graph = npr_read_tflite(call, job->file);
     char *title = npr_format(call, "%s", basename(job->path));
     npr_repair_utf8(title);
-    graph.name = title;
-    job->graph = npr_text_bytes(npr_graph_file(call, &graph));
+    job->graph = npr_read_tflite(call, job->file);
+    job->graph.name = title;
 }
 
-/* The text of the graph in a file that is no ONNX model. */
-static npr_bytes graph_in(npr_call *call, const cli_run *run, const char *path, npr_bytes file) {
+/* Of a file that is no ONNX model. */
+static cli_model model_in(npr_call *call, const cli_run *run, const char *path, npr_bytes file) {
     if (cli_value(run, OPT_DIM) || cli_value(run, OPT_SHAPE))
         npr_fail(call, NPR_MISUSE, "--dim and --shape are for a model whose name ends in .onnx");
-    translation job = {.path = path, .file = file, .graph = file};
-    if (is_tflite(path, file) && npr_try(call, translate_tflite, &job) != NPR_OK) {
+    if (!is_tflite(path, file))
+        return (cli_model){.text = file};
+    translation job = {.path = path, .file = file};
+    if (npr_try(call, translate_tflite, &job) != NPR_OK) {
         call->subject = NULL; /* the message has it already */
         npr_fail(call, call->status, "%s: %s", path, call->message);
     }
-    return job.graph;
+    return (cli_model){.graph = npr_copy(call, &job.graph, sizeof job.graph)};
+}
+
+cli_model cli_read_model(npr_call *call, const cli_run *run, const char *path) {
+    if (cli_is_onnx(path))
+        return (cli_model){.text = import(call, run, path, reserved_types(call))};
+    return model_in(call, run, path, cli_read_file(call, path, NPR_MAX_JSON_BYTES));
+}
+
+static npr_bytes text_of(npr_call *call, cli_model model) {
+    return model.graph ? npr_text_bytes(npr_graph_file(call, model.graph)) : model.text;
 }
 
 npr_bytes cli_read_graph(npr_call *call, const cli_run *run, const char *path) {
-    if (cli_is_onnx(path))
-        return import(call, run, path, reserved_types(call));
-    return graph_in(call, run, path, cli_read_file(call, path, NPR_MAX_JSON_BYTES));
+    return text_of(call, cli_read_model(call, run, path));
 }
 
 typedef struct {
@@ -194,7 +204,7 @@ static npr_bytes graph_of_model(npr_call *call, const cli_run *run, const char *
         return cli_read_graph(call, run, path);
     npr_bytes file = cli_read_file(call, path, INT32_MAX);
     if (is_tflite(path, file))
-        return graph_in(call, run, path, file);
+        return text_of(call, model_in(call, run, path, file));
     return import(call, run, readable_again(call, path, file), reserved_types(call));
 }
 

@@ -1,7 +1,15 @@
-/* What commands need of an ONNX model besides its graph, which cli_read_graph() gives. */
+/* What `compile` needs of a model. */
 #pragma once
 
 #include "cli/cli.h"
+
+/* A .tflite gives the graph itself, and the other formats give its JSON. */
+typedef struct cli_model {
+    const npr_compile_request *graph;
+    npr_bytes text;
+} cli_model;
+
+cli_model cli_read_model(npr_call *call, const cli_run *run, const char *path);
 
 bool cli_is_onnx(const char *path);
 
