@@ -63,8 +63,9 @@ def test_values():
 
 
 def test_a_formula_over_records_takes_an_empty_list():
-    body = """}, formulas = { ["names(rs)"] = "join([r.name for r in rs] + flatten(r.more for r in rs), '-')" }"""
-    check_values({"names([])": "", "names([{name: 'a', more: ['b']}])": "a-b"}, body)
+    body = """marks = "$for(r in rs)!$(r.name)$end" }, formulas = { ["names(rs)"] =
+      "join([r.name for r in rs] + flatten(r.more for r in rs), '-') + include(marks, rs = rs)" }"""
+    check_values({"names([])": "", "names([{name: 'a', more: ['b']}])": "a-b!a"}, body)
 
 
 def test_a_workspace_has_no_producer():

@@ -8,6 +8,10 @@
 #include "cli/cli.h"
 
 #include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_VALUE_BYTES = 200 };
 
 static const char *text_of(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
@@ -24,8 +28,18 @@ static void print_text(FILE *to, const char *before, const char *text) {
     }
 }
 
+/* A list or a record can be a whole program, so only its start is shown. */
 static void print_value(FILE *to, const json_t *value) {
-    json_dumpf(value, to, JSON_ENCODE_ANY);
+    char *text = json_is_array(value) || json_is_object(value) ? json_dumps(value, 0) : NULL;
+    if (text && strlen(text) > MAX_VALUE_BYTES) {
+        int shown = MAX_VALUE_BYTES;
+        while ((text[shown] & 0xC0) == 0x80) /* inside a character */
+            shown--;
+        fprintf(to, "%.*s...", shown, text);
+    } else {
+        json_dumpf(value, to, JSON_ENCODE_ANY);
+    }
+    free(text);
 }
 
 static void print_pairs(FILE *to, const char *before, json_t *object) {

@@ -60,7 +60,7 @@ local function compile_invariant(scope, name, entry)
 end
 
 local function compile_file(scope, name, entry)
-  local calls, compile = require "calls", require "compile" -- the second also loads the compiler of templates
+  local calls, compile = require "calls", require "compile"
   local context = require("contexts").new(scope, entry, "file " .. faults.show(name))
   if type(entry.value) == "table" then
     local bytes = compile.field(context, { name = "bytes", type = "array" }, entry.value.bytes)
@@ -150,7 +150,6 @@ function outputs.compile_unused(target)
     return native.before(a.key, b.key)
   end)
   if #unused > 0 and #decisions.rules_of(target.decisions.concat_variant) > 0 then
-    require "template" -- which gives `calls` its compiler
     for _, entry in ipairs(unused) do
       require("calls").template(entry, target.scopes.concat, trees.SELF)
     end

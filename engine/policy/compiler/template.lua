@@ -129,8 +129,8 @@ function pieces.include(context, piece)
 end
 
 pieces["for"] = function(context, piece)
-  local list, filter, leave = expression.loop(context, piece)
-  local body = expression.when_reached(context, compile_branch, piece.branches[1])
+  local list, filter, leave, is_empty = expression.loop(context, piece)
+  local body = is_empty and trees.literal(nil) or expression.when_reached(context, compile_branch, piece.branches[1])
   leave()
   return { "fold", list, filter, body, trees.literal(nil) }
 end

@@ -165,6 +165,10 @@ local function add_places(list, places)
   end
 end
 
+local function shortened(text, length)
+  return #text > length and string.sub(text, 1, utf8.offset(text, 0, length - 2) - 1) .. "..." or text
+end
+
 local function places_text(places)
   local shown = math.min(#places, MAX_EXAMPLES)
   return table.concat(places, ", ", 1, shown) .. (#places > shown and " and " .. #places - shown .. " more" or "")
@@ -208,7 +212,7 @@ local function print_decisions(changes)
   common.say("\n%s", #changes > 0 and "Decisions that change:" or "No decision changes.")
   for _, entry in ipairs(entries_of(changes)) do
     local others = #entry.other > 0 and "; with other values for " .. places_text(entry.other) or ""
-    common.say("  %s: %s\n    for %s%s", entry.decision, entry.text, places_text(entry.same), others)
+    common.say("  %s: %s\n    for %s%s", entry.decision, shortened(entry.text, 200), places_text(entry.same), others)
   end
 end
 
@@ -233,8 +237,7 @@ local function print_arena(from, to)
 end
 
 local function brief(value)
-  local text = value == nil and "nothing" or npurules.encode(value)
-  return #text > 60 and string.sub(text, 1, utf8.offset(text, 0, 58) - 1) .. "..." or text
+  return shortened(value == nil and "nothing" or npurules.encode(value), 60)
 end
 
 -- Goes down to the values that differ. Lists of different lengths differ as a whole.
