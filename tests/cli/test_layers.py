@@ -5,6 +5,7 @@ import json
 import re
 
 from conftest import ROOT, npurules
+from tflite_reference import KERNELS
 
 ENGINE = ROOT / "engine"
 
@@ -29,10 +30,11 @@ def test_no_lua_modules_require_each_other_while_they_load():
     assert_no_circle({each.stem: set(loaded.findall(each.read_text())) for each in modules})
 
 
-def test_no_op_type_or_chip_is_named_in_c():
+def test_no_op_type_or_chip_is_named_in_the_engine():
     params = json.loads(npurules("show", "ascend950", "--json").stdout)["params"]
     types = {"Concat", "Transpose", "Slice", *params["view_ops"]["value"], *params["elementwise_ops"]["value"]}
-    for source in ENGINE.rglob("*.[ch]"):
+    types |= set(KERNELS)
+    for source in [*ENGINE.rglob("*.[ch]"), *ENGINE.rglob("*.lua")]:
         strings = set(re.findall(r'"((?:[^"\\\n]|\\.)*)"', source.read_text()))
         assert not strings & types, source
-        assert not [text for text in strings if re.search("ascend|ethos|LocalTensor", text, re.IGNORECASE)], source
+        assert not [text for text in strings if re.search("ascend|ethos|cortex|kestrel|LocalTensor", text, re.IGNORECASE)], source

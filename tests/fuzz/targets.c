@@ -318,6 +318,24 @@ static void try_family(npr_call *call, void *data) {
     fuzz_rules(call, (rule_parts){data, .family = table});
 }
 
+/* A rewrite's pattern, and then on a line each its condition, its tensor's shape, and its op's inputs and outputs. */
+static void try_rewrite(npr_call *call, void *data) {
+    const char *fields[5];
+    const char *line = data;
+    for (size_t i = 0; i < NPR_COUNT(fields); i++) {
+        size_t size = strcspn(line, "\n");
+        fields[i] = literal(call, line, size);
+        line += size + (line[size] != '\0');
+    }
+    const char *keys = npr_format(call,
+                                  "rewrites = { rule 'r' { match = %s, when = %s,"
+                                  "tensors = { t = { dtype = 'int8', shape = %s } },"
+                                  "ops = { { type = 'N', inputs = '[]', outputs = '[t]' },"
+                                  "{ like = 'root', inputs = %s, outputs = %s } } } },",
+                                  fields[0], fields[1], fields[2], fields[3], fields[4]);
+    fuzz_rules(call, (rule_parts){data, .keys = keys});
+}
+
 /* A file's name on the first line, and then its template. */
 static void try_file(npr_call *call, void *data) {
     const char *text = data;
@@ -397,6 +415,7 @@ static const fuzz_target *chosen_target(void) {
                                           {"condition", .try_rules = try_condition},
                                           {"template", .try_rules = try_template},
                                           {"family", .try_rules = try_family},
+                                          {"rewrite", .try_rules = try_rewrite},
                                           {"file", .try_rules = try_file}};
     const char *name = getenv("NPURULES_FUZZ");
     for (size_t i = 0; name && i < NPR_COUNT(targets); i++)

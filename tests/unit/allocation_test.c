@@ -96,6 +96,33 @@ TEST(spaces_families_and_files) {
     assert_true(sweep_over(&own_chip, &own_chip, NULL) > 10);
 }
 
+static npr_status run_rewrites(npr_engine *engine, int64_t *answer) {
+    static const int64_t shape[] = {4};
+    static const npr_tensor tensors[] = {{"x", "int8", shape, .rank = 1},
+                                         {"a", "int8", shape, .rank = 1},
+                                         {"b", "int8", shape, .rank = 1},
+                                         {"y", "int8", shape, .rank = 1}};
+    npr_op ops[] = {{"a", "A", {in_order, 1}, .outputs = {in_order + 1, 1}},
+                    {"b", "B", {in_order + 1, 1}, .outputs = {in_order + 2, 1}},
+                    {"c", "C", {in_order + 2, 1}, .outputs = {in_order + 3, 1}}};
+    npr_compile_request request = {sizeof request, tensors, 4, ops, 3, {in_order, 1}, .outputs = {in_order + 3, 1}};
+    const npr_compile_result *result;
+    npr_status loaded =
+        load_text(engine, "return { extends = 'core', rewrites = { rule 'drop' { match = 'C(x)', outputs = '[x]' },"
+                          "rule 'fuse' { match = 'B(a: A(x))', tensors = { w = { data = 'array([1, 2], x.dtype)' } },"
+                          "ops = { { like = 'a', type = 'F', inputs = '[x, w]', attrs = { n = 1 } } } } } }");
+    ANSWER(loaded == NPR_OK ? npr_compile(engine, &request, &result) : loaded,
+           10 * result->graph->op_count + result->graph->ops[0].from_count);
+}
+
+TEST(rewriting) {
+    workload rewrites = {"rewrites", run_rewrites};
+    npr_engine *engine = open_target(NULL, NULL);
+    assert_int_equal(answer_of(engine, &rewrites), 12);
+    npr_engine_destroy(engine);
+    assert_true(sweep_over(&rewrites, &rewrites, NULL) > 10);
+}
+
 TEST(creating) {
     npr_engine *engine = NULL;
     ledger l = {0};
@@ -110,8 +137,11 @@ TEST(creating) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(creating), cmocka_unit_test(loading_and_tracing),
-                                       cmocka_unit_test(every_typed_call), cmocka_unit_test(json_requests),
-                                       cmocka_unit_test(spaces_families_and_files)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(creating),
+                                       cmocka_unit_test(loading_and_tracing),
+                                       cmocka_unit_test(every_typed_call),
+                                       cmocka_unit_test(json_requests),
+                                       cmocka_unit_test(spaces_families_and_files),
+                                       cmocka_unit_test(rewriting)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
