@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 import tflite_random
-from conftest import BUILD, ROOT
+from conftest import BUILD, ROOT, npurules
 from tflite_builder import Builder
 from tflite_harness import Harness
 from tflite_reference import KERNELS
@@ -82,3 +82,8 @@ def test_rewrites_keep_every_byte(tmp_path, target, board):
     model = foldable_ops(MACHINES.index((target, board)))
     Harness(tmp_path, target, board).check(model)
     assert len(json.loads((tmp_path / "out/plan.json").read_text())["ops"]) == len(model.outputs)
+
+
+def test_constants_that_are_compiled_in_need_no_image():
+    npurules("compile", ROOT / "examples/digits/digits.tflite", "--target", "portable", "--constants", "-o", "out")
+    assert not os.path.exists("out/constants.bin")

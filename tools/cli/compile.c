@@ -135,6 +135,15 @@ static npr_bytes image_of(npr_call *call, const compiling *job, size_t space) {
     return image;
 }
 
+static bool leaves_constant_to_caller(const npr_compile_result *result, size_t op) {
+    npr_indices inputs = result->graph->ops[op].inputs;
+    for (size_t i = 0; i < inputs.count && !result->ops[op].lowering.name; i++)
+        if (inputs.items[i] != NPR_ABSENT && result->graph->tensors[inputs.items[i]].constant &&
+            result->tensors[inputs.items[i]].size > 0)
+            return true;
+    return false;
+}
+
 /* An image of each space that holds constants. */
 static void add_images(npr_call *call, const compiling *job, npr_files *files) {
     const npr_compile_result *result = job->result;
@@ -144,8 +153,8 @@ static void add_images(npr_call *call, const compiling *job, npr_files *files) {
         if (file.content.data)
             *NPR_PUSH(call, *files) = file;
     }
-    for (size_t t = 0; t < result->graph->tensor_count && files->count == files_before; t++)
-        if (result->graph->tensors[t].constant && result->tensors[t].size > 0)
+    for (size_t op = 0; op < result->graph->op_count && files->count == files_before; op++)
+        if (leaves_constant_to_caller(result, op))
             npr_fail(call, NPR_MISUSE,
                      "--constants: the target places no constant; its rules' tensor_spaces could give them a space");
 }
