@@ -28,7 +28,7 @@ return {
   invariants = { room_for_terms = "filter_buffer >= result_buffer" },
 
   -- The outer memory. An address has 28 bits.
-  spaces = { arena = { capacity = 256 * MiB }, rom = { capacity = 256 * MiB } },
+  spaces = { arena = { addresses = 256 * MiB }, rom = { addresses = 256 * MiB } },
   decisions = {
     tensor_spaces = {
       rule "constant" { when = "constant", spaces = { "rom" } },

@@ -1,13 +1,31 @@
 """What the tests of report.html share: the browsers, a user's actions on the page, and small inputs."""
 
 import json
+import re
 import shutil
 
 import pytest
 
 from browsers import Chromium, Firefox
-from conftest import compile_graph, npurules, write
+from conftest import ROOT, compile_graph, npurules, write
 
+DIGITS = ROOT / "examples" / "digits" / "digits.tflite"
+# It fuses a Relu into the Conv before it, runs that on a stream of its own, and searches for its tile.
+NPU = """return {
+  extends = "core",
+  declare = { memory = { l1 = {} } },
+  memory = { l1 = 4 * KiB },
+  rewrites = { rule "fuse" { match = "Relu(conv: Conv)", ops = { { like = "conv" } } } },
+  searches = { tile = {
+    variables = { { name = "rows", to = "outputs[0].shape[0]" }, { name = "columns", to = "outputs[0].shape[1]" } },
+    footprints = { l1 = "4 * rows * columns" }, constraints = { short = "columns <= 24" },
+    cost = "10000 - rows * columns - 10 * columns" } },
+  templates = { conv = "conv($(tile.rows), $(tile.columns));" },
+  decisions = {
+    op_stream = { rule "mac" { when = "type == 'Conv'", stream = "mac" }, rule "vector" { stream = "vector" } },
+    op_code = { rule "conv" { first = true, when = "type == 'Conv'", use = "conv" } },
+  },
+}"""
 TOOLS = """Object.assign(window, {
   text: selector => document.querySelector(selector).textContent,
   rows: id => [...byId(id).querySelectorAll("tbody tr")].map(row => [...row.cells].map(cell => cell.textContent)),
@@ -116,6 +134,14 @@ def csv_page(browser, rows, *arguments, header="id,lower,upper,size"):
     return Page(browser, "plan.html")
 
 
+def cited(text):
+    """Checks that each name stands on the shipped line that follows it, and gives the names."""
+    places = re.findall(r"(\w+)(?:=\w+)? ([\w/]+\.lua):(\d+)", text)
+    for name, file, line in places:
+        assert name in (ROOT / "rules" / file).read_text().split("\n")[int(line) - 1]
+    return {name for name, _, _ in places}
+
+
 def graph_of(shapes, ops, name="test", **fields):
     """The first tensor is the input and the last the output. An op is (type, inputs, output, further fields)."""
     names = list(shapes)
@@ -123,3 +149,9 @@ def graph_of(shapes, ops, name="test", **fields):
             "tensors": [{"name": tensor, "dtype": "float32", "shape": shape} for tensor, shape in shapes.items()],
             "ops": [{"name": f"make {output}", "type": kind, "inputs": inputs, "outputs": [output], **more}
                     for kind, inputs, output, more in ops], **fields}
+
+
+BRANCHES = graph_of(
+    {name: [64, 64] for name in ("x", "sums", "left", "right", "both", "y")},
+    [("Conv", ["x"], "sums", {}), ("Relu", ["sums"], "left", {}), ("Softmax", ["x"], "right", {}),
+     ("Pair", ["left", "right"], "both", {}), ("Conv", ["both"], "y", {})])

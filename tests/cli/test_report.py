@@ -1,5 +1,6 @@
 """Drives report.html in Chromium and Firefox, with real clicks and keys."""
 
+import json
 import os
 import re
 import shlex
@@ -9,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from browsers import Chromium, Firefox
-from conftest import RECOMMENDER, ROOT, compile_graph, write
-from report_page import Page, browser, csv_page, graph_of, graph_page  # noqa: F401
+from conftest import RECOMMENDER, compile_graph, write
+from report_page import BRANCHES, DIGITS, NPU, Page, browser, cited, csv_page, graph_of, graph_page  # noqa: F401
 
 HOSTILE = ['say "hi" \'there\'', "<img src=x onerror=alert(1)>", "two\nlines", "*/ end", "</script><b>bold</b>",
            "<!--<script>", "张量", "{{data}} &amp; ${x}", '"file":"/a/b"']
@@ -44,14 +45,6 @@ def open_graph(browser):  # noqa: F811
 @pytest.fixture
 def open_csv(browser):  # noqa: F811
     return lambda *arguments, **options: csv_page(browser, *arguments, **options)
-
-
-def cited(text):
-    """Checks that each name stands on the shipped line that follows it, and gives the names."""
-    places = re.findall(r"(\w+)(?:=\w+)? ([\w/]+\.lua):(\d+)", text)
-    for name, file, line in places:
-        assert name in (ROOT / "rules" / file).read_text().split("\n")[int(line) - 1]
-    return {name for name, _, _ in places}
 
 
 def test_the_causes_add_up_and_name_what_changes_them(open_graph):
@@ -153,6 +146,122 @@ def test_spaces_layouts_and_order(open_graph):
     card = page("facts('pinned')")
     assert (card["Space"], card["Layout"]) == ("arena", "bricks, for 16.0 KiB of elements")
     assert page("text('#spaces [aria-pressed=true]')").startswith("arena")
+    assert all("wide1 16.0\u00a0KiB" in causes[name][1] for name in ("Padding and layouts", "Live tensors"))
+
+
+def test_a_tensor_says_why_it_is_not_in_the_fastest_space(open_graph):
+    shapes = {"x": [8], **{name: [256] for name in "abcde"}, "y": [8]}
+    graph = graph_of(shapes, [*(("F", ["x"], name, {}) for name in "abcde"), ("F", list("abcde"), "y", {})])
+    page = open_graph(graph, "--target", write("chip.lua", CHIP))
+    assert page("text('#spaces').match(/fast .* of 4.00 KiBfastest$/) !== null")
+    page("map.reveal(map.plan.items.find(item => item.size === 1024))")
+    card = page("facts('pinned')")
+    assert card["Spaces given by"] == "quick chip.lua:8" and "fast is full" in card["Why here"]
+
+    page = open_graph(graph, "--target", "ethos_u65")
+    assert "TiB" not in page("document.body.innerText + drawnText()")
+    assert "only the reach of an address bounds it" in page("text('#figures')")
+
+
+def test_an_op_that_is_left_says_why_and_is_found_from_any_tab(open_graph):
+    page = open_graph(graph_of({"x": [2, 3], "a": [3, 2], "b": [2, 3], "y": [4]}, [
+        ("Transpose", ["x"], "a", {"attrs": {"perm": [1, 0]}}), ("Transpose", ["a"], "b", {}), ("Gemm", ["b"], "y", {})]),
+        "--target", "portable")
+    assert [row[1] for row in page("rows('op-list')")] == ["make a"]
+    page.click("#op-filter")
+    page.press(*"make b")
+    assert page("text('#op .caution')") == "The caller supplies its kernel. The graph does not give its `perm`."
+    page.click("#op-kinds button", "Generated 0")
+    assert page("text('#op-list p')") == "None of this kind; 1 op under All."
+    page("showOp(report.ops[2])")
+    assert "No rule of op_code on portable gives code for an op of the type Gemm." in page("text('#op')")
+
+
+def test_a_short_list_opens(open_graph):
+    names = [f"part {letter}" for letter in "abcde"]
+    page = open_graph(graph_of({"x": [8], **{name: [64] for name in names}, "y": [8]},
+                               [*(("F", ["x"], name, {}) for name in names), ("F", names, "y", {})]))
+    page.click("#causes button", "and 2 more")
+    assert sorted(re.findall("(part .) 256", page.causes()["Live tensors"][1])) == names
+
+
+def test_a_network_has_its_ram_flash_and_work(open_graph):
+    page = open_graph(DIGITS, "--target", "cortex_m4")
+    ram, flash = page("[...document.querySelectorAll('#footprint strong')].map(figure => figure.title)")[:2]
+    assert ram == f"{page.plan['arena']['io_end']:,} bytes" and flash.endswith(" bytes")
+    assert "code and its tables come on top" in page("text('#footprint')")
+    heaviest = max(page.plan["ops"], key=lambda op: op.get("macs", 0))
+    first = page("rows('work-list')")[0]
+    assert first[1] == heaviest["name"] and cited(first[-1]) == {heaviest["variant"]}
+    page.click("#work-list tbody tr")
+    card = page("facts('op')")
+    assert card["MACs"].startswith(f"{heaviest['macs']:,}, ") and f"({heaviest['weight_bytes']:,} B)" in card["Weights"]
+    assert cited(card["Kernel"]) == {heaviest["variant"]} and "kernel_variant" in page("text('#op')")
+    page.click("#work-orders button", "Run order")
+    assert [row[1] for row in page("rows('work-list')")] == [op["name"] for op in page.plan["ops"]]
+    page("map.reveal(report.ops[1].inputs[1])")
+    assert "is in the code of" in page("facts('pinned')")["Not on the map"]
+
+    said = page("[report.saves.stripes, report.saves.feeding, text('#flags')]")
+    assert re.search("--smallest would save about .* --smallest --feed|stripes.--smallest --feed", said[2])
+    sizes = [compile_graph(DIGITS, "-t", "cortex_m4", *flags)["arena"]["io_end"]
+             for flags in ([], ["--smallest"], ["--smallest", "--feed"])]
+    assert said[:2] == pytest.approx([sizes[0] - sizes[1], sizes[1] - sizes[2]], abs=sizes[0] / 50)
+
+
+@pytest.mark.parametrize("flags", [["--smallest"], ["--smallest", "--feed"]], ids=["smallest", "fed"])
+def test_stripes_show_their_groups_and_rows(open_graph, flags):
+    page = open_graph(DIGITS, "--target", "cortex_m4", *flags)
+    striped = [op for op in page.plan["ops"] if op["action"] == "stripes"]
+    assert sum(int(row[1]) for row in page("rows('groups')")) == len(striped) > 1
+    assert f"--smallest runs {len(striped)} ops in stripes, which saves" in page("text('#flags')")
+    assert any(text.startswith("group 1") for text in page("drawnText()")) and "call" in page("drawnText()")
+    assert page("holdersAt(map.plan, map.time).reserved") == page.plan["arena"]["lower_bound"]
+    causes = page.causes()
+    assert page("sumOf(holdersAt(map.plan, map.time).holders, holder => holder.filled)") == sum(
+        causes.get(name, [0])[0] for name in ("Live tensors", "Inputs and outputs", "Workspaces"))
+
+    rows = next(rows for rows in page.plan["rows"] if rows["name"] == "edges")
+    offset, first, last = (rows[key][2] for key in ("offsets", "first_calls", "last_calls"))
+    card = page.hover(last, offset + rows["bytes"] // 2)
+    assert (card["name"], card["This row"]) == ("edges", f"2, at {offset:,}, during calls {first}–{last}")
+    assert page(f"colourAt({first}, {offset + 8})").startswith("rows") and "Offset" not in card
+    assert page.hover(first, "strip")["Writes"] == "row 2"
+    page(f"showOp(report.ops.find(({{name}}) => name === {json.dumps(striped[1]['name'])}))")
+    card = page("facts('op')")
+    assert cited(card["Kernel"]) == {striped[1]["variant"]} and card["An output row reads"] == "edges: 4 rows, stride 2"
+    page.click("#op button", "group 1")
+    assert page("isSeen(map.canvas)")
+
+
+def test_streams_rewrites_and_tiles(open_graph):
+    page = open_graph(BRANCHES, "--target", write("npu.lua", NPU))
+    ops = page.plan["ops"]
+    waits = [[f"{i} {op['name']}", op["stream"], f"{k} {ops[k]['name']}", ops[k]["stream"], "it reads its output"]
+             for i, op in enumerate(ops) for k in op["waits"]]
+    assert page("rows('streams')") == waits and len(waits) == 2
+    assert {"mac", "vector"} <= set(page("drawnText()"))
+    assert page.hover(2, "strip")["Waits for"] == ops[0]["name"]
+    assert page("rows('rewrites')") == [["fuse npu.lua:5", "1", ops[0]["name"]]]
+    assert page("rows('searches')")[0][1:5] == ["tile", "rows 42, columns 24", "l1, short", "l1 98.4%"]
+    page.click("#searches tbody tr")
+    card = page("facts('op')")
+    assert (card["Made by"], card["Stands for"]) == ("fuse npu.lua:5", "make sums, make left")
+    assert (card["Stream"], card["Awaited by"]) == ("mac", "make both on vector")
+    assert page("rows('op')") == [["rows", "42", "the next value does not fit l1"],
+                                  ["columns", "24", "the next value breaks short"], ["l1", "3.94 KiB", "4.00 KiB", ""]]
+
+
+def test_nothing_is_cut_off_on_a_phone(open_graph):
+    for arguments in (DIGITS, "-t", "cortex_m4", "--smallest"), (BRANCHES, "-t", write("npu.lua", NPU)), (RECOMMENDER,):
+        page = open_graph(*arguments)
+        try:
+            page.browser.resize(500, 900)  # a window can be no narrower, so the page gets a margin
+            assert page("""(document.body.style.maxWidth = "360px", [...document.querySelectorAll("main, main *")]
+                .filter(node => node.scrollWidth > node.clientWidth + 1 && !node.matches(".name, .link, .stack, #spaces"))
+                .map(node => node.id || node.className || node.tagName))""") == []
+        finally:
+            page.browser.resize()
 
 
 def test_a_body_has_its_own_map(open_graph):
@@ -178,6 +287,14 @@ def test_zooming_keeps_data_in_view_and_keys_work_after_a_button(open_csv):
     page.browser.wheel(page.point(50, 4096), -480)
     assert page("map.viewport.x.span") == pytest.approx(25)
     assert "Nothing lies here. Press 0 to see it all." in page("drawnText()")
+
+
+def test_zooming_prefers_many_small_tensors_to_one_large_input(open_graph):
+    shapes = {"x": [65536], "peak": [262144], **{f"t{i}": [8192] for i in range(200)}, "y": [8]}
+    names = list(shapes)
+    page = open_graph(graph_of(shapes, [("F", [a], b, {}) for a, b in zip(names, names[1:])]))
+    page.press("+", "+", "+")
+    assert page("map.viewport.marksOf(map.plan.items).length") > 10
 
 
 def test_a_zoom_key_brings_the_map_into_sight_and_a_bound_is_called_one(open_graph):
@@ -213,6 +330,8 @@ def test_dragging_framing_and_clicking(open_csv):
     assert page("[colourAt(85, 1500), colourAt(85, 5500)]") == ["size4", None]
     page.press("Enter", "Enter")
     assert page("[text('#found'), facts('pinned').name]") == ["2 of 2", "Lower"]
+    page.press("0")
+    assert page("[range(), byId('search').value]") == [whole, "LOW"]
     assert page.search(".*") == "0 found"
 
 
@@ -292,6 +411,16 @@ def test_names_stay_text(open_graph, open_csv):
     assert shlex.split(page("find('#op code', '--op').textContent")) == ["--op", f"make {last}"]
 
 
+def test_the_names_of_rewritten_ops_and_their_waits_stay_text(open_graph):
+    graph = json.loads(json.dumps(BRANCHES))
+    for op, name in zip(graph["ops"], HOSTILE[1:2] + HOSTILE[4:]):
+        op["name"] = name
+    page = open_graph(graph, "--target", write("npu.lua", NPU))
+    assert page("facts('op')")["Stands for"] == f"{HOSTILE[1]}, {HOSTILE[4]}"
+    assert page("rows('streams')")[0][2] == f"0 {page.plan['ops'][0]['name']}"
+    assert page("document.querySelectorAll('img, b').length") == 0
+
+
 def large_graph(count):
     """A chain in which each op also reads a tensor from up to 40 ops back."""
     return graph_of({f"t{i}": [128 * (1 + i * 7919 % 61)] for i in range(count)},
@@ -344,7 +473,7 @@ def measure(kind):
             "load": page("Math.round(performance.getEntriesByType('navigation')[0].duration)"),
             "redraw": timed("map.paint()"),
             "hover": timed("map.hover({x: 200 + 90 * i, y: 300, overTime: true, overAddress: true})"),
-            "zoom": timed("map.reset(), map.zoom(16), map.paint()"),
+            "zoom": timed("map.reset(), map.zoom(2), map.paint()"),
             "search": timed("byId('search').value = 't' + (i || ''), byId('search').oninput()"),
             "filter": timed("byId('op-filter').value = 't' + (i || ''), opList.list()"),
             "elements": page("document.querySelectorAll('*').length")})

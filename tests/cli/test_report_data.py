@@ -53,7 +53,7 @@ def test_tracing_is_bounded():
     for i in range(1, 300):
         shapes |= {f"a{i}": [2, i + 1], f"b{i}": [i + 1, 2]}
         ops += [("Gemm", ["x"], f"a{i}", {}), ("Transpose", [f"a{i}"], f"b{i}", {"attrs": {"perm": [1, 0]}})]
-    graph = data_of(graph_of(shapes, ops), "--target", "portable")["graph"]
+    graph = data_of(graph_of(shapes, ops, outputs=list(shapes)[2::2]), "--target", "portable")["graph"]
     assert len(graph["treatments"]) > 100 and 20 <= len(graph["traces"]) <= 60
 
 

@@ -172,10 +172,17 @@ static void print_work(npr_call *call, const npr_compile_result *r, const npr_ov
         printf("    report.html has the other %zu\n", working.count - MAX_OPS_SHOWN);
 }
 
-static void print_footprint(npr_call *call, const npr_overview *overview) {
+static bool writes_c(const npr_compile_result *r) {
+    for (size_t i = 0; i < r->file_count; i++)
+        if (strrchr(r->files[i].name, '.') && strcmp(strrchr(r->files[i].name, '.'), ".c") == 0)
+            return true;
+    return false;
+}
+
+static void print_footprint(npr_call *call, const npr_compile_result *r, const npr_overview *overview) {
     printf("  needs      %s of RAM, besides the stack\n", cli_human_bytes(call, overview->ram));
-    printf("             %s of flash for constants, besides code and its tables, which only a C compiler can size\n",
-           cli_human_bytes(call, overview->flash));
+    printf("             %s of flash for constants, besides code%s\n", cli_human_bytes(call, overview->flash),
+           writes_c(r) ? " and its tables, which only a C compiler can size" : "");
 }
 
 /* ---- How ops run ---- */
@@ -340,7 +347,7 @@ void cli_print_summary(npr_call *call, const char *title, const npr_compile_resu
            counted(call, (int64_t)graph->op_count, "op"), counted(call, (int64_t)graph->tensor_count, "tensor"));
     print_spaces(call, r, overview);
     if (overview->is_network)
-        print_footprint(call, overview);
+        print_footprint(call, r, overview);
     print_order(call, r);
     print_stripes(call, r);
     print_advice(call, r, overview);

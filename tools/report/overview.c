@@ -57,12 +57,20 @@ static size_t fastest_space(const npr_compile_result *result) {
     return differ ? fastest : NPR_ABSENT;
 }
 
+static bool has_quantised_weights(const npr_compile_request *graph) {
+    for (size_t t = 0; t < graph->tensor_count; t++)
+        if (graph->tensors[t].data.data && graph->tensors[t].scale_count > 0)
+            return true;
+    return false;
+}
+
 npr_overview npr_overview_of(npr_call *call, const npr_compile_result *result) {
     npr_overview overview = {.is_read_only = read_only_spaces(call, result),
                              .flash = result->constant_bytes,
                              .fastest = fastest_space(result)};
     count_ops(&overview, result);
-    overview.is_network = overview.macs > 0 || overview.weight_bytes > 0 || result->constant_bytes > 0;
+    overview.is_network = overview.macs > 0 || overview.weight_bytes > 0 || result->constant_bytes > 0 ||
+                          has_quantised_weights(result->graph);
     for (size_t s = 0; s < result->space_count; s++) {
         int64_t *total = overview.is_read_only[s] ? &overview.flash : &overview.ram;
         *total = npr_saturating_add(*total, result->spaces[s].size);

@@ -11,7 +11,7 @@ typedef struct npr_overview {
     /* Ops that need no memory of their own, and the bytes of their outputs. */
     npr_tally views, in_place_concats, overwrites;
 
-    bool is_network; /* the rules have counted some work, or derived constants */
+    bool is_network; /* it has quantised weights, or the rules have counted work or derived constants */
     int64_t macs, weight_bytes;
     const bool *is_read_only; /* by space: it holds nothing but constants */
     int64_t flash;            /* those spaces, and the constants that the rules have derived */

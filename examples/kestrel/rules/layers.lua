@@ -23,7 +23,9 @@ local function as_layer(layer)
 end
 
 local RANGE = "[out_zero, out_min, out_max]"
-local FILTER_ATTRS = { kernel_shape = "kernel_shape", zeros = "[in_zero, weight_zero]", range = RANGE }
+local FILTER_ATTRS = {
+  kernel_shape = "kernel_shape", zeros = "[in_zero, weight_zero]", range = RANGE, work = "[macs, weight_bytes]",
+}
 
 return {
   facts = {
@@ -40,6 +42,14 @@ return {
       factors = "attr('factors', [])",
       exponents = "attr('exponents', [])",
       sum_range = "attr('sum_range', [])",
+    },
+  },
+  decisions = {
+    -- For the summary and the report: the work of the op that a layer stands for.
+    op_work = {
+      rule "layer" {
+        first = true, when = "has('work', [0])", macs = "attr('work', [])[0]", weight_bytes = "attr('work', [])[1]",
+      },
     },
   },
   rewrites = {

@@ -38,14 +38,19 @@ function boundAdvice(holders) {
     " is a worst case; for a model, ", code("--shape"), " states a smaller one. "];
 }
 
-// Donating an input helps only if it is held when no op needs it any more, or when the last could overwrite it.
+function firstUnfinished(plan) {
+  const op = opAt(plan, plan.fullest);
+  return (op?.stripes?.group.ops[0] ?? op)?.step ?? 0;
+}
+
+// Donating an input helps where it is held although no op needs it, or a view of it, any more.
 function endsAdvice(plan, holders) {
   const {graph} = plan, kept = holders.filter(({now}) => now.role === "input" && !now.donated && !now.rows?.fed);
   if (graph.owner)
     return "They are the body's own.";
-  const later = new Set(graph.ops.slice((opAt(plan, plan.fullest)?.step ?? 0) + 1).flatMap(op => op.inputs));
+  const later = new Set(graph.ops.slice(firstUnfinished(plan)).flatMap(op => op.inputs));
   return [
-    kept.some(({now}) => now.block.lasting || !later.has(now))
+    kept.some(({now}) => now.block.lasting || !now.block.items.some(item => later.has(item)))
       ? [code("--donate-all"), " or ", code("--donate INPUT"), " frees inputs after their last reader. "]
       : holders.some(({now}) => now.role === "input") && "These inputs are still needed then. ",
     boundAdvice(holders),

@@ -9,8 +9,8 @@ function showFootprint() {
     ["RAM", network.ram, `${names(spaces(false)) || "arena"}, without the stack`],
     ["Flash for constants", network.flash,
      `${constants.filter(Boolean).join(" + ") || "no constants"}; code and its tables come on top`],
-    ["MACs", humanCount(network.macs), `${grouped(network.macs)} in ${counted(sumOf(ops, op => op.how.macs > 0), "op")}`],
-    ["Weights", network.weightBytes, "with biases, as the model has them"],
+    network.macs > 0 && ["MACs", humanCount(network.macs), `${grouped(network.macs)} in ${counted(sumOf(ops, op => op.how.macs > 0), "op")}`],
+    network.weightBytes > 0 && ["Weights", network.weightBytes, "with biases, as the model has them"],
   ]);
 }
 
@@ -47,8 +47,8 @@ const WORK_ORDERS = {
 };
 
 function showWork(graph, order = "Most MACs") {
-  byId("work").hidden = !graph.network;
-  if (!graph.network)
+  byId("work").hidden = !(graph.network?.macs || graph.network?.weightBytes);
+  if (byId("work").hidden)
     return;
   const ops = graph.ops.filter(op => op.how.action === "kernel").sort(WORK_ORDERS[order]);
   const most = mostOf(ops, op => op.how.macs);

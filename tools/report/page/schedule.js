@@ -106,6 +106,13 @@ function showGroups({groups}) {
     ], {choose: group => map.showTimes(group)}));
 }
 
+// Perhaps through a view, or as a part of what was joined in place.
+function readsOutputOf({op, awaited}) {
+  const holds = (input, output) => input === output || input?.block && input.block === output?.block &&
+    input.op?.how.action !== "kernel" && (covers(input, output) || covers(output, input));
+  return op.inputs.some(input => awaited.outputs.some(output => holds(input, output)));
+}
+
 function showStreams({streams, waits}) {
   const countOn = ({name, ops}) => `${counted(ops.length, "kernel")} on ${name}`;
   const opCell = op => [element("span", {className: "place"}, `${grouped(op.step)} `), op.name];
@@ -118,7 +125,6 @@ function showStreams({streams, waits}) {
       ["On", "short", wait => wait.op.how.stream],
       ["Waits for", "name", wait => opCell(wait.awaited)],
       ["On", "short", wait => wait.awaited.how.stream],
-      ["Because", "quiet", ({op, awaited}) => op.inputs.some(input => input?.op === awaited) ? "it reads its output"
-        : "they use the same bytes"],
+      ["Because", "quiet", wait => readsOutputOf(wait) ? "it reads its output" : "they use the same bytes"],
     ], {choose: wait => showOp(wait.op)}));
 }

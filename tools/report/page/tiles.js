@@ -32,14 +32,15 @@ function searchView(search) {
 function showSearches({ops}) {
   const searches = ops.flatMap(op => op.searches ?? []);
   const boundsOf = ({variables}) => [...new Set(variables.map(([, , stoppedBy]) => stoppedBy).filter(isBound))];
-  const useOf = ([memory, bytes, capacity]) => `${memory} ${percent(bytes, capacity)}`;
+  const fullestOf = ({footprints}) => [...footprints].sort((a, b) => b[1] / b[2] - a[1] / a[2]).slice(0, 1)
+    .map(([memory, bytes, capacity]) => `${memory} ${percent(bytes, capacity)}`);
   showSection("searches", searches.length > 0, pagedTable(searches, [
     ["Op", "name", search => search.op.name],
     ["Search", "code", search => search.rule.rule],
-    ["Tile", "", pointOfSearch],
+    ["Tile", "prose", pointOfSearch],
     ["Bounded by", "", search => [boundsOf(search).join(", ") || "cost or range",
                                   search.stoppedEarly && element("span", {className: "caution"}, " (stopped early)")]],
-    ["Memories", "quiet", search => search.footprints.map(useOf).join(", ")],
+    ["Fullest memory", "quiet", fullestOf],
     ["Cost", "number quiet", search => grouped(search.cost)],
   ], {choose: search => showOp(search.op)}));
 }
