@@ -21,18 +21,54 @@ local function accept()
   return accept
 end
 
-settings.memory = {}
-local list_rules = "cd '" .. string.gsub(root, "'", [['\'']]) .. ".' && find rules -name '*.lua' | LC_ALL=C sort"
-for path in io.popen(list_rules):lines() do
+-- Each is a folder of rules/, its heading, and what it is for. The first has what no folder owns.
+local PARTS = {
+  { "", "The language", "What any rule file can use." },
+  { "shared", "Shared rules", "What `core` declares, and what `shared/int8` adds." },
+  { "portable", "Portable C", "What `portable` declares, and the Cortex-M targets inherit." },
+  { "cortex_m", "Cortex-M", "What `cortex_m4` and `cortex_m55` add." },
+  { "ethos", "Ethos", "What `ethos_u55` and `ethos_u65` declare." },
+  { "ascend", "Ascend", "Segments, the pool, argument formats and concat routines. Only Ascend's rules use these." },
+}
+-- What is built in belongs to Ascend if only its files set it, unless it is listed here.
+local GENERAL = {
+  tensor_alignment = true, tensor_padding = true, device_memory = true, op_entry = true, op_check = true,
+  tile_buffers = true, tile_limits = true, op_workspace_region = true,
+}
+local ASCEND_SCOPES = {
+  arena = true, block = true, run = true, buffer = true, slot = true, argument = true, entry = true, concat = true,
+  tensor = true, kernel = true,
+}
+
+local setters = {} -- by the name of a parameter or a decision: the folders whose files set it
+
+local function read_rules(path)
   local globals = setmetatable({ rule = accept, KiB = 1, MiB = 1, GiB = 1 }, { __index = _G })
-  local declared = assert(loadfile(root .. path, "t", globals))().declare or {}
+  local content, folder = assert(loadfile(root .. path, "t", globals))(), string.match(path, "^rules/([^/]*)")
   for section, all in pairs { params = settings.params, memory = settings.memory, decisions = decisions } do
-    for _, declaration in ipairs(listed(declared[section], "integer")) do
-      declaration.about = (declaration.about or "") .. " From `" .. path .. "`."
-      declaration.results = listed(declaration.results, "integer")
+    for _, declaration in ipairs(listed((content.declare or {})[section], "integer")) do
+      declaration.part, declaration.results = folder, listed(declaration.results, "integer")
       table.insert(all, declaration)
     end
+    for name in pairs(content[section] or {}) do
+      setters[name] = setters[name] or {}
+      setters[name][folder] = true
+    end
   end
+end
+
+local function part_of(declaration)
+  local folders = setters[declaration.name] or {}
+  local only_ascend = folders.ascend and not next(folders, next(folders)) and not GENERAL[declaration.name]
+  return declaration.part or (only_ascend or ASCEND_SCOPES[declaration.scope]) and "ascend" or ""
+end
+
+local function of_part(declarations, part)
+  local own = {}
+  for _, declaration in ipairs(declarations) do
+    own[#own + 1] = part_of(declaration) == part and declaration or nil
+  end
+  return own
 end
 
 local function type_of(declaration)
@@ -61,50 +97,76 @@ local function print_table(heading, declarations)
   end
 end
 
+local function print_section(heading, column, declarations)
+  if #declarations > 0 then
+    print("\n### " .. heading)
+    print_table(column, declarations)
+  end
+end
+
+-- A scope's facts stand in the part that owns it. Other parts may add decisions to it.
+local function print_scope(scope, part)
+  local owns = (ASCEND_SCOPES[scope.name] and "ascend" or "") == part
+  if owns then
+    print(string.format("\n### Scope `%s`\n\n%s%s%s", scope.name, scope.about,
+      scope.tabulated and " Its decisions are tabulated." or "",
+      scope.inside and " It sees the facts of `" .. scope.inside .. "` too." or ""))
+    print_table("Fact", scope)
+  end
+  for _, decision in ipairs(of_part(decisions, part)) do
+    if decision.scope == scope.name then
+      print(string.format("\n%s Decision `%s`\n\n%s%s", owns and "####" or "###", decision.name, decision.about,
+        owns and "" or " Its scope is `" .. scope.name .. "`."))
+      print_table("Result", decision.results)
+    end
+  end
+end
+
+-- The keys of `settings` that list the fields of some entry, and their headings.
+local ENTRIES = {
+  { "dtypes" },
+  { "spaces" },
+  { "families" },
+  { "moves", "A move of a family" },
+  { "rewrites" },
+  { "new_tensors", "A tensor of a rewrite" },
+  { "new_ops", "An op of a rewrite" },
+  { "binary_file", "A binary entry of `files`" },
+  { "searches" },
+  { "variables", "A variable of a search" },
+  { "footprints", "A footprint of a search" },
+  { "declare", "`declare.params` and `declare.memory`" },
+  { "decision", "`declare.decisions`" },
+  { "result", "A result of a declared decision" },
+}
+
+settings.memory = {}
+local list_rules = "cd '" .. string.gsub(root, "'", [['\'']]) .. ".' && find rules -name '*.lua' | LC_ALL=C sort"
+for path in io.popen(list_rules):lines() do
+  read_rules(path)
+end
+
 print [[
 # Reference of rule files
 
 `tools/reference.lua` generates this page from `schemas/` and `rules/`. [Rules](rules.md) explains the language, and
-`npurules show` prints a target's values, rules and further facts.]]
+`npurules show` prints a target's values, rules and further facts.
 
-for _, section in ipairs {
-  { "params", "Parameter" },
-  { "memory", "Memory" },
-  { "dtypes", "Field" },
-  { "arguments", "Field" },
-  { "spaces", "Field" },
-  { "families", "Field" },
-  { "moves", "Field", "A move of a family" },
-  { "rewrites", "Field" },
-  { "new_tensors", "Field", "A tensor of a rewrite" },
-  { "new_ops", "Field", "An op of a rewrite" },
-  { "binary_file", "Field", "A binary entry of `files`" },
-  { "searches", "Field" },
-  { "variables", "Field", "A variable of a search" },
-  { "footprints", "Field", "A footprint of a search" },
-  { "declare", "Field", "`declare.params` and `declare.memory`" },
-  { "decision", "Field", "`declare.decisions`" },
-  { "result", "Field", "A result of a declared decision" },
-} do
-  print("\n## " .. (section[3] or "`" .. section[1] .. "`"))
-  print_table(section[2], settings[section[1]])
+| Part | Holds |
+| --- | --- |]]
+for _, part in ipairs(PARTS) do
+  print(string.format("| [%s](#%s) | %s |", part[2], (string.gsub(string.lower(part[2]), " ", "-")), part[3]))
 end
 
-print "\n## Facts and decisions"
-for _, scope in ipairs(scopes) do
-  print(
-    "\n### Scope `"
-      .. scope.name
-      .. "`\n\n"
-      .. scope.about
-      .. (scope.tabulated and " Its decisions are tabulated." or "")
-      .. (scope.inside and " It sees the facts of `" .. scope.inside .. "` too." or "")
-  )
-  print_table("Fact", scope)
-  for _, decision in ipairs(decisions) do
-    if decision.scope == scope.name then
-      print("\n#### Decision `" .. decision.name .. "`\n\n" .. decision.about)
-      print_table("Result", decision.results)
-    end
+for _, each in ipairs(PARTS) do
+  local part, heading = table.unpack(each)
+  print("\n## " .. heading)
+  print_section("`params`", "Parameter", of_part(settings.params, part))
+  print_section("`memory`", "Memory", of_part(settings.memory, part))
+  for _, entry in ipairs(part == "" and ENTRIES or part == "ascend" and { { "arguments" } } or {}) do
+    print_section(entry[2] or "`" .. entry[1] .. "`", "Field", settings[entry[1]])
+  end
+  for _, scope in ipairs(scopes) do
+    print_scope(scope, part)
   end
 end
