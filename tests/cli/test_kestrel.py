@@ -126,6 +126,17 @@ def test_what_no_buffer_holds(simulator, chip):
     check(simulator, b.model, chip)
 
 
+def test_odd_ranks_and_ends(simulator):
+    b = Builder(8)
+    b.binary("ADD", b.input(()), b.input(()))
+    b.binary("ADD", b.input((2, 1, 3, 2, 11)), b.input((3, 1, 2, 1)))
+    b.fully_connected(b.as_constant(b.fresh((2, 9))), 9)
+    b.unary("SOFTMAX", b.input((7,)))
+    y = b.convolution(b.input((1, 1, 1, 16)), 16)
+    b.model.outputs += [b.input((3,)), b.as_constant(b.fresh((5,))), y, y, b.reshape(y, (4, 4))]
+    check(simulator, b.model)
+
+
 def test_weights_with_a_zero_point(simulator):
     b = Builder(2)
     b.fully_connected(b.input((3, 2100)), 11)

@@ -40,19 +40,19 @@ return {
     -- ---- For the DMA engine ----
 
     -- A box in a tensor of five axes, the last of which is a cell.
-    ["box(place, tensor, origin, extents, pitch)"] = [[[
-      address('buffer', place), address('tensor', start_of(tensor)), numbers('shape', 24, tensor.shape[:4]),
-      number('cell', 16, tensor.shape[4]), numbers('origin', 24, origin), numbers('extents', 16, extents),
-      number('pitch', 16, pitch)] ]],
+    ["box(place, tensor, origin, extents, pitch)"] = [=[
+      [address('buffer', place), address('tensor', start_of(tensor)), numbers('shape', 24, tensor.shape[:4]),
+        number('cell', 16, tensor.shape[4]), numbers('origin', 24, origin), numbers('extents', 16, extents),
+        number('pitch', 16, pitch)]]=],
     ["load(box, fill)"] = "command(6, 'load', box + [number('fill', 8, fill)])",
     ["store(box)"] = "command(7, 'store', box)",
 
     -- The engine's moves count elements, and those of the DMA engine bytes.
     ["walk(m)"] = [[let(extents = m.extents + [m.element_bytes],
       [number('rank', 8, #extents), numbers('extents', 32, extents)])]],
-    ["side(name, m, tensor, offset, strides)"] = [[[
-      address(name, at(tensor.space, tensor.offset + offset * m.element_bytes)),
-      numbers('strides', 32, [stride * m.element_bytes for stride in strides] + [1])] ]],
+    ["side(name, m, tensor, offset, strides)"] = [=[
+      [address(name, at(tensor.space, tensor.offset + offset * m.element_bytes)),
+        numbers('strides', 32, [stride * m.element_bytes for stride in strides] + [1])]]=],
     ["target(m)"] = "side('to', m, outputs[m.output], m.offset, m.strides)",
     ["copy(m)"] = [[command(8, 'copy',
       walk(m) + target(m) + side('from', m, inputs[m.input], m.source_offset, m.source_strides))]],
@@ -66,10 +66,10 @@ return {
 
     -- ---- For the array, about a step s ----
 
-    ["window(s)"] = [[[
-      numbers('tile', 16, tile_extents[1:]), address('sums', at('sums', 0)), number('first', 8, 1 if s.first else 0),
-      address('image', image_feed.places[s.number]), numbers('taps', 16, [tile.tap_rows, tile.tap_columns]),
-      numbers('strides', 24, window_strides), numbers('dilations', 24, window_dilations)] ]],
+    ["window(s)"] = [=[
+      [numbers('tile', 16, tile_extents[1:]), address('sums', at('sums', 0)), number('first', 8, 1 if s.first else 0),
+        address('image', image_feed.places[s.number]), numbers('taps', 16, [tile.tap_rows, tile.tap_columns]),
+        numbers('strides', 24, window_strides), numbers('dilations', 24, window_dilations)]]=],
     ["convolve(s)"] = [[command(12, 'convolve', window(s) + [number('depth', 16, tile.depth),
       address('filters', filter_feed.places[s.number]), numbers('zeros', 8, filter_zeros)])]],
     ["depthwise(s)"] = [[command(13, 'depthwise',

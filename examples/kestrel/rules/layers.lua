@@ -31,7 +31,8 @@ return {
   facts = {
     op = {
       -- A fully connected layer is a convolution of 1 by 1 over one row of pixels.
-      image_in = [[[1, 1, pixel_count, in_channels] if type == 'FULLY_CONNECTED'
+      image_in = [[
+        [1, 1, pixel_count, in_channels] if type == 'FULLY_CONNECTED'
         else result.image_shape if type == 'ADD' else data.shape]],
       image_out = "[1, 1, pixel_count, out_channels] if type == 'FULLY_CONNECTED' else result.image_shape",
 
