@@ -230,7 +230,7 @@ return {
     as("tiles_contiguous", flag("contiguous_inputs", "Input tiles lie back to back.", false)),
     as("tiles_small_tail", flag("small_tail", "Tiles ask for the narrow-row routines.", false)),
   }),
-  decision("concat_tile", "concat", "The routine's own limit on a tile. The engine sees that it fits `ub`.", {
+  decision("concat_tile", "concat", "The routine's own limit on a tile. `tile_buffers` sees that it fits.", {
     as("tile_rows", bytes("rows", "Most rows; 0 turns the concat into copies.")),
   }),
   decision("storage_region", "storage", "The region of the arena that holds some tensors.", {

@@ -58,6 +58,8 @@ return {
     default(1, integer("block_bytes", 1, "Unit of aligned copies and of line padding in the unified buffer.")),
     default(math.maxinteger, integer("max_printed_constant", 1, "Largest number in the code of a concat.")),
     default("", { name = "symbol_prefix", type = "word", about = "What generated code writes before a symbol." }),
+    integer("routine_memory", 0, "Bytes of the local memory in which concat routines work, for `plan.json`."),
+    default("", field("routine_file", "word", "The file that holds them, for `kernels_source` of a `compile` request.")),
     integer("max_rows", 1, "Most rows that a concat routine takes."),
     integer("vector_bytes", 1, "Width of a vector register."),
     integer("gather_max_bytes", 0, "Widest input row of the `gather` variant."),

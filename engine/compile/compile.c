@@ -63,6 +63,7 @@ npr_graph_plan *npr_plan_graph(npr_call *call, const npr_compile_request *reques
     if (npr_has_rules(plan->context.goal, "op_arguments"))
         npr_describe_launches(plan);
     npr_generate_code(plan);
+    npr_note_decided(plan);
     npr_render_files(plan);
     return plan;
 }

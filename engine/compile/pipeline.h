@@ -268,6 +268,7 @@ struct npr_graph_plan {
     npr_context context; /* with itself */
     npr_compile_result result;
     npr_op_plan *ops;         /* the result's */
+    npr_placement *tensors;   /* likewise */
     int64_t *function_of;     /* by op: the number of its code, or -1 */
     npr_index_list functions; /* for each distinct code, the first op that has it */
     bool *waited_for;         /* by op; NULL without streams */
@@ -294,6 +295,9 @@ void npr_describe_launches(npr_graph_plan *plan);
 
 /* emit/code.c: has the rules write each kernel's code. */
 void npr_generate_code(npr_graph_plan *plan);
+
+/* emit/decided.c: gives ops and tensors the results that the rules want in the plan. */
+void npr_note_decided(npr_graph_plan *plan);
 
 /* emit/files.c */
 void npr_render_files(npr_graph_plan *plan);

@@ -133,7 +133,7 @@ typedef struct npr_listener {
 /* Replaces the engine's callbacks; NULL removes them. */
 NPR_API npr_status npr_engine_listen(npr_engine *engine, const npr_listener *listener);
 
-/* The value of an integer parameter or the size of a local memory, such as "block_alignment" or "ub". */
+/* The value of an integer parameter or the size of a local memory, such as "block_alignment". */
 NPR_API npr_status npr_parameter(npr_engine *engine, const char *name, int64_t *value);
 
 /* ---- JSON ---- */
@@ -587,6 +587,17 @@ typedef struct npr_rows {
     bool fed;
 } npr_rows;
 
+/* A result of a decision that the rules have declared `in_plan`. */
+typedef struct npr_decided {
+    const char *name;
+    const char *json;
+} npr_decided;
+
+typedef struct npr_decided_list {
+    const npr_decided *items;
+    size_t count;
+} npr_decided_list;
+
 typedef struct npr_placement {
     size_t allocation, space; /* NPR_ABSENT for a tensor that has no address */
     int64_t offset, size;
@@ -599,6 +610,7 @@ typedef struct npr_placement {
     size_t view_of;       /* the unplaced tensor that it lies in, at `offset`; or NPR_ABSENT */
     bool donated;
     const npr_rows *rows; /* NULL unless it is fed, or an op in stripes reads or writes its rows */
+    npr_decided_list decided;
 } npr_placement;
 
 /* Output row y reads `size` rows of an input, `dilation` apart, from `y * stride - pad` on; or from `starts[y]`, where
@@ -646,7 +658,7 @@ typedef struct npr_kernel {
     const char *name; /* of its function */
     const npr_concat_request *request;
     const npr_concat_result *result;
-    int64_t ub_bytes;             /* for its inputs, output and scratch */
+    int64_t local_bytes;          /* of the routine's memory, for its inputs, output and scratch */
     const int64_t *input_offsets; /* one for each input of its request */
     int64_t output_offset, scratch_offset;
 } npr_kernel;
@@ -688,12 +700,6 @@ typedef struct npr_search_result {
     bool stopped_early; /* the point is legal, but a cheaper one may exist */
 } npr_search_result;
 
-/* A result of a decision that the rules have declared `in_plan`. */
-typedef struct npr_decided {
-    const char *name;
-    const char *json;
-} npr_decided;
-
 typedef enum npr_action { NPR_ACTION_KERNEL, NPR_ACTION_VIEW, NPR_ACTION_IN_PLACE } npr_action;
 
 /* A rule here has a NULL name where there was none. */
@@ -707,6 +713,7 @@ typedef struct npr_op_plan {
     const char *unit;                  /* the part of the chip that runs it, or NULL */
     const npr_search_result *searches; /* those that the rules have read for it */
     size_t search_count;
+    npr_decided_list decided;
 
     /* The rest describes a kernel. */
     const npr_stripes *stripes; /* NULL if it runs whole */
@@ -746,7 +753,7 @@ typedef struct npr_space {
     int64_t size;      /* bytes used */
     int64_t alignment; /* that its base address needs */
     npr_optional capacity;
-    npr_optional addresses; /* the bytes that can be addressed; the capacity is at most this */
+    npr_optional addresses;  /* the bytes that can be addressed; the capacity is at most this */
     int64_t cost, traffic;   /* for each byte that kernels move; and those bytes */
     const npr_cause *causes; /* they add up to `size` */
     size_t cause_count;
@@ -783,6 +790,7 @@ typedef struct npr_compile_result {
     npr_bytes pool;        /* pool.bin; empty on a target that has none */
     const npr_file *files; /* that the rules write */
     size_t file_count;
+    npr_decided_list decided;            /* of the plan as a whole */
     int64_t constant_bytes;              /* of the constants that rules have derived for those files */
     int64_t reordering_saves;            /* bytes. Without `reorder`, what a quick look found that it would */
     int64_t stripes_save, feeding_saves; /* likewise for `smallest`, and for `feed` on top of that */

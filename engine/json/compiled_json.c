@@ -11,6 +11,20 @@ static const npr_kind npr_region_json = {WORDS("reuse", "fixed", "atomic", "io")
 static const npr_kind npr_action_json = {WORDS("kernel", "view", "in_place", "stripes")};
 enum { ACTION_STRIPES = NPR_ACTION_IN_PLACE + 1 };
 
+static bool write_decided(npr_writer writer, const void *from) {
+    const npr_decided_list *decided = from;
+    for (size_t i = 0; i < decided->count; i++) {
+        npr_add_json(writer.call, writer.text, i > 0 ? ",%s:" : "{%s:", decided->items[i].name);
+        npr_text_add_string(writer.call, writer.text, decided->items[i].json);
+    }
+    npr_text_add_string(writer.call, writer.text, decided->count > 0 ? "}" : "{}");
+    return decided->count > 0;
+}
+
+static const npr_kind npr_decided_json = {sizeof(npr_decided_list), .write = write_decided,
+                                          .schema = "{'type':'object'}"};
+#define DECIDED "By name, the results of decisions that the rules have declared `in_plan`."
+
 NPR_RECORD(arena, npr_compile_result) = {
     FIELD(npr_compile_result, reuse_end, natural, "The byte after the reuse region, which starts at 0.", REQUIRED),
     FIELD(npr_compile_result, atomic_end, natural, "The byte after the atomic region, which follows.", REQUIRED),
@@ -75,6 +89,7 @@ NPR_RECORD(placement, tensor_row) = {
     FIELD(tensor_row, layout, string, "Its layout, unless that is dense."),
     FIELD(tensor_row, stored, optional, "Its bytes in that layout, where they or the layout differ."),
     FIELD(tensor_row, bounded, boolean, "Its size is only an upper bound."),
+    INNER(tensor_row, at, decided, decided, DECIDED),
     {0}};
 
 NPR_RECORD(unplaced, tensor_row) = {FIELD(tensor_row, name, string, "Its name in the graph.", REQUIRED),
@@ -82,6 +97,7 @@ NPR_RECORD(unplaced, tensor_row) = {FIELD(tensor_row, name, string, "Its name in
                                         "empty, constant, outer, view (of one of those two), or unused.", REQUIRED),
                                     FIELD(tensor_row, view_of, string, "The constant or outer tensor that it lies in."),
                                     INNER(tensor_row, at, offset, natural, "Its first byte in that, unless it is 0."),
+                                    INNER(tensor_row, at, decided, decided, DECIDED),
                                     {0}};
 
 typedef struct {
@@ -89,6 +105,7 @@ typedef struct {
     npr_rows rows;
     npr_optional axis;
     npr_items offsets, first_calls, last_calls;
+    npr_decided_list decided;
 } rows_row;
 
 NPR_RECORD(rows, rows_row) = {
@@ -104,6 +121,7 @@ NPR_RECORD(rows, rows_row) = {
     FIELD(rows_row, offsets, natural, "Where each row starts.", LIST, REQUIRED),
     FIELD(rows_row, first_calls, natural, "For each row, the first call at which it is live.", LIST, REQUIRED),
     FIELD(rows_row, last_calls, natural, "The last, which is included.", LIST, REQUIRED),
+    FIELD(rows_row, decided, decided, DECIDED),
     {0}};
 
 typedef struct {
@@ -236,6 +254,7 @@ typedef struct {
     npr_items inputs, outputs, operand_sizes, element_bits;
     int64_t macs, weight_bytes;
     const concat_row *concat;
+    npr_decided_list decided;
     bool warnings;
 } op_row;
 
@@ -283,6 +302,7 @@ NPR_RECORD(op_plan, op_row) = {
     FIELD(op_row, weight_bytes, natural, "The bytes of its weights, likewise."),
     FIELD(op_row, entry, string, "The name under which that code is launched."),
     FIELD(op_row, blocks, optional, "The blocks of that launch."),
+    FIELD(op_row, decided, decided, DECIDED),
     FIELD(op_row, bodies, body_plan, "The plans of the graphs that run inside it.", LIST),
     {0}};
 
@@ -296,11 +316,12 @@ NPR_RECORD(kernel, kernel_row) = {
     INNER(kernel_row, kernel, name, string, "The name of its function.", REQUIRED),
     INNER(kernel_row, result, variant, string, "The routine that it calls.", REQUIRED),
     KEY("rule", kernel_row, result.rule.name, string, "The rule that chose the routine.", REQUIRED),
-    INNER(kernel_row, kernel, ub_bytes, natural, "Bytes of ub for inputs, output and scratch.", REQUIRED, MINIMUM(1)),
+    KEY("ub_bytes", kernel_row, kernel.local_bytes, natural, "Bytes of local memory for inputs, output and scratch.",
+        REQUIRED, MINIMUM(1)),
     INNER(kernel_row, result, tmp_buffer_size, natural, "Bytes of scratch.", REQUIRED),
     INNER(kernel_row, result, caution, string, "What the rules know to be doubtful about this call."),
-    INNER(kernel_row, kernel, request, concat_request, "The layout of a tile in ub.", REQUIRED, .pointer = true),
-    FIELD(kernel_row, input_offsets, natural, "The first byte in ub of each input of the request.", LIST),
+    INNER(kernel_row, kernel, request, concat_request, "The layout of a tile there.", REQUIRED, .pointer = true),
+    FIELD(kernel_row, input_offsets, natural, "The first byte there of each input of the request.", LIST),
     INNER(kernel_row, kernel, output_offset, natural, "The same for the output.", ALWAYS),
     INNER(kernel_row, kernel, scratch_offset, natural, "The same for the scratch buffer.", ALWAYS),
     {0}};
@@ -316,7 +337,7 @@ typedef struct {
     const char *target;
     const npr_rules *rules;
     int64_t version;
-    npr_optional ub;
+    npr_optional routine_memory;
     npr_compile_result arena;
     NPR_LIST(npr_args_result) args;
     NPR_LIST(cause_row) causes;
@@ -331,7 +352,7 @@ NPR_RECORD(plan, plan_row) = {
           REQUIRED, .schema = "{'enum':[1,2,3]}"),
     FIELD(plan_row, target, string, "The target that the plan was made for.", REQUIRED),
     FIELD(plan_row, rules, rules, "How the rules were chosen, where a command was told.", .pointer = true),
-    FIELD(plan_row, ub, optional, "The bytes of that target's ub, if it has one."),
+    KEY("ub", plan_row, routine_memory, optional, "That target's `routine_memory`, if it has one."),
     FIELD(plan_row, files, string, "The other files that belong to this plan.", LIST, ALWAYS),
     FIELD(plan_row, digests, string, "For each of those, the XXH3-64 of what was written, in hexadecimal.", LIST),
     FIELD(plan_row, arena, arena, "The regions of the first space.", REQUIRED),
@@ -351,7 +372,8 @@ NPR_RECORD(plan, plan_row) = {
     FIELD(plan_row, calls, call, "If there are rows: all that happens, in order. Times then count these.", LIST),
     FIELD(plan_row, ops, op_plan, "One for each op of the graph, in its order.", LIST, REQUIRED),
     FIELD(plan_row, args, bound_args, "The distinct lists of kernel arguments.", LIST, REQUIRED),
-    FIELD(plan_row, kernels, kernel, "The concat routines of kernels.h.", LIST, REQUIRED),
+    INNER(plan_row, arena, decided, decided, DECIDED),
+    FIELD(plan_row, kernels, kernel, "The concat routines of the target's `routine_file`.", LIST, REQUIRED),
     {0}};
 
 /* A graph or a body, with its result. */
@@ -383,6 +405,7 @@ static rows_row rows_row_of(const planned *p, size_t tensor) {
     return (rows_row){.name = p->graph->tensors[tensor].name,
                       .space = space_name(p, p->result->tensors[tensor].space),
                       .rows = *rows,
+                      .decided = p->result->tensors[tensor].decided,
                       .axis = {rows->axis >= 0, rows->axis},
                       .offsets = {rows->offsets, count},
                       .first_calls = {firsts, count},
@@ -582,6 +605,7 @@ static npr_items ops_of(const planned *p) {
         if (plan->stream)
             ops[i].waits = (npr_items){plan->waits.count > 0 ? (const void *)plan->waits.items : "", plan->waits.count};
         describe_making(p->call, &p->graph->ops[i], &ops[i]);
+        ops[i].decided = plan->decided;
         ops[i].searches = (npr_items){plan->searches, plan->search_count};
         if (plan->action == NPR_ACTION_KERNEL)
             describe_kernel(p, i, &ops[i]);
@@ -626,7 +650,7 @@ static plan_row plan_row_of(npr_call *call, const npr_compile_result *result, np
     plan_row plan = {.version = result->calls ? VERSION_WITH_CALLS : VERSION,
                      .calls = calls_of(call, result),
                      .target = npr_settings_of(call)->target_name,
-                     .ub = npr_settings_of(call)->ub,
+                     .routine_memory = npr_settings_of(call)->routine_memory,
                      .arena = *result,
                      .files = {NPR_COLUMN(call, ((npr_items){files.items, files.count}), npr_file, name), files.count}};
     planned p = {call, graph, result, result->spaces, NPR_ABSENT, 0, &plan};
@@ -723,7 +747,7 @@ static const npr_kind npr_binary_files_json = {sizeof(npr_files), .write = write
 
 NPR_RECORD(compile_result, result_row) = {
     FIELD(result_row, plan, plan, "What plan.json would hold.", REQUIRED),
-    FIELD(result_row, kernels_source, string, "What kernels.h would hold, if the target has one.", REQUIRED),
+    FIELD(result_row, kernels_source, string, "The text of the target's `routine_file`, if it has one.", REQUIRED),
     KEY("pool", result_row, plan.arena.pool, hex, "What pool.bin would hold, if the target has one.", REQUIRED),
     FIELD(result_row, files, text_files,
           "The text of each file that the rules write; and of graph.json, if the graph was rewritten or has calls.",
@@ -739,7 +763,7 @@ static void run_compile(npr_node node, void *request, void *result) {
     row->plan = plan_row_of(node.call, &compiled, row->files);
     row->kernels_source = "";
     for (size_t i = 0; i < compiled.file_count; i++)
-        if (strcmp(compiled.files[i].name, "kernels.h") == 0 && !compiled.files[i].binary)
+        if (strcmp(compiled.files[i].name, npr_settings_of(node.call)->routine_file) == 0 && !compiled.files[i].binary)
             row->kernels_source = compiled.files[i].content.data;
 }
 

@@ -44,7 +44,8 @@ static void read_parameters(npr_call *call, lua_State *L, npr_settings *settings
     READ(donate_inputs);
     READ(rewriting);
 #undef READ
-    settings->ub = npr_optional_of(field(call, L, "ub"));
+    settings->routine_memory = npr_optional_of(field(call, L, "routine_memory"));
+    settings->routine_file = field(call, L, "routine_file").text;
     settings->lookup_by_port = strcmp(field(call, L, "memcheck_lookup").text, "by_port") == 0;
     settings->symbol_prefix = field(call, L, "symbol_prefix").text;
     settings->parameters = named_values(call, npr_pop_value(call, L).list, &settings->parameter_count);

@@ -46,9 +46,9 @@ typedef struct npr_word {
 typedef struct npr_settings {
     int64_t pool_dedup_limit, block_alignment, tensor_alignment, tensor_padding, max_rank, max_sub_op_index,
         max_tiling_size, tiling_alignment, tiling_capacity_alignment, block_bytes, max_printed_constant, device_memory;
-    npr_optional ub;
+    npr_optional routine_memory;
     bool lookup_by_port, donate_inputs, rewriting;
-    const char *target_name, *symbol_prefix;
+    const char *target_name, *symbol_prefix, *routine_file;
     const npr_parameter_value *parameters, *memories; /* `parameters` has all integers, the memories too */
     const npr_dtype *dtypes;                          /* in the order of strcmp */
     const npr_word *words;

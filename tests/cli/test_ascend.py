@@ -1,11 +1,14 @@
 """The Ascend targets, on whole graphs: models that share a program, and ops with very many operands."""
 
+import itertools
 import os
+import re
 import struct
 import subprocess
 from pathlib import Path
 
-from conftest import compile_graph, write
+import pytest
+from conftest import RECOMMENDER, compile_graph, evaluate, write
 
 # Just enough of a device for the variant one_axis to print the width of its first input.
 DEVICE = """
@@ -72,3 +75,19 @@ def test_a_concat_of_any_number_of_inputs_is_an_ordinary_kernel():
     op = compile_graph(graph_of("Concat", {"x": [2, 1], "y": [2, count]}, ["x"] * count, ["y"]))["ops"][0]
     assert op["action"] == "kernel" and "entry" not in op
     assert trailer_of(op) == (8,) * count + (8 * count,)
+
+
+@pytest.mark.parametrize("target", ["ascend950", "ascend910b"])
+def test_a_concat_has_the_same_tiles_in_its_entry_and_in_the_plan(target):
+    plan = compile_graph(RECOMMENDER, "--target", target)
+    entries = dict(re.findall(r"void (move_\d+)\((.*?)^}", Path("out/entries.cpp").read_text(), re.M | re.S))
+    tiled = [op for op in plan["ops"] if op.get("lowering") == "routine"]
+    assert len(tiled) > 3 and tiled == [op for op in plan["ops"] if "tiles" in op.get("concat", {})]
+    for op in tiled:
+        runs, entry = op["concat"]["tiles"], entries[op["entry"]]
+        ends = list(itertools.accumulate(run["count"] for run in runs))
+        assert re.findall(r"tile < (\d+);", entry) == [str(end) for end in ends]
+        assert f"first_row = tile * {runs[0]['rows']};" in entry
+        for run in runs:
+            code = evaluate(plan["kernels"][run["kernel"]]["request"], "--target", target)["code"]
+            assert " ".join(code.split()) in " ".join(entry.split())

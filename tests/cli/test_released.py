@@ -25,7 +25,7 @@ def keeps(old, new):
 
 
 def test_the_stored_graph_gives_the_stored_files():
-    plan = compile_graph(GRAPH, "--target", "ascend950")
+    plan = compile_graph(GRAPH, "--target", "ascend950", "--set", "max_entry_moves=0")  # It had no entries.
     replay(json.loads(GRAPH.read_text()), plan)
     for key in ("target", "ub", "tensors", "ops", "args", "kernels"):
         assert keeps(PLAN[key], plan[key]), key

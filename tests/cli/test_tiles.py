@@ -20,8 +20,9 @@ ROWS = 'variables = { { name = "rows", to = 100 } }'
 
 def rules(searches, text="$(s.rows)", more=""):
     return write("chip.lua", f"""return {{ extends = "core", params = {{ block_alignment = 16 }},
-  declare = {{ memory = {{ l1 = {{}} }} }}, memory = {{ l1 = 1000 }}, formulas = {{ ["parts(a, b)"] = "align(a, b) / b" }},
+  declare = {{ memory = {{ l1 = {{}} }} }}, memory = {{ l1 = 1000 }},
   searches = {{ {searches} }},
+  formulas = {{ ["parts(a, b)"] = "align(a, b) / b" }},
   files = {{ ["found.txt"] = "all" }}, templates = {{ all = "$for(o in ops)$include(one, o)$end", one = [[{text}]] }},
   {more} }}""")
 
@@ -168,10 +169,10 @@ def test_a_search_that_stops_early_with_nothing_does_not_claim_that_nothing_fits
 # ---- Refusals ----
 
 @pytest.mark.parametrize("fields, message", [
-    ('footprints = { l1 = "2000 + abs(rows - 7)" }', "no tile fits l1, which has 1000 bytes; the smallest need is 2000, "
-     "at rows = 7"),
-    ('footprints = { l1 = "20 * rows" }, constraints = { long = "rows > 60" }', "no tile fits l1, which has 1000 bytes; "
-     "the smallest need within the other limits is 1220, at rows = 61"),
+    ('footprints = { l1 = "2000 + abs(rows - 7)" }',
+     "no tile fits l1, which has 1000 bytes; the smallest need is 2000, at rows = 7"),
+    ('footprints = { l1 = "20 * rows" }, constraints = { long = "rows > 60" }',
+     "no tile fits l1, which has 1000 bytes; the smallest need within the other limits is 1220, at rows = 61"),
     ('footprints = { l1 = "rows" }, constraints = { long = "rows > 100" }', 'no tile meets the constraint "long"'),
 ])
 def test_a_refusal_names_the_op_the_limit_and_the_smallest_need(fields, message):
@@ -253,7 +254,8 @@ def tiles_of(box, room, per_row, most_rows=1000):
     compile_graph(GRAPH, "--target", rules("", f"$for(t in tiled('mine', 0, {box}).tiles)$(t.extents);$end", f"""
       decisions = {{
         tile_buffers = {{ rule "all" {{ first = true, room = {room}, widths = "[1]" }} }},
-        tile_limits = {{ rule "all" {{ first = true, scratch = "{per_row} * tile_rows", most_rows = {most_rows} }} }} }}"""))
+        tile_limits = {{ rule "all" {{ first = true, scratch = "{per_row} * tile_rows", most_rows = {most_rows} }} }},
+      }}"""))
     return [json.loads(f"[{tile}]") for tile in Path("out/found.txt").read_text().split(";")[:-1]]
 
 

@@ -120,7 +120,7 @@ def test_the_devices_limits_do_not_follow_the_rules():
 
 
 def test_the_reserve_of_ub_is_kept():
-    rules = edited_rules("ascend/common/chip.lua", '"max(ub - ub_reserve, 0)"', '"ub"')
+    rules = edited_rules("ascend/common/routines.lua", '"max(ub - ub_reserve, 0)"', '"ub"')
     concats = Path("rules/ascend/common/concat.lua")
     concats.write_text(concats.read_text().replace('"max(ub - ub_reserve, 0)"', '"ub"'))
     failures = verify_ops([JOIN, transpose([2, 2, 100000], [1, 0, 2])], "-t", "ascend910b", "--set", "vector_cores=1",

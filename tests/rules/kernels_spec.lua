@@ -119,13 +119,13 @@ describe("a whole kernel", function()
   end)
 
   it("shrinks its tiles until they have no hazard", function()
-    local rash = npurules.open("child", { set = { vector_cores = 1 }, text = [[return {
+    local rash = npurules.open("child", { set = { vector_cores = 1, ub = "1MiB" }, text = [[return {
       extends = "ascend950", decisions = { concat_tile = { rule "narrow_scatter" { remove = true } } },
     }]] })
     local result, op, source = compile(rash, concat(30000, 1, 2, { dtype = "int8" }))
     assert.equal("routine", op.lowering)
-    assert.equal(15000, result.plan.kernels[1].request.output.shape[1])
-    has(source, "num_rows = static_cast<uint32_t>(21072)") -- Two sets of buffers leave no room for more.
+    assert.equal(65536 // 3, result.plan.kernels[1].request.output.shape[1]) -- as many as 16-bit indices reach
+    has(source, "num_rows = static_cast<uint32_t>(21845)")
   end)
 
   it("copies by DMA if every tile has a hazard", function()

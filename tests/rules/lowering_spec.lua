@@ -95,7 +95,10 @@ describe("lowering", function()
 end)
 
 describe("tiling", function()
+  -- With no entries, tiles are neither shared among cores nor double-buffered.
   local function tiled(target, rows, first, second, set)
+    set = set or {}
+    set.max_entry_moves = target ~= "kirin9030" and 0 or nil
     local result = compile(npurules.open(target, { set = set }), { { "a", "Conv", { "x" }, { rows, first } },
       { "y", "Concat", { "a", "x" }, { rows, first + second } } }, { shape = { rows, second } })
     return result.plan.ops[2].concat, result.plan.kernels[1]

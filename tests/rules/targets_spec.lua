@@ -17,7 +17,7 @@ describe("the shipped targets", function()
   } do
     it(name .. " has no faults, and fills its ub with tiles only if it has routines", function()
       assert.same({}, npurules.check(name))
-      local engine = npurules.open(name)
+      local engine = npurules.open(name, { set = { max_entry_moves = has_routines and 0 or nil } })
       local plan, room = wide_concat(engine).plan, engine:target().memory.ub - engine:describe().params.ub_reserve.value
       assert.equal(has_routines, plan.ops[1].concat.tiles ~= nil)
       if has_routines then

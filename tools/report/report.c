@@ -114,7 +114,8 @@ static size_t form_of(npr_call *call, common_rows *forms, const npr_tensor *tens
     for (size_t axis = 0; axis < tensor->rank; axis++)
         key.shape[axis] = tensor->shape[axis];
     npr_text *row;
-    size_t number = number_of(call, forms, (npr_bytes){&key, offsetof(form, shape) + tensor->rank * sizeof(int64_t)}, &row);
+    size_t number =
+        number_of(call, forms, (npr_bytes){&key, offsetof(form, shape) + tensor->rank * sizeof(int64_t)}, &row);
     if (row) {
         npr_add_json(call, row, "[%s,%jd,%s,%jd,%d,%d,%d,%s,%s", key.dtype, p->size, p->layout, p->stored,
                      tensor->constant, p->donated, tensor->bounded, p->unplaced, p->why_here);
@@ -144,7 +145,8 @@ static void add_tensors(npr_call *call, npr_text *data, const npr_compile_result
         npr_add_json(call, npr_page_row(call, data), "[%s,%zu", graph->tensors[t].name,
                      form_of(call, &forms, &graph->tensors[t], p));
         if (!p->unplaced)
-            npr_add_json(call, data, ",%jd,%jd,%jd,%jd", p->offset, (int64_t)p->allocation, p->first_op, p->last_op + 1);
+            npr_add_json(call, data, ",%jd,%jd,%jd,%jd", p->offset, (int64_t)p->allocation, p->first_op,
+                         p->last_op + 1);
         else if (p->view_of != NPR_ABSENT)
             npr_add_json(call, data, ",%jd,%zu", p->offset, p->view_of);
         npr_text_add(call, data, "]", 1);
@@ -399,7 +401,7 @@ static void add_graph(npr_call *call, npr_text *data, const char *title, const n
         add_traces(call, data, plan, distinct);
     next_list(call, data, "kernels");
     for (const npr_kernel *k = result->kernels; k && k < result->kernels + result->kernel_count; k++) {
-        npr_add_json(call, npr_page_row(call, data), "[%s,%s,%jd,%s,%s", k->name, k->result->variant, k->ub_bytes,
+        npr_add_json(call, npr_page_row(call, data), "[%s,%s,%jd,%s,%s", k->name, k->result->variant, k->local_bytes,
                      k->result->code, k->result->caution);
         add_rule(call, data, k->result->rule);
         npr_add_json(call, data, "]");

@@ -1,5 +1,5 @@
-/* A concat of the graph as the `concat` request sees it: rows by widths. Its tiles' routines are the result's
- * `kernels`. */
+/* A concat of the graph as the `concat` request sees it: rows by widths. The rules cut it into tiles; this only
+ * lists those in the result, with their distinct routines as its `kernels`. */
 #include "compile/emit/emit.h"
 
 #include "codegen/concat.h"
@@ -55,13 +55,13 @@ npr_value npr_concat_request_of(const npr_question *q) {
 
 typedef struct {
     const char *name, *first_op, *variant, *dtype_ctype, *body;
-    int64_t rows, ub_bytes;
+    int64_t rows, local_bytes;
     npr_value inputs;
 } kernel_facts;
 
 NPR_SOURCE(kernel, NPR_MEMBER(kernel_facts, name), NPR_MEMBER(kernel_facts, first_op),
            NPR_MEMBER(kernel_facts, variant), NPR_MEMBER(kernel_facts, dtype_ctype), NPR_MEMBER(kernel_facts, rows),
-           NPR_MEMBER(kernel_facts, ub_bytes), NPR_MEMBER(kernel_facts, inputs), NPR_MEMBER(kernel_facts, body));
+           NPR_MEMBER(kernel_facts, local_bytes), NPR_MEMBER(kernel_facts, inputs), NPR_MEMBER(kernel_facts, body));
 
 static npr_concat_tensor copy_tensor(npr_call *call, npr_concat_tensor tensor) {
     tensor.name = npr_format(call, "%s", tensor.name);
@@ -110,7 +110,7 @@ static void add_kernel(npr_graph_plan *c, npr_concat_request request, npr_concat
                           npr_find_dtype(call, request.dtype)->ctype,
                           npr_text_string(call, &body),
                           tile->rows,
-                          kernel.ub_bytes,
+                          kernel.local_bytes,
                           npr_list_value(names)};
     *NPR_PUSH(call, c->kernel_facts) =
         npr_new_record(call, &npr_kernel_source, npr_copy(call, &facts, sizeof facts), NULL);
@@ -118,8 +118,9 @@ static void add_kernel(npr_graph_plan *c, npr_concat_request request, npr_concat
 }
 
 /* What makes two kernels the same: their code, and the tile that it is run on. */
-static npr_bytes kernel_key(npr_call *call, const npr_concat_request *request, const char *code) {
+static npr_bytes kernel_key(npr_call *call, const npr_concat_request *request, const npr_tile *tile, const char *code) {
     npr_text key = {0};
+    npr_text_format(call, &key, "%" PRId64 " ", tile->scratch_offset);
     npr_text_format(call, &key, "%s %" PRId64 " %d%d%d", request->dtype, request->output.shape[0].value,
                     request->output.padded, request->output.strides != NULL, request->contiguous_inputs);
     for (size_t i = 0; i < request->input_count; i++)
@@ -136,7 +137,7 @@ static npr_tile_run run_of(npr_graph_plan *c, npr_record *facts, npr_arena *home
         npr_fail(call, NPR_BAD_RULES, "tile_limits must give a `request` for the tiles of op_concat");
     npr_concat_result result = npr_decide_concat(call, routine.record);
     int64_t scratch = npr_ask(call, facts, "scratch").integer;
-    npr_bytes key = kernel_key(call, npr_request_of(routine.record), result.code);
+    npr_bytes key = kernel_key(call, npr_request_of(routine.record), tile, result.code);
     size_t number = npr_names_find(keys, key);
     if (number == NPR_ABSENT) {
         npr_arena *own = call->arena;

@@ -10,5 +10,8 @@ void npr_open_definitions(npr_graph_plan *plan);
 /* code.c: the rule that won in the decision that `op_code` names as the op's `variant`; or one without a name. */
 npr_rule npr_ask_variant(npr_call *call, npr_record *facts);
 
+/* decided.c: those of one record, which outlast a brief run. */
+npr_decided_list npr_ask_decided(npr_call *call, npr_record *facts);
+
 /* concats.c */
 void npr_plan_concat(npr_graph_plan *plan, size_t op, npr_record *facts, npr_arena *home, npr_names *kernel_keys);

@@ -126,6 +126,8 @@ void npr_render_files(npr_graph_plan *plan) {
     npr_record *facts = npr_new_record(call, &npr_file_source, &subject, NULL);
     npr_ask(call, facts, "@unread");
     const npr_list *rendered = npr_ask(call, facts, "@files").list;
+    if (npr_has_rules(plan->context.goal, "@plan of file"))
+        plan->result.decided = npr_ask_decided(call, facts);
     call->rule_scale = 0;
     npr_file *files = NPR_NEW_RAW(call, npr_file, rendered->count);
     for (size_t i = 0; i < rendered->count; i++)

@@ -130,6 +130,7 @@ npr_graph_plan *npr_give_addresses(const npr_best_attempt *best) {
     plan->context = attempt->context;
     plan->context.plan = plan;
     plan->ops = attempt->plans;
+    plan->tensors = placements;
     plan->function_of = NPR_NEW_RAW(call, int64_t, graph->op_count);
     for (size_t op = 0; op < graph->op_count; op++) {
         place_workspaces(attempt, op);

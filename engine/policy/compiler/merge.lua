@@ -53,6 +53,7 @@ local function follow(param, visiting)
     visiting[param] = true
     local value = follow(param.leader, visiting)
     local what = param.declaration.name .. ", which follows " .. param.leader.declaration.name .. ","
+    param.followed = param.leader
     param.value, param.leader = entries.checked(param.place, what, param.declaration, value or nil), nil
   end
   return param.value

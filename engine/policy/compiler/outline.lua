@@ -4,7 +4,7 @@ local json = require "json"
 
 local PARAMS = {
   "block_alignment", "tensor_alignment", "tensor_padding", "donate_inputs", "device_memory", "split_size_dynamic",
-  "view_ops", "elementwise_ops", "ub",
+  "view_ops", "elementwise_ops",
 }
 local DECISIONS = { "tensor_layout", "tensor_spaces", "op_workspace", "storage_region", "arena_parts", "plan_budget" }
 
@@ -16,13 +16,17 @@ end
 ---@return string JSON
 return function(target)
   local outline = {}
-  for _, name in ipairs(PARAMS) do
-    local param = target.params[name]
+  local function add(param)
     if param and param.place then
-      local value = type(param.value) ~= "table" and param.value or nil
+      local name, value = param.declaration.name, type(param.value) ~= "table" and param.value or nil
       outline[name] = { file = param.place.file, line = param.place.line, value = value }
+      return name
     end
   end
+  for _, name in ipairs(PARAMS) do
+    add(target.params[name])
+  end
+  outline.local_memory_name = add(target.params.routine_memory.followed or target.params.routine_memory)
   for _, name in ipairs(DECISIONS) do
     local decision = target.decisions[name]
     outline[name] = json.list {}

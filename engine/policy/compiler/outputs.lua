@@ -2,7 +2,8 @@
 --
 --     @spaces      in the scope graph: for each, `arena` first, its name, capacity, addresses, cost and place
 --     @invariants  in the scope graph: for each, whether it holds, and why to refuse if not
---     @decided     in the scope graph: the names of the decisions that have rules
+--     @decided     in the scope graph: the names of the decisions that have rules; and "@plan of SCOPE" where
+--                  one of those has a result `in_plan`
 --     @files       in the scope file: for each, its name, and its text or an array of its bytes
 --     @unread      in the scope file: takes the decisions that nothing else has
 local decisions = require "decisions"
@@ -102,6 +103,9 @@ local function add_decided(draft)
     for _, decision in ipairs(draft.scope.target.decisions) do
       if #decisions.rules_of(decision) > 0 then
         table.insert(decided, decision.key)
+        for _, result in ipairs(decision.results) do
+          decided[#decided + 1] = result.in_plan and "@plan of " .. decision.scope.name or nil
+        end
       end
     end
     return trees.literal(decided), types.word

@@ -1,4 +1,4 @@
--- What every Ascend chip has besides its figures: its local memories, its fixed addresses, and kernels.h.
+-- What every Ascend chip has besides its figures: its local memories, its fixed addresses, and the names in its code.
 
 -- They are spelt out because comparing text by `<` follows the locale.
 local LETTERS, DIGITS = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
@@ -22,7 +22,7 @@ local function is_c_name(text)
 end
 
 return {
-  include = { "concat/bounds" },
+  include = { "common/routines" },
   declare = {
     -- Bytes for one core; 0 where a chip has no such memory.
     memory = {
@@ -46,23 +46,10 @@ return {
       entry_prefix_check = { scope = "graph", about = "Refuses an `entry_prefix` that C++ cannot take." },
     },
   },
-  params = { ub_reserve = 0, tensor_type = "LocalTensor", entry_prefix = "move_" },
+  params = { routine_memory = "ub", ub_reserve = 0, tensor_type = "LocalTensor", entry_prefix = "move_" },
   invariants = {
     ["a tensor inside another starts on a block"] = "multiple(concat_alignment, block_bytes)",
     ["any other tensor does too"] = "multiple(block_alignment, block_bytes)",
-  },
-  facts = {
-    op = {
-      has_routine = [[#parts >= 2 and #parts <= max_routine_inputs and result.ctype != ''
-        and multiple(block_bytes, result.element_bytes)]],
-      whole_concat = "concat_request(rows, rows, false, false, false, false)",
-      usable_ub = "max(ub - ub_reserve, 0)",
-      distinct_parts = "list(x for x in parts if x.first == x.index)",
-    },
-    tile = {
-      tile_concat = [[concat_request(tile_rows, rows, whole_concat.tiles_padded, whole_concat.tiles_flat,
-        whole_concat.tiles_contiguous, whole_concat.tiles_small_tail)]],
-    },
   },
   decisions = {
     entry_prefix_check = {
@@ -72,30 +59,5 @@ return {
     op_workspace_region = {
       rule "fixed" { first = true, when = "fixed_addr", region = "fixed" },
     },
-    op_concat = {
-      rule "other" { when = "not concat" },
-      rule "no_routine" { when = "not has_routine", rows = "rows" },
-      rule "copies" { when = "whole_concat.lowering == 'copies'", rows = "rows", whole = "whole_concat" },
-      rule "tiles" { rows = "rows", whole = "whole_concat", tiling = "tiled('concat', 0, [rows, 1])" },
-    },
-    tile_buffers = {
-      -- The output comes last, because two routines read past their inputs.
-      rule "concat" {
-        room = "usable_ub", alignment = "block_bytes", padded = "whole_concat.tiles_padded",
-        widths = "list(x.bytes / rows for x in distinct_parts + outputs)",
-        spaced = "#distinct_parts if whole_concat.tiles_contiguous else 0",
-        most = "[1 if whole_concat.tiles_flat else max_printed_constant, 1]",
-      },
-    },
-    tile_limits = {
-      rule "concat" {
-        scratch = "tile_concat.tmp_buffer_size if tile_concat.concat_limits else 0",
-        most_rows = "tile_concat.most_tile_rows", request = "tile_concat",
-      },
-    },
-  },
-  files = { ["kernels.h"] = "kernel_header" },
-  templates = {
-    kernel_header = "$include(kernel_file)$for(k in kernels)$include(kernel_function, k)$end",
   },
 }

@@ -54,7 +54,7 @@ function roomFor(op) {
   const {widths, room} = op.trace?.find(event => event.decision === "tile_buffers")?.result ?? {};
   const row = widths && sumOf(widths, width => width);
   return [row > room && ` A row of its inputs and output takes ${humanBytes(row)}, of ${humanBytes(room)}.`,
-          report.rules.ub && [" See ", setting("ub"), "."]];
+          report.rules.local_memory_name && [" See ", setting(report.rules.local_memory_name), "."]];
 }
 
 // A reason is about the unit, on a target that has units.

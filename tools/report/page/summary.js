@@ -131,9 +131,9 @@ function showSegments(plan) {
 }
 
 function showKernels({kernels}) {
-  const ub = report.rules.ub?.value;
+  const memory = report.rules.local_memory_name, ub = report.rules[memory]?.value;
   showSection("kernels", kernels.length > 0,
-    note("A tile's inputs, output and scratch", ub && `, out of ${humanBytes(ub)} of ub`, "."),
+    note("A tile's inputs, output and scratch", ub && `, out of ${humanBytes(ub)} of ${memory}`, "."),
     pagedTable([...kernels].sort((a, b) => b.ubBytes - a.ubBytes), [
       ["Kernel", "code", kernel => kernel.name],
       ["Variant", "", kernel => kernel.variant],

@@ -1,5 +1,4 @@
-#include "codegen/args.h"
-#include "core/checked.h"
+#include "graph/sizes.h"
 
 static int64_t element_count(npr_call *call, const int64_t *shape, size_t rank) {
     bool empty = false;
