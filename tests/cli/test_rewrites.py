@@ -148,6 +148,7 @@ def test_long_chains_settle():
     ('tensors = { t = { like = "x", shape = "[-1]" } }, outputs = "[t]"', "mine.lua:4: "),
     ('tensors = { t = { like = "x", dtype = "int9" } }, outputs = "[t]"', "int9"),
     ('tensors = { t = { like = "x", zero_points = { 1 } } }, outputs = "[t]"', "0 scales, but 1 zero points"),
+    ('when = "t.rank > 0", tensors = { t = { like = "x" } }, ops = {}', "t is made only when its rule fires"),
     ('outputs = "[x, x]"', "gives 2 `outputs`, but the op has 1"),
     ('when = "x.layout == \'dense\'", ops = {}', "is not decided yet"),
     ('refuse = "$(x.name) is too plain"', "x is too plain"),
@@ -191,4 +192,5 @@ def test_the_tools_know_rewrites():
     changes = npurules("diff", parent, child).stdout
     assert '~ fuse: ops[0].type "AB" -> "BA"' in changes and "- drop: match I(x)" in changes
     done = npurules("compile", write("graph.json", graph("c C x t", "b B t y")), "-t", child, "-o", "out", "--explain")
-    assert 'not "fuse" at mine.lua:4: `B(a: A(x))` does not hold' in done.stdout + done.stderr
+    assert (done.stdout + done.stderr).count('not "fuse" at mine.lua:4: `B(a: A(x))` does not hold') == 1
+    assert 'not "new"' not in done.stdout + done.stderr

@@ -11,6 +11,7 @@ typedef struct {
     npr_index_list queue;
     NPR_LIST(bool) queued; /* by op */
     size_t firings;
+    bool has_settled;
 } worklist;
 
 typedef struct {
@@ -30,9 +31,34 @@ static void try_rules(const npr_op_subject *subject, npr_record *op_facts, void 
     npr_call *call = subject->context->call;
     npr_record *facts = npr_rewrite_facts(&work->rewriter, op_facts);
     npr_rule rule = npr_ask_rule(call, facts, "#rewrites");
-    npr_value replacement = npr_ask(call, facts, "@replacement");
-    if (replacement.type != NPR_VALUE_NOTHING)
-        npr_run_in(call, work->rewriter.arena, fire, &(firing){work, rule, replacement.list});
+    if (!npr_ask(call, facts, "@fires").integer)
+        return;
+    work->rewriter.is_firing = true;
+    npr_run_in(call, work->rewriter.arena, fire, &(firing){work, rule, npr_ask(call, facts, "@replacement").list});
+    work->rewriter.is_firing = false;
+}
+
+typedef struct {
+    npr_rewriter *rewriter;
+    bool fires;
+} probe;
+
+static void ask_whether_it_fires(const npr_op_subject *subject, npr_record *op_facts, void *data) {
+    probe *p = data;
+    p->fires = npr_ask(subject->context->call, npr_rewrite_facts(p->rewriter, op_facts), "@fires").integer;
+}
+
+/* An op is looked at many times. Whoever listens hears once why no rule fires at it, after the graph has settled. */
+static bool is_needless_to_trace(worklist *work, size_t op) {
+    npr_call *call = work->rewriter.context.call;
+    if (!call->listener.trace || work->has_settled)
+        return false;
+    probe p = {.rewriter = &work->rewriter};
+    npr_listener listener = call->listener;
+    call->listener.trace = NULL;
+    npr_visit_op(&work->rewriter.context, op, ask_whether_it_fires, &p);
+    call->listener = listener;
+    return !p.fires;
 }
 
 static void enqueue(worklist *work, size_t op) {
@@ -47,7 +73,7 @@ static void enqueue(worklist *work, size_t op) {
 static void look_at(worklist *work, size_t op) {
     npr_rewriter *rewriter = &work->rewriter;
     const npr_dag *graph = rewriter->context.graph;
-    if (rewriter->editor.places.items[op].removed)
+    if (rewriter->editor.places.items[op].removed || is_needless_to_trace(work, op))
         return;
     size_t first_new = graph->op_count;
     npr_visit_op(&rewriter->context, op, try_rules, work);
@@ -80,16 +106,16 @@ void npr_rewrite_graph(npr_call *call, npr_dag *graph) {
                                   .arena = call->arena}};
     for (size_t op = 0; op < graph->op_count; op++)
         *NPR_PUSH(call, work.rewriter.histories) = (npr_op_history){0};
-    size_t tensor_count = graph->tensor_count;
     size_t before;
     do {
         before = work.firings;
         sweep(&work);
     } while (work.firings > before);
-    if (work.firings == 0) {
-        graph->tensor_count = tensor_count; /* a condition may have read a new tensor */
+    work.has_settled = true;
+    if (call->listener.trace)
+        sweep(&work);
+    if (work.firings == 0)
         return;
-    }
     npr_name_sources(&work.rewriter);
     npr_end_editing(&work.rewriter.editor);
 }

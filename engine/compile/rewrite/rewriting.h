@@ -21,6 +21,7 @@ typedef struct npr_rewriter {
     npr_index_list touched;             /* ops beside which the graph has just changed */
     npr_names contents;                 /* of the constants that rewrites have made */
     npr_index_list constants;           /* for each of those, the latest to have it */
+    bool is_firing;
 } npr_rewriter;
 
 /* tensors.c: a record of the scope "rewrite", for the op that has these facts. */

@@ -106,6 +106,9 @@ static void make_tensor(npr_call *call, void *data) {
 static npr_value new_tensor(const npr_question *q) {
     const subject *s = q->subject;
     const npr_op_subject *root = npr_subject_of(s->op_facts);
+    if (!s->rewriter->is_firing)
+        npr_fail(q->call, NPR_BAD_RULES, "%s is made only when its rule fires, so `when` cannot read it",
+                 q->arguments[NAME].text);
     making m = {.rewriter = s->rewriter, .fields = q->arguments, .op_name = root->op->name};
     const char *outer_subject = q->call->subject;
     q->call->subject = q->arguments[NAME].text;

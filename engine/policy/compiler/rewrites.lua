@@ -1,6 +1,7 @@
 -- Rewrites. Each is a rule of the decision `rewrites`, and a scope that holds the names that it binds and makes.
 --
 --     ~name          in the scope rewrite: the rewrite's record
+--     @fires         whether any of them holds
 --     @replacement   for the rule that wins, its matched ops, new ops and `outputs`; compile/rewrite/replace.c reads it
 local contexts = require "contexts"
 local decisions = require "decisions"
@@ -278,6 +279,10 @@ local function add_rewrites(draft)
     table.insert(decision.rules,
       { name = "none", place = { file = "<built-in>", line = 0 }, origin = names.BUILT_IN, body = {} })
   end
+  scopes.add_fact(draft, "@fires", false, function(reader)
+    trees.type_of(decision.winner, reader)
+    return { "at_most", trees.read(decision.winner), trees.literal(#decision.rules - 2) }, types.boolean
+  end)
   scopes.add_fact(draft, "@replacement", false, function(reader)
     trees.type_of(decision.winner, reader)
     return decisions.by_winner(decision, replacement_of), types.word

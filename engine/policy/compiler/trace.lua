@@ -168,10 +168,11 @@ function trace.emit(decision, winner, record)
     local failed, seen = examine(decision, rule, record, event.facts)
     if rule == winner then
       break
+    elseif not rule.guard or trees.evaluate(rule.guard.of_type, record) then -- else it is about other ops
+      local skipped = identify(rule)
+      skipped.failed, skipped.facts = failed, seen
+      table.insert(event.skipped, skipped)
     end
-    local skipped = identify(rule)
-    skipped.failed, skipped.facts = failed, seen
-    event.skipped[#event.skipped + 1] = skipped
   end
   add_params(event.facts, winner.params)
   native.trace(decision.name, winner.name, winner.place.file, winner.place.line, json.encode(event))
