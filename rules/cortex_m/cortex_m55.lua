@@ -48,6 +48,7 @@ return {
       rule "mve_pairwise" { first = true, when = "is_pairwise", use = "mve_pairwise" },
       rule "dsp_lookup" { remove = true },
       rule "mve_lookup" { first = true, when = "is_lookup", use = "mve_lookup" },
+      rule "tuned_quantize" { remove = true },
       rule "mve_quantize" { first = true, when = "type == 'QUANTIZE' and not is_lookup", use = "mve_quantize" },
       rule "mve_dequantize" { first = true, when = "type == 'DEQUANTIZE'", use = "mve_dequantize" },
 

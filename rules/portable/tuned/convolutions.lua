@@ -130,19 +130,19 @@ static const int8_t *$(prefix)_source(const $(prefix)_sweep *sweep, const int8_t
 $(prefix)_apart static void $(prefix)_gather(const $(prefix)_sweep *sweep, $(prefix)_tile *tile, const int8_t *const *in,
         const int32_t places[3]) {
     const int is_inside = places[0] >= 0 && places[2] <= sweep->last_inside;
-    tile->count = 0;
-    tile->sums[0] = tile->sums[1] = 0;
+    $(prefix)_chunk *const chunk = &tile->chunk;
+    chunk->count = chunk->low = chunk->high = 0;
     for (const int8_t *const *end = in + sweep->rows; in != end; in++) {
         for (int32_t run = 0; run < sweep->runs; run++) {
             for (int32_t at = run * sweep->run_step, stop = at + sweep->run, count; at < stop; at += count) {
-                if (tile->count == 64) {
+                if (chunk->count == 64) {
+                    $(prefix)_close(chunk, places[0] == places[1]);
                     sweep->add(tile);
                     tile->weights += 64;
-                    tile->count = 0;
-                    tile->sums[0] = tile->sums[1] = 0;
+                    chunk->count = chunk->low = chunk->high = 0;
                 }
                 const int8_t *from[3];
-                count = stop - at < 64 - tile->count ? stop - at : 64 - tile->count;
+                count = stop - at < 64 - chunk->count ? stop - at : 64 - chunk->count;
                 if (is_inside && *in) {
                     from[0] = *in + at + places[0];
                     from[1] = *in + at + places[1];
@@ -151,7 +151,7 @@ $(prefix)_apart static void $(prefix)_gather(const $(prefix)_sweep *sweep, $(pre
                     for (int k = 0; k < 3; k++)
                         from[k] = $(prefix)_source(sweep, *in, at + places[k], &count);
                 }
-                $(prefix)_pack(tile, from, count);
+                $(prefix)_pack(chunk, from, count);
             }
         }
     }
@@ -179,6 +179,7 @@ $(prefix)_apart static void $(prefix)_sweep_row(const $(prefix)_sweep *sweep, co
             if (sweep->add)
                 memset(tile.totals, 0, 3 * sizeof *tile.totals * (size_t)tile.channels);
             $(prefix)_gather(sweep, &tile, call->in, places);
+            $(prefix)_close(&tile.chunk, p == last);
             sweep->finish(&tile);
         }
     }

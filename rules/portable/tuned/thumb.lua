@@ -12,16 +12,18 @@ return {
     tuned_thumb_text = [[
 /* Armv6-M and Armv8-M Baseline compute in only eight registers. The compiler spills them in long loops, unless
  * functions stay apart and each value is kept where the source has it. */
-#if defined __GNUC__ && (defined __ARM_ARCH_6M__ || defined __ARM_ARCH_8M_BASE__)
+#if defined __GNUC__ && (defined __ARM_ARCH_6M__ || defined __ARM_ARCH_8M_BASE__) && !defined __ARM_BIG_ENDIAN
 #define $(prefix)_thumb_1 1
 #define $(prefix)_apart __attribute__((noinline))
 #define $(prefix)_keep(value) __asm__ volatile("" : "+l"(value))
 #define $(prefix)_rarely(condition) __builtin_expect(condition, 0)
+#define $(prefix)_known_aligned(pointer, bytes) __builtin_assume_aligned(pointer, bytes)
 #else
 #define $(prefix)_thumb_1 0
 #define $(prefix)_apart
 #define $(prefix)_keep(value) (void)0
 #define $(prefix)_rarely(condition) (condition)
+#define $(prefix)_known_aligned(pointer, bytes) (pointer)
 #endif
 ]],
   },

@@ -1,45 +1,40 @@
 -- Products of a matrix of weights with three pixels at once, in two multiplications for each weight.
 --
 -- The inputs p, q and r that meet one weight become a column of two words, p + (r << 21) and q + (r << 10). Over 64
--- columns each pixel's sum fits 21 bits. The first word then holds p's sum and the low 11 bits of r's; without those,
--- the second holds q's sum and the rest of r's. Weights are stored with 128 added, since Thumb-1 has no signed load with
--- a constant offset. The total of the columns takes that away again.
+-- columns each pixel's sum fits 21 bits. The low word then holds p's sum and 11 bits of r's; without those, the high
+-- word holds q's sum and the rest of r's. Weights are stored with 128 added, since Thumb-1 has no signed load with a
+-- constant offset. The total of the columns takes that away again.
 return {
   formulas = {
-    -- Each chunk of 64 columns adds this to a sum, so that none is negative.
+    -- Each chunk adds this to a sum, so that none is negative.
     ["tuned_lift(depth)"] = "align(depth, 64) / 64 * 0xFFFFF",
+    -- A routine that `adds` the totals of earlier chunks, and either `ends` with the bytes or stores the totals.
     ["tuned_tile_routine(adds, ends)"] = [[let(
       name = prefix + ('_finish_tile' + ('_totals' if adds else '') + tuned_sign_name if ends else '_add_tile'),
-      stored = helper(include(tuned_multiply_text, name = name, adds = adds, ends = ends)),
+      stored = helper(include(tuned_tile_routine_text, name = name, adds = adds, ends = ends)),
       name)]],
   },
   templates = {
-    tuned_tile = "$(helper(include(tuned_tile_text)))",
-    tuned_tile_text = [=[
-$include(tuned_scaling)
-/* Up to 64 columns of three pixels, and the channels that they are to be multiplied for. */
-typedef struct $(prefix)_tile {
-    int32_t count, channels, depth;
-    uint32_t sums[2];       /* of the columns */
-    const uint8_t *weights; /* for the first channel and column; the next channel's are `depth` further */
-    const uint32_t *starts;
-    uint32_t *totals; /* three for each channel, over the chunks before this one */
-    const $(prefix)_scaling *scaling;
-    const $(prefix)_scale *scale;
-    uint8_t *out[3];
+    tuned_chunk = "$(helper(include(tuned_chunk_text)))",
+    tuned_chunk_text = [=[
+$include(tuned_thumb)
+/* Up to 64 columns. The assembly counts on the order of the fields. */
+typedef struct $(prefix)_chunk {
+    int32_t count;
+    uint32_t low, high;   /* the total of the columns; once closed, what each channel's words start from */
+    uint32_t entry, lead; /* the bytes of assembly that it skips, and the weights that those would have read */
     uint32_t columns[2 * 64];
-} $(prefix)_tile;
+} $(prefix)_chunk;
 
 /* Adds `count` columns. */
-$(prefix)_apart static void $(prefix)_pack($(prefix)_tile *tile, const int8_t *const from[3], int32_t count) {
+$(prefix)_apart static void $(prefix)_pack($(prefix)_chunk *chunk, const int8_t *const from[3], int32_t count) {
     const int8_t *p = from[0] + count, *q = from[1] + count, *r = from[2] + count;
-    uint32_t *column = tile->columns + 2 * tile->count, low = tile->sums[0], high = tile->sums[1];
-    tile->count += count;
+    uint32_t *column = chunk->columns + 2 * chunk->count, low = chunk->low, high = chunk->high;
     int32_t i = -count;
+    chunk->count += count;
 #if $(prefix)_thumb_1
     __asm__ volatile(
-        ".syntax unified\n"
-        "mov ip, %[low]\n mov lr, %[high]\n"
+        ".syntax unified\n mov ip, %[low]\n mov lr, %[high]\n"
         "1: ldrsb %[high], [%[r], %[i]]\n lsls %[high], #10\n"
         "ldrsb %[low], [%[q], %[i]]\n adds %[low], %[high]\n str %[low], [%[column], #4]\n add lr, %[low]\n"
         "lsls %[high], #11\n"
@@ -55,69 +50,90 @@ $(prefix)_apart static void $(prefix)_pack($(prefix)_tile *tile, const int8_t *c
         high += *column++ = (uint32_t)q[i] + ((uint32_t)r[i] << 10);
     }
 #endif
-    tile->sums[0] = low;
-    tile->sums[1] = high;
+    chunk->low = low;
+    chunk->high = high;
 }
 
-/* Two columns in 22 bytes of code. */
-#define $(prefix)_2_columns(at) \
-    "ldm %[column]!, {r0-r3}\n" \
-    "ldrb r4, [%[weight], #" #at "]\n muls r0, r4\n add ip, r0\n muls r1, r4\n add lr, r1\n" \
-    "ldrb r4, [%[weight], #" #at " + 1]\n muls r2, r4\n add ip, r2\n muls r3, r4\n add lr, r3\n"
-#define $(prefix)_8_columns(at) \
-    $(prefix)_2_columns(at) $(prefix)_2_columns(at + 2) $(prefix)_2_columns(at + 4) $(prefix)_2_columns(at + 6)
-#define $(prefix)_32_columns $(prefix)_8_columns(0) $(prefix)_8_columns(8) $(prefix)_8_columns(16) $(prefix)_8_columns(24)
+/* Makes it ready to be weighed. For a single pixel, only the low word will be right. */
+static void $(prefix)_close($(prefix)_chunk *chunk, int is_single) {
+    const uint32_t skipped = (uint32_t)(64 - chunk->count) & ~1u;
+    chunk->low = 0xFFFFFu + (0xFFFFFu << 21) - 128 * chunk->low;
+    chunk->high = 0xFFFFFu + (0xFFFFFu << 10) - 128 * chunk->high;
+    chunk->entry = (is_single ? 7 * skipped : 452 + 11 * skipped) + skipped / 32 * 2;
+    chunk->lead = skipped % 32;
+    if (chunk->count & 1)
+        chunk->columns[2 * chunk->count] = chunk->columns[2 * chunk->count + 1] = 0;
+}
+
+/* One channel's low and high words. */
+#if $(prefix)_thumb_1
+/* Two columns take 14 bytes of code for a single pixel, and 22 for three. */
+#define $(prefix)_each_2_columns(code) \
+    ".irp i, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30\n ldm r0!, {r2-r5}\n" code ".endr\n"
+#define $(prefix)_64_columns(code) $(prefix)_each_2_columns(code) "adds r1, #32\n" $(prefix)_each_2_columns(code)
+__attribute__((naked, noinline, no_instrument_function)) static uint64_t $(prefix)_weigh(
+        const $(prefix)_chunk *chunk __attribute__((unused)), const uint8_t *weights __attribute__((unused))) {
+    __asm__(
+        ".syntax unified\n push {r4-r6, lr}\n"
+        "ldm r0!, {r2-r6}\n mov ip, r3\n mov lr, r4\n subs r1, r6\n add pc, r5\n nop\n"
+        $(prefix)_64_columns("ldrb r6, [r1, #\\i]\n muls r2, r6\n add ip, r2\n"
+                         "ldrb r6, [r1, #\\i + 1]\n muls r4, r6\n add ip, r4\n")
+        "b.n 1f\n"
+        $(prefix)_64_columns("ldrb r6, [r1, #\\i]\n muls r2, r6\n add ip, r2\n muls r3, r6\n add lr, r3\n"
+                         "ldrb r6, [r1, #\\i + 1]\n muls r4, r6\n add ip, r4\n muls r5, r6\n add lr, r5\n")
+        "1: mov r0, ip\n mov r1, lr\n pop {r4-r6, pc}\n");
+}
+#else
+static inline uint64_t $(prefix)_weigh(const $(prefix)_chunk *chunk, const uint8_t *weights) {
+    uint32_t low = chunk->low, high = chunk->high;
+    for (int32_t i = 0; i < chunk->count; i += 2) {
+        low += chunk->columns[2 * i] * weights[i] + chunk->columns[2 * i + 2] * weights[i + 1];
+        high += chunk->columns[2 * i + 1] * weights[i] + chunk->columns[2 * i + 3] * weights[i + 1];
+    }
+    return (uint64_t)high << 32 | low;
+}
+#endif
 ]=],
 
-    -- A routine that `adds` the totals of earlier chunks, and either `ends` with the bytes or stores the totals.
-    tuned_multiply_text = [=[
+    tuned_tile = "$(helper(include(tuned_tile_text)))",
+    tuned_tile_text = [=[
+$include(tuned_scaling)
+$include(tuned_chunk)
+/* A chunk of three pixels, and the channels that it is to be weighed for. */
+typedef struct $(prefix)_tile {
+    const uint8_t *weights; /* for the first channel and column; the next channel's are `depth` further */
+    int32_t channels, depth;
+    const uint32_t *starts;
+    uint32_t *totals; /* three for each channel, over the chunks before this one */
+    const $(prefix)_scaling *scaling;
+    const $(prefix)_scale *scale;
+    uint8_t *out[3];
+    $(prefix)_chunk chunk;
+} $(prefix)_tile;
+]=],
+    tuned_tile_routine_text = [=[
 $include(tuned_tile)
 $(prefix)_apart static void $name($(prefix)_tile *tile) {
-    const uint32_t first_low = 0xFFFFFu + (0xFFFFFu << 21) - 128 * tile->sums[0];
-    const uint32_t first_high = 0xFFFFFu + (0xFFFFFu << 10) - 128 * tile->sums[1];
+    const uint8_t *weights = tile->weights;
 $if(adds)
     uint32_t *totals = tile->totals;
 $end
 $if(ends)
     const $(prefix)_scale *scale = tile->scale;
     const int32_t step = tile->scaling->step, min = tile->scaling->min, max = tile->scaling->max;
+    const uint32_t *starts = tile->starts;
 $end
-#if $(prefix)_thumb_1
-    /* Fewer than 64 columns enter the code part of the way in. An odd number is followed by one of zeros. */
-    const uint32_t skipped = (uint32_t)(64 - tile->count) & ~1u, entry = 11 * skipped + (skipped >= 32 ? 2 : 0);
-    uintptr_t weights = (uintptr_t)tile->weights - skipped % 32;
-    if (tile->count & 1)
-        tile->columns[2 * tile->count] = tile->columns[2 * tile->count + 1] = 0;
-#else
-    const uint8_t *weights = tile->weights;
-#endif
-    for (int32_t o = 0;;) {
-        uint32_t low = first_low, high = first_high;
-#if $(prefix)_thumb_1
-        const uint32_t *column = tile->columns;
-        uintptr_t weight = weights;
-        register uint32_t r0 __asm__("r0") = low, r1 __asm__("r1") = high, r2 __asm__("r2") = entry;
-        __asm__ volatile(
-            ".syntax unified\n"
-            "mov ip, r0\n mov lr, r1\n add pc, r2\n nop\n"
-            $(prefix)_32_columns "adds %[weight], #32\n" $(prefix)_32_columns
-            "mov r0, ip\n mov r1, lr\n"
-            : [column] "+l"(column), [weight] "+l"(weight), "+l"(r0), "+l"(r1), "+l"(r2)
-            :
-            : "r3", "r4", "ip", "lr", "cc", "memory");
-        low = r0;
-        high = r1;
-#else
-        for (int32_t i = 0; i < tile->count; i++) {
-            low += tile->columns[2 * i] * weights[i];
-            high += tile->columns[2 * i + 1] * weights[i];
-        }
-#endif
+    for (int32_t o = 0;; weights += tile->depth) {
+        const uint64_t words = $(prefix)_weigh(&tile->chunk, weights);
+        const uint32_t low = (uint32_t)words, high = (uint32_t)(words >> 32);
         uint32_t p = low & 0x1FFFFF, q = (high - (low >> 21 << 10)) & 0x1FFFFF, r = (high - q) >> 10;
 $if(ends)
-        const uint32_t start = tile->starts[o];
-$for(k, sum in enumerate(['p', 'q', 'r']))
+        const uint32_t start = starts[o];
+$for(sum in ['p', 'q', 'r'])
         $sum += start$if(adds) + *totals++$end;
+$end
+        /* A single pixel has only p, which is therefore written last. */
+$for(k, sum in zip([2, 1, 0], ['r', 'q', 'p']))
         $include(tuned_byte, byte = 'tile->out[' + text(k) + '][o]', distance = sum, scaling = 'tile->scaling',
           min = 'min', max = 'max')
 $end
@@ -129,7 +145,6 @@ $else
 $end
         if (++o == tile->channels)
             return;
-        weights += tile->depth;
     }
 }
 ]=],
