@@ -12,10 +12,13 @@ local function compile(kind, output, inputs, attrs, request)
       count = count * extent
     end
     graph.tensors[k] = {
-      name = name, dtype = "int8", shape = { table.unpack(given) }, constant = given.byte ~= nil,
+      name = name, dtype = given.dtype or "int8", shape = { table.unpack(given) }, constant = given.byte ~= nil,
       scales = { given.scale or given.byte and 0.01 or 0.5 }, zero_points = { given.zero or 0 },
       data = given.byte and string.rep(given.byte, count),
     }
+    if given.dtype then
+      graph.tensors[k].scales, graph.tensors[k].zero_points = nil, nil
+    end
     if k > 1 then
       table.insert(op.inputs, name)
       graph.inputs[#graph.inputs + 1] = not given.byte and name or nil
@@ -105,5 +108,12 @@ describe("portable", function()
   it("has variants for tables and pools", function()
     takes("tuned_lookup", "HARD_SWISH", image, { image })
     takes("tuned_pool", "MAX_POOL_2D", { 1, 3, 3, 8 }, { image }, { kernel_shape = { 3, 3 } })
+    takes("tuned_whole_image", "MEAN", { 1, 1, 1, 8 }, { image }, { axes = { 1, 2 } })
+  end)
+
+  it("quantises without dividing, and spends a table on 256 floats or more", function()
+    takes("tuned_quantize", "QUANTIZE", { 8 }, { { 8, dtype = "float32" } })
+    takes("tuned_dequantize", "DEQUANTIZE", { 256, dtype = "float32" }, { { 256 } })
+    takes("none", "DEQUANTIZE", { 255, dtype = "float32" }, { { 255 } })
   end)
 end)

@@ -2,6 +2,8 @@
 return {
   decisions = {
     kernel_variant = {
+      -- With a floating-point unit, a product is as fast as that table.
+      rule "tuned_dequantize" { remove = true },
       rule "dsp_quantize" {
         first = true,
         when = [[type == 'QUANTIZE' and data.dtype == 'float32' and result.dtype == 'int8'

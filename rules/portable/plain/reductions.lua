@@ -88,19 +88,27 @@ static const int32_t *$(prefix)_max_row(const $(prefix)_call *call, int32_t chan
     return maxima;
 }
 ]],
-    plain_global_pool = [[
-$include(finish)
-    static const $(prefix)_range range = {.min = $out_min, .max = $out_max};
+    plain_whole_image = [[
 $if(type == 'MAX_POOL_2D')
 $include(max_row)
-    const int32_t *maxima = $(prefix)_max_row(call, $in_channels);
-    for (int32_t c = 0; call->row == $(in_height - 1) && c < $in_channels; c++)
-        call->out[c] = $(prefix)_finish(maxima[c], &range);
+    const int32_t *totals = $(prefix)_max_row(call, $in_channels);
 $else
 $include(add_row)
-$include(divide)
     const int32_t *totals = $(prefix)_add_row(call, $in_channels);
+$end
+$include(image_bytes)
+]],
+    -- After the last row, turns `totals` into the bytes of a global pool or a mean.
+    image_bytes = [[
+$include(finish)
+    static const $(prefix)_range range = {.zero = $(0 if is_pool else out_zero), .min = $out_min, .max = $out_max};
     for (int32_t c = 0; call->row == $(in_height - 1) && c < $in_channels; c++)
+$if(type == 'MEAN')
+        call->out[c] = $include(mean_byte, total = 'totals[c]');
+$elseif(type == 'MAX_POOL_2D')
+        call->out[c] = $(prefix)_finish(totals[c], &range);
+$else
+$include(divide)
         call->out[c] = $(prefix)_finish($(prefix)_divide(totals[c], $(in_height * in_width)), &range);
 $end
 ]],
@@ -108,13 +116,6 @@ $end
     -- The byte of a mean, from the total of the stored values.
     mean_byte = "$include(rescale)$include(finish)$(prefix)_finish("
       .. "$(prefix)_rescale($total - ($(in_zero * reduced_count)), $(multipliers[0]), $(shifts[0])), &range)",
-    plain_spatial_mean = [[
-$include(add_row)
-    static const $(prefix)_range range = $include(output_range);
-    const int32_t *totals = $(prefix)_add_row(call, $in_channels);
-    for (int32_t c = 0; call->row == $(in_height - 1) && c < $in_channels; c++)
-        call->out[c] = $include(mean_byte, total = 'totals[c]');
-]],
     plain_mean = [[
     static const $(prefix)_range range = $include(output_range);
     int8_t *out = call->out;

@@ -112,8 +112,11 @@ $(prefix)_apart static void $name(const $(prefix)_connections *layer, const $(pr
     const $(prefix)_scaling *scaling = layer->scaling;
     const $(prefix)_scale *scale = scaling->scales;
     uint32_t excess = 0; /* of each sum, for the 128 in each weight */
-    for (int32_t i = 0; i < length; i++)
-        excess += in[i] ^ 128u;
+    const uint8_t *x = in;
+    for (const uint8_t *stop = in + (length & ~3); x != stop; x += 4)
+        excess += (x[0] ^ 128u) + (x[1] ^ 128u) + (x[2] ^ 128u) + (x[3] ^ 128u);
+    while (x != in + length)
+        excess += *x++ ^ 128u;
     for (int32_t o = 0; o < layer->channels; weights += layer->depth) {
         uint32_t sums[4];
         sums[0] = sums[1] = sums[2] = sums[3] = 0 - 128 * excess;

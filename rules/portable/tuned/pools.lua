@@ -1,4 +1,4 @@
--- Pools with small windows. Outputs whose windows are cut alike share a list of taps, which is filled up with its first.
+-- Pools, and means over an image.
 return {
   decisions = {
     kernel_variant = {
@@ -6,9 +6,54 @@ return {
         before = "none", use = "tuned_pool",
         when = "is_pool and not global_pool and kernel_height * kernel_width <= 64",
       },
+      rule "tuned_whole_image" {
+        before = "none", when = "(global_pool or spatial_mean) and in_width > 1", use = "tuned_whole_image",
+        scratch = "4 * in_channels",
+      },
     },
   },
   templates = {
+    tuned_whole_image = [[
+    int32_t *totals = call->scratch;
+    for (int32_t c = 0; call->row == 0 && c < $in_channels; c++)
+        totals[c] = $(-128 if type == 'MAX_POOL_2D' else 0);
+    $(tuned_function('void', 'take_row', include(tuned_take_row)))(call->in[0], totals);
+$include(image_bytes)
+]],
+    tuned_take_row = [=[
+$let(rounds = in_width / 8 if in_width > 16 else 0)
+(const int8_t *row, int32_t *totals) {
+    for (int32_t *end = totals + $in_channels; totals != end; totals++, row++) {
+        int32_t value = *totals, at = 0;
+$if(rounds > 0)
+        while (at != $(8 * rounds * in_channels)) {
+$for(k in range(8))
+            $include(tuned_take_pixel)
+$end
+        }
+$end
+$for(k in range(in_width - 8 * rounds))
+        $include(tuned_take_pixel)
+$end
+        *totals = value;
+    }
+}
+]=],
+    tuned_take_pixel = [[
+$include(tuned_take, element = 'row[at]')
+at += $in_channels;
+$(prefix)_keep(at);
+]],
+    tuned_take = [[
+$if(type == 'MAX_POOL_2D')
+value = $element > value ? $element : value;
+$else
+value += $element;
+$end
+$(prefix)_keep(value);
+]],
+
+    -- Outputs whose windows are cut alike share a list of taps, which is filled up with its first.
     tuned_pool = [=[
 $let(size = kernel_height * kernel_width, last_inside = (in_width + pad_left - kernel_width) / stride_x)
     int8_t *out = call->out;
@@ -38,13 +83,7 @@ $end
         for (int32_t at = start; at != start + $in_channels; at++) {
             int32_t value = taps[0][at]$if(not is_max) * share$end;
 $for(k in range(1, size))
-$if(is_max)
-            if (taps[$k][at] > value)
-                value = taps[$k][at];
-$else
-            value += taps[$k][at];
-$end
-            $(prefix)_keep(value);
+            $include(tuned_take, element = 'taps[' + text(k) + '][at]')
 $end
 $if(not is_max)
             value = value < 0 ? -((half - value) * reciprocal >> 23) : (half + value) * reciprocal >> 23;
