@@ -1,8 +1,6 @@
 """What random models seldom reach in the kernels of cortex_m4, and the compilers and flags that must build them."""
 
 import re
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +8,7 @@ import tflite_harness
 import tflite_random
 from tflite_builder import Builder
 from tflite_format import NONE, RELU, SAME, VALID
-from tflite_harness import BOARDS, Harness, call
+from tflite_harness import BOARDS, Harness
 
 M4 = ["-mthumb", "-mcpu=cortex-m4", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"]
 
@@ -110,16 +108,7 @@ def test_any_flags_give_the_same_bytes(tmp_path, monkeypatch, flags):
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_clang_gives_the_same_bytes(tmp_path, monkeypatch, level):
-    listed = subprocess.check_output(["arm-none-eabi-gcc", "-M", "-xc", "-"], input="#include <string.h>", text=True)
-    headers = Path(re.search(r"\S+/string\.h", listed)[0]).parent
-    with_gcc = tflite_harness.build_and_run
-
-    def with_clang(folder, board, *sources):
-        call(folder, "clang", "--target=arm-none-eabi", *M4, level, "-fshort-enums", "-isystem", headers,
-             *tflite_harness.STRICT, "-pedantic", "-c", sources[-1], "-o", "model.o")
-        return with_gcc(folder, board, *sources[:-1], "model.o", "-Wl,-z,noexecstack")
-
-    monkeypatch.setattr(tflite_harness, "build_and_run", with_clang)
+    monkeypatch.setattr(tflite_harness, "build_and_run", tflite_harness.with_clang(*M4, level))
     Harness(tmp_path, "cortex_m4").check(mixed_model())
 
 

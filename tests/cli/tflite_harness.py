@@ -50,6 +50,19 @@ def build_and_run(folder, board, *sources):
     return call(folder, *run)
 
 
+def with_clang(*flags):
+    """What to put in place of build_and_run for clang to compile the model, and gcc the rest."""
+    listed = subprocess.check_output(["arm-none-eabi-gcc", "-M", "-xc", "-"], input="#include <string.h>", text=True)
+    headers, with_gcc = Path(re.search(r"\S+/string\.h", listed)[0]).parent, build_and_run
+
+    def in_two_steps(folder, board, *sources):
+        call(folder, "clang", "--target=arm-none-eabi", *flags, "-fshort-enums", "-isystem", headers, *STRICT,
+             "-pedantic", "-c", sources[-1], "-o", "model.o")
+        return with_gcc(folder, board, *sources[:-1], "model.o", "-Wl,-z,noexecstack")
+
+    return in_two_steps
+
+
 def describe(model, tensor):
     """The op that writes a tensor, under the name that --op takes."""
     for index, op in enumerate(model.ops):

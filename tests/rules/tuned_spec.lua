@@ -77,13 +77,14 @@ describe("a fully connected layer on portable", function()
     local function layer(zero)
       return takes("tuned_connected", "FULLY_CONNECTED", { 1, 5 }, { { 1, 9, zero = zero }, { 5, 9, byte = "01" } })
     end
-    assert.emits(layer(-128), "beq 2f", "model.c")
-    assert.is_not.emits(layer(0), "beq 2f", "model.c")
+    assert.emits(layer(-128), "beq.n 2f", "model.c")
+    assert.is_not.emits(layer(0), "beq.n 2f", "model.c")
   end)
 
-  it("adds up the rows of an image", function()
-    assert.gives(takes("tuned_connected_rows", "FULLY_CONNECTED", { 1, 6 }, { { 1, 3, 2, 4 }, { 6, 24, byte = "01" } }),
-      scratch(24))
+  it("takes an image by rows only for a small arena", function()
+    local inputs = { { 1, 3, 2, 4 }, { 6, 24, byte = "01" } }
+    takes("tuned_connected", "FULLY_CONNECTED", { 1, 6 }, inputs)
+    takes("tuned_connected_rows", "FULLY_CONNECTED", { 1, 6 }, inputs, nil, { smallest = true })
   end)
 
   it("is a convolution over several pixels", function()

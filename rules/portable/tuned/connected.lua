@@ -5,8 +5,6 @@
 return {
   facts = {
     op = {
-      tuned_is_connected = [[over_image
-        or (type == 'FULLY_CONNECTED' or pointwise and groups == 1) and pixel_count == 1]],
       -- As [four channels at a time][input].
       tuned_quartets = [[reinterpret(convert(transpose(reshape(
         pad(reshape(weights + 128, [out_channels, -1]), [0, 0], [-out_channels % 4, 0], 0),
@@ -15,13 +13,14 @@ return {
   },
   decisions = {
     kernel_variant = {
-      rule "tuned_connected" {
-        before = "tuned_convolution", when = "tuned_is_connected and not over_image and tuned_can_weigh",
-        use = "tuned_connected",
-      },
+      -- Slower, but the image need never be whole.
       rule "tuned_connected_rows" {
-        before = "tuned_convolution", when = "over_image and tuned_can_weigh",
+        before = "tuned_convolution", when = "over_image and striping and tuned_can_weigh",
         use = "tuned_connected", walk = "sums", scratch = "4 * out_channels",
+      },
+      rule "tuned_connected" {
+        before = "tuned_convolution", use = "tuned_connected",
+        when = "(type == 'FULLY_CONNECTED' or pointwise and groups == 1) and pixel_count == 1 and tuned_can_weigh",
       },
     },
   },
@@ -35,7 +34,7 @@ $(helper(include(tuned_quartet_text, name = sum, skips = skips)))$(helper(includ
         .weights = $(c_array(tuned_quartets)), .starts = $(tuned_words(tuned_starts(weight_sums, 128))),
         .scaling = &scaling, .sum = $sum, .depth = $in_channels, .channels = $out_channels,
     };
-$if(over_image)
+$if(walk == 'sums')
     $name(&layer, call, call->row * $(data.image_row_bytes), $(data.image_row_bytes));
 $else
     $name(&layer, call, 0, $in_channels);
@@ -45,61 +44,55 @@ $end
     tuned_connections = "$(helper(include(tuned_connections_text)))",
     tuned_connections_text = [[
 $include(tuned_scaling)
+/* The products of up to 256 inputs with four channels: a + 256 b + 65536 upper, c + 256 d, and b + 65536 d. */
+typedef struct $(prefix)_quartet {
+    uint32_t whole, upper, odd;
+} $(prefix)_quartet;
+
 typedef struct $(prefix)_connections {
     const uint32_t *weights, *starts;
     const $(prefix)_scaling *scaling;
-    void (*sum)(const uint8_t *in, const uint32_t *weights, int32_t count, uint32_t sums[4]);
+    void (*sum)(const uint8_t *in, const uint32_t *weights, int32_t count, $(prefix)_quartet *sums);
     int32_t depth, channels;
 } $(prefix)_connections;
 ]],
 
-    -- After a ReLU many inputs are -128, and the routine that `skips` passes over those.
+    -- After a ReLU many inputs are -128, and the assembly that `skips` passes over those.
     tuned_quartet_text = [=[
 $include(tuned_connections)
-/* Adds the products of up to 256 inputs to the sums of four channels. */
-$(prefix)_apart static void $name(const uint8_t *in, const uint32_t *weights, int32_t count, uint32_t sums[4]) {
-    const uint8_t *const end = in + count;
-    uint32_t whole = 0, upper = 0, odd = 0;
 #if $(prefix)_thumb_1
-    if (count >= 8) {
-        /* REV16 takes the place of the mask. It gives 256 times the word, less 65535 times the odd bytes. */
-        const uint8_t *const stop = end - (count & 7);
-        uint32_t x, word, spare;
-        __asm__ volatile(
-            ".syntax unified\n"
-            "mov ip, %[whole]\n mov lr, %[whole]\n"
-            "1:\n"
-$for(i in range(8))
-            "ldrb %[x], [%[in], #$i]\n eors %[x], %[sign]\n$if(skips) beq 2f\n$end ldr %[word], [%[weights], #$(4 * i)]\n"
-            "rev16 %[spare], %[word]\n muls %[spare], %[x]\n add lr, %[spare]\n"
-            "lsrs %[spare], %[word], #16\n muls %[spare], %[x]\n add ip, %[spare]\n"
-            "muls %[word], %[x]\n adds %[whole], %[word]\n$if(skips) 2:\n$end"
-$end
-            "adds %[in], #8\n adds %[weights], #32\n ldr %[x], %[stop]\n cmp %[in], %[x]\n bne 1b\n"
-            "mov %[word], ip\n mov %[spare], lr\n"
-            : [in] "+&l"(in), [weights] "+&l"(weights), [whole] "+&l"(whole),
-              [x] "=&l"(x), [word] "=&l"(word), [spare] "=&l"(spare)
-            : [sign] "l"(128), [stop] "m"(stop)
-            : "ip", "lr", "cc", "memory");
-        upper = word;
-        odd = (spare - (whole << 8)) * 65537;
-    }
-#endif
-    for (; in != end; in++, weights++) {
-        const uint32_t x = *in ^ 128u;
-        whole += x * *weights;
-        upper += x * (*weights >> 16);
-        odd += x * (*weights >> 8 & 0xFF00FF);
-    }
-    /* `lower` is a + 256 b, `upper` is c + 256 d, and `odd` is b + 65536 d. Neither a nor c reaches 256 * 65536. */
-    const uint32_t lower = whole - (upper << 16);
-    const uint32_t b = (lower >> 8) - (((lower >> 8) - odd) & 0xFFFF);
-    const uint32_t d = (upper >> 8) - (((upper >> 8) - ((odd - b) >> 16)) & 0xFFFF);
-    sums[0] += lower - (b << 8);
-    sums[1] += b;
-    sums[2] += upper - (d << 8);
-    sums[3] += d;
+$(prefix)_assembly static void $name(const uint8_t *in $(prefix)_in_register,
+        const uint32_t *weights $(prefix)_in_register, int32_t count $(prefix)_in_register,
+        $(prefix)_quartet *sums $(prefix)_in_register) {
+    __asm__(
+        ".syntax unified\n push {r3-r7, lr}\n"
+        "movs r3, #128\n movs r7, #0\n mov ip, r7\n mov lr, r7\n"
+        /* The loop takes eight inputs, so it is first entered part of the way in. */
+        "rsbs r4, r2, #0\n movs r5, #7\n ands r4, r5\n adds r2, r0\n subs r0, r4\n lsls r5, r4, #2\n subs r1, r5\n"
+        "movs r5, #$(24 if skips else 22)\n muls r4, r5\n add pc, r4\n nop\n"
+        "1:\n .irp i, 0, 1, 2, 3, 4, 5, 6, 7\n"
+        "ldrb r4, [r0, #\\i]\n eors r4, r3\n$if(skips) beq.n 2f\n$end ldr r5, [r1, #4 * \\i]\n"
+        "rev16 r6, r5\n muls r6, r4\n add lr, r6\n"
+        "lsrs r6, r5, #16\n muls r6, r4\n add ip, r6\n"
+        "muls r5, r4\n adds r7, r5\n"
+        "$if(skips)2:\n $end.endr\n adds r0, #8\n adds r1, #32\n cmp r0, r2\n bne 1b\n"
+        /* REV16 stood in for the mask. It gives 256 times the word, less 65535 times the odd bytes. */
+        "lsls r0, r7, #8\n mov r2, lr\n subs r2, r0\n lsls r0, r2, #16\n adds r2, r0\n"
+        "movs r0, r7\n mov r1, ip\n ldr r3, [sp]\n stm r3!, {r0-r2}\n"
+        "pop {r3-r7, pc}\n");
 }
+#else
+static void $name(const uint8_t *in, const uint32_t *weights, int32_t count, $(prefix)_quartet *sums) {
+    uint32_t whole = 0, upper = 0, odd = 0;
+    for (int32_t i = 0; i < count; i++) {
+        const uint32_t x = in[i] ^ 128u;
+        whole += x * weights[i];
+        upper += x * (weights[i] >> 16);
+        odd += x * (weights[i] >> 8 & 0xFF00FF);
+    }
+    *sums = ($(prefix)_quartet){whole, upper, odd};
+}
+#endif
 ]=],
 
     tuned_connect_text = [=[
@@ -120,8 +113,18 @@ $(prefix)_apart static void $name(const $(prefix)_connections *layer, const $(pr
     for (int32_t o = 0; o < layer->channels; weights += layer->depth) {
         uint32_t sums[4];
         sums[0] = sums[1] = sums[2] = sums[3] = 0 - 128 * excess;
-        for (int32_t i = 0; i < length; i += 256)
-            layer->sum(in + i, weights + i, length - i < 256 ? length - i : 256, sums);
+        for (int32_t i = 0; i < length; i += 256) {
+            $(prefix)_quartet mixed;
+            layer->sum(in + i, weights + i, length - i < 256 ? length - i : 256, &mixed);
+            /* Since a and c are below 256 * 65536, the low 16 bits of b and d settle them. */
+            const uint32_t upper = mixed.upper, lower = mixed.whole - (upper << 16);
+            const uint32_t b = (lower >> 8) - (((lower >> 8) - mixed.odd) & 0xFFFF);
+            const uint32_t d = (upper >> 8) - (((upper >> 8) - ((mixed.odd - b) >> 16)) & 0xFFFF);
+            sums[0] += lower - (b << 8);
+            sums[1] += b;
+            sums[2] += upper - (d << 8);
+            sums[3] += d;
+        }
         for (const uint32_t *sum = sums; sum != sums + 4 && o < layer->channels; o++, scale += scaling->step) {
             const uint32_t total = starts[o] + *sum++;
             if (done + length < layer->depth) {

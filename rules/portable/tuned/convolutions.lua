@@ -33,8 +33,8 @@ return {
     kernel_variant = {
       rule "tuned_convolution" {
         before = "none", use = "tuned_convolution", scratch = "tuned_totals_bytes",
-        when = [[(type == 'CONV_2D' or type == 'DEPTHWISE_CONV_2D' and in_channels == 1
-          or type == 'FULLY_CONNECTED' and not over_image) and tuned_row_is_short and tuned_can_weigh]],
+        when = [[(type in ['CONV_2D', 'FULLY_CONNECTED'] or type == 'DEPTHWISE_CONV_2D' and in_channels == 1)
+          and tuned_row_is_short and tuned_can_weigh]],
       },
       rule "tuned_transposed" {
         before = "none", use = "tuned_transposed", scratch = "tuned_totals_bytes",
@@ -45,8 +45,7 @@ return {
   },
   templates = {
     tuned_convolution = [[
-$let(is_dense = type == 'FULLY_CONNECTED', run = in_channels / tuned_groups)
-$let(is_one_run = is_dense or dilation_x == 1 and tuned_groups == 1)
+$let(run = in_channels / tuned_groups, is_one_run = dilation_x == 1 and tuned_groups == 1)
     $include(tuned_scaling_constant, scales = tuned_scales, first = 0)
     static const $(prefix)_sweep sweep = {
         $include(tuned_matrix, filter = tuned_filter)

@@ -15,6 +15,8 @@ return {
 #if defined __GNUC__ && (defined __ARM_ARCH_6M__ || defined __ARM_ARCH_8M_BASE__) && !defined __ARM_BIG_ENDIAN
 #define $(prefix)_thumb_1 1
 #define $(prefix)_apart __attribute__((noinline))
+#define $(prefix)_assembly __attribute__((naked, noinline, no_instrument_function))
+#define $(prefix)_in_register __attribute__((unused))
 #define $(prefix)_keep(value) __asm__ volatile("" : "+l"(value))
 #define $(prefix)_rarely(condition) __builtin_expect(condition, 0)
 #define $(prefix)_known_aligned(pointer, bytes) __builtin_assume_aligned(pointer, bytes)

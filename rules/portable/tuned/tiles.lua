@@ -27,32 +27,35 @@ typedef struct $(prefix)_chunk {
 } $(prefix)_chunk;
 
 /* Adds `count` columns. */
-$(prefix)_apart static void $(prefix)_pack($(prefix)_chunk *chunk, const int8_t *const from[3], int32_t count) {
-    const int8_t *p = from[0] + count, *q = from[1] + count, *r = from[2] + count;
-    uint32_t *column = chunk->columns + 2 * chunk->count, low = chunk->low, high = chunk->high;
-    int32_t i = -count;
-    chunk->count += count;
 #if $(prefix)_thumb_1
-    __asm__ volatile(
-        ".syntax unified\n mov ip, %[low]\n mov lr, %[high]\n"
-        "1: ldrsb %[high], [%[r], %[i]]\n lsls %[high], #10\n"
-        "ldrsb %[low], [%[q], %[i]]\n adds %[low], %[high]\n str %[low], [%[column], #4]\n add lr, %[low]\n"
-        "lsls %[high], #11\n"
-        "ldrsb %[low], [%[p], %[i]]\n adds %[low], %[high]\n str %[low], [%[column]]\n add ip, %[low]\n"
-        "adds %[column], #8\n adds %[i], #1\n bne 1b\n"
-        "mov %[low], ip\n mov %[high], lr\n"
-        : [column] "+&l"(column), [i] "+&l"(i), [low] "+&l"(low), [high] "+&l"(high)
-        : [p] "l"(p), [q] "l"(q), [r] "l"(r)
-        : "ip", "lr", "cc", "memory");
+$(prefix)_assembly static void $(prefix)_pack($(prefix)_chunk *chunk $(prefix)_in_register,
+        const int8_t *const from[3] $(prefix)_in_register, int32_t count $(prefix)_in_register) {
+    __asm__(
+        ".syntax unified\n push {r0, r4-r7, lr}\n"
+        /* r2 counts up to 0 from the ends of the three pixels, and r1 is the column. ip and lr have the total. */
+        "ldm r1!, {r3-r5}\n adds r3, r2\n adds r4, r2\n adds r5, r2\n"
+        "ldr r1, [r0]\n adds r6, r1, r2\n stm r0!, {r6}\n rsbs r2, r2, #0\n"
+        "ldm r0!, {r6, r7}\n mov ip, r6\n mov lr, r7\n lsls r1, #3\n adds r1, r0\n adds r1, #8\n"
+        "1: ldrsb r0, [r5, r2]\n"
+        "lsls r0, #10\n ldrsb r7, [r4, r2]\n adds r7, r0\n add lr, r7\n"
+        "lsls r0, #11\n ldrsb r6, [r3, r2]\n adds r6, r0\n add ip, r6\n"
+        "stm r1!, {r6, r7}\n adds r2, #1\n bne 1b\n"
+        "ldr r0, [sp]\n mov r6, ip\n str r6, [r0, #4]\n mov r7, lr\n str r7, [r0, #8]\n"
+        "pop {r0, r4-r7, pc}\n");
+}
 #else
-    for (; i < 0; i++) {
+static void $(prefix)_pack($(prefix)_chunk *chunk, const int8_t *const from[3], int32_t count) {
+    const int8_t *p = from[0], *q = from[1], *r = from[2];
+    uint32_t *column = chunk->columns + 2 * chunk->count, low = chunk->low, high = chunk->high;
+    for (int32_t i = 0; i < count; i++) {
         low += *column++ = (uint32_t)p[i] + ((uint32_t)r[i] << 21);
         high += *column++ = (uint32_t)q[i] + ((uint32_t)r[i] << 10);
     }
-#endif
+    chunk->count += count;
     chunk->low = low;
     chunk->high = high;
 }
+#endif
 
 /* Makes it ready to be weighed. For a single pixel, only the low word will be right. */
 static void $(prefix)_close($(prefix)_chunk *chunk, int is_single) {
@@ -71,8 +74,8 @@ static void $(prefix)_close($(prefix)_chunk *chunk, int is_single) {
 #define $(prefix)_each_2_columns(code) \
     ".irp i, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30\n ldm r0!, {r2-r5}\n" code ".endr\n"
 #define $(prefix)_64_columns(code) $(prefix)_each_2_columns(code) "adds r1, #32\n" $(prefix)_each_2_columns(code)
-__attribute__((naked, noinline, no_instrument_function)) static uint64_t $(prefix)_weigh(
-        const $(prefix)_chunk *chunk __attribute__((unused)), const uint8_t *weights __attribute__((unused))) {
+$(prefix)_assembly static uint64_t $(prefix)_weigh(const $(prefix)_chunk *chunk $(prefix)_in_register,
+        const uint8_t *weights $(prefix)_in_register) {
     __asm__(
         ".syntax unified\n push {r4-r6, lr}\n"
         "ldm r0!, {r2-r6}\n mov ip, r3\n mov lr, r4\n subs r1, r6\n add pc, r5\n nop\n"
