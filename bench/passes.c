@@ -233,6 +233,51 @@ static void bench_concat(const char *target, const char *variant, int64_t width,
     measure(name, 21, 2000, concat, &request);
 }
 
+/* The search of docs/tiles.md. With "^ 0" in its formulas, the engine can bound nothing and tries every point. */
+static npr_engine *open_search(int side, int channels, const char *blinding) {
+    static const char format[] =
+        "return { extends = 'core', formulas = { ['parts(a, b)'] = 'align(a, b) / b' }, searches = { s = {"
+        "variables = { { name = 'rows', to = %1$d }, { name = 'columns', to = %1$d },"
+        "{ name = 'outs', step = 16, to = %2$d }, { name = 'ins', step = 16, to = %2$d }, { name = 'buffers', to = 2 } "
+        "},"
+        "facts = { load = '((rows + 2) * (columns + 2) * ins + 9 * ins * outs) %3$s',"
+        "loads = 'parts(%1$d, rows) * parts(%1$d, columns) * parts(%2$d, outs) * parts(%2$d, ins)' },"
+        "footprints = { l1 = { bytes = 'buffers * load', capacity = 65536 },"
+        "acc = { bytes = '4 * rows * columns * outs %3$s', capacity = 32768 } },"
+        "constraints = { dma_rows = 'rows + 2 <= 32' }, cost = 'loads * (load + (0 if buffers == 2 else 2000))' } },"
+        "decisions = { op_work = { rule 'all' { first = true, macs = 's.rows' } } } }";
+    char text[2 * sizeof format];
+    snprintf(text, sizeof text, format, side, channels, blinding);
+    npr_engine *opened = npr_engine_create(NULL);
+    npr_rules rules = {.struct_size = sizeof rules, .target = "search.lua", .text = text, .text_size = strlen(text)};
+    require(npr_engine_load(opened, &rules) == NPR_OK, "the rules of a search");
+    return opened;
+}
+
+static void compile_one_op(npr_engine *with) {
+    static const size_t x = 0, y = 1;
+    static const npr_tensor tensors[] = {{.name = "x", .dtype = "int8"}, {.name = "y", .dtype = "int8"}};
+    static const npr_op op = {.name = "layer", .type = "Conv", .inputs = {&x, 1}, .outputs = {&y, 1}};
+    npr_compile_request request = {sizeof request, tensors, 2, &op, 1, .inputs = {&x, 1}, .outputs = {&y, 1}};
+    const npr_compile_result *result;
+    require(npr_compile(with, &request, &result) == NPR_OK && !result->ops[0].searches[0].stopped_early, "a search");
+}
+
+static void search_by_bounds(const void *engines) {
+    compile_one_op(((npr_engine *const *)engines)[0]);
+}
+
+static void search_every_point(const void *engines) {
+    compile_one_op(((npr_engine *const *)engines)[1]);
+}
+
+static void bench_search(const char *name, int side, int channels, job *baseline) {
+    npr_engine *engines[] = {open_search(side, channels, ""), open_search(side, channels, "^ 0")};
+    compare(name, 41, 1, search_by_bounds, baseline, (const void *)engines);
+    npr_engine_destroy(engines[0]);
+    npr_engine_destroy(engines[1]);
+}
+
 int main(int argc, char **argv) {
     wanted = argc > 1 ? argv[1] : "";
     engine = npr_engine_create(NULL);
@@ -248,6 +293,10 @@ int main(int argc, char **argv) {
     bench_concat("ascend910b", "aligned", 16, 16, false);
     bench_concat("ascend910b", "generic", 3, 2, true);
     bench_concat("ascend910b", "small_tail", 3, 2, false);
+    if (may_be_wanted("search")) {
+        bench_search("search_28x28x64", 28, 64, search_every_point);
+        bench_search("search_56x56x128", 56, 128, NULL);
+    }
     if (may_be_wanted("split"))
         bench_split();
     if (may_be_wanted("pool"))

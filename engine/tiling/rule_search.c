@@ -113,10 +113,21 @@ static npr_optional bound_of_box(void *data, const npr_interval *box) {
     return npr_given(npr_bound_result(s->bounder, s->goal).least);
 }
 
+/* Each halving of a box takes stack, as an operation of the rules does, and those may run another search. */
+static size_t most_halvings(const search *s) {
+    size_t halvings = 0;
+    for (size_t v = 0; v < s->variable_count; v++)
+        halvings += 64 - (size_t)__builtin_clzll((uint64_t)s->candidates[v].count);
+    return halvings;
+}
+
 static npr_grid_point minimise(search *s, size_t goal) {
     s->goal = goal;
-    return npr_search_grid(&(npr_grid_problem){s->candidates, s->variable_count, bound_of_box, cost_of_point, s,
-                                               MAX_WORK / (int64_t)s->work_per_box});
+    s->call->rule_depth += most_halvings(s);
+    npr_grid_point best = npr_search_grid(&(npr_grid_problem){s->candidates, s->variable_count, bound_of_box,
+                                                              cost_of_point, s, MAX_WORK / (int64_t)s->work_per_box});
+    s->call->rule_depth -= most_halvings(s);
+    return best;
 }
 
 /* ---- Saying why ---- */

@@ -126,11 +126,8 @@ static void improve_locally(searcher *s) {
 
 npr_grid_point npr_search_grid(const npr_grid_problem *problem) {
     searcher s = {problem, .budget = problem->budget};
-    for (size_t v = 0; v < problem->variable_count; v++) {
-        if (problem->variables[v].count == 0)
-            return s.best;
+    for (size_t v = 0; v < problem->variable_count; v++)
         set_side(&s, v, (npr_interval){0, problem->variables[v].count - 1});
-    }
     if (bound_box(&s).given)
         explore(&s);
     if (s.best.stopped_early)

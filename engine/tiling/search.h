@@ -14,7 +14,7 @@ static inline int64_t npr_candidate(const npr_candidates *candidates, int64_t in
 }
 
 typedef struct npr_grid_problem {
-    const npr_candidates *variables;
+    const npr_candidates *variables; /* none is empty */
     size_t variable_count;
     /* No more than the cost of any legal point in the box. Nothing if it surely has none. */
     npr_optional (*bound)(void *data, const npr_interval *box);

@@ -155,6 +155,8 @@ static npr_optional cost_of_tile(void *data, const int64_t *number) {
 
 /* The number of the largest tile that fits, after `known` and up to `last`; or else `known`. */
 static int64_t largest_fitting(tile_search *s, const limits *assumed, int64_t known, int64_t last) {
+    if (known == last)
+        return known;
     npr_candidates numbers = {.first = known + 1, .step = 1, .count = last - known};
     s->assumed = assumed;
     npr_grid_point best = npr_search_grid(&(npr_grid_problem){&numbers, 1, bound_of_tiles, cost_of_tile, s, INT64_MAX});

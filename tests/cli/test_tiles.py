@@ -166,6 +166,13 @@ def test_a_search_that_stops_early_with_nothing_does_not_claim_that_nothing_fits
           cost = 0 }""")
 
 
+def test_a_long_chain_of_searches_is_refused_before_it_fills_the_stack():
+    wide = ", ".join(f'{{ name = "v{v}", to = "1 << 62" }}' for v in range(16))
+    chain = [f's{n} = {{ variables = {{ {wide} }}, cost = "s{n + 1}.v0 if v0 ^ 0 > 0 else 0" }}' for n in range(30)]
+    assert re.search("operations are nested|run too long",
+                     refusal(", ".join(chain) + f", s30 = {{ variables = {{ {wide} }}, cost = 0 }}", "$(s0.v0)"))
+
+
 # ---- Refusals ----
 
 @pytest.mark.parametrize("fields, message", [

@@ -318,21 +318,38 @@ static void try_family(npr_call *call, void *data) {
     fuzz_rules(call, (rule_parts){data, .family = table});
 }
 
+static void split_lines(npr_call *call, const char *line, const char **literals, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        size_t size = strcspn(line, "\n");
+        literals[i] = literal(call, line, size);
+        line += size + (line[size] != '\0');
+    }
+}
+
 /* A rewrite's pattern, and then on a line each its condition, its tensor's shape, and its op's inputs and outputs. */
 static void try_rewrite(npr_call *call, void *data) {
     const char *fields[5];
-    const char *line = data;
-    for (size_t i = 0; i < NPR_COUNT(fields); i++) {
-        size_t size = strcspn(line, "\n");
-        fields[i] = literal(call, line, size);
-        line += size + (line[size] != '\0');
-    }
+    split_lines(call, data, fields, NPR_COUNT(fields));
     const char *keys = npr_format(call,
                                   "rewrites = { rule 'r' { match = %s, when = %s,"
                                   "tensors = { t = { dtype = 'int8', shape = %s } },"
                                   "ops = { { type = 'N', inputs = '[]', outputs = '[t]' },"
                                   "{ like = 'root', inputs = %s, outputs = %s } } } },",
                                   fields[0], fields[1], fields[2], fields[3], fields[4]);
+    fuzz_rules(call, (rule_parts){data, .keys = keys});
+}
+
+/* On a line each: a search's fact `f`, its constraint, its footprint and its cost, over the variables `a` and `b`. */
+static void try_search(npr_call *call, void *data) {
+    const char *fields[4];
+    split_lines(call, data, fields, NPR_COUNT(fields));
+    const char *keys =
+        npr_format(call,
+                   "searches = { s = { variables = { { name = 'a', from = -2, to = 5 },"
+                   "{ name = 'b', values = { 1, 4, 9 } } }, facts = { f = %s }, constraints = { c = %s },"
+                   "footprints = { m = { bytes = %s, capacity = 20 } }, cost = %s } },"
+                   "files = { found = 't' }, templates = { t = '$for(o in ops)$(o.s.cost)$end' },",
+                   fields[0], fields[1], fields[2], fields[3]);
     fuzz_rules(call, (rule_parts){data, .keys = keys});
 }
 
@@ -416,6 +433,7 @@ static const fuzz_target *chosen_target(void) {
                                           {"template", .try_rules = try_template},
                                           {"family", .try_rules = try_family},
                                           {"rewrite", .try_rules = try_rewrite},
+                                          {"search", .try_rules = try_search},
                                           {"file", .try_rules = try_file}};
     const char *name = getenv("NPURULES_FUZZ");
     for (size_t i = 0; name && i < NPR_COUNT(targets); i++)

@@ -123,6 +123,30 @@ TEST(rewriting) {
     assert_true(sweep_over(&rewrites, &rewrites, NULL) > 10);
 }
 
+static npr_status run_search(npr_engine *engine, int64_t *answer) {
+    static const int64_t shape[] = {40};
+    static const npr_tensor tensors[] = {{"x", "int8", shape, .rank = 1}, {"y", "int8", shape, .rank = 1}};
+    npr_op op = {"a", "A", {in_order, 1}, .outputs = {in_order + 1, 1}};
+    npr_compile_request request = {sizeof request, tensors, 2, &op, 1, {in_order, 1}, .outputs = {in_order + 1, 1}};
+    const npr_compile_result *result;
+    npr_status loaded = load_text(
+        engine, "return { extends = 'core', searches = { s = { variables = { { name = 'n', to = 'inputs[0].bytes' } },"
+                "footprints = { m = { bytes = 'sum([n, n, n])', capacity = 100 } }, cost = '-#range(n * n)' } },"
+                "declare = { decisions = { d = { scope = 'op', results = { part = { in_plan = true } } } } },"
+                "decisions = { d = { rule 'all' { part = 's.n' } } } }");
+    ANSWER(loaded == NPR_OK ? npr_compile(engine, &request, &result) : loaded,
+           100 * result->ops[0].searches[0].variables[0].value +
+               strtol(result->ops[0].decided.items[0].json, NULL, 10));
+}
+
+TEST(searching) {
+    workload search = {"search", run_search};
+    npr_engine *engine = open_target(NULL, NULL);
+    assert_int_equal(answer_of(engine, &search), 3333);
+    npr_engine_destroy(engine);
+    assert_true(sweep_over(&search, &search, NULL) > 10);
+}
+
 TEST(creating) {
     npr_engine *engine = NULL;
     ledger l = {0};
@@ -142,6 +166,7 @@ int main(void) {
                                        cmocka_unit_test(every_typed_call),
                                        cmocka_unit_test(json_requests),
                                        cmocka_unit_test(spaces_families_and_files),
-                                       cmocka_unit_test(rewriting)};
+                                       cmocka_unit_test(rewriting),
+                                       cmocka_unit_test(searching)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,6 +10,9 @@
 
 enum { NPR_MAX_LIST = 4 * 1024 * 1024 };
 
+/* Trees are walked on the C stack, and this keeps that to a few hundred KiB. */
+enum { NPR_MAX_NESTING = 2000 };
+
 typedef struct npr_tree npr_tree;
 
 /* That an expression read `value` from a record or a list. The key is a name, an index, or nothing for a length. */

@@ -1,9 +1,8 @@
 /* Reading facts. A derived one is worked out when it is first read, and kept in its record. */
 #include "policy/evaluator/evaluator.h"
 
-/* Trees are walked on the C stack, and this keeps that to a few hundred KiB. A getter may ask the rules in turn, so it
- * counts for a tree too. */
-enum { MAX_DEPTH = 2000, GETTER_DEPTH = 20 };
+/* A getter may ask the rules in turn, so it counts for a tree too. */
+enum { GETTER_DEPTH = 20 };
 enum { MAX_ARGUMENTS = 16 }; /* as in compiler/calls.lua */
 
 /* The entry that holds the fact, or the free one where it belongs. */
@@ -38,8 +37,9 @@ npr_value npr_settle(npr_call *call, npr_record *record, size_t slot, npr_value 
 
 static void descend(npr_call *call, size_t height) {
     call->rule_depth += height;
-    if (call->rule_depth > MAX_DEPTH)
-        npr_fail(call, NPR_BAD_RULES, "more than %d operations are nested in facts that read each other", MAX_DEPTH);
+    if (call->rule_depth > NPR_MAX_NESTING)
+        npr_fail(call, NPR_BAD_RULES, "more than %d operations are nested in facts that read each other",
+                 NPR_MAX_NESTING);
 }
 
 /* Runs a tree in a new frame. Meanwhile the call takes the labels of that frame's record. */

@@ -8,7 +8,8 @@
 
 #include <string.h>
 
-enum { UNKNOWN, MAX_TERMS = 4096, MAX_DEPTH = 200, EVERY_LEVEL = 1000 };
+enum { UNKNOWN, MAX_TERMS = 4096, EVERY_LEVEL = 1000 };
+enum { NESTING = 5 }; /* unfolding an operation takes as much stack as running so many */
 
 typedef struct unfolder unfolder;
 typedef struct treatment treatment;
@@ -29,7 +30,6 @@ struct unfolder {
     npr_operation **operations; /* by treatment */
     NPR_LIST(npr_term) terms;
     npr_names keys; /* in step with those */
-    size_t depth;
 };
 
 static npr_value unfold(unfolder *u, const npr_tree *node, const npr_frame *frame);
@@ -68,7 +68,7 @@ static npr_value combine(unfolder *u, npr_term_kind kind, npr_value a, npr_value
 }
 
 static npr_value negation(unfolder *u, npr_value truth) {
-    return combine(u, NPR_TERM_EQUAL, truth, npr_boolean_value(false));
+    return combine(u, NPR_TERM_LESS, truth, npr_boolean_value(true));
 }
 
 /* ---- Operations that run as they always do ---- */
@@ -287,16 +287,16 @@ static void treat(npr_call *call, void *data) {
 static npr_value unfold(unfolder *u, const npr_tree *node, const npr_frame *frame) {
     npr_call *call = u->call;
     npr_charge(call, 1);
-    if (u->depth == MAX_DEPTH)
+    if (call->rule_depth + NESTING > NPR_MAX_NESTING)
         return unknown;
     const char *op = call->op;
     const char *subject = call->subject;
     const char *place = call->place;
     unfolding job = {u, node, frame, unknown};
-    u->depth++;
+    call->rule_depth += NESTING;
     if (npr_try(call, treat, &job) != NPR_OK)
         npr_forgive(call);
-    u->depth--;
+    call->rule_depth -= NESTING;
     call->op = op;
     call->subject = subject;
     call->place = place;
