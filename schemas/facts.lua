@@ -433,6 +433,7 @@ return {
     flag("fitting", "Any plan within a capacity will do."),
     flag("timed", "The caller gave a time limit."),
     flag("compiling", "It is a step of `compile`."),
+    flag("striped", "That plan has calls, so its buffers may be rows."),
   },
   {
     name = "subproblem",

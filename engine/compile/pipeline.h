@@ -234,9 +234,15 @@ bool npr_copy_late_states(npr_call *call, npr_dag *graph, const npr_goal *goal);
 /* schedule/reorder.c: a schedule in which fewer bytes are live than in the attempt's, and how many; or NULL. */
 const npr_schedule *npr_find_order(const npr_attempt *attempt, int64_t *saving);
 
+/* Asked often during a long search, which ends early if it says no. */
+typedef struct npr_watcher {
+    bool (*may_go_on)(void *data);
+    void *data;
+} npr_watcher;
+
 /* schedule/partition.c: the ways to cut the attempt's order into groups. NULL if no op can run in stripes. */
 typedef struct npr_partitions npr_partitions;
-npr_partitions *npr_study_partitions(const npr_attempt *attempt);
+npr_partitions *npr_study_partitions(const npr_attempt *attempt, npr_watcher watcher);
 
 typedef struct npr_live_range {
     int64_t least;          /* the fewest bytes that any partition has live at its peak */

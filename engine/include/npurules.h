@@ -115,8 +115,8 @@ typedef struct npr_trace_event {
 
 /* How a search for a plan stands. */
 typedef struct npr_progress {
-    int64_t peak; /* of the best plan so far, or -1 */
-    int64_t lower_bound;
+    int64_t peak;        /* of the best plan so far, or -1 */
+    int64_t lower_bound; /* 0 until it is known */
     double seconds;
 } npr_progress;
 

@@ -6,6 +6,10 @@ return {
   decisions = {
     plan_budget = {
       rule "timed" { when = "timed", work = math.maxinteger, priorities = priorities },
+      -- Rows seldom reach their bound, so a search for a fit that has not come soon is unlikely to.
+      rule "rows" {
+        when = "striped", work = "(40000000 + 60000 * buffers) * (4 if fitting else 1)", priorities = priorities,
+      },
       -- Without a plan that fits the caller has nothing, so this is worth a longer search.
       rule "fitting" { when = "fitting", work = 10000 * million, priorities = priorities },
       rule "compiling" { when = "compiling", work = "20000000 + 4000 * buffers", priorities = priorities },

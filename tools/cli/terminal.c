@@ -32,10 +32,14 @@ static void interrupt(int number) {
 static bool show_progress(void *user, const npr_progress *progress) {
     (void)user;
     if (progress->seconds >= next_progress_line && progress->peak >= 0 && isatty(STDERR_FILENO)) {
-        double excess = 100 * (double)(progress->peak - progress->lower_bound) / (double)progress->lower_bound;
+        char above[64] = "";
+        if (progress->lower_bound > 0) {
+            double excess = 100 * (double)(progress->peak - progress->lower_bound) / (double)progress->lower_bound;
+            snprintf(above, sizeof above, ", %.2f%% above the lower bound", excess > 0 ? excess : 0);
+        }
         dprintf(STDERR_FILENO, /* not stderr, which would escape it */
-                "\r\033[Ksearching for %.1f s: %" PRId64 " bytes, %.2f%% above the lower bound; Ctrl-C keeps it",
-                progress->seconds, progress->peak, excess > 0 ? excess : 0);
+                "\r\033[Ksearching for %.1f s: %" PRId64 " bytes%s; Ctrl-C keeps it", progress->seconds, progress->peak,
+                above);
         progress_shown = true;
     }
     while (next_progress_line <= progress->seconds)

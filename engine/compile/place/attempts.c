@@ -14,6 +14,10 @@ typedef struct {
     const npr_context *context;
     int64_t least_of_losers[NPR_MAX_SPACES];
     bool cancelled;
+    /* While stripes are sought, the caller hears of the whole search, not of each run of the planner. */
+    npr_listener caller;
+    npr_progress progress;
+    double started;
 } contest;
 
 npr_attempt *npr_begin_attempt(const npr_context *context, npr_choices choices) {
@@ -249,22 +253,47 @@ static npr_attempt *try_order(contest *c, npr_attempt *best, const npr_schedule 
 
 /* ---- Stripes ---- */
 
+static bool report_progress(void *data) {
+    contest *c = data;
+    c->progress.seconds = npr_seconds(CLOCK_MONOTONIC) - c->started;
+    if (c->caller.progress && !c->cancelled)
+        c->cancelled = !c->caller.progress(c->caller.user, &c->progress);
+    return !c->cancelled;
+}
+
+static bool relay_progress(void *data, const npr_progress *of_planner) {
+    (void)of_planner;
+    return report_progress(data);
+}
+
+static bool may_study_on(void *data) {
+    return report_progress(data) && may_go_on(data);
+}
+
 static npr_attempt *challenge_within(contest *c, npr_attempt *best, npr_partitions *partitions, int64_t bytes,
                                      npr_preference preference) {
     npr_choices choices = {.copies = best->choices.copies, .keeps_spaces = best->choices.keeps_spaces};
     choices.schedule = may_go_on(c) ? npr_schedule_within(partitions, bytes, preference) : NULL;
-    return choices.schedule ? challenge(c, best, choices) : best;
+    if (!choices.schedule)
+        return best;
+    npr_call *call = c->context->call;
+    call->listener = (npr_listener){.user = c, .progress = relay_progress};
+    best = challenge(c, best, choices);
+    call->listener = c->caller;
+    c->progress.peak = best->packing.spaces[0].size;
+    return best;
 }
 
-/* The tightest partition may not pack well, so a few that leave more room are tried while they could still win. */
+/* The tightest partition may not pack well, so a few that leave more room are tried while they could still win. They
+ * do not depend on earlier attempts, so a capacity is met whenever the smallest arena would meet it. */
 static npr_attempt *seek_smallest(contest *c, npr_attempt *best, npr_partitions *partitions) {
     int64_t least = npr_range_of(partitions).least;
     best = challenge_within(c, best, partitions, least, NPR_FEWEST_CALLS);
     for (int level = 0; level < STRIPE_LEVELS; level++) {
-        int64_t excess = best->packing.spaces[0].size - least;
-        if (excess <= least / CLOSE_ENOUGH)
+        int64_t bytes = least + least / CLOSE_ENOUGH * level * level * 2;
+        if (best->packing.spaces[0].size <= bytes + least / CLOSE_ENOUGH)
             break;
-        best = challenge_within(c, best, partitions, least + excess / STRIPE_LEVELS * level, NPR_MOST_ROOM);
+        best = challenge_within(c, best, partitions, bytes, NPR_MOST_ROOM);
     }
     return best;
 }
@@ -291,20 +320,21 @@ static npr_attempt *persist(contest *c, npr_attempt *best) {
 
 typedef struct {
     const npr_attempt *attempt;
+    npr_watcher watcher;
     npr_partitions *partitions;
 } studying;
 
 static void study_partitions(npr_call *call, void *data) {
     (void)call;
     studying *job = data;
-    job->partitions = npr_study_partitions(job->attempt);
+    job->partitions = npr_study_partitions(job->attempt, job->watcher);
 }
 
 /* Nobody has asked for stripes, so what the rules say of them is not traced, and cannot fail the plan. */
-static npr_partitions *look_at_partitions(const npr_attempt *attempt) {
+static npr_partitions *look_at_partitions(const npr_attempt *attempt, npr_watcher watcher) {
     npr_call *call = attempt->context.call;
     npr_listener listener = call->listener;
-    studying job = {.attempt = attempt};
+    studying job = {.attempt = attempt, .watcher = watcher};
     call->listener.trace = NULL;
     npr_try(call, study_partitions, &job);
     call->listener = listener;
@@ -323,9 +353,12 @@ static void estimate_savings(const npr_attempt *best, const npr_partitions *part
 static npr_attempt *try_stripes(contest *c, npr_attempt *best, npr_best_attempt *found) {
     const npr_compile_request *request = c->context->graph->request;
     bool is_wanted = request->smallest || request->feed || (request->capacity.given && !best->packing.fits);
-    npr_partitions *partitions = is_wanted ? npr_study_partitions(best) : look_at_partitions(best);
+    npr_watcher watcher = {may_study_on, c};
+    c->progress = (npr_progress){.peak = is_wanted ? best->packing.spaces[0].size : -1};
+    npr_partitions *partitions = is_wanted ? npr_study_partitions(best, watcher) : look_at_partitions(best, watcher);
     if (!partitions)
         return best;
+    c->progress.lower_bound = npr_range_of(partitions).least;
     estimate_savings(best, partitions, found);
     if (request->smallest) {
         double whole = totals_of(best).bytes;
@@ -360,7 +393,7 @@ static npr_attempt *finish(contest *c, npr_attempt *best) {
 
 npr_best_attempt npr_find_best_attempt(const npr_context *context) {
     npr_call *call = context->call;
-    contest c = {.context = context};
+    contest c = {.context = context, .caller = call->listener, .started = npr_seconds(CLOCK_MONOTONIC)};
     for (size_t s = 0; s < NPR_MAX_SPACES; s++)
         c.least_of_losers[s] = INT64_MAX;
     npr_choices plain = {.schedule = npr_make_schedule(call, context->graph, context->goal, NULL)};

@@ -216,6 +216,9 @@ void npr_refuse_overfull(const npr_graph_plan *plan, const int64_t *least) {
                         "\nThe smallest arena that was found has %" PRId64 " bytes, with ops running in stripes",
                         plan->result.io_end);
     name_largest_tensors(plan, index, &details);
+    if (index == 0 && plan->result.feeding_saves > 0)
+        npr_text_format(call, &details, "\nWith its inputs fed, it would need about %" PRId64 " bytes less",
+                        plan->result.feeding_saves);
     if (index > 0 || plan->context.goal->arena_has_own_capacity)
         npr_text_format(call, &details, "\nIts capacity is declared at %s:%" PRId64, space->declared.file,
                         space->declared.line);
@@ -230,8 +233,8 @@ void npr_refuse_overfull(const npr_graph_plan *plan, const int64_t *least) {
                          .capacity = space->capacity.value};
     npr_status status = npr_try(call, require_fit, &missing);
     npr_fail(call, status,
-             "%s: %s. That assumes the ops in %s, with the rules' padding, and the mixes of sharing and copying that "
-             "were tried.%s",
+             "%s: %s. That assumes the ops in %s, with the rules' padding, and the mixes of sharing and copying%s "
+             "that were tried.%s",
              what, call->message, plan->context.graph->request->reorder ? "the best order found" : "the graph's order",
-             npr_text_string(call, &details));
+             plan->result.calls ? ", and the groups in stripes," : "", npr_text_string(call, &details));
 }

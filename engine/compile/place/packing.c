@@ -89,8 +89,9 @@ static npr_plan_request request_for(npr_call *call, const search *s) {
 static void run_planner(npr_call *call, void *data) {
     search *s = data;
     npr_plan_request request = request_for(call, s);
-    npr_plan_outcome outcome =
-        npr_search_plan(call, &request, (npr_plan_options){.compiling = true, .part_size = s->part_size});
+    npr_plan_options options = {
+        .compiling = true, .striped = s->packer->attempt->choices.schedule->calls != NULL, .part_size = s->part_size};
+    npr_plan_outcome outcome = npr_search_plan(call, &request, options);
     size_t buffer = 0;
     for (size_t i = 0; i < s->blocks.count; i++) {
         s->offsets[s->blocks.items[i]] = outcome.result.offsets[buffer];

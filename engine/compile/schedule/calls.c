@@ -9,6 +9,7 @@ npr_sequencer npr_new_sequencer(npr_call *call, const npr_dag *graph, const npr_
                            .graph = graph,
                            .windows = windows,
                            .lifetimes = NPR_NEW(call, npr_strip, windows->first_row[graph->tensor_count]),
+                           .member_of = NPR_NEW(call, uint8_t, graph->op_count),
                            .missing = NPR_NEW(call, int64_t, graph->tensor_count)};
 }
 
@@ -73,10 +74,8 @@ typedef struct {
 /* NULL if no member writes it. */
 static member *writer_of(group *g, size_t tensor) {
     size_t writer = g->sequencer->graph->infos[tensor].writer;
-    for (size_t i = g->count; writer != NPR_ABSENT && i-- > 0;)
-        if (g->members[i].next.op == writer)
-            return &g->members[i];
-    return NULL;
+    size_t position = writer == NPR_ABSENT ? g->count : g->sequencer->member_of[writer];
+    return position < g->count && g->members[position].next.op == writer ? &g->members[position] : NULL;
 }
 
 static void feed_next_row(npr_sequencer *s, size_t tensor) {
@@ -147,6 +146,7 @@ static void add_member(group *g, size_t index) {
         m.lag = fmax(m.lag, source->lag + (double)(needed - 1) * source->step);
         m.step = fmax(m.step, source->step * (double)rows / (double)own_rows);
     }
+    s->member_of[index] = (uint8_t)g->count;
     g->members[g->count++] = m;
 }
 

@@ -16,6 +16,11 @@ typedef struct {
     int64_t first, last;
 } presence;
 
+/* The most bytes that are live during a group: in all, and of what the group itself makes. */
+typedef struct {
+    int64_t all, own;
+} load;
+
 struct npr_partitions {
     npr_context context; /* with no attempt: that may be gone before these are */
     const npr_schedule *whole;
@@ -27,15 +32,16 @@ struct npr_partitions {
     int64_t *scratch;      /* by op */
     int64_t *crossing;     /* by position, and for the end: the bytes that are live just before it */
     int64_t *whole_cost;   /* by position */
-    int64_t *group_cost;   /* by position and length; 0 until it is known */
+    load *group_loads;     /* by position and length; 0 until it is known */
     int64_t *calls_before; /* by position, and for the end */
     npr_live_range range;
     npr_sequencer dry;
     size_t dry_runs;
-    npr_index_list operands;   /* of the group in a dry run, each once */
-    size_t *listed_in;         /* by tensor: the latest dry run that had it among those */
-    NPR_LIST(int64_t) changes; /* by time in a dry run, of the live bytes */
-    npr_names given;           /* the partitions that have been made into schedules */
+    npr_index_list operands; /* of the group in a dry run, each once */
+    size_t *listed_in;       /* by tensor: the latest dry run that had it among those */
+    NPR_LIST(load) changes;  /* by time in a dry run, of the live bytes */
+    npr_watcher watcher;
+    npr_names given; /* the partitions that have been made into schedules */
 };
 
 static size_t op_count_of(const npr_partitions *p) {
@@ -164,10 +170,14 @@ static void add_changes(npr_partitions *p, size_t tensor, span group) {
     if (is_new && dies) /* each row is a block */
         bytes = npr_block_bytes(p->context.call, npr_padded_bytes(p->context.call, bytes));
     for (int64_t row = 0; row < rows->count; row++) {
-        if (is_new)
-            p->changes.items[lifetimes[row].lower] += bytes;
-        if (dies)
-            p->changes.items[lifetimes[row].upper] -= bytes;
+        if (is_new) {
+            p->changes.items[lifetimes[row].lower].all += bytes;
+            p->changes.items[lifetimes[row].lower].own += bytes;
+        }
+        if (dies) {
+            p->changes.items[lifetimes[row].upper].all -= bytes;
+            p->changes.items[lifetimes[row].upper].own -= is_new ? bytes : 0;
+        }
     }
 }
 
@@ -184,7 +194,7 @@ static int64_t scratch_of(const npr_partitions *p, span group) {
     return npr_saturating_add(shared, sums);
 }
 
-static int64_t dry_run(npr_partitions *p, span group) {
+static load dry_run(npr_partitions *p, span group) {
     list_operands(p, group);
     for (size_t i = 0; i < p->operands.count; i++) {
         size_t tensor = p->operands.items[i];
@@ -195,21 +205,24 @@ static int64_t dry_run(npr_partitions *p, span group) {
     p->dry.calls.count = 0;
     npr_add_group(&p->dry, (npr_indices){&p->whole->order[group.first], group.end - group.first});
     for (p->changes.count = 0; p->changes.count <= p->dry.calls.count;)
-        *NPR_PUSH(p->context.call, p->changes) = 0;
+        *NPR_PUSH(p->context.call, p->changes) = (load){0};
     for (size_t i = 0; i < p->operands.count; i++)
         add_changes(p, p->operands.items[i], group);
-    int64_t live = p->crossing[group.first];
-    int64_t peak = live;
+    load live = {.all = p->crossing[group.first]};
+    load peak = live;
     for (size_t time = 0; time < p->dry.calls.count; time++) {
-        live = npr_add(p->context.call, live, p->changes.items[time]);
-        peak = npr_max(peak, live);
+        live.all = npr_add(p->context.call, live.all, p->changes.items[time].all);
+        live.own = npr_add(p->context.call, live.own, p->changes.items[time].own);
+        peak = (load){npr_max(peak.all, live.all), npr_max(peak.own, live.own)};
     }
-    return npr_max(npr_saturating_add(peak, scratch_of(p, group)), 1);
+    int64_t scratch = scratch_of(p, group);
+    return (load){npr_max(npr_saturating_add(peak.all, scratch), 1), npr_saturating_add(peak.own, scratch)};
 }
 
-static int64_t cost_of(npr_partitions *p, span group) {
-    int64_t *known = &p->group_cost[group.first * p->longest + (group.end - group.first - 1)];
-    if (*known == 0)
+/* A group that starts earlier has those rows of its own and more, which bounds the search for a start. */
+static load load_of(npr_partitions *p, span group) {
+    load *known = &p->group_loads[group.first * p->longest + (group.end - group.first - 1)];
+    if (known->all == 0)
         *known = dry_run(p, group);
     return *known;
 }
@@ -224,9 +237,14 @@ static int64_t least_peak(npr_partitions *p) {
     int64_t *least = NPR_NEW(p->context.call, int64_t, op_count_of(p) + 1); /* of the ops before each position */
     for (size_t end = 1; end <= op_count_of(p); end++) {
         least[end] = npr_max(least[end - 1], p->whole_cost[end - 1]);
-        for (size_t first = end; first-- > 0 && may_start(p, first, end);)
-            if (npr_max(least[first], npr_max(p->crossing[first], p->crossing[end])) < least[end])
-                least[end] = npr_min(least[end], npr_max(least[first], cost_of(p, (span){first, end})));
+        load last = {0};
+        bool may_go_on = p->watcher.may_go_on(p->watcher.data);
+        for (size_t first = end; may_go_on && last.own < least[end] && first-- > 0 && may_start(p, first, end);) {
+            if (npr_max(least[first], npr_max(p->crossing[first], p->crossing[end])) >= least[end])
+                continue;
+            last = load_of(p, (span){first, end});
+            least[end] = npr_min(least[end], npr_max(least[first], last.all));
+        }
     }
     return least[op_count_of(p)];
 }
@@ -237,7 +255,7 @@ static size_t longest_group(const npr_partitions *p) {
     return (size_t)fmin(sqrt(2 * (double)p->context.goal->stripe_work / (WORK_FOR_A_CALL * calls)), NPR_MAX_GROUP);
 }
 
-static npr_partitions *study(const npr_attempt *attempt, npr_windows windows, bool fed) {
+static npr_partitions *study(const npr_attempt *attempt, npr_windows windows, bool fed, npr_watcher watcher) {
     npr_call *call = attempt->context.call;
     const npr_dag *graph = attempt->context.graph;
     npr_partitions *p = NPR_NEW(call, npr_partitions, 1);
@@ -245,6 +263,7 @@ static npr_partitions *study(const npr_attempt *attempt, npr_windows windows, bo
                           .whole = attempt->choices.schedule,
                           .windows = windows,
                           .fed = fed,
+                          .watcher = watcher,
                           .calls_before = NPR_NEW(call, int64_t, graph->op_count + 1)};
     for (size_t at = 0; at < graph->op_count; at++) {
         size_t op = p->whole->order[at];
@@ -255,7 +274,7 @@ static npr_partitions *study(const npr_attempt *attempt, npr_windows windows, bo
     p->longest = longest_group(p);
     if (p->longest == 0)
         return NULL;
-    p->group_cost = NPR_NEW(call, int64_t, graph->op_count * p->longest);
+    p->group_loads = NPR_NEW(call, load, graph->op_count * p->longest);
     p->listed_in = NPR_NEW(call, size_t, graph->tensor_count);
     p->dry = npr_new_sequencer(call, graph, &p->windows);
     find_presences(p, attempt);
@@ -264,11 +283,11 @@ static npr_partitions *study(const npr_attempt *attempt, npr_windows windows, bo
     return p;
 }
 
-npr_partitions *npr_study_partitions(const npr_attempt *attempt) {
+npr_partitions *npr_study_partitions(const npr_attempt *attempt, npr_watcher watcher) {
     const npr_goal *goal = attempt->context.goal;
     if (goal->stripe_work == 0 || goal->streams.of_op || !npr_has_rules(goal, "op_window"))
         return NULL;
-    return study(attempt, npr_ask_windows(attempt), attempt->context.graph->request->feed);
+    return study(attempt, npr_ask_windows(attempt), attempt->context.graph->request->feed, watcher);
 }
 
 npr_live_range npr_range_of(const npr_partitions *partitions) {
@@ -276,7 +295,7 @@ npr_live_range npr_range_of(const npr_partitions *partitions) {
 }
 
 int64_t npr_least_if_fed(const npr_partitions *partitions, const npr_attempt *attempt) {
-    return study(attempt, partitions->windows, true)->range.least;
+    return study(attempt, partitions->windows, true, partitions->watcher)->range.least;
 }
 
 /* ---- Choosing ---- */
@@ -300,13 +319,16 @@ static const choice *choose(npr_partitions *p, int64_t limit, npr_preference pre
         best[end] = (choice){.score = INFINITY, .first = end - 1};
         if (p->whole_cost[end - 1] <= limit)
             best[end].score = best[end - 1].score + score_of(p->whole_cost[end - 1], limit, 0, preference);
-        for (size_t first = end; p->crossing[end] <= limit && first-- > 0 && may_start(p, first, end);) {
+        load last = {.own = p->crossing[end]};
+        bool may_go_on = p->watcher.may_go_on(p->watcher.data);
+        for (size_t first = end; may_go_on && last.own <= limit && first-- > 0 && may_start(p, first, end);) {
             int64_t calls = p->calls_before[end] - p->calls_before[first];
-            if (best[first].score + score_of(p->crossing[first], limit, calls, preference) >= best[end].score)
+            if (p->crossing[first] > limit ||
+                best[first].score + score_of(p->crossing[first], limit, calls, preference) >= best[end].score)
                 continue;
-            int64_t cost = cost_of(p, (span){first, end});
-            double score = best[first].score + score_of(cost, limit, calls, preference);
-            if (cost <= limit && score < best[end].score)
+            last = load_of(p, (span){first, end});
+            double score = best[first].score + score_of(last.all, limit, calls, preference);
+            if (last.all <= limit && score < best[end].score)
                 best[end] = (choice){.score = score, .first = first, .is_group = true};
         }
     }

@@ -40,6 +40,7 @@ typedef struct npr_sequencer {
     const npr_windows *windows;
     NPR_LIST(npr_planned_call) calls;
     npr_strip *lifetimes; /* of all tensors' rows, as far as those calls go */
+    uint8_t *member_of;   /* by op: its position in the latest group that had it */
     int64_t *missing;     /* by tensor: the rows at its end that are yet to be written, or fed */
 } npr_sequencer;
 

@@ -145,18 +145,19 @@ static void improve(planner *pl, npr_search *search) {
 
 typedef struct {
     size_t buffers;
-    bool fitting, timed, compiling;
+    bool fitting, timed, compiling, striped;
 } plan_facts;
 
 NPR_SOURCE(plan, NPR_MEMBER(plan_facts, buffers), NPR_MEMBER(plan_facts, fitting), NPR_MEMBER(plan_facts, timed),
-           NPR_MEMBER(plan_facts, compiling));
+           NPR_MEMBER(plan_facts, compiling), NPR_MEMBER(plan_facts, striped));
 
 static int64_t ask_budget(planner *pl, npr_plan_options options) {
     const npr_plan_request *request = pl->request;
     plan_facts facts = {.buffers = request->buffer_count,
                         .fitting = fitting(request),
                         .timed = request->time_limit > 0,
-                        .compiling = options.compiling};
+                        .compiling = options.compiling,
+                        .striped = options.striped};
     npr_record *record = npr_new_record(pl->call, &npr_plan_source, &facts, NULL);
     pl->priorities = npr_ask(pl->call, record, "priorities").list;
     if (pl->priorities->count == 0)

@@ -5,7 +5,7 @@
 
 /* What `compile` asks beyond a public request. */
 typedef struct npr_plan_options {
-    bool compiling;
+    bool compiling, striped;
     /* If not 0, a buffer crosses no multiple of this, unless it is larger and starts on one. */
     int64_t part_size;
 } npr_plan_options;
