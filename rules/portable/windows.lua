@@ -40,6 +40,17 @@ return {
       sums_pitch = "align(max(kernel_scratch, 1), 8)",
     },
   },
+  rewrites = {
+    -- A flattened image has no rows to take one by one. The bound leaves the sums room beside half of the image.
+    rule "unflatten" {
+      match = "FULLY_CONNECTED(flat: Reshape(x, ...), ...)",
+      when = [[striping and is_int8 and flat.standard_domain and not x.constant and not x.bounded and x.rank == 4
+        and x.shape[1] > 1 and x.shape[0] * in_channels == x.elements and 16 * result.bytes <= x.bytes
+        and x.dtype == data.dtype and x.scales == data.scales and x.zero_points == data.zero_points
+        and x.elements == data.elements and data.shape != x.shape and data.has_one_reader]],
+      ops = { { like = "root", inputs = "[x] + inputs[1:]" } },
+    },
+  },
   decisions = {
     op_window = {
       rule "int8_run" {

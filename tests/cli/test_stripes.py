@@ -5,13 +5,14 @@ import json
 import os
 import random
 import re
+import signal
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tflite_random
-from conftest import compile_graph, npurules, write
+from conftest import PROGRAM, compile_graph, npurules, write
 from moving import SANITIZED, STRICT, Graph, add_random_op
 from tflite_builder import Builder
 from tflite_format import to_bytes
@@ -54,7 +55,8 @@ def deep_model(blocks=3, side=24):
     (3, "cortex_m4", "m4", FED), (4, "cortex_m55", "m55", DONATED)])
 def test_networks(seed, number, target, board, flags):
     models = (tflite_random.network(1000 * seed + 100 * number + k) for k in range(100))
-    check(next(model for model in models if len(striped(plan_of(model, *flags, target=target))) >= 5), flags, target, board)
+    model = next(model for model in models if len(striped(plan_of(model, *flags, target=target))) >= 5)
+    check(model, flags, target, board)
     assert "calls replayed" in npurules("verify", "out").stdout
 
 
@@ -90,6 +92,13 @@ def test_a_batch_has_sums_for_each_image():
     x = b.convolution(b.input((3, 20, 9, 2)), 5, (3, 3))
     b.model.outputs = [b.mean(x, [1, 2], False), b.pool("MAX_POOL_2D", x, (20, 9), (1, 1), 1)]
     assert len(striped(check(b.model, DONATED, board="sanitized"))) == 3
+
+
+def test_a_dense_layer_takes_a_flattened_image_row_by_row():
+    b = Builder(0)
+    x = b.depthwise(b.input((1, 49, 40, 1)), 8, (10, 8), (2, 2))
+    b.model.outputs = [b.fully_connected(b.reshape(x, (1, 4000)), 4)]
+    assert arena(check(b.model, FED, board="sanitized")) < 1000
 
 
 def test_rules_may_give_a_call_several_rows():
@@ -183,7 +192,7 @@ def test_random_chains_of_moves(seed, channels_first):
     draw, graphs, types = random.Random(f"{seed} {channels_first}"), [], set()
     while len(graphs) < 20:
         graph = Graph()
-        shape = [draw.choice([1, 1, 2]), *(draw.choice([1, 2, 4, 6, 9]) for _ in range(draw.choice([1, 2, 3, 3, 3, 4])))]
+        shape = [draw.choice([1, 1, 2]), *draw.choices([1, 2, 4, 6, 9], k=draw.choice([1, 2, 3, 3, 3, 4]))]
         x = graph.input(shape, draw.choice(["uint8", "float16", "dual", "int64"]))
         for left in reversed(range(draw.randint(1, 3))):
             x = draw.choice(add_random_op(graph, draw, x, left == 0))
@@ -198,7 +207,7 @@ def test_random_chains_of_moves(seed, channels_first):
 def test_moves_along_the_rows(channels_first):
     axis, graphs = 1 + channels_first, []
     for kind, attrs in [
-        *(("Pad", {"pads": [3, 1, 2, -1], "axes": [axis, 3], "mode": mode}) for mode in ["constant", "edge", "reflect"]),
+        *(("Pad", {"pads": [3, 1, 2, -1], "axes": [axis, 3], "mode": m}) for m in ["constant", "edge", "reflect"]),
         ("Slice", {"starts": [3], "ends": [30], "axes": [axis], "steps": [4]}),
         ("Gather", {"axis": axis, "indices": np.array([2, 1, 1, 5, 4, 9, 20, 19])}),
         ("Concat", {"axis": axis}), ("Concat", {"axis": 3}), ("Split", {"axis": 3, "split": [2, 3]}),
@@ -249,6 +258,25 @@ def test_a_refusal_gives_the_smallest_arena_and_what_fills_it():
                        "-o", "refused", status=1).stderr
     assert f"The smallest arena that was found has {least} bytes" in refusal
     assert re.search(r'It is fullest at op "\w+", with rows of "', refusal) and not Path("refused").exists()
+
+
+def test_a_terminal_is_shown_the_search_and_may_stop_it():
+    graph = {"inputs": ["t0"], "outputs": ["t100"],
+             "tensors": [{"name": f"t{k}", "dtype": "int8", "shape": [1, 15000, 16]} for k in range(101)],
+             "ops": [{"name": f"op{k}", "type": "Blur", "inputs": [f"t{k}"], "outputs": [f"t{k + 1}"]}
+                     for k in range(100)]}
+    write("slow.lua", '''return { extends = "core", decisions = {
+      op_window = { rule "blur" { axis = 1, size = 3, pad = 1 } },
+      compile_effort = { rule "long" { first = true, space_work = 0, order_work = 0, stripe_work = 1 << 50 } } } }''')
+    screen, terminal = os.openpty()
+    with subprocess.Popen([PROGRAM, "compile", write("graph.json", graph), "--target", "slow.lua", *SMALLEST,
+                           "-o", "out"], stdout=subprocess.DEVNULL, stderr=terminal) as process:
+        os.close(terminal)
+        shown = os.read(screen, 200).decode()
+        process.send_signal(signal.SIGINT)
+    os.close(screen)
+    assert re.search(r"searching for [\d.]+ s: 720000 bytes; Ctrl-C keeps it", shown)
+    assert arena(json.loads(Path("out/plan.json").read_text())) == 720000
 
 
 # ---- The user's ops ----
@@ -421,7 +449,8 @@ def test_verify_catches(damage, message):
 def test_verify_catches_a_short_window_in_rules_for_another_runtime():
     for size, status in [(3, 0), (2, 1)]:
         write("chip.lua", f"""return {{ extends = "core", decisions = {{ op_window = {{
-          rule "pool" {{ when = "type == 'MaxPool'", axis = 2, size = {size}, stride = "attr('strides', [1])[0]", pad = 1 }},
+          rule "pool" {{ when = "type == 'MaxPool'", axis = 2, size = {size}, pad = 1,
+            stride = "attr('strides', [1])[0]" }},
           rule "whole" {{}} }} }} }}""")
         graph = json.loads(json.dumps(BLURS))
         for op in graph["ops"][:2]:
