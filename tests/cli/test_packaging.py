@@ -135,7 +135,7 @@ def test_the_deb_compiles_models():
     depends = run("dpkg-deb", "--field", package, "Depends")
     assert all(name in depends for name in ("liblua5.4-0", "lua-lpeg", "libjansson4", "libcsv3", "libc6"))
     run("dpkg-deb", "--extract", package, "root")
-    assert "by 12 kernels" in run("root/usr/bin/npurules", "compile", RECOMMENDER, "-o", "out")
+    assert "8 on the chip" in run("root/usr/bin/npurules", "compile", RECOMMENDER, "-o", "out")
     x, y = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n"]) for name in "xy")
     graph = onnx.helper.make_graph([onnx.helper.make_node("Relu", ["x"], ["y"])], "tiny", [x], [y])
     onnx.save(onnx.helper.make_model(graph), "tiny.onnx")

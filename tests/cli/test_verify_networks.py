@@ -142,6 +142,12 @@ def test_refusals(tmp_path, arguments, status, message):
     assert message in done.stderr and not list((tmp_path / "temporary").iterdir())
 
 
+def test_a_network_s_folder_neither_fails_nor_passes_unchecked():
+    npurules("compile", DIGITS, "-t", "portable", "-o", "out")
+    result = verify("out", status=1)
+    assert not result["failures"] and "give verify the .tflite" in result["skipped"][0]["reason"]
+
+
 def test_a_damaged_model_is_refused():
     assert "cut.tflite: " in npurules("verify", write("cut.tflite", DIGITS.read_bytes()[:999]), "-t", "portable",
                                       status=1).stderr
@@ -162,4 +168,5 @@ def test_the_benchmark_prints_ops_and_totals():
                                        env={**os.environ, "NPURULES_BUILD": str(BUILD)})
 
     assert re.search(r"CONV_2D_1 +\w+ +1x6x6x16 +73,728 +[\d,]+ +[\d.]+% +[\d.]+ +[\d,]+", bench("-t", "portable"))
-    assert re.search(r"digits .*\nsmall .*\nThe geometric mean", bench("--totals", "-tcortex_m55", DIGITS, small_model()))
+    totals = bench("--totals", "-tcortex_m55", DIGITS, small_model())
+    assert re.search(r"digits .*\nsmall .*\nThe geometric mean", totals)

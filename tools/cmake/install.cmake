@@ -50,5 +50,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS lua-lpeg)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3-onnx, lua-busted, lua5.4, g++ | c++-compiler")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "liblua5.4-dev, lua-lpeg-dev") # for the static library
+# For running networks on QEMU, and for the static library.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+  "gcc-arm-none-eabi, libnewlib-arm-none-eabi, qemu-system-arm, liblua5.4-dev, lua-lpeg-dev")
 include(CPack)

@@ -150,6 +150,16 @@ local function read_program(case, plan, name)
   case.jobs[1] = jobs.program(case.kernels[1], spaces, steps)
 end
 
+-- The model knows what moves mean, and no other code.
+local function computes(plan)
+  for _, planned in ipairs(plan.ops) do
+    if planned.lowering and not (planned.family or planned.concat) then
+      return true
+    end
+  end
+  return false
+end
+
 local function read_calls(case, plan, graph_text)
   local graph = npurules.decode(graph_text or "")
   case.calls = calls.replay(plan, require_that(type(graph) == "table" and graph, "%s is missing or is not JSON", GRAPH))
@@ -211,6 +221,9 @@ function plans.cases(chip, plan, files, graph_text)
     add_case(cases, "the calls", read_calls, plan, graph_text)
     cases[#cases + 1] = files[PROGRAM] and { name = PROGRAM, kernels = {}, jobs = {}, variants = {},
       skipped = "it runs calls; to run it, give verify the .tflite and the same flags" }
+  elseif program and computes(plan) then
+    cases[#cases + 1] = { name = PROGRAM, kernels = {}, jobs = {}, variants = {},
+      skipped = "it does more than move data; to run it, give verify the .tflite and the same flags" }
   elseif program then
     add_case(cases, PROGRAM, read_program, plan, program)
   elseif files[PROGRAM] then

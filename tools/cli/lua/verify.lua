@@ -144,7 +144,8 @@ local workshop <close> = build.workshop(chip, models, prelude or "", files or {}
 run.all(workshop, cases)
 
 local summary = report.summarise(cases, path and {} or variants_of(rules))
-summary.ok = summary.failed == 0 and (summary.verified > 0 or prelude ~= nil)
+local only_skipped = summary.addresses == 0 and #summary.skipped > 0
+summary.ok = summary.failed == 0 and (summary.verified > 0 or prelude ~= nil and not only_skipped)
 summary.target, summary.seed = rules.name, not path and seed or nil
 if common.json then
   common.print_json(summary)
