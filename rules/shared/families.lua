@@ -25,10 +25,9 @@ return {
       plain_move = "#outputs == 1 and keeps_elements",
 
       -- For an op that no family takes, though one takes others of its type: why, in words. Otherwise it is ''.
-      why_no_family = [[
-        '' if type not in ['Concat', 'Split', 'Slice', 'Gather', 'Transpose', 'Tile', 'Expand', 'DepthToSpace',
-          'SpaceToDepth', 'Pad']
-        else 'it belongs to another domain than the standard one' if not standard_domain
+      why_no_family = [[why_declined if type in ['Concat', 'Split', 'Slice', 'Gather', 'Transpose', 'Tile', 'Expand',
+        'DepthToSpace', 'SpaceToDepth', 'Pad'] else '']],
+      why_declined = [['it belongs to another domain than the standard one' if not standard_domain
         else 'the graph does not give its `' + missing_attributes[0] + '`' if #missing_attributes > 0
         else 'an operand has only a bound for its shape' if any(x.bounded for x in inputs + outputs)
         else 'its operands are not of one type with whole bytes' if not keeps_elements

@@ -136,7 +136,8 @@ def test_spaces_layouts_and_order(open_graph):
         "--reorder")
     causes = page.causes()
     assert causes["Padding and layouts"][0] == 16384 and "bricks chip.lua:6" in causes["Padding and layouts"][2]
-    assert "patch chip.lua:5" in causes["Workspaces"][2] and "chosen this order, which saves 32.0 KiB" in page("text('#flags')")
+    assert "patch chip.lua:5" in causes["Workspaces"][2]
+    assert "chosen this order, which saves 32.0 KiB" in page("text('#flags')")
     assert [row[2] for row in page("rows('op-list')")] == [page.plan["ops"][i]["name"] for i in page.plan["order"]]
     page.click("#spaces button", "fast")
     assert re.search("fast2.00 KiB.*Capacity4.00 KiB.*chip.lua:3Traffic4.00 KiB", page("text('#figures')"))
@@ -165,8 +166,8 @@ def test_a_tensor_says_why_it_is_not_in_the_fastest_space(open_graph):
 
 def test_an_op_that_is_left_says_why_and_is_found_from_any_tab(open_graph):
     page = open_graph(graph_of({"x": [2, 3], "a": [3, 2], "b": [2, 3], "y": [4]}, [
-        ("Transpose", ["x"], "a", {"attrs": {"perm": [1, 0]}}), ("Transpose", ["a"], "b", {}), ("Gemm", ["b"], "y", {})]),
-        "--target", "portable")
+        ("Transpose", ["x"], "a", {"attrs": {"perm": [1, 0]}}), ("Transpose", ["a"], "b", {}),
+        ("Gemm", ["b"], "y", {})]), "--target", "portable")
     assert [row[1] for row in page("rows('op-list')")] == ["make a"]
     page.click("#op-filter")
     page.press(*"make b")
@@ -196,7 +197,7 @@ def test_a_network_has_its_ram_flash_and_work(open_graph):
     page.click("#work-list tbody tr")
     card = page("facts('op')")
     assert card["MACs"].startswith(f"{heaviest['macs']:,}, ") and f"({heaviest['weight_bytes']:,} B)" in card["Weights"]
-    assert cited(card["Kernel"]) == {heaviest["variant"]} and "kernel_variant" in page("text('#op')")
+    assert cited(card["Kernel"]) == {heaviest["variant"]}
     page.click("#work-orders button", "Run order")
     assert [row[1] for row in page("rows('work-list')")] == [op["name"] for op in page.plan["ops"]]
     page("map.reveal(report.ops[1].inputs[1])")
@@ -258,7 +259,8 @@ def test_nothing_is_cut_off_on_a_phone(open_graph):
         try:
             page.browser.resize(500, 900)  # a window can be no narrower, so the page gets a margin
             assert page("""(document.body.style.maxWidth = "360px", [...document.querySelectorAll("main, main *")]
-                .filter(node => node.scrollWidth > node.clientWidth + 1 && !node.matches(".name, .link, .stack, #spaces"))
+                .filter(node => node.scrollWidth > node.clientWidth + 1)
+                .filter(node => !node.matches(".name, .link, .stack, #spaces"))
                 .map(node => node.id || node.className || node.tagName))""") == []
         finally:
             page.browser.resize()

@@ -42,7 +42,7 @@ def test_its_traces_are_what_the_compile_saw(target):
     traces = data_of(RECOMMENDER, "--target", target)["graph"]["traces"]
     done = npurules("compile", RECOMMENDER, "-o", "heard", "--target", target, "--explain", "--json")
     heard = [essence(event) for event in json.loads(done.stdout)["trace"] if "op" in event]
-    shown = [essence(event) for _, *events in traces for event in events]
+    shown = [essence(event) for _, _, *events in traces for event in events]
     assert len(traces) >= 8 and {"op_family", "op_action"} < {decision for _, decision, *_ in shown}
     assert [event for event in shown if event not in heard] == []
 
@@ -54,7 +54,17 @@ def test_tracing_is_bounded():
         shapes |= {f"a{i}": [2, i + 1], f"b{i}": [i + 1, 2]}
         ops += [("Gemm", ["x"], f"a{i}", {}), ("Transpose", [f"a{i}"], f"b{i}", {"attrs": {"perm": [1, 0]}})]
     graph = data_of(graph_of(shapes, ops, outputs=list(shapes)[2::2]), "--target", "portable")["graph"]
-    assert len(graph["treatments"]) > 100 and 20 <= len(graph["traces"]) <= 60
+    assert len(graph["treatments"]) > 100 and len(graph["traces"]) > 100
+    assert len({traced for _, traced, *_ in graph["traces"]}) == 1
+
+    write("picky.lua", """local rules = {}
+        for i = 2, 80 do
+          rules[i - 1] = rule("size_" .. i) {
+            first = true, when = "#moves > 0 and inputs[0].elements == " .. 2 * i, use = "no" }
+        end
+        return { extends = "core", templates = { no = ";" }, decisions = { op_code = rules } }""")
+    traces = data_of(graph_of(shapes, ops, outputs=list(shapes)[2::2]), "--target", "picky.lua")["graph"]["traces"]
+    assert 15 <= len(traces) <= 40
 
 
 def test_a_rule_that_fails_when_asked_again_costs_only_its_trace():
@@ -62,4 +72,4 @@ def test_a_rule_that_fails_when_asked_again_costs_only_its_trace():
         return { extends = "portable", decisions = { op_workspace = { rule "moody" { first = true, bytes = 64,
           when = function() asked = asked + 1; assert(asked == 1, "asked twice"); return true end } } } }""")
     graph = data_of(graph_of({"x": [4], "y": [4]}, [("Gemm", ["x"], "y", {})]), "--target", "moody.lua")["graph"]
-    assert [event["decision"] for event in graph["traces"][0][1:]] == ["op_action"]
+    assert [event["decision"] for event in graph["traces"][0][2:]] == ["op_action"]

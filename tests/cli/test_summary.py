@@ -53,7 +53,8 @@ def test_flash_is_the_arrays_that_a_compiler_stores():
 def test_a_space_of_constants_is_flash_and_an_address_range_is_no_capacity():
     text = summary(DIGITS, "-t", "ethos_u65", "--set", "sram=1200")
     assert bytes_in("SIZE of flash", text) == bytes_in("dram +SIZE", text)
-    assert bytes_in("SIZE of RAM", text) == pytest.approx(bytes_in("arena +SIZE", text) + bytes_in("sram +SIZE", text), 0.01)
+    written_spaces = bytes_in("arena +SIZE", text) + bytes_in("sram +SIZE", text)
+    assert bytes_in("SIZE of RAM", text) == pytest.approx(written_spaces, rel=0.01)
     assert "TiB" not in text and re.search(r"fastest +sram; \d tensors? had to go to a slower one", text)
     assert re.search("arena .* of 1.00 MiB", summary(DIGITS, "-t", "ethos_u65", "--capacity", "1MiB"))
 
@@ -85,8 +86,8 @@ def test_an_op_that_no_family_takes_says_why(target, kind, fields, shape, reason
 
 
 def test_a_variant_names_a_decision():
-    write("odd.lua", """return { extends = "core", templates = { nothing = ";" },
-        decisions = { op_code = { rule "odd" { first = true, when = "type == 'F'", use = "nothing", variant = "up" } } } }""")
+    write("odd.lua", """return { extends = "core", templates = { nothing = ";" }, decisions = { op_code = {
+        rule "odd" { first = true, when = "type == 'F'", use = "nothing", variant = "up" } } } }""")
     graph = write("graph.json", graph_of({"x": [2], "y": [2]}, [("F", ["x"], "y", {})]))
     done = npurules("compile", graph, "-o", "out", "-t", "odd.lua", status=1)
     assert re.search('odd.lua:2.*"up", which is no decision about an op', done.stderr)
@@ -115,8 +116,8 @@ def test_an_advised_share_is_accepted_and_saves_what_is_said(target):
         flags, saving = data["graph"]["shares"], data["graph"]["saves"]["sharing"]
         assert "--share" not in text or f"{flags} would save " in text
         if flags:
-            before = data["graph"]["arena"]["io_end"]
-            assert before - compile_graph(stateful(seed), "-t", target, *shlex.split(flags))["arena"]["io_end"] == saving > 0
+            shared = compile_graph(stateful(seed), "-t", target, *shlex.split(flags))
+            assert data["graph"]["arena"]["io_end"] - shared["arena"]["io_end"] == saving > 0
             advised += 1
     assert 4 <= advised < 24
 

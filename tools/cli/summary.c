@@ -207,7 +207,7 @@ static void print_advice(npr_call *call, const npr_compile_result *r, const npr_
     if (strlen(flags) > MAX_FLAGS_SHOWN)
         flags =
             npr_format(call, "the %s in report.html", counted(call, (int64_t)overview->share_count, "--share flag"));
-    printf("  state      %s would save %s\n", flags, cli_human_bytes(call, overview->sharing_saves));
+    printf("  sharing    %s would save %s\n", flags, cli_human_bytes(call, overview->sharing_saves));
 }
 
 static void print_code(const npr_compile_request *graph, const npr_compile_result *r) {

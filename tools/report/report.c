@@ -5,8 +5,6 @@
 #include "core/names.h"
 #include "policy/policy.h"
 
-enum { TRACE_BUDGET = 600, TRACE_COST = 8 }; /* for all ops; for one, besides 1 for each input, move and event */
-
 /* Starts the next member of an object whose last one is an open list. */
 static void next_list(npr_call *call, npr_text *data, const char *key) {
     npr_add_json(call, data, "],\n%s:[", key);
@@ -318,53 +316,6 @@ static void add_histories(npr_call *call, npr_text *data, const npr_compile_resu
     add_common_rows(call, data, "cited", &cited);
 }
 
-/* ---- Traces ---- */
-
-typedef struct {
-    npr_call *call;
-    npr_arena *home; /* of `data`; events come while the call uses another */
-    npr_text *data;
-    const char *event;
-    size_t spent;
-} tracing;
-
-static void add_event(npr_call *call, void *data) {
-    const tracing *t = data;
-    npr_text_add_string(call, npr_page_row(call, t->data), t->event);
-}
-
-static void hear_event(void *user, const npr_trace_event *event) {
-    tracing *t = user;
-    t->event = event->json;
-    t->spent++;
-    npr_run_in(t->call, t->home, add_event, t);
-}
-
-/* An op with a kernel variant is worth it only as the first with that variant. */
-static bool is_worth_tracing(npr_call *call, npr_names *variants, const npr_op *op, const npr_op_plan *d) {
-    if (d->variant.name)
-        return npr_names_add_new(call, variants, (npr_bytes){&d->variant, sizeof d->variant});
-    return d->family.name || d->veto || d->workspace_count > op->workspace_count;
-}
-
-/* Traces ops that are more than plain kernels, while the budget lasts. */
-static void add_traces(npr_call *call, npr_text *data, npr_graph_plan *plan, npr_indices ops) {
-    const npr_compile_result *result = npr_result_of(plan);
-    const npr_compile_request *graph = result->graph;
-    tracing t = {.call = call, .home = call->arena, .data = data};
-    npr_names variants = {0};
-    for (const size_t *op = ops.items; op && op < ops.items + ops.count; op++) {
-        const npr_op_plan *d = &result->ops[*op];
-        size_t cost = TRACE_COST + graph->ops[*op].inputs.count + d->move_count;
-        if (t.spent + cost <= TRACE_BUDGET && is_worth_tracing(call, &variants, &graph->ops[*op], d)) {
-            npr_add_json(call, npr_page_row(call, data), "[%zu", *op);
-            t.spent += cost;
-            npr_retrace_op(plan, *op, (npr_listener){.user = &t, .trace = hear_event});
-            npr_add_json(call, data, "]");
-        }
-    }
-}
-
 /* ---- A graph ---- */
 
 static void add_overview(npr_call *call, npr_text *data, const npr_compile_result *result, const npr_overview *o) {
@@ -398,7 +349,7 @@ static void add_graph(npr_call *call, npr_text *data, const char *title, const n
     add_histories(call, data, result);
     next_list(call, data, "traces");
     if (plan)
-        add_traces(call, data, plan, distinct);
+        npr_add_traces(call, data, plan, distinct);
     next_list(call, data, "kernels");
     for (const npr_kernel *k = result->kernels; k && k < result->kernels + result->kernel_count; k++) {
         npr_add_json(call, npr_page_row(call, data), "[%s,%s,%jd,%s,%s", k->name, k->result->variant, k->local_bytes,

@@ -14,7 +14,8 @@ static const char *keep_shared(generator *g, const char *text) {
     return npr_name_at(&g->texts, npr_names_add_copy(g->plan->context.call, g->home, &g->texts, npr_key(text)));
 }
 
-npr_rule npr_ask_variant(npr_call *call, npr_record *facts) {
+/* The rule that has won in the decision that `op_code` names; or one without a name. */
+static npr_rule ask_variant(npr_call *call, npr_record *facts) {
     const char *decision = npr_ask(call, facts, "variant_decision").text;
     if (!decision[0])
         return (npr_rule){0};
@@ -35,7 +36,7 @@ static void ask_code(generator *g, size_t op, npr_record *facts) {
     g->plan->function_of[op] = (int64_t)number;
     plan->code = npr_name_at(&g->codes, number);
     plan->lowering = npr_ask_rule(call, facts, "#op_code");
-    plan->variant = npr_ask_variant(call, facts);
+    plan->variant = ask_variant(call, facts);
     plan->entry = keep_shared(g, npr_ask(call, facts, "entry").text);
     plan->blocks = npr_ask(call, facts, "blocks").integer;
 }

@@ -7,9 +7,6 @@
 /* definitions.c: from now on the plan's ops can define texts and arrays, which are kept in the call's present arena. */
 void npr_open_definitions(npr_graph_plan *plan);
 
-/* code.c: the rule that won in the decision that `op_code` names as the op's `variant`; or one without a name. */
-npr_rule npr_ask_variant(npr_call *call, npr_record *facts);
-
 /* decided.c: those of one record, which outlast a brief run. */
 npr_decided_list npr_ask_decided(npr_call *call, npr_record *facts);
 

@@ -21,9 +21,7 @@ static void ask_again(npr_call *call, void *data) {
         for (size_t i = 0; i < tiles->count; i++)
             npr_ask(call, tiles->items[i].record, "scratch");
     }
-    if (plan->variant.name) /* its code would pack its weights again */
-        npr_ask_variant(call, facts);
-    else if (plan->code)
+    if (plan->code)
         npr_ask(call, facts, "code");
 }
 

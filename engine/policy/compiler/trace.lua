@@ -140,7 +140,8 @@ local function results_of(decision, winner, record)
 end
 
 local function identify(rule)
-  return { rule = rule.name, file = rule.place.file, line = rule.place.line, when = trace.source(rule.body.when) }
+  rule.shown_when = rule.shown_when or trace.source(rule.body.when)
+  return { rule = rule.name, file = rule.place.file, line = rule.place.line, when = rule.shown_when }
 end
 
 -- Adds what the rule's condition read to `all_seen`. Gives its first part that is false, and what that read.

@@ -18,7 +18,7 @@ return {
       rule "layer" { commands = "pipeline" },
     },
     -- No kernel is left to the caller. Its text is only a heading, since the files below print its commands.
-    op_code = { replace = true, rule "heading" { use = "heading" } },
+    op_code = { replace = true, rule "heading" { use = "heading", variant = "op_commands" } },
   },
   facts = {
     file = {

@@ -14,9 +14,10 @@ function setting(name) {
   return param && [code(param.value === undefined ? name : `${name}=${param.value}`), " ", placeOf(param)];
 }
 
-// Lists the bytes that `bytesOf` gives. Among many, names that differ only in their numbers, as those of layers do, count together.
+// Among many, names that differ only in their numbers, as those of layers do, count together.
 function largestOf(all, bytesOf = holder => holder.filled) {
-  const groups = new Map(), holders = all.map(holder => ({item: holder.item, size: bytesOf(holder)})).filter(({size}) => size);
+  const holders = all.map(holder => ({item: holder.item, size: bytesOf(holder)})).filter(({size}) => size > 0);
+  const groups = new Map();
   for (const {item, size} of holders) {
     const pattern = item.name.replace(/\d+/g, "*"), group = groups.get(pattern) ?? {pattern, members: []};
     groups.set(pattern, group);
@@ -84,7 +85,8 @@ function explanations(plan) {
   const kindOf = ({item, now}) => item.block.lasting ? item.block.region : item.block.use ? "workspace"
     : now.constant ? "constant" : now.role ? "I/O" : "live";
   const held = kind => holders.filter(holder => kindOf(holder) === kind);
-  const at = () => graph.duration ? [`at ${momentName(plan, fullest)}`, happening(plan, fullest, opLink)] : "at the start";
+  const at = () => graph.duration === 0 ? "at the start"
+    : [`at ${momentName(plan, fullest)}`, happening(plan, fullest, opLink)];
   const withLayout = holders.filter(({item, size, filled}) => size > filled && !item.block.lasting);
   return {
     live: () => ["Live tensors", "own", ["Alive ", at(), largestOf(held("live"))], [

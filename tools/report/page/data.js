@@ -72,8 +72,8 @@ function readRows([index, space, planes, bytes, pitch, apart, fed, ...rows], ten
 // In the graph's order.
 function readOps(data, graph, tensors, kernels) {
   const treatments = data.treatments.map(([
-    type, action, veto, reason, unit, stream, code, entry, blocks, fixed, givenWorkspaces, workspaces, macs, weightBytes,
-    rule, family, lowering, variant, tiling, ...runs
+    type, action, veto, reason, unit, stream, code, entry, blocks, fixed, givenWorkspaces, workspaces, macs,
+    weightBytes, rule, family, lowering, variant, tiling, ...runs
   ]) => ({
     type, action: ACTIONS[action], veto, reason, unit, stream, code, entry, blocks, fixed, givenWorkspaces, workspaces,
     macs, weightBytes, rule, family, lowering, variant, tiling,
@@ -86,10 +86,14 @@ function readOps(data, graph, tensors, kernels) {
   }));
   data.order.forEach((op, step) => ops[op].step = step);
   data.waits.forEach(([op, others]) => ops[op].waits = others.map(other => ops[other]));
-  data.origins.forEach(([op, from, ...rules]) => Object.assign(ops[op], {from, rewrites: rules.map(i => data.cited[i])}));
+  for (const [op, from, ...rules] of data.origins)
+    Object.assign(ops[op], {from, rewrites: rules.map(rule => data.cited[rule])});
   for (const [op, rule, cost, stoppedEarly, variables, ...footprints] of data.searches)
     (ops[op].searches ??= []).push({op: ops[op], rule: data.cited[rule], cost, stoppedEarly, variables, footprints});
-  data.traces.forEach(([op, ...events]) => ops[op].trace = events);
+  for (const [op, traced, ...events] of data.traces) {
+    ops[op].how.traced = ops[traced];
+    ops[op].trace = op === traced ? events : null;
+  }
   return ops;
 }
 
@@ -163,7 +167,8 @@ function readGraph(data, owner) {
   const schedule = readSchedule(data, ops, byIndex, tensors);
   for (const block of blocks.filter(block => block.use)) {
     const op = byIndex[block.user], user = op.stripes?.sums === 0 ? op.stripes.group : op; // a group shares its scratch
-    items.push({...block.strips[0], name: `${user.name} (${block.use})`, block, plan: block.plan, colour: "workspace", op});
+    const name = `${user.name} (${block.use})`;
+    items.push({...block.strips[0], name, block, plan: block.plan, colour: "workspace", op});
   }
   for (const item of items.filter(item => item.block)) {
     item.block.items.push(item);

@@ -29,17 +29,15 @@ function distinct(events) {
   return events.filter(event => !seen.has(keyOf(event)) && seen.add(keyOf(event)));
 }
 
-const isTreatedLike = ({how}, {how: other}) =>
-  how === other || how.variant && how.variant.file === other.variant?.file && how.variant.line === other.variant.line;
-
 // Only some ops are traced. Another that was treated alike shows the same rules, though with its own values.
 function decisionsOf(op) {
   if (op.graph.owner)
     return [];
-  const traced = op.trace ? op : op.graph.ops.find(other => other.trace && isTreatedLike(other, op));
+  const {traced} = op.how;
   return [
     traced && element("h4", {}, "Decisions"),
-    traced && traced !== op && note("With the values of ", opLink(traced), ", which is treated alike."),
+    traced && traced !== op &&
+      note("With the values of ", opLink(traced), ", for which the same rules chose its action and code."),
     traced && element("div", {}, distinct(traced.trace).map(decisionView)),
     note("To see every decision about this op, compile with ", code(`--op ${shellWord(op.name)}`), "."),
   ];

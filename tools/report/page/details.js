@@ -55,7 +55,8 @@ function itemCard(item, otherFacts) {
   if (!plan)
     return card(nameCell(item),
       {"Not on the map": whyUnplaced(item), "Size": exactBytes(item.size), "Type": typeOf(item)});
-  const segment = !item.rows?.apart && plan.segments.find(({offset, size}) => offset <= item.offset && item.offset < offset + size);
+  const segment = !item.rows?.apart &&
+    plan.segments.find(({offset, size}) => offset <= item.offset && item.offset < offset + size);
   const pieceText = ([lower, upper, low, high]) =>
     lifeOf(plan, {lower, upper}) + (high - low < item.size ? ` bytes ${grouped(low)}:${grouped(high)}` : "");
   return card(nameCell(item), {
@@ -68,8 +69,8 @@ function itemCard(item, otherFacts) {
     "Alive": lifeOf(plan, item),
     "Holds": item.pieces && (item.pieces.length ? firstFew(item.pieces, pieceText) : "nothing"),
     "Op": op && link(opName(op), () => showOp(op)),
-    "Kind": [...new Set([item.colour !== "own" && !ROW_COLOURS.includes(item.colour) && ORIGINS[item.colour], item.role && `graph ${item.role}`,
-                         item.donated && "donated"])].filter(Boolean).join(", "),
+    "Kind": [...new Set([!["own", ...ROW_COLOURS].includes(item.colour) && ORIGINS[item.colour],
+                         item.role && `graph ${item.role}`, item.donated && "donated"])].filter(Boolean).join(", "),
     [item.colour === "overwrite" ? "Takes the place of" : "Lies in"]: inside &&
       inside.name + (item.colour === "part" ? `, at byte ${grouped(item.offset - inside.offset)}` : ""),
     "Space": report.plans.length > 1 && plan.name,

@@ -52,11 +52,12 @@ function pagedTable(items, wantedColumns, {choose, chosen = null, pageSize = 12}
   let first = 0;
 
   function row(item) {
-    const node = element("tr", {className: item === chosen ? "chosen" : ""}, columns.map(([heading, className, content]) => {
+    const cells = columns.map(([heading, className, content]) => {
       const cell = element("td", {className}, content(item));
       cell.dataset.heading = heading; // a narrow window has no row of headings
       return cell;
-    }));
+    });
+    const node = element("tr", {className: item === chosen ? "chosen" : ""}, cells);
     node.querySelectorAll(".name").forEach(cell => cell.title = cell.textContent);
     if (choose) {
       node.tabIndex = 0;

@@ -11,12 +11,13 @@ function ofOrder({asked, saves, reordered}) {
 
 function ofStripes({asked, saves, groups}) {
   const ops = counted(sumOf(groups, group => group.ops.length), "op"), flag = code("--smallest");
-  if (asked.smallest)
-    return groups.length ? [flag, ` runs ${ops} in stripes, which saves `, strongBytes(saves.stripes),
-                            asked.feed && [" more than ", code("--feed"), " alone"], "."]
-      : [flag, " found no stripes that make it smaller."];
-  return groups.length ? [code(asked.feed ? "--feed" : "--capacity"), ` has ${ops} run in stripes; `, flag, " may find less."]
-    : saves.stripes > 0 && [flag, " would save about ", strongBytes(saves.stripes), ", by running ops in stripes."];
+  if (groups.length === 0)
+    return asked.smallest ? [flag, " found no stripes that make it smaller."]
+      : saves.stripes > 0 && [flag, " would save about ", strongBytes(saves.stripes), ", by running ops in stripes."];
+  if (!asked.smallest)
+    return [code(asked.feed ? "--feed" : "--capacity"), ` runs ${ops} in stripes; `, flag, " may find a smaller plan."];
+  return [flag, ` runs ${ops} in stripes, which saves `, strongBytes(saves.stripes),
+          asked.feed && [" more than ", code("--feed"), " alone"], "."];
 }
 
 const ofFeeding = ({saves}) => saves.feeding > 0 &&

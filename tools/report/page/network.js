@@ -1,7 +1,8 @@
 // What a network takes: RAM, flash, and the work of each op.
 
 function showFootprint() {
-  const {network, plans, ops} = report, spaces = readOnly => plans.filter(plan => plan.end > 0 && plan.readOnly === readOnly);
+  const {network, plans, ops} = report;
+  const spaces = readOnly => plans.filter(plan => plan.end > 0 && plan.readOnly === readOnly);
   const names = list => list.map(plan => plan.name).join(" + ");
   const derived = network.flash - sumOf(spaces(true), plan => plan.end);
   const constants = [derived > 0 && "packed constants", names(spaces(true)) && `space ${names(spaces(true))}`];
@@ -9,7 +10,8 @@ function showFootprint() {
     ["RAM", network.ram, `${names(spaces(false)) || "arena"}, without the stack`],
     ["Flash for constants", network.flash,
      `${constants.filter(Boolean).join(" + ") || "no constants"}; code and its tables come on top`],
-    network.macs > 0 && ["MACs", humanCount(network.macs), `${grouped(network.macs)} in ${counted(sumOf(ops, op => op.how.macs > 0), "op")}`],
+    network.macs > 0 && ["MACs", humanCount(network.macs),
+                         `${grouped(network.macs)} in ${counted(sumOf(ops, op => op.how.macs > 0), "op")}`],
     network.weightBytes > 0 && ["Weights", network.weightBytes, "with biases, as the model has them"],
   ]);
 }
@@ -52,7 +54,8 @@ function showWork(graph, order = "Most MACs") {
     return;
   const ops = graph.ops.filter(op => op.how.action === "kernel").sort(WORK_ORDERS[order]);
   const most = mostOf(ops, op => op.how.macs);
-  fill(byId("work-orders"), Object.keys(WORK_ORDERS).map(name => tab(name === order, () => showWork(graph, name), name)));
+  fill(byId("work-orders"),
+    Object.keys(WORK_ORDERS).map(name => tab(name === order, () => showWork(graph, name), name)));
   fill(byId("work-list"), pagedTable(ops, [
     ["#", "number quiet", op => grouped(op.step)],
     ["Op", "name", op => op.name],

@@ -7,7 +7,8 @@ function readGroups(data, byIndex, calls) {
     groups.set(number, group);
     group.ops.push(byIndex[index]);
     byIndex[index].stripes = {
-      group, rows, sums, calls: 0, windows: windows.map(([size, stride, dilation, listed]) => ({size, stride, dilation, listed})),
+      group, rows, sums, calls: 0,
+      windows: windows.map(([size, stride, dilation, listed]) => ({size, stride, dilation, listed})),
     };
   }
   calls.forEach(({op}, time) => {
@@ -54,7 +55,8 @@ const tickOf = plan => !plan.isGraph ? "time" : plan.graph.calls.length ? "call"
 const opAt = ({graph}, time) => graph?.calls.length ? graph.calls[time]?.op : graph?.ops[time];
 
 function rowsText({firstRow, rows}) {
-  return rows === 0 ? "" : rows === 1 ? `row ${grouped(firstRow)}` : `rows ${grouped(firstRow)}–${grouped(firstRow + rows - 1)}`;
+  return rows === 0 ? "" : rows === 1 ? `row ${grouped(firstRow)}`
+    : `rows ${grouped(firstRow)}–${grouped(firstRow + rows - 1)}`;
 }
 
 // What happens at a time, after its name: ", row 3 of conv1".
@@ -69,24 +71,29 @@ function windowText({size, stride, dilation, listed}) {
     (listed ? ", from a table" : `, stride ${grouped(stride)}`);
 }
 
+const callsText = ({calls, rows, sums}) => counted(calls, "call") +
+  (sums ? ` that each add an input row to ${humanBytes(sums)} of totals` : ` of ${counted(rows, "row")}`);
+const withStream = op => [opLink(op), ` on ${op.how.stream}`];
+
 // For an op's card.
 function scheduleFacts(op) {
   const {stripes, waits, how, inputs, graph} = op;
-  const windows = stripes?.windows.map((window, i) => ({window, input: inputs[i]})).filter(({window}) => window.size > 0);
+  const windows = stripes?.windows.map((window, i) => ({window, input: inputs[i]}))
+    .filter(({window}) => window.size > 0);
   return {
-    "Stripes": stripes && [link(stripes.group.name, () => map.showTimes(stripes.group)), `, in ${counted(stripes.calls, "call")} `,
-      stripes.sums ? `that each add an input row to ${humanBytes(stripes.sums)} of totals` : `of ${counted(stripes.rows, "row")}`],
+    "Stripes": stripes && [link(stripes.group.name, () => map.showTimes(stripes.group)), ", in ", callsText(stripes)],
     "An output row reads": stripes && !stripes.sums &&
       firstFew(windows, ({window, input}) => [tensorLink(input), `: ${windowText(window)}`]),
     "Stream": how.action === "kernel" && how.stream,
-    "Waits for": waits && firstFew(waits, other => [opLink(other), ` on ${other.how.stream}`]),
-    "Awaited by": firstFew(graph.waits.filter(wait => wait.awaited === op), wait => [opLink(wait.op), ` on ${wait.op.how.stream}`]),
+    "Waits for": waits && firstFew(waits, withStream),
+    "Awaited by": firstFew(graph.waits.filter(wait => wait.awaited === op), wait => withStream(wait.op)),
   };
 }
 
 // The most bytes of these tensors' rows that are held at one time.
 function mostHeld(tensors) {
-  const changes = tensors.flatMap(({rows}) => rows.extents).flatMap(({size, lower, upper}) => [[lower, size], [upper, -size]]);
+  const changes = tensors.flatMap(({rows}) => rows.extents)
+    .flatMap(({size, lower, upper}) => [[lower, size], [upper, -size]]);
   let held = 0;
   return mostOf(changes.sort((a, b) => a[0] - b[0] || a[1] - b[1]), ([, change]) => held += change);
 }

@@ -14,7 +14,8 @@ function searchView(search) {
   const {rule, cost, stoppedEarly, variables, footprints} = search;
   return [
     element("h4", {}, "Tile search ", ruleAt(rule), `, at cost ${grouped(cost)}`),
-    stoppedEarly && element("p", {className: "caution"}, "It stopped early: this tile fits, but a cheaper one may exist."),
+    stoppedEarly &&
+      element("p", {className: "caution"}, "It stopped early: this tile fits, but a cheaper one may exist."),
     pagedTable(variables, [
       ["Variable", "code", ([name]) => name],
       ["Value", "number", ([, value]) => grouped(value)],

@@ -22,7 +22,8 @@ function humanCount(count) {
   let value = count, power = 0;
   for (; value >= 999.5; power++)
     value /= 1000;
-  return power === 0 ? grouped(count) : `${WITH_DECIMALS[(value < 9.995) + (value < 99.95)](value)} ${"kMGTPE"[power - 1]}`;
+  const decimals = (value < 9.995) + (value < 99.95);
+  return power === 0 ? grouped(count) : `${WITH_DECIMALS[decimals](value)} ${"kMGTPE"[power - 1]}`;
 }
 
 const exactBytes = bytes => bytes < 1024 ? humanBytes(bytes) : `${humanBytes(bytes)} (${grouped(bytes)} B)`;

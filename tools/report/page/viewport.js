@@ -92,7 +92,8 @@ class Viewport {
       return {at: ((from + to) / 2 - axis.from) / axis.span, share: (to - from) / axis.span};
     };
     for (const {lower, upper, offset, size} of boxes) {
-      const across = partOf(this.x, this.placeOf(lower), this.placeOf(upper)), up = partOf(this.y, offset, offset + size);
+      const across = partOf(this.x, this.placeOf(lower), this.placeOf(upper));
+      const up = partOf(this.y, offset, offset + size);
       if (across.share > 0 && up.share > 0)
         marks.push({x: across.at, y: up.at, weight: (across.share * up.share) ** 0.25});
     }
@@ -107,12 +108,14 @@ class Viewport {
     for (const left of QUARTER_STARTS) {
       const column = marks.filter(({x}) => x >= left && x <= left + 0.5);
       for (const bottom of QUARTER_STARTS) {
-        const inside = column.filter(({y}) => y >= bottom && y <= bottom + 0.5), weight = sumOf(inside, mark => mark.weight);
+        const inside = column.filter(({y}) => y >= bottom && y <= bottom + 0.5);
+        const weight = sumOf(inside, mark => mark.weight);
         if (weight > most)
           [best, most] = [inside, weight];
       }
     }
-    const middle = (axis, at) => axis.from + axis.span * (mostOf(best, at) + 1 - mostOf(best, mark => 1 - at(mark))) / 2;
+    const middle = (axis, at) =>
+      axis.from + axis.span * (mostOf(best, at) + 1 - mostOf(best, mark => 1 - at(mark))) / 2;
     return best.length ? [middle(this.x, mark => mark.x), middle(this.y, mark => mark.y)] : null;
   }
 
