@@ -39,7 +39,7 @@ static void ask_spaces(npr_call *call, const npr_dag *graph, npr_record *facts, 
         npr_optional addresses = npr_optional_of(row[ADDRESSES]);
         spaces[s] = (npr_space){.name = row[NAME].text,
                                 .capacity = lower_capacity(npr_optional_of(row[CAPACITY]), addresses),
-.addresses = addresses,
+                                .addresses = addresses,
                                 .cost = row[COST].integer,
                                 .declared = {.name = place[0].text, .file = place[1].text, .line = place[2].integer}};
     }

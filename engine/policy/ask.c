@@ -66,10 +66,6 @@ static size_t slot_of(const npr_record *record, const char *name) {
     return *recent;
 }
 
-bool npr_has_fact(const npr_record *record, const char *name) {
-    return npr_names_find(&record->scope->slots, npr_key(name)) != NPR_ABSENT;
-}
-
 void npr_override(npr_call *call, npr_record *record, const char *name, npr_value value) {
     npr_settle(call, record, slot_of(record, name), value);
 }
@@ -87,6 +83,16 @@ npr_value npr_ask(npr_call *call, npr_record *record, const char *name) {
 npr_rule npr_ask_rule(npr_call *call, npr_record *record, const char *name) {
     const npr_value *rule = npr_ask(call, record, name).list->items;
     return (npr_rule){rule[0].text, rule[1].text, rule[2].integer};
+}
+
+npr_rule npr_ask_named_decision(npr_call *call, npr_record *record, const char *decision) {
+    static const char *const marks[] = {"", "'"}; /* of a shipped name and a user's: see compiler/names.lua */
+    for (size_t i = 0; i < NPR_COUNT(marks); i++) {
+        const char *name = npr_format(call, "#%s%s", decision, marks[i]);
+        if (npr_names_find(&record->scope->slots, npr_key(name)) != NPR_ABSENT)
+            return npr_ask_rule(call, record, name);
+    }
+    return (npr_rule){0};
 }
 
 typedef struct {

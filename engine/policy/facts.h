@@ -71,8 +71,8 @@ npr_value npr_ask(npr_call *call, npr_record *record, const char *name);
 /* The same for a "#decision". */
 npr_rule npr_ask_rule(npr_call *call, npr_record *record, const char *name);
 
-/* Whether there is such a fact to ask for. */
-bool npr_has_fact(const npr_record *record, const char *name);
+/* The same for a decision that rules have named. The rule has no name if the record's scope has no such decision. */
+npr_rule npr_ask_named_decision(npr_call *call, npr_record *record, const char *decision);
 
 /* A value as JSON on one line. A record of facts is null, and an array has the `dtype`, `shape` and `data` of a tensor.
  */

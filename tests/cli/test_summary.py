@@ -62,7 +62,8 @@ def test_a_space_of_constants_is_flash_and_an_address_range_is_no_capacity():
 def test_a_back_end_of_the_users_has_the_same_figures():
     text = summary(DIGITS, "-t", ROOT / "examples" / "kestrel" / "kestrel.lua")
     assert bytes_in("SIZE of flash for constants, besides code\n", text) == bytes_in("rom +SIZE", text)
-    assert "127 k MACs" in text and "made by convolution" in text and "256 MiB" not in text
+    assert "127 k MACs" in text and re.search(r"layer at stream.lua:\d+; made by convolution", text)
+    assert "256 MiB" not in text
 
 
 def test_streams_rewrites_and_tiles():

@@ -33,7 +33,8 @@ static availability *free_ends(npr_call *call, const npr_compile_result *result)
     for (size_t i = 0; i < graph->share_count; i++)
         ends[graph->shares[i].output] = ends[graph->shares[i].input] = TAKEN;
     for (size_t t = 0; t < graph->tensor_count; t++)
-        if (ends[t] != TAKEN && (result->tensors[t].allocation == NPR_ABSENT || !can_be_typed(call, graph->tensors[t].name)))
+        if (ends[t] != TAKEN &&
+            (result->tensors[t].allocation == NPR_ABSENT || !can_be_typed(call, graph->tensors[t].name)))
             ends[t] = TAKEN;
     return ends;
 }
@@ -52,8 +53,7 @@ static pairs likely_states(npr_call *call, const npr_compile_result *result) {
             size_t output = op->outputs.items[o];
             for (size_t i = 0; i < op->inputs.count && is_free(ends, output, FREE_OUTPUT); i++) {
                 size_t input = op->inputs.items[i];
-                if (!is_free(ends, input, FREE_INPUT) ||
-                    !are_alike(&graph->tensors[output], &graph->tensors[input]) ||
+                if (!is_free(ends, input, FREE_INPUT) || !are_alike(&graph->tensors[output], &graph->tensors[input]) ||
                     result->tensors[output].allocation == result->tensors[input].allocation)
                     continue;
                 ends[output] = ends[input] = TAKEN;

@@ -19,11 +19,11 @@ static npr_rule ask_variant(npr_call *call, npr_record *facts) {
     const char *decision = npr_ask(call, facts, "variant_decision").text;
     if (!decision[0])
         return (npr_rule){0};
-    const char *winner = npr_format(call, "#%s", decision);
-    if (!npr_has_fact(facts, winner))
+    npr_rule winner = npr_ask_named_decision(call, facts, decision);
+    if (!winner.name)
         npr_fail_rule(call, npr_ask_rule(call, facts, "#op_code"),
                       "gives the variant \"%.100s\", which is no decision about an op", decision);
-    return npr_ask_rule(call, facts, winner);
+    return winner;
 }
 
 static void ask_code(generator *g, size_t op, npr_record *facts) {
