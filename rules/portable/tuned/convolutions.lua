@@ -11,8 +11,9 @@ return {
       tuned_depth = "weights.elements / out_channels",
       -- Bytes are counted along a row and its padding in 32 bits.
       tuned_row_is_short = [[tuned_is_product
-        or (pad_left + in_width + (out_width + 6) * stride_x + kernel_width * dilation_x) * in_channels < GiB]],
-      -- Over several chunks, so many channels at a time have their totals in scratch.
+        or (pad_left + in_width + out_width * stride_x + (kernel_width + stride_x) * dilation_x)
+          * max(in_channels, out_channels) < GiB / 2]],
+      -- Over several chunks, so many channels at a time have their totals in scratch. Each block packs the inputs anew.
       tuned_block = [[let(channels = out_channels / tuned_groups, most = 21 if striping else 64,
         blocks = align(channels, most) / most,
         channels if tuned_depth <= 64 else align(channels, blocks) / blocks)]],
@@ -54,9 +55,9 @@ $if(tuned_is_product)
 $else
         .rows = $kernel_height, .runs = $(1 if is_one_run else kernel_width), $\
 .run = $(run * kernel_width if is_one_run else run), .run_step = $(dilation_x * in_channels),
-        .start = $(-pad_left * in_channels), .in_step = $(stride_x * in_channels), .in_bytes = $(in_width * in_channels),
+        .start = $(-pad_left * in_channels), .in_step = $(stride_x * in_channels),
+        .in_bytes = $(in_width * in_channels), .padding = $tuned_padding,
         .last_inside = $((in_width - (kernel_width - 1) * dilation_x) * in_channels - 1),
-        .padding = $tuned_padding,
 $end
         .out_step = $out_channels,
     };
@@ -84,7 +85,7 @@ $end
     for (int32_t x = 0; x < $(min(stride_x, out_width)); x++, phase++) {
         const $(prefix)_call part = {
             .in = call->in + $window_size - phase->rows, .out = call->out + x * $out_channels, .scratch = call->scratch,
-            .pixels = x < $((out_width - 1) % stride_x + 1) ? $((out_width - 1) / stride_x + 1) : $(out_width / stride_x),
+            .pixels = $(out_width / stride_x) + (x < $(out_width % stride_x)),
         };
         $(prefix)_sweep_row(phase, &part, 0);
     }
@@ -92,9 +93,9 @@ $end
     -- The last column of zeros reads one more weight.
     tuned_matrix = [[
 $include(tuned_sweep)
-$let(depth = filter.elements / out_channels)
+$let(depth = filter.elements / out_channels, starts = tuned_starts(sum(filter, range(1, filter.rank)), 0))
 .weights = $(c_array(convert(pad(reshape(filter + 128, [-1]), [0], [1], 0), 'uint8'))),
-.starts = $(tuned_words([start - tuned_lift(depth) for start in tuned_starts(sum(filter, range(1, filter.rank)), 0)])), .scaling = &scaling,
+.starts = $(tuned_words([start - tuned_lift(depth) for start in starts])), .scaling = &scaling,
 .add = $(tuned_tile_routine(true, false) if depth > 64 else 'NULL'), .finish = $(tuned_tile_routine(depth > 64, true)),
 .depth = $depth, .channels = $(out_channels / tuned_groups), .block = $tuned_block,
 ]],
@@ -126,8 +127,8 @@ static const int8_t *$(prefix)_source(const $(prefix)_sweep *sweep, const int8_t
 }
 
 /* Packs the windows that start at these places, and adds up each full chunk but the last. */
-$(prefix)_apart static void $(prefix)_gather(const $(prefix)_sweep *sweep, $(prefix)_tile *tile, const int8_t *const *in,
-        const int32_t places[3]) {
+$(prefix)_apart static void $(prefix)_gather(const $(prefix)_sweep *sweep, $(prefix)_tile *tile,
+        const int8_t *const *in, const int32_t places[3]) {
     const int is_inside = places[0] >= 0 && places[2] <= sweep->last_inside;
     $(prefix)_chunk *const chunk = &tile->chunk;
     chunk->count = chunk->low = chunk->high = 0;
@@ -157,7 +158,8 @@ $(prefix)_apart static void $(prefix)_gather(const $(prefix)_sweep *sweep, $(pre
 }
 
 /* A tile that is short of pixels takes its last one again. */
-$(prefix)_apart static void $(prefix)_sweep_row(const $(prefix)_sweep *sweep, const $(prefix)_call *call, int32_t group) {
+$(prefix)_apart static void $(prefix)_sweep_row(const $(prefix)_sweep *sweep, const $(prefix)_call *call,
+        int32_t group) {
     $(prefix)_tile tile;
     tile.depth = sweep->depth;
     tile.totals = call->scratch;

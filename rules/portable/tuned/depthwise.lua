@@ -1,8 +1,8 @@
--- Depthwise convolution, a channel at a time along the row. Each input is loaded once for each row of the filter, and goes
+-- Depthwise convolution, a channel at a time along the row. Each input is loaded once for a row of output, and goes
 -- into all the sums that it belongs to.
 --
--- A step takes `tuned_stride` columns and completes one output. With dilation, outputs that share no column form phases
--- of their own, in each of which the filter has no gaps.
+-- A step takes `tuned_stride` columns and completes one output. With dilation the outputs fall into phases, each of
+-- which reads only columns that are a dilation apart, and so has a filter without gaps.
 return {
   facts = {
     op = {
@@ -20,7 +20,7 @@ return {
       rule "tuned_depthwise" {
         after = "tuned_convolution", use = "tuned_depthwise",
         when = [[type == 'DEPTHWISE_CONV_2D' and kernel_height * kernel_width <= 81 and tuned_row_is_short
-          and (out_width + kernel_width * dilation_x) * out_channels < GiB and tuned_always_has_row and tuned_can_weigh]],
+          and tuned_always_has_row and tuned_can_weigh]],
       },
     },
   },
@@ -31,10 +31,12 @@ return {
 $(c_array(transpose(weights, [3, 1, 2, 0]))),
         $(tuned_words(tuned_starts(weight_sums, -in_zero))), &scaling);
 ]],
+    -- The first steps complete no output, and those of them that lie in the padding are `skipped`.
     tuned_slide = [=[
 $include(tuned_scaling)
 $let(column = dilation_x * in_channels, out_step = tuned_phase_count * out_channels, last = tuned_open_sums - 1)
 $let(skipped = min(pad_left / dilation_x / tuned_stride, last) if tuned_phase_count == 1 else 0)
+$let(left = pad_left * in_channels - skipped * tuned_stride * column)
 (const $(prefix)_call *call, const int8_t *weights, const uint32_t *starts, const $(prefix)_scaling *scaling) {
     const int8_t *const *some = call->in;
     while (!*some)
@@ -44,22 +46,20 @@ $for(i in range(kernel_height))
 $end
     uint8_t *const out = (uint8_t *)call->out;
     const $(prefix)_scale *scale = scaling->scales;
-    for (int32_t o = 0; o < $out_channels; o++, weights += $(kernel_height * kernel_width)$if(per_channel), scale++$end) {
+    for (int32_t o = 0; o < $out_channels; o++, weights += $tuned_depth$if(per_channel), scale++$end) {
 $for(i in range(kernel_height))
-        int32_t $(['w' + text(i) + '_' + text(j) + ' = 0' for j in range(kernel_width)]);
-        if (call->in[$i])
-            $(['w' + text(i) + '_' + text(j) + ' = weights[' + text(i * kernel_width + j) + ']' for j in range(kernel_width)]);
+$let(names = ['w' + text(i) + '_' + text(j) for j in range(kernel_width)])
+        int32_t $([name + ' = 0' for name in names]);
+        if (call->in[$i]) {
+$for(j, name in enumerate(names))
+            $name = weights[$(i * kernel_width + j)];
+$end
+        }
 $end
         const uint32_t start = starts[o];
-$if(tuned_phase_count > 1)
         for (int32_t phase = 0; phase < $(min(tuned_phase_count, out_width)); phase++) {
-$else
-        {
-            const int32_t phase = 0;
-$end
             int32_t $(['sum' + text(k) + ' = 0' for k in range(last + 1)]);
-            int32_t at = phase * $(stride_x * in_channels) + ($(skipped * tuned_stride * column - pad_left * in_channels)) + $\
-$if(depth_multiplier > 1)o / $depth_multiplier$else$()o$end;
+            int32_t at = phase * $(stride_x * in_channels) - $left + o / $depth_multiplier;
             int32_t to = phase * $out_channels - $((last - skipped) * out_step) + o;
             do {
 $for(first in range(min(tuned_stride, kernel_width)))

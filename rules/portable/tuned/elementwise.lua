@@ -8,6 +8,8 @@ return {
       tuned_sum_bits = "min(31 - bit_length(ceil(255 * sum(abs(s) for s in tuned_sum_slopes)) + 257), 24)",
 
       tuned_product_ratio = "1 if type == 'PRELU' else 0",
+      tuned_elements = [=[[name + ('[i]' if step == 1 else '[0]')
+        for name, step in zip(['first', 'second'], channel_steps)]]=],
       tuned_is_flat = "all(step == out_channels for step in pixel_steps) and channel_steps == [1, 1]",
     },
   },
@@ -26,7 +28,8 @@ return {
     },
   },
   templates = {
-    tuned_pairwise = "$include(pairwise_runs, opening = tuned_function('void', pair_name, include(tuned_pairs)) + '(')",
+    tuned_pairwise =
+      "$include(pairwise_runs, opening = tuned_function('void', pair_name, include(tuned_pairs)) + '(')",
     tuned_pairs = [=[
 (const int8_t *first, const int8_t *second, int8_t *out, int32_t pixels) {
 $if(type in ['MUL', 'PRELU'])
@@ -43,8 +46,7 @@ $else
 $end
         int32_t i = count - 1;
         do {
-            const int32_t a = first[$('i' if channel_steps[0] == 1 else '0')], $\
-b = second[$('i' if channel_steps[1] == 1 else '0')];
+            const int32_t a = $(tuned_elements[0]), b = $(tuned_elements[1]);
             uint8_t byte;
 $if(ignores_scales)
             byte = (uint8_t)(a $('>' if type == 'MAXIMUM' else '<') b ? a : b);
@@ -68,7 +70,8 @@ $end
 ]=],
     tuned_product = [[
 const uint32_t distance = (uint32_t)((a - ($(zero_points_in[0]))) * (b - ($(zero_points_in[1]))) - scale->least);
-$include(tuned_byte, byte = 'byte', distance = 'distance', scaling = '&scaling', min = text(out_min), max = text(out_max))
+$include(tuned_byte, byte = 'byte', distance = 'distance', scaling = '&scaling',
+  min = text(out_min), max = text(out_max))
 ]],
 
     -- Rounding the slopes moves the line by up to 255, and the reference's own roundings move it by less than 64. It is
@@ -76,11 +79,11 @@ $include(tuned_byte, byte = 'byte', distance = 'distance', scaling = '&scaling',
     tuned_sum = [[
 $let(bits = tuned_sum_bits, slopes = [round(s * (1 << bits)) for s in tuned_sum_slopes])
 $let(offset = (2 * (out_zero - out_min) + 1 << bits - 1) + 512 - sum(s * z for s, z in zip(slopes, zero_points_in)))
+$let(exact = tuned_function('int32_t', 'exact_sum', include(tuned_exact_sum)))
 const int32_t line = a * $(slopes[0]) + b * $(slopes[1]) + $offset;
 int32_t above = line >> $bits;
 if ($(prefix)_rarely((uint32_t)line << $(32 - bits) >> $(42 - bits) == 0))
-    above = $(tuned_function('int32_t', 'exact_sum', include(tuned_exact_sum)))(first[$('i' if channel_steps[0] == 1 else '0')], $\
-second[$('i' if channel_steps[1] == 1 else '0')]) + $(out_zero - out_min);
+    above = $exact($tuned_elements) + $(out_zero - out_min);
 if ($(prefix)_rarely((uint32_t)above > $(out_max - out_min)))
     above = above < 0 ? 0 : $(out_max - out_min);
 byte = (uint8_t)(above + $out_min);
@@ -97,8 +100,8 @@ $end
 
     tuned_lookup = [[
 $(helper(include(tuned_lookup_text)))$\
-    $(prefix)_look_up_8($(c_array(reinterpret(lookup_table, 'uint8'))), (const uint8_t *)call->in[0], (uint8_t *)call->out,
-        call->pixels * $out_channels);
+    $(prefix)_look_up_8($(c_array(reinterpret(lookup_table, 'uint8'))), (const uint8_t *)call->in[0],
+        (uint8_t *)call->out, call->pixels * $out_channels);
 ]],
     tuned_lookup_text = [=[
 $include(tuned_thumb)

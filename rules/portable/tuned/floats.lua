@@ -13,7 +13,8 @@ return {
     },
   },
   templates = {
-    -- The top 16 bits of a float's mantissa, times as many of the scale's reciprocal, are low by under one part in 2^14.
+    -- The top 16 bits of a float's mantissa, times as many of the scale's reciprocal, are low by up to one part in
+    -- 2^14. Only where that could change the rounding is the float divided.
     tuned_quantize = [[
 $include(tuned_thumb)
 $include(steps_of_float)

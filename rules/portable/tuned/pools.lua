@@ -56,6 +56,7 @@ $(prefix)_keep(value);
     -- Outputs whose windows are cut alike share a list of taps, which is filled up with its first.
     tuned_pool = [=[
 $let(size = kernel_height * kernel_width, last_inside = (in_width + pad_left - kernel_width) / stride_x)
+$let(run = tuned_function('void', pool_name, include(tuned_pool_run)))
     int8_t *out = call->out;
     for (int32_t p = 0, pixels; p < $out_width; p += pixels, out += pixels * $in_channels) {
         const int32_t left = p * $stride_x - $pad_left, first = left < 0 ? 0 : left;
@@ -68,15 +69,16 @@ $let(size = kernel_height * kernel_width, last_inside = (in_width + pad_left - k
         for (int32_t k = count; k < $size; k++)
             taps[k] = taps[0];
         pixels = end - first == $kernel_width ? $(min(last_inside + 1, out_width)) - p : 1;
-        $(tuned_function('void', pool_name, include(tuned_pool_run)))(taps, out, pixels$if(type != 'MAX_POOL_2D'), count$end);
+        $run(taps, out, pixels$if(type != 'MAX_POOL_2D'), count$end);
     }
 ]=],
     tuned_pool_run = [=[
 $let(size = kernel_height * kernel_width, is_max = type == 'MAX_POOL_2D')
 (const int8_t *const *taps, int8_t *out, int32_t pixels$if(not is_max), int32_t count$end) {
 $if(not is_max)
+$let(reciprocals = array([((1 << 23) - 1) / n + 1 for n in range(1, size + 1)], 'int32'))
     /* Rounded up, this divides every total exactly. */
-    const int32_t reciprocal = $(c_array(array([((1 << 23) - 1) / n + 1 for n in range(1, size + 1)], 'int32')))[count - 1];
+    const int32_t reciprocal = $(c_array(reciprocals))[count - 1];
     const int32_t half = count / 2, share = count + 1 - $size;
 $end
     for (int32_t start = 0; pixels > 0; pixels--, start += $(stride_x * in_channels if out_width > 1 else 0)) {

@@ -26,8 +26,6 @@ return {
     ["tuned_can_scale(k, low, high)"] =
       "shifts[k] <= 7 and max(-low, high + 1) < 1 << 31 - max(shifts[k], 0) and high - low < 0x7FFFFFFF",
 
-    -- The weights of a matrix or a filter summed for each output channel.
-    ["tuned_by_channel(a)"] = "values(sum(a, [0, 1, 2] if type == 'DEPTHWISE_CONV_2D' else range(1, weights.rank)))",
     -- Each channel's bias less its `least`, for weights with these totals, and inputs with this much added to them.
     ["tuned_starts(totals, added)"] = [=[[bias - (in_zero + added) * total - tuned_scales[o if per_channel else 0].least
       for o, bias, total in zip(range(out_channels), values(biases), values(totals))]]=],
@@ -38,10 +36,11 @@ return {
       -- The high byte of a weight in 16 bits is -1 where it is negative.
       tuned_weight_signs =
         "reshape(slice(reshape(reinterpret(convert(weights, 'int16'), 'int8'), [-1, 2]), 1, 1, 2), weights.shape)",
+      tuned_negative_masses = [[sum(weights * tuned_weight_signs,
+        [0, 1, 2] if type == 'DEPTHWISE_CONV_2D' else range(1, weights.rank))]],
       tuned_channel_reaches = [[
         [{low: bias - (128 + in_zero) * total - 255 * below, high: bias + (127 - in_zero) * total + 255 * below}
-          for bias, total, below
-          in zip(values(biases), values(weight_sums), tuned_by_channel(weights * tuned_weight_signs))] ]],
+          for bias, total, below in zip(values(biases), values(weight_sums), values(tuned_negative_masses))] ]],
       -- The sums that each scale can meet. A dead channel has a tiny ratio, and only this keeps its span short.
       tuned_reaches = [[tuned_channel_reaches if per_channel
         else [{low: min(r.low for r in tuned_channel_reaches), high: max(r.high for r in tuned_channel_reaches)}] ]],
@@ -72,8 +71,8 @@ typedef struct $(prefix)_scaling {
 
 $(prefix)_apart static uint32_t $(prefix)_exact_byte(uint32_t distance, const $(prefix)_scale *scale,
         const $(prefix)_scaling *scaling) {
-    const int32_t sum = scale->least + (int32_t)distance;
-    return (uint32_t)($(prefix)_rescale(sum, scale->multiplier, scaling->shifts[scale - scaling->scales]) + scaling->zero);
+    const int32_t sum = scale->least + (int32_t)distance, shift = scaling->shifts[scale - scaling->scales];
+    return (uint32_t)($(prefix)_rescale(sum, scale->multiplier, shift) + scaling->zero);
 }
 ]],
     -- Declares `scales` and `scaling`, for the ratios from `first` on.
@@ -85,8 +84,8 @@ $for(s in scales)
 $end
 };
 static const $(prefix)_scaling scaling = {
-    .scales = scales, .shifts = $(c_array(array(shifts[first:first + #scales], 'int8'))), .step = $(min(#scales - 1, 1)),
-    .zero = $out_zero, .min = $out_min, .max = $out_max,
+    .scales = scales, .shifts = $(c_array(array(shifts[first:first + #scales], 'int8'))),
+    .step = $(min(#scales - 1, 1)), .zero = $out_zero, .min = $out_min, .max = $out_max,
 };
 ]],
     -- Sets the uint8_t `byte` from the uint32_t `distance`. A negative half is at most two slopes below the line.

@@ -1,7 +1,7 @@
 -- All that the tuned kernels ask of a compiler beyond C99. Any other compiler, and any other core, gets plain C.
 return {
   formulas = {
-    -- Has model.c hold a function, whose text begins with its parameters, and gives its name. Equal ones are stored once.
+    -- Has model.c hold a function, and gives its name. The code begins with its parameters. Equal ones are stored once.
     ["tuned_function(returns, kind, code)"] = [[let(
       name = prefix + '_' + kind + '_' + text(define('tuned_' + kind, code).number),
       stored = helper(include(tuned_thumb) + prefix + '_apart static ' + returns + ' ' + name + code),
