@@ -1,7 +1,7 @@
 -- What the int8 ops of TensorFlow Lite mean, for any back end. Results are to equal those of TFLite Micro's reference
 -- kernels bit for bit. Read the facts of the included files only for an op of which `is_int8` holds.
 return {
-  include = { "int8/support", "int8/shapes", "int8/fixed_point", "int8/rescaling", "int8/tables" },
+  include = { "int8/support", "int8/shapes", "int8/fixed_point", "int8/rescaling", "int8/tables", "int8/weights" },
   decisions = {
     op_overwrite = {
       -- A softmax has read all of a pixel before it writes any of it.

@@ -1,7 +1,6 @@
 -- Convolutions, as products of a matrix of weights with the widened inputs of a few pixels.
 return {
   formulas = {
-    ["dsp_reversed(items)"] = "[items[-1 - k] for k in range(#items)]",
     -- A row of pixels as tiles of the usual size and smaller ones. Two of two pixels are faster than three and one.
     ["dsp_tiles_of(width)"] = [[let(small = -width % dsp_tile_pixels,
       [{pixels: 1, count: 1}] if width == 1
@@ -23,16 +22,6 @@ return {
       dsp_run = "dsp_run_taps * in_channels / dsp_groups",
       dsp_matrix = "reshape(dsp_as_dense if type == 'DEPTHWISE_CONV_2D' else weights, [out_channels, -1, dsp_run])",
       dsp_steps = "dsp_depth / dsp_run * align(dsp_run, 2) / 2",
-
-      -- A transposed convolution is an ordinary one for each place of an output within the strides, over the taps
-      -- that reach that place, last first.
-      dsp_phases = [[
-        [let(ys = range((y + pad_top) % stride_y, kernel_height, stride_y),
-          xs = range((x + pad_left) % stride_x, kernel_width, stride_x),
-          {x: x, rows: #ys, taps: #xs, width: (out_width - x - 1) / stride_x + 1,
-            column: (x + pad_left) / stride_x + 1 - #xs,
-            matrix: reshape(take(take(weights, 1, dsp_reversed(ys)), 2, dsp_reversed(xs)), [out_channels, #ys, -1])})
-        for y in range(stride_y) for x in range(stride_x)] ]],
     },
   },
   decisions = {
@@ -51,7 +40,7 @@ return {
         when = [[type == 'TRANSPOSE_CONV' and stride_y <= min(kernel_height, 4)
           and stride_x <= min([kernel_width, out_width, 4]) and dsp_can_multiply]],
         use = "dsp_transposed",
-        scratch = "max(dsp_window_scratch(p.width, dsp_steps_in(p.matrix), p.taps, 1) for p in dsp_phases)",
+        scratch = "max(dsp_window_scratch(p.width, dsp_steps_in(p.matrix), p.taps, 1) for p in transposed_phases)",
       },
     },
   },
@@ -95,7 +84,7 @@ $include(dsp_bound_output, count = out_width * out_channels)
 ]],
     dsp_transposed = [[
     static const $(prefix)_dsp_sweep phases[] = {
-$for(p in dsp_phases)
+$for(p in transposed_phases)
         {
             $include(dsp_sweep, matrix = p.matrix, first = 0, stop = out_channels, width = p.width,
               rows = p.rows, start = p.column * in_channels, stride = 1, out_step = stride_x * out_channels)

@@ -18,7 +18,7 @@ return {
     ["dsp_in_tiles(rows, pairs)"] = [[transpose(reshape(pad(rows, [0, 0, 0], [rows.shape[0] % 2, 0, 0], 0),
       [align(rows.shape[0], 2) / 2 / pairs, pairs, 2, -1, 2]), [0, 3, 1, 2, 4])]],
     ["dsp_with_borrow(tiles)"] = [[let(even = slice(tiles, 3, 0, 1),
-      join([even, convert(slice(tiles, 3, 1, 2) + dsp_signs(even), 'int8')], 3))]],
+      join([even, convert(slice(tiles, 3, 1, 2) + element_signs(even), 'int8')], 3))]],
     -- One row of bytes for each tile, from one row of words for each channel.
     ["dsp_tile_words(words, pairs)"] = [[reinterpret(reshape(
       array(flatten(words + (words[-1:] if #words % 2 == 1 else [])), 'int32'),
@@ -51,8 +51,8 @@ return {
         extra <= (12 * out_channels if per_channel else 0) + 512
         or extra <= 2 * KiB and pixel_count >= 1024 or extra <= 8 * KiB and dsp_shifts_left)]],
       -- The odd channel's sum must fit 24 bits, and its weights must have room to lend 1.
-      dsp_can_pair = [[all(w.above + w.below < 1 << 16 for w in dsp_weight_masses)
-        and sum(dsp_signs(weights + 127), range(weights.rank))[0] == 0]],
+      dsp_can_pair = [[all(b.mass < 1 << 16 for b in sum_bounds)
+        and sum(element_signs(weights + 127), range(weights.rank))[0] == 0]],
       dsp_packing = [['wide' if dsp_affords_wide and (pixel_count > 1 or dsp_shifts_left)
         else 'paired' if dsp_can_pair else 'plain']],
       dsp_can_multiply = "dsp_can_rescale and (dsp_packing == 'wide' or not dsp_shifts_left)",

@@ -5,18 +5,8 @@
 -- output is one byte or steps between two, and other constants give the same.
 return {
   formulas = {
-    -- -1 for each negative element of an array whose values fit 16 bits, and 0 for the others.
-    ["dsp_signs(a)"] = [[reshape(
-      slice(reshape(reinterpret(convert(a, 'int16'), 'int8'), [-1, 2]), 1, 1, 2), a.shape)]],
     ["dsp_byte_of(total, c)"] = "clamp(by_ratio(total, c) + out_zero, out_min, out_max)",
-    -- The least total, bias included, for which channel c gives that byte or more. Its shift is to the right.
-    ["dsp_threshold(byte, c)"] = [[let(
-      steps = byte - out_zero,
-      product = (2 * steps - 1 << -shifts[c] - 1) + (0 if steps > 0 else 1),
-      -(((1 << 30) - (product << 31)) / multipliers[c]))]],
-    ["dsp_channel(c, bias, above, below)"] = [[let(
-      low = bias - (128 + in_zero) * above - (127 - in_zero) * below,
-      high = bias + (127 - in_zero) * above + (128 + in_zero) * below,
+    ["dsp_channel(c, bias, low, high)"] = [[let(
       reach = max(-low, high),
       left = max(shifts[c], 0),
       wraps = reach >= 1 << 31 - left,
@@ -28,7 +18,7 @@ return {
         else 'constant' if least == most
         else 'step' if most == least + 1 and shifts[c] < 0 and high - low < 1 << 23 else 'unfit',
       {kind: kind, byte: most, reach: reach, multiplier: multipliers[c], left: left, right: max(-shifts[c], 0),
-        bias: bias - dsp_threshold(most, c) if kind == 'step' else bias})]],
+        bias: bias - least_sum_for(most, c) if kind == 'step' else bias})]],
 
     -- A channel's constants. `gain` is the factor on its sum and its bias.
     ["dsp_with_own_shift(c)"] = [[
@@ -50,12 +40,7 @@ return {
   },
   facts = {
     op = {
-      -- For each output channel, the total of its positive weights, and the size of that of its negative ones.
-      dsp_weight_masses = [[let(
-        axes = [0, 1, 2] if type == 'DEPTHWISE_CONV_2D' else range(1, weights.rank),
-        [{above: total + below, below: below}
-          for total, below in zip(values(weight_sums), values(sum(weights * dsp_signs(weights), axes)))])]],
-      dsp_channels = "[dsp_channel(c, biases[c], w.above, w.below) for c, w in enumerate(dsp_weight_masses)]",
+      dsp_channels = "[dsp_channel(c, biases[c], b.low, b.high) for c, b in enumerate(sum_bounds)]",
       dsp_scaled_channels = "[c for c in dsp_channels if c.kind == 'scaled']",
       dsp_can_rescale = "all(c.kind != 'unfit' for c in dsp_channels)",
       dsp_shifts_left = "any(c.left > 0 for c in dsp_scaled_channels)",

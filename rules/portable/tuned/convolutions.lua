@@ -1,8 +1,5 @@
 -- Convolutions of every kind, as sweeps of a tile along a row.
 return {
-  formulas = {
-    ["tuned_reversed(items)"] = "[items[-1 - k] for k in range(#items)]",
-  },
   facts = {
     op = {
       tuned_is_product = "type == 'FULLY_CONNECTED' or pointwise",
@@ -19,15 +16,6 @@ return {
         channels if tuned_depth <= 64 else align(channels, blocks) / blocks)]],
       tuned_padding = "c_array(array([in_zero for i in range(64)], 'int8'))",
       tuned_totals_bytes = "12 * tuned_block if tuned_depth > 64 else 0",
-
-      -- A transposed convolution is an ordinary one for each place of an output within the strides, over the taps
-      -- that reach that place, last first.
-      tuned_phases = [[
-        [let(ys = range((y + pad_top) % stride_y, kernel_height, stride_y),
-          xs = range((x + pad_left) % stride_x, kernel_width, stride_x),
-          {column: (x + pad_left) / stride_x + 1 - #xs,
-            filter: take(take(weights, 1, tuned_reversed(ys)), 2, tuned_reversed(xs))})
-        for y in range(stride_y) for x in range(stride_x)] ]],
     },
   },
   decisions = {
@@ -71,12 +59,12 @@ $end
     tuned_transposed = [[
     $include(tuned_scaling_constant, scales = tuned_scales, first = 0)
     static const $(prefix)_sweep phases[] = {
-$for(p in tuned_phases)
+$for(p in transposed_phases)
         {
-            $include(tuned_matrix, filter = p.filter)
-            .rows = $(p.filter.shape[1]), .runs = 1, .run = $(p.filter.shape[2] * in_channels),
+            $include(tuned_matrix, filter = p.matrix)
+            .rows = $(p.rows), .runs = 1, .run = $(p.taps * in_channels),
             .start = $(p.column * in_channels), .in_step = $in_channels, .in_bytes = $(in_width * in_channels),
-            .last_inside = $((in_width - p.filter.shape[2]) * in_channels), .padding = $tuned_padding,
+            .last_inside = $((in_width - p.taps) * in_channels), .padding = $tuned_padding,
             .out_step = $(stride_x * out_channels),
         },
 $end

@@ -7,16 +7,10 @@
 return {
   formulas = {
     ["tuned_ceiling(value, bits)"] = "-(-value >> bits)",
-    -- The least sum that gives this byte or more, with ratio k.
-    ["tuned_threshold(byte, k)"] = [[let(
-      steps = byte - out_zero,
-      product = steps if shifts[k] >= 0 else (2 * steps - 1 << -shifts[k] - 1) + (0 if steps > 0 else 1),
-      (1 << 31 if steps > 0 else -1 << 31) if multipliers[k] == 0
-      else -(((1 << 30) - (clamp(product, -1 << 31, 1 << 31) << 31)) / (multipliers[k] << max(shifts[k], 0))))]],
     -- The scale of ratio k for sums from `low` to `high`.
     ["tuned_scale(k, low, high)"] = [[let(
-      least = clamp(tuned_threshold(out_min + 1, k), low, high + 1),
-      stop = clamp(tuned_threshold(out_max, k), least, high + 1),
+      least = clamp(least_sum_for(out_min + 1, k), low, high + 1),
+      stop = clamp(least_sum_for(out_max, k), least, high + 1),
       factor = multipliers[k] << max(shifts[k], 0),
       right = max(-shifts[k], 0),
       half = 1 << 23 if right > 0 else 0,
@@ -33,17 +27,9 @@ return {
   },
   facts = {
     op = {
-      -- The high byte of a weight in 16 bits is -1 where it is negative.
-      tuned_weight_signs =
-        "reshape(slice(reshape(reinterpret(convert(weights, 'int16'), 'int8'), [-1, 2]), 1, 1, 2), weights.shape)",
-      tuned_negative_masses = [[sum(weights * tuned_weight_signs,
-        [0, 1, 2] if type == 'DEPTHWISE_CONV_2D' else range(1, weights.rank))]],
-      tuned_channel_reaches = [[
-        [{low: bias - (128 + in_zero) * total - 255 * below, high: bias + (127 - in_zero) * total + 255 * below}
-          for bias, total, below in zip(values(biases), values(weight_sums), values(tuned_negative_masses))] ]],
       -- The sums that each scale can meet. A dead channel has a tiny ratio, and only this keeps its span short.
-      tuned_reaches = [[tuned_channel_reaches if per_channel
-        else [{low: min(r.low for r in tuned_channel_reaches), high: max(r.high for r in tuned_channel_reaches)}] ]],
+      tuned_reaches = [[ [{low: b.low, high: b.high} for b in sum_bounds] if per_channel
+        else [{low: min(b.low for b in sum_bounds), high: max(b.high for b in sum_bounds)}] ]],
       tuned_can_weigh = "has_weights and all(tuned_can_scale(k, r.low, r.high) for k, r in enumerate(tuned_reaches))",
       tuned_scales = "[tuned_scale(k, r.low, r.high) for k, r in enumerate(tuned_reaches)]",
       -- The second rounding takes negative halves down, which does not show where all of those are clamped.

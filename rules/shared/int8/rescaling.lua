@@ -48,7 +48,8 @@ return {
 
       weights = "inputs[1].data",
       biases = "reshape(inputs[2].data, [-1]) if has_bias else array(list(0 for o in range(out_channels)), 'int32')",
-      weight_sums = "sum(weights, [0, 1, 2] if type == 'DEPTHWISE_CONV_2D' else range(1, weights.rank))",
+      weight_axes = "[0, 1, 2] if type == 'DEPTHWISE_CONV_2D' else range(1, weights.rank)",
+      weight_sums = "sum(weights, weight_axes)",
       -- For a kernel that multiplies stored values, and reads `in_zero` in the padding.
       folded_biases = [[array(
         list(wrapped32(bias - in_zero * total) for bias, total in zip(values(biases), values(weight_sums))), 'int32')]],
