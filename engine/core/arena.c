@@ -14,6 +14,7 @@ enum { CHUNK_BYTES = 32 * 1024 };
 typedef struct npr_chunk {
     struct npr_chunk *older;
     size_t size;
+    npr_growing apart; /* if the chunk only stands for that */
     alignas(max_align_t) char bytes[];
 } npr_chunk;
 
@@ -44,8 +45,7 @@ static char *add_chunk(npr_arena *arena, size_t bytes) {
     npr_chunk *chunk = arena->allocator.resize(arena->allocator.user, NULL, 0, size);
     if (!chunk)
         return NULL;
-    chunk->older = arena->chunks;
-    chunk->size = size;
+    *chunk = (npr_chunk){.older = arena->chunks, .size = size};
     arena->chunks = chunk;
     arena->held += size;
     return chunk->bytes;
@@ -65,10 +65,25 @@ void *npr_arena_take_more(npr_arena *arena, size_t bytes) {
     return npr_arena_take(arena, bytes);
 }
 
+npr_growing *npr_arena_take_growing(npr_arena *arena) {
+    return add_chunk(arena, 0) ? &arena->chunks->apart : NULL;
+}
+
+bool npr_arena_resize(npr_arena *arena, npr_growing *block, size_t size) {
+    char *bytes = arena->allocator.resize(arena->allocator.user, block->bytes, block->size, size);
+    if (!bytes)
+        return false;
+    arena->held += size - block->size;
+    *block = (npr_growing){bytes, size};
+    return true;
+}
+
 void npr_arena_rewind(npr_arena *arena, npr_arena earlier) {
     while (arena->chunks != earlier.chunks) {
         npr_chunk *chunk = arena->chunks;
         arena->chunks = chunk->older;
+        if (chunk->apart.bytes)
+            arena->allocator.resize(arena->allocator.user, chunk->apart.bytes, chunk->apart.size, 0);
         arena->allocator.resize(arena->allocator.user, chunk, chunk->size, 0);
     }
     *arena = earlier;

@@ -27,6 +27,15 @@ static inline void *npr_arena_take(npr_arena *arena, size_t bytes) {
     return arena->next - bytes;
 }
 
+/* A block that can change its size, and so its address, and is freed with its arena. */
+typedef struct npr_growing {
+    char *bytes;
+    size_t size;
+} npr_growing;
+
+npr_growing *npr_arena_take_growing(npr_arena *arena); /* an empty one, or NULL */
+bool npr_arena_resize(npr_arena *arena, npr_growing *block, size_t size);
+
 /* Frees all that was taken since `earlier` was copied from `*arena`. */
 void npr_arena_rewind(npr_arena *arena, npr_arena earlier);
 

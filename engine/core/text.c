@@ -4,7 +4,22 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_DIGITS = 20 };
+enum { MAX_DIGITS = 20, SPARE_BYTES = 48, LONG_TEXT = 4096 };
+
+void npr_text_grow(npr_call *call, npr_text *text, size_t further) {
+    size_t needed = text->count + further + SPARE_BYTES; /* cannot wrap: both are sizes of what is in memory */
+    if (needed < LONG_TEXT && !text->block) {
+        text->items = npr_grow(call, text->items, &text->capacity, needed, 1);
+        return;
+    }
+    size_t capacity = needed > 2 * text->capacity ? needed : 2 * text->capacity;
+    npr_growing *block = text->block ? text->block : npr_arena_take_growing(call->arena);
+    if (!block || !npr_arena_resize(call->arena, block, capacity))
+        npr_fail_no_memory(call);
+    if (!text->block && text->count > 0)
+        memcpy(block->bytes, text->items, text->count);
+    *text = (npr_text){block->bytes, text->count, capacity, block};
+}
 
 void npr_text_add_unsigned(npr_call *call, npr_text *text, uint64_t number) {
     size_t length = 1; /* by hand: emitted code is mostly numbers, and snprintf would be a third of its cost */
@@ -71,10 +86,18 @@ static bool is_invisible(const unsigned char *at) {
            (at[0] == 0xe2 && at[1] == 0x81 && at[2] >= 0xa6 && at[2] <= 0xa9);
 }
 
+static bool is_plain_in_c(char byte) {
+    return (signed char)byte >= ' ' && byte != 0x7f && byte != '"' && byte != '\\' && byte != '/' && byte != '?';
+}
+
 void npr_text_add_quoted(npr_call *call, npr_text *text, const char *string) {
     npr_text_add(call, text, "\"", 1);
-    unsigned char before = '\0';
-    for (const unsigned char *at = (const unsigned char *)string; *at; before = at[-1]) {
+    size_t plain = 0; /* a short cut, which takes most names whole */
+    while (is_plain_in_c(string[plain]))
+        plain++;
+    npr_text_add(call, text, string, plain);
+    unsigned char before = plain > 0 ? (unsigned char)string[plain - 1] : '\0';
+    for (const unsigned char *at = (const unsigned char *)string + plain; *at; before = at[-1]) {
         size_t length = npr_utf8_length((const char *)at);
         bool in_comment_mark = *at == '/' && (at[1] == '*' || before == '*');
         bool in_trigraph = *at == '?' && before == '?';

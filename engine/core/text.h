@@ -5,13 +5,19 @@
 
 #include <string.h>
 
-/* A zeroed one is empty. */
-typedef NPR_LIST(char) npr_text;
+/* A zeroed one is empty. Adding to it ends all pointers into it. */
+typedef struct npr_text {
+    char *items;
+    size_t count, capacity;
+    npr_growing *block; /* of a long one, which would otherwise leave the arena with all that it outgrows */
+} npr_text;
+
+void npr_text_grow(npr_call *call, npr_text *text, size_t further);
 
 /* Makes room for `size` more bytes and a terminator, and gives its start. */
 static inline char *npr_text_reserve(npr_call *call, npr_text *text, size_t size) {
     if (text->capacity - text->count <= size)
-        text->items = npr_grow(call, text->items, &text->capacity, text->count + size + 48, 1);
+        npr_text_grow(call, text, size);
     return text->items + text->count;
 }
 

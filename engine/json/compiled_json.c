@@ -258,7 +258,17 @@ typedef struct {
     bool warnings;
 } op_row;
 
-NPR_RECORD(op_plan, op_row) = {
+/* A row is several times the size of its text, so each is made only while it is written. */
+typedef struct {
+    const struct planned *within;
+    size_t index;
+    npr_optional args;
+    npr_items bodies;
+} listed_op;
+
+static bool write_op(npr_writer writer, const void *from);
+
+NPR_RECORD(op_plan, listed_op, .write = write_op) = {
     FIELD(op_row, name, string, "Its name in the graph.", REQUIRED),
     FIELD(op_row, type, string, "Its type in the graph.", REQUIRED),
     FIELD(op_row, action, action,
@@ -377,7 +387,7 @@ NPR_RECORD(plan, plan_row) = {
     {0}};
 
 /* A graph or a body, with its result. */
-typedef struct {
+typedef struct planned {
     npr_call *call;
     const npr_compile_request *graph;
     const npr_compile_result *result;
@@ -585,7 +595,6 @@ static void describe_kernel(const planned *p, size_t op, op_row *row) {
     row->reason = plan->reason;
     row->macs = plan->macs;
     row->weight_bytes = plan->weight_bytes;
-    row->bodies = bodies_of(p, op);
 }
 
 static void describe_making(npr_call *call, const npr_op *op, op_row *row) {
@@ -596,21 +605,38 @@ static void describe_making(npr_call *call, const npr_op *op, op_row *row) {
     row->rewrites = (npr_items){(const void *)rewrites, op->rewrite_count};
 }
 
+static bool write_op(npr_writer writer, const void *from) {
+    const listed_op *listed = from;
+    const planned *p = listed->within;
+    const npr_op *op = &p->graph->ops[listed->index];
+    const npr_op_plan *plan = &p->result->ops[listed->index];
+    op_row row = {.name = op->name,
+                  .type = op->type,
+                  .action = plan->action,
+                  .stream = plan->stream,
+                  .decided = plan->decided,
+                  .args = listed->args,
+                  .bodies = listed->bodies,
+                  .searches = {plan->searches, plan->search_count}};
+    if (plan->stream)
+        row.waits = (npr_items){plan->waits.count > 0 ? (const void *)plan->waits.items : "", plan->waits.count};
+    describe_making(p->call, op, &row);
+    if (plan->action == NPR_ACTION_KERNEL)
+        describe_kernel(p, listed->index, &row);
+    if (plan->action != NPR_ACTION_KERNEL || plan->family.name || p->result->calls)
+        describe_moves(p, listed->index, &row);
+    return npr_write_fields(writer, &row);
+}
+
 static npr_items ops_of(const planned *p) {
-    op_row *ops = NPR_NEW_RAW(p->call, op_row, p->graph->op_count);
+    const planned *lasting = npr_copy(p->call, p, sizeof *p);
+    listed_op *ops = NPR_NEW_RAW(p->call, listed_op, p->graph->op_count);
     npr_names lists = {0}; /* the distinct lists of arguments, by their addresses */
     for (size_t i = 0; i < p->graph->op_count; i++) {
         const npr_op_plan *plan = &p->result->ops[i];
-        ops[i] = (op_row){p->graph->ops[i].name, p->graph->ops[i].type, .action = plan->action, .stream = plan->stream};
-        if (plan->stream)
-            ops[i].waits = (npr_items){plan->waits.count > 0 ? (const void *)plan->waits.items : "", plan->waits.count};
-        describe_making(p->call, &p->graph->ops[i], &ops[i]);
-        ops[i].decided = plan->decided;
-        ops[i].searches = (npr_items){plan->searches, plan->search_count};
+        ops[i] = (listed_op){.within = lasting, .index = i};
         if (plan->action == NPR_ACTION_KERNEL)
-            describe_kernel(p, i, &ops[i]);
-        if (plan->action != NPR_ACTION_KERNEL || plan->family.name || p->result->calls)
-            describe_moves(p, i, &ops[i]);
+            ops[i].bodies = bodies_of(p, i);
         if (plan->args)
             ops[i].args = npr_given(
                 (int64_t)npr_names_add(p->call, &lists, (npr_bytes){(const void *)&plan->args, sizeof(void *)}));
@@ -685,8 +711,7 @@ const char *npr_digest_text(npr_call *call, npr_bytes content) {
 }
 
 npr_text npr_plan_file(npr_call *call, const npr_compile_result *result, npr_files files, const npr_rules *rules) {
-    size_t lines = result->graph->op_count + result->graph->tensor_count + result->allocation_count;
-    npr_text text = npr_json_room(call, lines, 128);
+    npr_text text = {0};
     plan_row plan = plan_row_of(call, result, files);
     const char **digests = NPR_NEW_RAW(call, const char *, files.count);
     for (size_t i = 0; i < files.count; i++)
@@ -757,14 +782,15 @@ NPR_RECORD(compile_result, result_row) = {
     {0}};
 
 static void run_compile(npr_node node, void *request, void *result) {
-    npr_compile_result compiled = npr_run_compile(node.call, request);
+    const npr_compile_result *compiled = npr_result_of(npr_plan_graph(node.call, request));
     result_row *row = result;
-    row->files = npr_files_of(node.call, &compiled);
-    row->plan = plan_row_of(node.call, &compiled, row->files);
+    row->files = npr_files_of(node.call, compiled);
+    row->plan = plan_row_of(node.call, compiled, row->files);
     row->kernels_source = "";
-    for (size_t i = 0; i < compiled.file_count; i++)
-        if (strcmp(compiled.files[i].name, npr_settings_of(node.call)->routine_file) == 0 && !compiled.files[i].binary)
-            row->kernels_source = compiled.files[i].content.data;
+    for (size_t i = 0; i < compiled->file_count; i++)
+        if (strcmp(compiled->files[i].name, npr_settings_of(node.call)->routine_file) == 0 &&
+            !compiled->files[i].binary)
+            row->kernels_source = compiled->files[i].content.data;
 }
 
 NPR_OPERATION(compile);

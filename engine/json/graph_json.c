@@ -247,6 +247,7 @@ static const npr_kind npr_shares_json = {
 
 static void read_graph(npr_node node, void *to) {
     node.scope = &(npr_json_names){0}; /* each graph has its own */
+    npr_names_reserve(node.call, &node.scope->names, npr_json_count(npr_json_get(node.json, "tensors"), NPR_JSON_LIST));
     *(npr_compile_request *)to = (npr_compile_request){.struct_size = sizeof(npr_compile_request)};
     npr_read_fields(node, to);
 }
@@ -299,11 +300,7 @@ npr_compile_request npr_read_graph(npr_call *call, npr_bytes text) {
 }
 
 npr_text npr_graph_file(npr_call *call, const npr_compile_request *graph) {
-    enum { BYTES_IN_A_LINE = 160, BYTES_FOR_A_SCALE = 28 };
-    size_t bytes = (graph->op_count + graph->tensor_count) * BYTES_IN_A_LINE;
-    for (size_t t = 0; t < graph->tensor_count; t++)
-        bytes += 2 * graph->tensors[t].data.size + BYTES_FOR_A_SCALE * graph->tensors[t].scale_count;
-    npr_text text = npr_json_room(call, bytes, 1);
+    npr_text text = {0};
     npr_write((npr_writer){.call = call, .text = &text, .lines = true}, &npr_graph_json, graph);
     npr_text_add_string(call, &text, "\n");
     return text;

@@ -58,11 +58,6 @@ npr_node npr_item(const npr_node *list, size_t index) {
     return (npr_node){list->call, npr_json_item(list->json, index), list, .index = index, .scope = list->scope};
 }
 
-npr_text npr_json_room(npr_call *call, size_t lines, size_t line_bytes) {
-    char *room = npr_take(call, lines, line_bytes);
-    return (npr_text){room, 0, lines * line_bytes};
-}
-
 /* A terminator follows the bytes. */
 static void add_quoted(npr_call *call, npr_text *text, const char *string, size_t size) {
     static const char escaped[] = "\"\\\b\f\n\r\t";

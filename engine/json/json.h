@@ -31,9 +31,6 @@ _Noreturn void npr_refuse(npr_node node, npr_status status, const char *format, 
 /* Refuses the node for its type unless `holds`. `wanted` is a phrase such as "a list". */
 void npr_expect(npr_node node, bool holds, const char *wanted);
 
-/* Empty text with room for a guess at its size. An arena keeps all that a text outgrows, which can triple it. */
-npr_text npr_json_room(npr_call *call, size_t lines, size_t line_bytes);
-
 /* Adds a JSON string, with '?' for each byte that is not UTF-8; or null. */
 void npr_add_json_string(npr_call *call, npr_text *text, const char *string);
 

@@ -116,11 +116,14 @@ static bool write_field(npr_writer writer, const npr_field *field, const void *f
 }
 
 /* A short cut for most members of most rows. A name's position is no default, even if it is 0. */
-static bool is_unset(const npr_field *field, const char *row) {
-    static const char zeros[sizeof(npr_items)];
-    bool may_be_left_out = !field->required && !field->always && (field->list || !field->kind->name);
-    return may_be_left_out && field->size > 0 && field->size <= sizeof zeros &&
-           memcmp(row + field->offset, zeros, field->size) == 0;
+static bool is_unset(const npr_field *field, const void *member) {
+    if (field->required || field->always)
+        return false;
+    if (field->kind == &npr_optional_json && !field->list)
+        return !((const npr_optional *)member)->given;
+    if (field->list || (field->size == sizeof(uint64_t) && !field->kind->name))
+        return memcmp(member, &(uint64_t){0}, sizeof(uint64_t)) == 0;
+    return field->size == sizeof(bool) && !*(const bool *)member;
 }
 
 /* Each member is written, and taken back if it turns out to have its default. */
@@ -128,7 +131,7 @@ bool npr_write_fields(npr_writer writer, const void *row) {
     add(writer, "{");
     size_t start = writer.text->count;
     for (const npr_field *field = writer.kind->fields; field->key; field++) {
-        if (is_unset(field, row))
+        if (is_unset(field, (const char *)row + field->offset))
             continue;
         size_t before = writer.text->count;
         add(writer, before == start ? "\"" : writer.lines ? ",\n\"" : ",\"");

@@ -7,13 +7,10 @@
 #include "core/clock.h"
 #include "policy/host.h"
 
-#include <math.h>
-
 enum {
     DERIVED_BYTES = 256 * 1024 * 1024, /* of lists and text, for one answer */
-    EMITTED_BYTES = 16 * 1024 * 1024,
-    BULK_BYTES = 1024 * 1024 * 1024, /* of arrays and their text, for one answer */
-    COPIES_OF_BULK = 8,              /* that text may make, as it grows and passes from template to template */
+    BULK_BYTES = 1024 * 1024 * 1024,   /* of arrays and their text, for one answer */
+    COPIES_OF_BULK = 8,                /* that text may make, as it grows and passes from template to template */
     MAX_STEPS = 50 * 1000 * 1000,
     STEPS_FORGIVEN = 20 * 1000, /* at each run: a large graph needs many runs, but cannot have the limit for each */
     STEPS_PER_CHECK = 50,
@@ -26,7 +23,7 @@ static const double seconds_per_term = 20e-9;
 
 void npr_limits_start(npr_call *call) {
     call->rule_steps = npr_max(0, call->rule_steps - STEPS_FORGIVEN);
-    call->rule_seconds = fmax(0, call->rule_seconds - seconds_forgiven);
+    call->rule_seconds = call->rule_seconds > seconds_forgiven ? call->rule_seconds - seconds_forgiven : 0;
     call->next_check = call->rule_steps + STEPS_PER_CHECK;
     call->policy->limits = (npr_limits){.arena_bytes = call->arena->held};
     call->policy->heap.refusal = NPR_REFUSED_NOTHING;
@@ -86,8 +83,8 @@ void npr_charge_search(npr_call *call, size_t terms) {
     npr_charge(call, terms / TERMS_PER_STEP);
 }
 
-void npr_check_emitted(npr_call *call, size_t size) {
-    size_t allowed = EMITTED_BYTES * (size_t)(1 + call->rule_scale) + (size_t)call->policy->limits.bulk_bytes;
+void npr_limit_emitted(npr_call *call, size_t size) {
+    size_t allowed = NPR_EMITTED_BYTES * (size_t)(1 + call->rule_scale) + (size_t)call->policy->limits.bulk_bytes;
     npr_limit(call, size, allowed, "bytes of emitted text");
 }
 

@@ -31,9 +31,8 @@ npr_bytes cli_read_all(npr_call *call, int file, const char *name, size_t limit)
         fail_size(call, name, limit);
     npr_text text = {0};
     for (;;) {
-        if (text.count == text.capacity)
-            text.items = npr_grow(call, text.items, &text.capacity, expected + 4096, 1);
-        ssize_t size = read(file, text.items + text.count, text.capacity - text.count);
+        char *room = npr_text_reserve(call, &text, text.count == 0 ? expected + 4096 : 0);
+        ssize_t size = read(file, room, text.capacity - text.count);
         if (size < 0 && errno != EINTR)
             fail_io(call, "read", name);
         if (size == 0)

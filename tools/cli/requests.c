@@ -40,7 +40,7 @@ static bool read_line(cli_requests *r) {
     }
     r->line.count = 0;
     for (int byte = 0; byte != '\n' && (byte = getc_unlocked(r->file)) != EOF;) {
-        *NPR_PUSH(r->call, r->line) = (char)byte;
+        npr_text_add(r->call, &r->line, &(char){(char)byte}, 1);
         if (r->line.count + r->request.count > NPR_MAX_JSON_BYTES || byte == '\0') {
             r->call->subject = npr_format(r->call, "%s:%zu", r->path, r->lines_read + 1);
             npr_skip_byte_order_mark(r->call, npr_text_bytes(r->line));

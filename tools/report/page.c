@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { PAGE_BYTES = 128 * 1024 }; /* roughly, without the data */
-
 extern const npr_embedded npr_report_files[];
 
 npr_text *npr_page_row(npr_call *call, npr_text *data) {
@@ -49,7 +47,7 @@ static void add_data(npr_call *call, npr_text *page, const char *json) {
 
 /* In page.html, `{{data}}` stands for the data, and any other `{{name}}` for that file. */
 npr_text npr_fill_page(npr_call *call, npr_text *data) {
-    npr_text page = npr_json_room(call, data->count + PAGE_BYTES, 1);
+    npr_text page = {0};
     const char *rest = npr_find_embedded(npr_report_files, "tools/report/page/page.html").data;
     for (const char *open; (open = strstr(rest, "{{")); rest = strstr(open, "}}") + 2) {
         const char *path = npr_format(call, "tools/report/page/%.*s", (int)strcspn(open + 2, "}"), open + 2);

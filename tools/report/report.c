@@ -372,8 +372,7 @@ static void add_graph(npr_call *call, npr_text *data, const char *title, const n
 
 npr_text npr_compile_report(npr_call *call, const char *title, npr_graph_plan *plan, const npr_overview *overview) {
     const npr_compile_result *result = npr_result_of(plan);
-    const npr_compile_request *graph = result->graph;
-    npr_text data = npr_json_room(call, graph->op_count + graph->tensor_count + result->allocation_count, 64);
+    npr_text data = {0};
     npr_add_json(call, &data, "{\"target\":%s,\n\"rules\":", npr_settings_of(call)->target_name);
     npr_text_add_string(call, &data, npr_policy_outline(call));
     npr_add_json(call, &data, ",\n\"graph\":");

@@ -143,7 +143,7 @@ function calls.template(entry, scope, record, reader, arguments)
   arguments = arguments or {}
   local instance = instance_of(scope, entry, "template", arguments, function(context)
     context.is_code, context.lazy = true, scope.target.loaded
-    return require("template").compile(context, entry.value), types.word
+    return trees.printing(require("template").compile(context, entry.value)), types.word
   end)
   local function call()
     local t = #arguments > 0 and compile_instance(entry, instance, reader) or trees.type_of(instance, reader)
@@ -153,9 +153,10 @@ function calls.template(entry, scope, record, reader, arguments)
     return #arguments > 0 and applied(instance, record, arguments) or { "about", record, datum = instance.linked }, t
   end
   if instance.build and (scope.target.loaded or is_lazy(scope.target, entry, reader)) then
-    return trees.later(call), types.word
+    return { "template", trees.later(call), datum = 0 }, types.word
   end
-  return call()
+  local tree, t = call()
+  return { "template", tree, datum = 0 }, t
 end
 
 ---`include(name, record, argument = value)`, in which all but the name may be left out.

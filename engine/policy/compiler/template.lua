@@ -116,16 +116,13 @@ function pieces.field(context, piece)
     fault(context, "text from a graph could be anything; print it through quoted(...) or identifier(...)")
   end
   context.from_graph = context.from_graph or printed.from_graph
-  if tree[1] == "template" then -- its pieces go straight to this template, and so wrap as its lines need
-    tree[1] = "emit"
-  end
-  return located(context, tree)
+  return located(context, trees.printing(tree))
 end
 
 function pieces.include(context, piece)
   local tree = calls.include(context, piece[1], { table.unpack(piece, 2) })
   local is_indented = piece.indentation and piece.indentation ~= ""
-  return is_indented and { "emit_lines", tree, datum = piece.indentation } or tree
+  return is_indented and { "emit_lines", tree, datum = piece.indentation } or trees.printing(tree)
 end
 
 pieces["for"] = function(context, piece)

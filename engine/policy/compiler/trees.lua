@@ -41,6 +41,17 @@ function trees.at(place, tree)
   return { "at", tree, datum = faults.where(place) }
 end
 
+---A piece of a template. If it is a template too, its own pieces go straight into the text in hand, and so they are
+---not copied, and wrap as its lines need.
+---@param tree Tree
+---@return Tree
+function trees.printing(tree)
+  if tree[1] == "template" then
+    tree[1] = "emit"
+  end
+  return tree
+end
+
 ---@param operation "call"|"trace"|"later"
 ---@param callback fun(record: lightuserdata): any
 ---@return Tree

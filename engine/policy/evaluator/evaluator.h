@@ -8,7 +8,7 @@
 #include "core/text.h"
 #include "policy/policy.h"
 
-enum { NPR_MAX_LIST = 4 * 1024 * 1024 };
+enum { NPR_MAX_LIST = 4 * 1024 * 1024, NPR_EMITTED_BYTES = 16 * 1024 * 1024 };
 
 /* Trees are walked on the C stack, and this keeps that to a few hundred KiB. */
 enum { NPR_MAX_NESTING = 2000 };
@@ -157,8 +157,13 @@ static inline npr_value npr_read_length(const npr_frame *frame, const npr_list *
 /* Counts bytes of arrays that are about to be read, made or printed. They have a limit of their own. */
 void npr_charge_bulk(npr_call *call, int64_t bytes);
 
-/* Fails if a text of this size is past the limit. */
-void npr_check_emitted(npr_call *call, size_t size);
+/* Fails if a text of this size is past the limit, which is at least NPR_EMITTED_BYTES. */
+void npr_limit_emitted(npr_call *call, size_t size);
+
+static inline void npr_check_emitted(npr_call *call, size_t size) {
+    if (size > NPR_EMITTED_BYTES)
+        npr_limit_emitted(call, size);
+}
 
 /* Fails with the nearest known name. */
 npr_element_type npr_element_type_of(npr_call *call, const char *name);

@@ -58,8 +58,9 @@ static inline npr_value run_in(const npr_frame *frame, const npr_tree *tree) {
     return value;
 }
 
-static inline npr_value run(npr_call *call, npr_record *record, const npr_tree *tree) {
+static inline npr_value run(npr_call *call, npr_record *record, const npr_tree *tree, npr_text *output) {
     npr_frame frame = npr_frame_of(call, record);
+    frame.output = output;
     return run_in(&frame, tree);
 }
 
@@ -104,7 +105,7 @@ npr_value npr_invoke(npr_call *call, npr_record *record, size_t slot, const npr_
 static __attribute__((noinline)) npr_value derive(npr_call *call, npr_record *record, size_t slot) {
     if (!record->scope->definitions[slot])
         npr_compile_fact(call, record->scope, slot);
-    return npr_settle(call, record, slot, run(call, record, record->scope->definitions[slot]));
+    return npr_settle(call, record, slot, run(call, record, record->scope->definitions[slot], NULL));
 }
 
 static inline npr_value value_in(npr_call *call, npr_record *record, size_t slot) {
@@ -199,13 +200,13 @@ static bool may_hold_records(npr_value value) {
     return value.type == NPR_VALUE_RECORD || value.type == NPR_VALUE_LIST || value.type == NPR_VALUE_STRUCT;
 }
 
-/* about[template](record): that template's text for the record. */
+/* about[template](record): adds that template's text for the record to the one in hand. */
 static npr_value about(const npr_tree *node, const npr_frame *frame) {
     npr_call *call = frame->call;
     npr_record *record = npr_operand_of(node, 0, frame).record;
     npr_charge(call, 1);
     if (!record->scratch)
-        return run(call, record, node->datum.handle);
+        return run(call, record, node->datum.handle, frame->output);
     npr_arena *own = call->arena;
     npr_arena empty = *record->scratch;
     call->arena = record->scratch;
@@ -215,14 +216,16 @@ static npr_value about(const npr_tree *node, const npr_frame *frame) {
     for (const npr_known_fact *entry = record->known; entry <= record->known + record->mask; entry++)
         if (entry->slot_plus_one && !may_hold_records(entry->value)) /* nothing that leads to a lasting record */
             npr_settle(call, copy, entry->slot_plus_one - 1, entry->value);
-    npr_bytes text = npr_key(run(call, copy, node->datum.handle).text);
+    npr_text text = {0};
+    run(call, copy, node->datum.handle, &text);
     call->arena = own;
-    npr_value kept = npr_text_value(npr_copy_string(call, text.data, text.size));
+    if (text.count > 0)
+        npr_text_add(call, frame->output, text.items, text.count);
     npr_arena_rewind(record->scratch, empty);
-    return kept;
+    return (npr_value){0};
 }
 
-/* apply[formula or template](record, argument...): its value, in a loop whose one item is the list of arguments. */
+/* apply[formula or template](record, argument...): runs it in a loop whose one item is the list of arguments. */
 static npr_value apply(const npr_tree *node, const npr_frame *frame) {
     union {
         npr_list list;
@@ -230,6 +233,7 @@ static npr_value apply(const npr_tree *node, const npr_frame *frame) {
     } arguments;
     npr_frame outer = npr_frame_of(frame->call, npr_operand_of(node, 0, frame).record);
     outer.readings = frame->readings;
+    outer.output = frame->output;
     arguments.list.count = node->count - 1;
     for (size_t i = 1; i < node->count; i++)
         arguments.list.items[i - 1] = npr_operand_of(node, i, frame);

@@ -8,8 +8,14 @@ enum { BYTES_PER_STEP = 64 };
 
 /* emit[largest number](piece...): adds each to the template in hand. */
 static npr_value emit(const npr_tree *node, const npr_frame *frame) {
-    for (size_t i = 0; i < node->count; i++)
-        npr_print(frame->call, frame->output, npr_operand_of(node, i, frame), node->datum.integer);
+    for (size_t i = 0; i < node->count; i++) {
+        npr_value piece = npr_operand_of(node, i, frame);
+        if (piece.type == NPR_VALUE_TEXT) /* as most are */
+            npr_text_add_string(frame->call, frame->output, piece.text);
+        else if (piece.type != NPR_VALUE_NOTHING)
+            npr_print(frame->call, frame->output, piece, node->datum.integer);
+        npr_check_emitted(frame->call, frame->output->count);
+    }
     return (npr_value){0};
 }
 
