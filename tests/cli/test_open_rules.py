@@ -435,7 +435,7 @@ def test_a_fault_in_a_file_has_the_line_of_its_field():
 
 @pytest.mark.parametrize("body, hint", [
     ('spaces = { fast = { capacity = "8MiB" } }', "as in 8 * MiB"),
-    ("spaces = { fast = { size = 8 } }", "the keys are capacity, cost"),
+    ("spaces = { fast = { size = 8 } }", "the keys are addresses, capacity, cost"),
     ("memory = { sram = 8 }", "belongs in `spaces`"),
     ('families = { f = { when = true, moves = { { extents = { "n", 1 } } } } }', 'as in "[n, 1]"'),
     ('facts = { tensor = { big = "bytes > 8 and graph_io" } }', "have the scope placement"),

@@ -146,7 +146,7 @@ def test_long_chains_settle():
     ('tensors = { t = { like = "x" } }, outputs = "[t]"', 'leaves "a.t" with no op'),
     ('tensors = { t = { like = "x", shape = { 16 } } }, outputs = "[t]"', "another type or shape"),
     ('tensors = { t = { like = "x", shape = "[-1]" } }, outputs = "[t]"', "mine.lua:4: "),
-    ('tensors = { t = { like = "x", dtype = "int9" } }, outputs = "[t]"', "int9"),
+    ('tensors = { t = { like = "x", dtype = "int$(9)" } }, outputs = "[t]"', "int9"),
     ('tensors = { t = { like = "x", zero_points = { 1 } } }, outputs = "[t]"', "0 scales, but 1 zero points"),
     ('when = "t.rank > 0", tensors = { t = { like = "x" } }, ops = {}', "t is made only when its rule fires"),
     ('outputs = "[x, x]"', "gives 2 `outputs`, but the op has 1"),

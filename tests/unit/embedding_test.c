@@ -15,8 +15,10 @@ TEST(a_bad_file_leaves_the_old_rules_in_force) {
     assert_int_equal(
         load_text(engine, "return { extends = 'base', memory = { ub = 1 },\n params = { block_byte = 1 } }"),
         NPR_BAD_RULES);
-    assert_string_equal(npr_engine_message(engine),
-                        "test.lua:2: unknown parameter \"block_byte\"; did you mean \"block_bytes\"?");
+    assert_string_equal(
+        npr_engine_message(engine),
+        "test.lua:2: unknown parameter \"block_byte\"; did you mean \"block_bytes\"? A new one must be in "
+        "`declare` first");
     assert_int_equal(parameter(engine, "ub"), 196608);
     assert_int_equal(load_text(engine, "return { extends = 'base', memory = { ub = 1 } }"), NPR_OK);
     assert_int_equal(parameter(engine, "ub"), 1);

@@ -52,6 +52,11 @@ static void set_elements(npr_call *call, npr_tensor *tensor, const npr_array *ar
     tensor->data = array->bytes;
 }
 
+static bool keeps_quantized_axis(const npr_tensor *tensor) {
+    size_t axis = (size_t)tensor->quantized_axis;
+    return axis < tensor->rank && (size_t)tensor->shape[axis] == tensor->scale_count;
+}
+
 static void set_quantization(npr_call *call, npr_tensor *tensor, const npr_value *fields) {
     size_t zero_point_count = tensor->scale_count;
     if (is_given(fields[SCALES])) {
@@ -70,6 +75,11 @@ static void set_quantization(npr_call *call, npr_tensor *tensor, const npr_value
                  zero_point_count);
     if (is_given(fields[QUANTIZED_AXIS]))
         tensor->quantized_axis = fields[QUANTIZED_AXIS].integer;
+    else if (!is_given(fields[SCALES]) && tensor->scale_count > 1 && !keeps_quantized_axis(tensor))
+        npr_fail(call, NPR_BAD_RULES,
+                 "`like` gives it %zu scales along axis %" PRId64
+                 ", which its shape does not have; give it a `quantized_axis`, or scales = \"[]\"",
+                 tensor->scale_count, tensor->quantized_axis);
 }
 
 static size_t add_constant(npr_rewriter *rewriter, npr_tensor tensor) {

@@ -10,6 +10,8 @@ local types = require "types"
 
 local fault = expression.fault
 
+local LIST_FORMULAS = { ["list of integer"] = '"[n, 1]"', ["list of operand"] = '"[x, y]"' }
+
 local compile = { WHEN = { name = "when", type = "boolean" } }
 
 ---The syntax of an expression, or of whatever else `read` reads; or nil after a fault.
@@ -131,8 +133,8 @@ function compile.field(context, declaration, value)
   end
   local constant, problem = types.check(declaration, value)
   if problem then
-    local has_formula = kind == "list of integer" and string.find(problem, 'integer, not "', 1, true)
-    fault(context, "%s %s%s", declaration.name, problem, has_formula and '; write one formula, as in "[n, 1]"' or "")
+    local example = string.find(problem, '^has an item .* not "') and LIST_FORMULAS[kind]
+    fault(context, "%s %s%s", declaration.name, problem, example and "; write one formula, as in " .. example or "")
   elseif declaration.among then
     check_among(context, declaration, constant)
   elseif kind == "text" and string.find(value, "$", 1, true) then

@@ -233,11 +233,22 @@ function forms.named(context, node)
   return fault(context, "an argument cannot be named here; to compare %s, write `==`", node[1])
 end
 
+local OTHER_DIRECTIVES = { endif = "$end", endfor = "$end", elif = "$elseif", elsif = "$elseif" }
+
+local function optional_result(context, scope, name)
+  return names.find("?" .. name, context.origin, { scope.facts })
+    and "; an optional result is only for the plan, so give it a `default` instead"
+end
+
 -- What was most likely meant by a name that means nothing here.
 local function advice(context, name)
   local near = faults.suggest(name, context.variables, UNITS, table.unpack(context.visible))
   if context.wants_word then
     return string.format("; a word needs quotes, as in '%s'", name) .. near
+  elseif optional_result(context, context.scope, name) then
+    return optional_result(context, context.scope, name)
+  elseif context.is_code and OTHER_DIRECTIVES[name] then
+    return "; write " .. OTHER_DIRECTIVES[name]
   elseif context.is_code and (string.find(name, "^end.") or string.find(name, "^else.")) then
     return "; to go on with a word after $end or $else, write $() between them"
   end
@@ -250,11 +261,12 @@ local function advice(context, name)
     if found and scope.whole == context.scope and not scope.declaration.private then
       return string.format("; it is a fact of each %s, as in inputs[0].%s", scope.name, name)
     end
-    elsewhere[#elsewhere + 1] = found and scope.name
+    local is_bound = scope.whole == context.scope.target.scopes.rewrite -- by a pattern, which can use any name
+    elsewhere[#elsewhere + 1] = found and not is_bound and names.plain(scope.name) or nil
   end
   return #elsewhere == 0 and near
     or string.format("; it is a fact of the scope %s, and this is the scope %s", table.concat(elsewhere, " and of "),
-      context.scope.name) .. near
+      names.plain(context.scope.name)) .. near
 end
 
 local function read(context, fact, record)
@@ -304,7 +316,7 @@ local ARRAY_FIELDS = {
 
 local function no_field(context, t, name, known)
   return fault(context, "%s has no %s %s%s", types.describe(t), t.scope and "fact" or "field", faults.show(name),
-    faults.suggest(name, known))
+    t.scope and optional_result(context, t.scope, name) or faults.suggest(name, known))
 end
 
 local function member(context, tree, t, name)

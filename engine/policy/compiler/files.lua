@@ -65,7 +65,11 @@ local function find(loading, name, from, place)
   if cycle then
     return report_cycle(loading, cycle, place)
   end
-  faults.add(place, "%s", reason or "unknown target " .. faults.show(name) .. faults.suggest(name, loading.families))
+  local hint = faults.suggest(name, loading.families)
+  if not from then
+    hint = (hint == "" and "; a" or hint .. " A") .. " file of your own is named by its path, with .lua"
+  end
+  faults.add(place, "%s", reason or "unknown target " .. faults.show(name) .. hint)
 end
 
 local function run(path, text, trusting, generation)

@@ -93,6 +93,12 @@ for _, name in ipairs { "round", "floor", "ceil", "trunc" } do
   FUNCTIONS[name] = { { types.integer, operation = "sequence" }, { REAL, gives = types.integer } }
 end
 
+-- What other languages call a thing, and how it is written here.
+local HABITS = {
+  len = "#a", size = "#a", str = "text(a)", int = "trunc(r)", float = "real(n)", reversed = "a[::-1]",
+  clamp = "min(max(a, low), high)", clip = "min(max(a, low), high)", ceil_div = "align(a, b) / b",
+}
+
 local COUNTS = { "one argument", "two arguments" }
 
 local function wrong_count(context, name, wanted)
@@ -134,6 +140,11 @@ local function call_function(context, name, node)
   local arguments, given = {}, {}
   for i = 2, #node do
     arguments[i - 1], given[i - 1] = expression.compile(context, node[i])
+  end
+  if (name == "ceil" or name == "round") and #given == 1 and node[2].op == "/" and types.fits(given[1], SIZE)
+    and given[1] ~= types.invalid then
+    return fault(context, "`/` has rounded these integers down before %s sees them; write %s", name,
+      name == "ceil" and "align(a, b) / b" or "round(real(a) / b)")
   end
   local nearest, misfit = nil, 0
   for _, signature in ipairs(FUNCTIONS[name]) do
@@ -285,7 +296,7 @@ function expression.forms.call(context, node, reading)
   end
   local target = context.scope.target
   local of_op = target.scopes.op.facts[name]
-  local hint = of_op and of_op.takes and "; only the scope op has it"
+  local hint = of_op and of_op.takes and "; only the scope op has it" or HABITS[name] and "; write " .. HABITS[name]
     or faults.suggest(name, loops.REDUCERS, FUNCTIONS, SPECIAL, target.formulas, { attr = true, has = true })
   return fault(context, "unknown function %s%s", faults.show(name), hint)
 end

@@ -176,6 +176,7 @@ local farthest, diagnosing
 local HABITS = {
   { "^.?&", "write `and`" }, { "^.?|", "write `or`" }, { "^.?!", "write `not`" }, { "^.?=[^=]", "write `==`" },
   { "^//", "write `/`, which rounds down" }, { "^.?%?", "write `a if condition else b`" },
+  { "^%*%*", "a power is 1 << n or pow(a, b)" }, { "^.?,", "a list is in [ ]" },
   { "^.?{", "a list is in [ ], and a record is like {rows: 3}" },
   { "^.?%d* ?[KMG]iB", "a unit is a factor, as in 8 * MiB" },
 }

@@ -66,6 +66,9 @@ local function compile_file(scope, name, entry)
   if type(entry.value) == "table" then
     local bytes = compile.field(context, { name = "bytes", type = "array" }, entry.value.bytes)
     return { "list", trees.literal(name), (compile.finished(context, bytes)) }
+  elseif string.find(entry.value, "[($]") then
+    faults.add(entry.place, '%s: this must name one of the `templates`, or be { bytes = "formula" }', context.what)
+    return trees.broken
   end
   local text = calls.template(calls.find_template(context, entry.value), scope, trees.SELF, context)
   return { "list", trees.literal(name), text }

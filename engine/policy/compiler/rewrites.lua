@@ -70,7 +70,8 @@ local function checked_rewrite(rule)
   elseif not (rewrite.ops or rewrite.outputs or rewrite.refuse) then
     return faults.add(rule.place, "%s: it needs `ops` or `outputs`; `ops = {}` drops an unread op", rule.name)
   elseif not tables.is_list(rewrite.ops or {}) then
-    return faults.add(rule.place, "%s: ops must be a list, as in ops = { { like = ... } }", rule.name)
+    return faults.add(rule.place, "%s: ops must be a list, as in ops = { { like = ... } }%s", rule.name,
+      math.type(next(rewrite.ops)) and "; it cannot hold nil, so leave an op out with `when = false`" or "")
   end
   local ops = {}
   for i, op in ipairs(rewrite.ops or {}) do
@@ -88,8 +89,13 @@ end
 
 -- ---- Compiling it ----
 
-local function context_of(rule)
-  return contexts.new(rule.scope, rule, "rule " .. faults.show(rule.name))
+-- All of a rule has one line, so a fault names the entry that it is in.
+local function subject_of(rule, entry)
+  return "rule " .. faults.show(rule.name) .. (entry and ": " .. entry or "")
+end
+
+local function context_of(rule, entry)
+  return contexts.new(rule.scope, rule, subject_of(rule, entry))
 end
 
 local function finished(context, tree, t)
@@ -105,6 +111,9 @@ local function compile_fields(context, declarations, entry)
   for _, declaration in ipairs(declarations) do
     local field = { name = declaration.name, type = declaration.gives, no_functions = true }
     local value = entry[declaration.name]
+    if declaration.gives == "text" and type(value) == "string" and string.find(value, "^'[^']*'$") then
+      require("expression").fault(context, "%s is text and no formula, so %s needs no quotes", field.name, value)
+    end
     if declaration.gives and declaration.name ~= "when" then
       table.insert(fields, value ~= nil and require("compile").field(context, field, value) or trees.literal(nil))
     end
@@ -134,7 +143,10 @@ local function repeated(context, entry, compile_item)
 end
 
 local function compile_tensor(rule, name, tensor)
-  local context, target = context_of(rule), rule.scope.target
+  local context, target = context_of(rule, "tensors." .. name), rule.scope.target
+  if type(tensor.dtype) == "string" and not string.find(tensor.dtype, "[$']") then
+    require("expression").check_choice(context, target.known.dtypes, tensor.dtype)
+  end
   local function one()
     local fields = compile_fields(context, schema.new_tensors, tensor)
     table.insert(fields, trees.literal(name))
@@ -185,8 +197,10 @@ local function compile_replacement(rule)
   local compile, context, ops = require "compile", context_of(rule), { "list" }
   local matched = compile.field(context, MATCHED, "[" .. table.concat(rule.pattern.ops, ", ") .. "]")
   for i, op in ipairs(rule.rewrite.ops) do
+    context.what = subject_of(rule, "ops[" .. i .. "]")
     ops[i + 1] = compile_op(context, op)
   end
+  context.what = subject_of(rule)
   local outputs = rule.rewrite.outputs and compile.field(context, OUTPUTS, rule.rewrite.outputs) or trees.literal(nil)
   return finished(context, { "list", matched, { "flatten", ops }, outputs }, types.word)
 end

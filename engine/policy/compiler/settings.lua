@@ -28,7 +28,7 @@ for _, section in ipairs { "params", "memory" } do
     if not param then
       local hint = faults.suggest(name, target.params)
       return faults.add(place, "unknown %s %s%s", section == "params" and "parameter" or "memory", faults.show(name),
-        hint ~= "" and hint or "; a new one must be in `declare` first"
+        (hint ~= "" and hint .. " A" or "; a") .. " new one must be in `declare` first"
           .. (section == "memory" and ", and one that holds tensors belongs in `spaces`" or ""))
     elseif param.section ~= section then
       return faults.add(place, "%s belongs in `%s`", name, param.section)

@@ -111,7 +111,9 @@ function pieces.field(context, piece)
   local tree, t = expression.compile(context, piece[1])
   local printed = t.item or t
   if not types.is_printable(t) then
-    fault(context, "cannot print %s; choose one of its facts", types.describe(printed))
+    local name = piece[1].op == "name" and not t.item and piece[1][1]
+    fault(context, "cannot print %s; choose one of its facts%s", types.describe(printed),
+      name and ", in brackets: $(" .. name .. ".NAME)" or "")
   elseif printed.from_graph and context.is_code then
     fault(context, "text from a graph could be anything; print it through quoted(...) or identifier(...)")
   end
@@ -169,7 +171,8 @@ function template.compile(context, text)
   local parsed, problem, position = grammar.template(text)
   if not parsed then
     context.place = context.place_of(position)
-    return (fault(context, "%s (write $$ for a dollar sign)", problem))
+    local at_dollar = string.sub(text, position, position) == "$"
+    return (fault(context, "%s%s", problem, at_dollar and "; write $name, $(expression), or $$ for a dollar" or ""))
   end
   return compile_branch(context, nested(context, parsed), "template")
 end
