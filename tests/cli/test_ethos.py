@@ -126,5 +126,4 @@ def test_mixed_graphs_run(target, mode):
     plan = check_run(write("net.json", graph), "--target", target, "--set", f"memory_mode={mode}", *small)
     assert {tensor.get("layout", "dense") for tensor in plan["tensors"]} == {"dense", "nhcwb16"}
     assert (0 < sizes(plan)["sram"] <= 2048) if small else sizes(plan)["sram"] == 0
-    assert all(op["action"] == "view" for op, given in zip(plan["ops"], graph["ops"])
-               if given["type"] in ("Identity", "Reshape"))
+    assert {op["action"] for op in plan["ops"] if op["type"] in ("Identity", "Reshape")} == {"view"}

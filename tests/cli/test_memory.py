@@ -14,7 +14,7 @@ from test_compile import SHARED, graph_of, needs_shared, op
 from test_rule_files import rules
 
 MiB = 1 << 20
-TWO_SPACES = """declare = { params = { fast_bytes = {} } }, params = { fast_bytes = 2048 },
+TWO_SPACES = """declare = { params = { fast_bytes = {} } }, params = { fast_bytes = 2048, rewriting = false },
   spaces = { fast = { capacity = "fast_bytes", cost = 1 }, arena = { cost = 8 } },
   decisions = {
     op_workspace = { rule "own" { first = true, when = "type == 'Conv' and index % 3 == 0", bytes = 200 } },
