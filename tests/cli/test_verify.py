@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -112,11 +113,15 @@ def test_raised_threshold_is_caught_and_reproduced():
      ("small_tail", "precondition")),
     ("ascend910b", "ascend/concat/transposing_text.lua", "&$(x.name)$else", "nullptr$else",
      ("small_tail", "precondition")),
-    ("ascend910b", "ascend/concat/transposing.lua", "= 16 * KiB", "= 8 * KiB", ("generic", "precondition")),
 ])
 def test_broken_rules_are_caught(target, file, old, new, outcome):
     summary = verify("-t", target, *edited_rules(file, old, new), "--sweep", 150, status=1)
     assert outcome in outcomes(summary) and summary["verified"] > 20
+
+
+def test_too_little_scratch_is_caught():
+    summary = verify("-t", "ascend910b", "--set", "tmp_unit_bytes=8KiB", "--sweep", 150, status=1)
+    assert ("generic", "precondition") in outcomes(summary) and summary["verified"] > 20
 
 
 def test_sweep_has_small_tails_of_several_passes():
@@ -274,7 +279,7 @@ def test_a_folder_is_checked_against_its_own_rule_file_and_settings():
 
 
 def test_a_plan_that_names_no_rules_keeps_its_targets_reserve():
-    plan = compile_graph(graph_of([9000, 32], [9000, 64]), "-t", "ascend910b", "--set", "ub_reserve=0")
+    plan = compile_graph(graph_of([2, 24000], [2, 24000]), "-t", "ascend910b", "--set", "ub_reserve=0")
     del plan["rules"]
     write("out/plan.json", plan)
     assert verify("out", status=1)["failed"] == 1 and verify("out", "--set", "ub_reserve=0")["ok"]
@@ -286,7 +291,8 @@ def test_folder_is_checked_as_it_lies():
     plan = compile_graph(RECOMMENDER)
     assert "this target's ub has 65536" in npurules("verify", "out", "--set", "ub=64KiB", status=1).stdout
     source = Path("out/kernels.h").read_text()
-    write("out/kernels.h", source.replace("uint32_t>(732)", "uint32_t>(731)").replace("{3, 5, }", "{3, five, }"))
+    a_row_short = re.sub(r"(?s)(void concat_4\(.*?uint32_t>\(\d+)", r"\1 - 1", source)
+    write("out/kernels.h", a_row_short.replace("{3, 5, }", "{3, five, }"))
     summary = verify("out", status=1)
     assert [(f["case"], f["kernel"], f["kind"]) for f in summary["failures"]] == [
         ("op flags", "concat_0", "compile error"), ("op small", "concat_4", "wrong data")]
