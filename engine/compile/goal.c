@@ -4,13 +4,15 @@
 
 #include "core/names.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+static int compare_with_text(const void *text, const void *value) {
+    return strcmp(text, ((const npr_value *)value)->text);
+}
+
 bool npr_has_rules(const npr_goal *goal, const char *decision) {
-    for (size_t i = 0; i < goal->decided->count; i++)
-        if (strcmp(goal->decided->items[i].text, decision) == 0)
-            return true;
-    return false;
+    return bsearch(decision, goal->decided->items, goal->decided->count, sizeof(npr_value), compare_with_text) != NULL;
 }
 
 static void require_invariants(npr_call *call, npr_record *facts) {

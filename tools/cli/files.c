@@ -173,8 +173,10 @@ static void write_draft(npr_call *call, draft *d, const cli_file *output) {
     npr_defer(call, discard, d);
     if ((d->file = open_draft(call, d)) < 0)
         fail_io(call, "write", output->path);
-    if (!cli_write_all(d->file, output->content) || (d->temporary && fsync(d->file) != 0 && errno != EINVAL))
+    if (!cli_write_all(d->file, output->content))
         fail_io(call, "write", output->path);
+    if (d->temporary) /* only a head start, so that the disk works on all files at once; fsync() reports any fault */
+        sync_file_range(d->file, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 static void name_and_close(npr_call *call, draft *d) {
@@ -208,6 +210,9 @@ static void write_files(npr_call *call, void *data) {
     for (size_t i = 0; i < job->count; i++)
         if (!is_direct(&drafts[i]))
             write_draft(call, &drafts[i], &job->files[i]);
+    for (size_t i = 0; i < job->count; i++)
+        if (!is_direct(&drafts[i]) && fsync(drafts[i].file) != 0 && errno != EINVAL)
+            fail_io(call, "write", job->files[i].path);
     for (size_t i = 0; i < job->count; i++) /* what cannot be taken back comes last */
         if (is_direct(&drafts[i]))
             write_draft(call, &drafts[i], &job->files[i]);

@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,7 +61,18 @@ static void run_command(npr_call *call, void *data) {
         p->status = p->run.command->run(&p->run);
 }
 
+/* Passes take and free much memory in turn. By default it would go back to the system and be faulted in each time. */
+static void keep_freed_memory(void) {
+#ifdef __GLIBC__
+    enum { MIB = 1024 * 1024 };
+    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 8 * MIB);
+    mallopt(M_TOP_PAD, 2 * MIB);
+#endif
+}
+
 int main(int argc, char **argv) {
+    keep_freed_memory();
     /* A closed pipe or a full quota should be an error that is reported, after which nothing is left half done. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

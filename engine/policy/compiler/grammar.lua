@@ -2,7 +2,7 @@
 local lpeg = require "lpeg"
 
 local P, R, S, V, B = lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.B
-local C, Cc, Cp, Ct = lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.Ct
+local C, Cc, Cf, Cg, Cp, Ct = lpeg.C, lpeg.Cc, lpeg.Cf, lpeg.Cg, lpeg.Cp, lpeg.Ct
 
 lpeg.setmaxstack(1000)
 
@@ -24,6 +24,11 @@ local function node(op, children)
   return Cc(op) * children / new_node
 end
 
+-- What `first` gives; but if `rest` follows, what `combine` makes of both. Most operands stand alone, and need no call.
+local function continued(first, rest, combine)
+  return Cf(first * Cg(rest) ^ -1, combine)
+end
+
 -- Nests `a, op, b, op, c` to the left.
 local function fold(left, op, right, ...)
   if not op then
@@ -38,9 +43,6 @@ local PRECEDENCE = {
 
 -- Nests `a, op, b, op, c` by the precedence of the operators, and to the left among equals.
 local function by_precedence(first, ...)
-  if not ... then
-    return first
-  end
   local rest, at = { ... }, 1
   local function climb(left, least)
     while rest[at] and PRECEDENCE[rest[at]] >= least do
@@ -67,7 +69,7 @@ local function conjunction(from, first, to, ...)
 end
 
 local function choice(value, condition, otherwise)
-  return condition and { op = "if", condition, value, otherwise } or value
+  return { op = "if", condition, value, otherwise }
 end
 
 -- An index, or the bounds of a slice. One that is left out is false.
@@ -76,7 +78,7 @@ local function subscript(index, ...)
 end
 
 local function comprehension(item, loop)
-  return loop and { op = "comprehension", item, loop } or item
+  return { op = "comprehension", item, loop }
 end
 
 local function list_or_loop(list)
@@ -121,15 +123,16 @@ local function build(progress)
     name = token(C(identifier - keyword)),
     -- The first choice is only a short cut, for a name that stands alone.
     expression = node("name", name) * #S ")],"
-      + V "disjunction" * (word "if" * V "disjunction" * word "else" * expression) ^ -1 / choice,
-    disjunction = V "conjunction" * (word "or" * Cc "or" * V "conjunction") ^ 0 / fold,
+      + continued(V "disjunction", word "if" * V "disjunction" * word "else" * expression, choice),
+    disjunction = continued(V "conjunction", (word "or" * Cc "or" * V "conjunction") ^ 1, fold),
     conjunction = conjunct * (word "and" * conjunct) ^ 0 / conjunction,
-    negation = node("not", word "not" * V "negation") + V "arithmetic" * (comparison * V "arithmetic") ^ -1 / fold,
-    arithmetic = V "prefixed" * (token(C(S "+-*/%&|^" + "<<" + ">>")) * V "prefixed") ^ 0 / by_precedence,
+    negation = node("not", word "not" * V "negation")
+      + continued(V "arithmetic", comparison * V "arithmetic", fold),
+    arithmetic = continued(V "prefixed", (token(C(S "+-*/%&|^" + "<<" + ">>")) * V "prefixed") ^ 1, by_precedence),
     prefixed = node("#", token "#" * V "prefixed") + node("negate", token "-" * V "prefixed")
       + node("~", token "~" * V "prefixed")
-      + V "primary" * (token "." * (Cc "method" * node("call", V "call") + Cc "." * name)
-        + token "[" * Cc "[]" * V "subscript" * token "]") ^ 0 / fold,
+      + continued(V "primary", (token "." * (Cc "method" * node("call", V "call") + Cc "." * name)
+        + token "[" * Cc "[]" * V "subscript" * token "]") ^ 1, fold),
     subscript = ((expression + #P ":" * Cc(false)) * (token ":" * (expression + Cc(false))) ^ -2) / subscript,
     primary = node("number", word(C(numeral)))
       + node("string", token(quoted))
@@ -142,7 +145,7 @@ local function build(progress)
     call = name * open * separated(V "argument", comma) * close,
     argument = V "named" + V "item",
     named = node("named", name * token("=" * -P "=") * expression),
-    item = expression * node("for", word "for" * V "loop") ^ -1 / comprehension,
+    item = continued(expression, node("for", word "for" * V "loop"), comprehension),
     loop = V "clause" * (word "for" * V "clause") ^ 0,
     clause = Ct(Ct(name * (comma * name) ^ 0) * word "in" * V "disjunction" * (word "if" * V "disjunction") ^ -1),
 

@@ -2,7 +2,7 @@
 --
 --     @spaces      in the scope graph: for each, `arena` first, its name, capacity, addresses, cost and place
 --     @invariants  in the scope graph: for each, whether it holds, and why to refuse if not
---     @decided     in the scope graph: the names of the decisions that have rules; and "@plan of SCOPE" where
+--     @decided     in the scope graph: the names of the decisions that have rules, in order; and "@plan of SCOPE" where
 --                  one of those has a result `in_plan`
 --     @files       in the scope file: for each, its name, and its text or an array of its bytes
 --     @unread      in the scope file: takes the decisions that nothing else has
@@ -111,6 +111,7 @@ local function add_decided(draft)
         end
       end
     end
+    table.sort(decided, native.before)
     return trees.literal(decided), types.word
   end)
 end

@@ -74,7 +74,7 @@ typedef struct npr_scope {
 enum { NPR_RECENT_SLOTS = 256 };
 
 typedef struct {
-    size_t slot_plus_one; /* 0 in a free entry */
+    size_t slot_plus_one; /* 0 in a free entry, whose value is not set */
     npr_value value;
 } npr_known_fact;
 

@@ -17,8 +17,10 @@ static __attribute__((noinline)) void make_room(npr_call *call, npr_record *reco
     enum { GROWTH = 4 };
     const npr_known_fact *old = record->known;
     size_t entries = (size_t)record->mask + 1;
-    record->known = NPR_NEW(call, npr_known_fact, GROWTH * entries);
+    record->known = NPR_NEW_RAW(call, npr_known_fact, GROWTH * entries);
     record->mask = (uint32_t)(GROWTH * entries - 1);
+    for (size_t i = 0; i < GROWTH * entries; i++)
+        record->known[i].slot_plus_one = 0;
     for (size_t i = 0; i < entries; i++)
         if (old[i].slot_plus_one)
             *entry_for(record, old[i].slot_plus_one - 1) = old[i];
@@ -159,7 +161,8 @@ static npr_value store(const npr_tree *node, const npr_frame *frame) {
 
 /* stored[slot](): that result, or nothing. */
 static npr_value stored(const npr_tree *node, const npr_frame *frame) {
-    return entry_for(frame->self, (size_t)node->datum.integer)->value;
+    const npr_known_fact *entry = entry_for(frame->self, (size_t)node->datum.integer);
+    return entry->slot_plus_one ? entry->value : (npr_value){0};
 }
 
 /* variable[frames outward]() */
