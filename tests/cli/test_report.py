@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from browsers import Chromium, Firefox
+from browsers import Chromium
 from conftest import RECOMMENDER, compile_graph, write
 from report_page import BRANCHES, DIGITS, NPU, Page, browser, cited, csv_page, graph_of, graph_page  # noqa: F401
 
@@ -455,24 +455,33 @@ def test_a_hundred_thousand_tensors(browser, large):  # noqa: F811
     assert page("text('#op-list .chosen')").startswith("7,653make t7654")
 
 
-def measure(kind):
-    """Prints the figures of docs/report.md. Reading a pixel back makes the browser finish its drawing."""
-    flush = "map.canvas.getContext('2d').getImageData(0, 0, 1, 1), document.body.offsetHeight"
+def measure():
+    """Prints the figures of docs/report.md. They are the page's CPU time, which other programs hardly change."""
+    flush = "map.canvas.getContext('2d').getImageData(0, 0, 1, 1), document.body.offsetHeight"  # finishes the drawing
+
+    def devtools(method, **parameters):
+        return driven.command("", "goog/cdp/execute", cmd=f"Performance.{method}", params=parameters)
+
+    def spent():
+        return 1000 * next(item["value"] for item in devtools("getMetrics")["metrics"] if item["name"] == "ThreadTime")
 
     def timed(action):
-        return page(f"""Array.from({{length: 9}}, (_, i) => {{
-            const start = performance.now();
-            {action}, {flush};
-            return Math.round(performance.now() - start);
-        }}).sort((a, b) => a - b).filter((_, i) => i === 4 || i === 8)""")
+        times = []
+        for i in range(9):
+            start = spent()
+            page(f"(i => ({action}, {flush}))({i})")
+            times.append(round(spent() - start))
+        return {"median": sorted(times)[4], "worst": max(times)}
 
-    driven = kind(tempfile.mkdtemp(dir=Path.cwd()))
+    driven = Chromium(tempfile.mkdtemp(dir=Path.cwd()))
     try:
         driven.resize()
         Page(driven, "out/report.html")  # the first page also pays for the browser's start
+        devtools("enable", timeDomain="threadTicks")
+        before = spent()
         page = Page(driven, "out/report.html")
-        print(kind.__name__, "in ms, as [median, worst]:", {
-            "load": page("Math.round(performance.getEntriesByType('navigation')[0].duration)"),
+        print("In ms:", {
+            "load": round(spent() - before),
             "redraw": timed("map.paint()"),
             "hover": timed("map.hover({x: 200 + 90 * i, y: 300, overTime: true, overAddress: true})"),
             "zoom": timed("map.reset(), map.zoom(2), map.paint()"),
@@ -488,5 +497,4 @@ if __name__ == "__main__":
         os.chdir(scratch)
         compile_graph(large_graph(100_000), "--time-limit", "0.5")
         print(f"{os.path.getsize('out/report.html'):,} bytes")
-        measure(Chromium)
-        measure(Firefox)
+        measure()

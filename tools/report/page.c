@@ -38,7 +38,7 @@ static void add_data(npr_call *call, npr_text *page, const char *json) {
         add_escaped(call, page, json, path);
         size_t number = npr_names_add_copy(call, call->arena, &paths, (npr_bytes){path, path_length(path)});
         const char *copy = npr_name_at(&paths, number);
-        if (number == skipped.count)
+        if (number >= skipped.count)
             *NPR_PUSH(call, skipped) = (size_t)(npr_short_path(call, copy) - copy);
         json = path + skipped.items[number];
     }

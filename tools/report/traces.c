@@ -59,7 +59,7 @@ void npr_add_traces(npr_call *call, npr_text *data, npr_graph_plan *plan, npr_in
         npr_bytes key = {&made, sizeof made};
         size_t like = npr_names_find(&seen, key);
         size_t cost = TRACE_COST + result->graph->ops[*op].inputs.count + result->ops[*op].move_count;
-        if (like != NPR_ABSENT) {
+        if (like < traced.count) {
             npr_add_json(call, npr_page_row(call, data), "[%zu,%zu]", *op, traced.items[like]);
         } else if (t.spent + cost <= TRACE_BUDGET) {
             npr_names_add_copy(call, call->arena, &seen, key);

@@ -39,9 +39,10 @@ function boundAdvice(holders) {
     " is a worst case; for a model, ", code("--shape"), " states a smaller one. "];
 }
 
+// The first op that may still need all of its inputs. One in stripes is done with them row by row.
 function firstUnfinished(plan) {
   const op = opAt(plan, plan.fullest);
-  return (op?.stripes?.group.ops[0] ?? op)?.step ?? 0;
+  return op?.stripes ? op.stripes.group.ops.at(-1).step + 1 : op?.step ?? 0;
 }
 
 // Donating an input helps where it is held although no op needs it, or a view of it, any more.

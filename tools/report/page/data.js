@@ -59,9 +59,12 @@ function readTensors({tensors: rows, forms}, blocks) {
   return tensors;
 }
 
-// Rows that lie apart have nameless blocks of their own. Their tensor gets one that reserves nothing.
+// Rows that come and go together are drawn as one. Those that lie apart have nameless blocks of their own, so
+// their tensor gets one that reserves nothing.
 function readRows([index, space, planes, bytes, pitch, apart, fed, ...rows], tensors, plans) {
   const tensor = tensors[index], pieces = pitch === bytes ? 1 : planes, size = pitch === bytes ? planes * bytes : bytes;
+  if (!apart && !fed && rows.every(([, lower, upper]) => lower === tensor.lower && upper === tensor.upper))
+    return;
   const extents = rows.flatMap(([offset, lower, upper], row) =>
     Array.from({length: pieces}, (_, plane) => ({offset: offset + plane * pitch, size, lower, upper, row})));
   tensor.rows = {count: rows.length, bytes: planes * bytes, apart, fed, extents};
