@@ -3,7 +3,7 @@
 -- A scale knows the `span` of sums, from `least` on, whose bytes are not clamped. Over that span a line with 24 bits of
 -- fraction follows TFLite Micro's arithmetic. Its slope and offset are rounded up, so it is too high by less than one
 -- more than the distance from `least`. Where its fraction exceeds that distance, its top byte is therefore right. The
--- other sums, about one in 200, are rescaled in 64 bits.
+-- few other sums are rescaled in 64 bits.
 return {
   formulas = {
     ["tuned_ceiling(value, bits)"] = "-(-value >> bits)",
