@@ -59,7 +59,7 @@ return {
     default(math.maxinteger, integer("max_printed_constant", 1, "Largest number in the code of a concat.")),
     default("", { name = "symbol_prefix", type = "word", about = "What generated code writes before a symbol." }),
     integer("routine_memory", 0, "Bytes of the local memory in which concat routines work, for `plan.json`."),
-    default("", field("routine_file", "word", "The file that holds them, for `kernels_source` of a `compile` request.")),
+    default("", field("routine_file", "word", "The file that holds them, for the `kernels_source` of a request.")),
     integer("max_rows", 1, "Most rows that a concat routine takes."),
     integer("vector_bytes", 1, "Width of a vector register."),
     integer("gather_max_bytes", 0, "Widest input row of the `gather` variant."),

@@ -13,7 +13,7 @@ return {
   },
   facts = {
     concat = {
-      steps = "list(x.room for x in inputs)",
+      steps = { replace = "list(x.room for x in inputs)" },
       constant_widths = "constant(output.width) and all(constant(x.width) for x in inputs)",
       narrow = [[element_bytes in [2, 4] and constant_widths and not whole_blocks and surely(
         output.width / width_gcd <= small_tail_max_output_cols
@@ -41,7 +41,7 @@ return {
         if all(constant(x.width) for x in inputs if x.index > 0) else tmp_unit_bytes]],
 
       -- It also keeps up to three descriptions of each input, and a second handle.
-      input_stack_bytes = "128 + 8 * rank if variant == 'generic' else 72",
+      input_stack_bytes = { replace = "128 + 8 * rank if variant == 'generic' else 72" },
 
       -- The layouts that a routine would misread.
       other_pitches = "variant == 'aligned' and possibly(any(x.row_pitch != x.room for x in inputs))",
