@@ -15,7 +15,7 @@ local GUARD_BYTES = 512
 ---@field size integer?
 ---@field layout string?
 ---@field writer table? the op
----@field constant boolean?
+---@field data string? a constant's bytes, in hex
 
 ---@class Network
 ---@field folder string
@@ -49,7 +49,7 @@ local function lay_out(network)
   local plan, at = network.plan, 0
   network.spaces, network.memory_alignment = {}, 2 * math.max(table.unpack(plan.space_alignments))
   for i, space in ipairs(plan.spaces) do
-    if space.name ~= "constants" then
+    if not (space.name == "constants" and network:declares "constants_data") then
       local double = network.memory_alignment
       local base = (at + GUARD_BYTES + double - 1) // double * double + plan.space_alignments[i]
       network.spaces[space.name], at = { base = base, size = space.size }, base + space.size

@@ -13,7 +13,9 @@ local network = {}
 local RULE_OPTIONS = { "target", "set", "rules-path" }
 local PLAN_OPTIONS = { "donate", "donate-all", "share", "reorder", "smallest", "feed", "capacity" }
 local OWN_OPTIONS = common.joined(PLAN_OPTIONS, { "machine", "compiler", "runner", "profile" })
-local PLAINEST = { "--target", "portable", "--set", "plain_kernels=true", "--set", "rewriting=false" }
+local PLAINEST = { -- not a user's own file of that name
+  "--rules-path=<built-in>", "--target=portable", "--set=plain_kernels=true", "--set=rewriting=false",
+}
 local GAPS = { "--set", "scratch_gap=32" } -- or an overrun of scratch could hide in the op's own output
 local LEAST_SECONDS, SLOWEST = 3, 50 -- a run is a hang if it takes this many times as long as the plain one
 
@@ -146,8 +148,14 @@ local function fault_in_calls(built)
   return not sound and { kind = "bad plan", message = problem.fault or error(problem, 0), rules = {} }
 end
 
-local function calls_no_one(built)
-  return built:declares "invoke" or built:declares "invoke_fed"
+-- In stripes no hook follows an op, so nothing can stand in for one.
+local function can_run_unwatched(built)
+  for _, op in ipairs(built.steps) do
+    if not op.planned.lowering then
+      return false
+    end
+  end
+  return true
 end
 
 local function print_summary(summary)
@@ -188,8 +196,10 @@ function network.verify(path, rules, seed)
     machine = machine, reference = compiled.network(path, PLAINEST, "model"),
     cases = common.option "profile" and 1 or #samples.KINDS,
   }
-  if built.plan.calls and not (calls_no_one(built) and calls_no_one(trial.reference)) then
+  if built.plan.calls and not (can_run_unwatched(built) and can_run_unwatched(trial.reference)) then
     cli.fail("bad_input", path .. ": an op has no kernel, so the network can be verified only on whole tensors")
+  elseif common.option "feed" and not built:declares "invoke_fed" then
+    cli.fail("bad_input", path .. ": --feed can be verified only where the network needs no space but the arena")
   end
   math.randomseed(seed)
   trial.plain, trial.known = run_reference(machine, trial.reference, trial.cases)
