@@ -60,12 +60,26 @@ static void convert_row(npr_call *call, row to, row from, int64_t count) {
     }
 }
 
+static int64_t combined(npr_call *call, npr_walk_kind kind, int64_t a, int64_t b) {
+    switch (kind) {
+    case NPR_WALK_ADD:
+        return npr_add(call, a, b);
+    case NPR_WALK_MULTIPLY:
+        return npr_multiply(call, a, b);
+    case NPR_WALK_DIVIDE:
+        if (b <= 0)
+            npr_fail(call, NPR_BAD_RULES, "a divisor must be positive, not %" PRId64, b);
+        return npr_floor_divide(a, b);
+    default:
+        return kind == NPR_WALK_MIN ? npr_min(a, b) : npr_max(a, b);
+    }
+}
+
 static void combine_row(npr_call *call, npr_walk_kind kind, row to, row from, int64_t count) {
     for (; count-- > 0; to.at += to.stride, from.at += from.stride) {
         int64_t a = npr_array_integer(call, to.array, to.at);
         int64_t b = npr_array_integer(call, from.array, from.at);
-        npr_array_set_integer(call, to.array, to.at,
-                              kind == NPR_WALK_ADD ? npr_add(call, a, b) : npr_multiply(call, a, b));
+        npr_array_set_integer(call, to.array, to.at, combined(call, kind, a, b));
     }
 }
 

@@ -19,7 +19,10 @@ typedef enum {
     NPR_WALK_COPY,    /* the bits, between dtypes of one width */
     NPR_WALK_CONVERT, /* the value */
     NPR_WALK_ADD,     /* to the integer that is there */
-    NPR_WALK_MULTIPLY
+    NPR_WALK_MULTIPLY,
+    NPR_WALK_DIVIDE, /* by a positive integer, rounding down */
+    NPR_WALK_MIN,
+    NPR_WALK_MAX
 } npr_walk_kind;
 
 /* Both views must stay inside their arrays, and `to` must be of a new one. Fails if a result does not fit. */

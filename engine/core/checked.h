@@ -41,6 +41,11 @@ static inline int64_t npr_align(npr_call *call, int64_t value, int64_t unit) {
 }
 
 /* For searches, where a sum too large to hold is merely a bad choice. Neither number is negative. */
+/* The divisor must be positive. */
+static inline int64_t npr_floor_divide(int64_t value, int64_t divisor) {
+    return value / divisor - (value % divisor < 0);
+}
+
 static inline int64_t npr_saturating_add(int64_t a, int64_t b) {
     return a > INT64_MAX - b ? INT64_MAX : a + b;
 }

@@ -180,7 +180,7 @@ bool npr_size_is_multiple(npr_size size, int64_t divisor) {
 
 npr_size npr_size_divide(npr_call *call, npr_size size, int64_t divisor) {
     if (!size.symbolic)
-        return npr_constant(size.value / divisor - (size.value % divisor < 0));
+        return npr_constant(npr_floor_divide(size.value, divisor));
     npr_algebra *algebra = size.symbolic->algebra;
     if (!npr_size_is_multiple(size, divisor))
         return lone_factor(call, algebra, npr_format(call, "(%s / %" PRId64 ")", size.symbolic->text, divisor));

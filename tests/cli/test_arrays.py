@@ -46,7 +46,11 @@ def random_arithmetic(draw, source, a):
         axes = draw.sample(range(a.ndim), draw.randint(0, a.ndim))
         return f"sum({source}, {axes})", a.sum(tuple(axes))
     other, b = random_array(draw, "int8", [draw.choice([1, n]) for n in a.shape[draw.randrange(a.ndim):]])
-    return f"(3 - {other} * {source})", 3 - b * a
+    return draw.choice([
+        (f"(3 - {other} * {source})", 3 - b * a),
+        (f"({source} / max({other}, 1))", a // np.maximum(b, 1)),
+        (f"min(5, max({source}, {other}))", np.minimum(5, np.maximum(a, b))),
+    ])
 
 
 def test_random_chains_agree_with_numpy():
@@ -101,6 +105,11 @@ def test_widths():
     })
 
 
+def test_arrays_are_placed_in_any_order():
+    parts = "[array([0x201], 'int16'), array([], 'int8'), array([3, 4], 'int4'), array([5], 'int8')]"
+    check_values({f"placed({parts}, [3, 4, 0, 5], 7)": "67, 0, 0, 1, 2, 5, 0", "#placed([], [], 0)": "0"})
+
+
 def test_printed_arrays_are_c():
     text = printed("""#include <stdint.h>
 const int32_t a[] = {$(array([-2147483648] + range(500), 'int32'))};
@@ -128,6 +137,9 @@ def test_weights_may_be_larger_than_other_text():
     ("join([A, convert(A, 'int16')], 0)", "cannot join arrays of int8 and int16"), ("A + A[1:]", "cannot be repeated"),
     ("A * (1 << 62)", "does not fit 64 bits"), ("reinterpret(A, 'int16')", "pad it first"),
     ("pad(A, [0], [2 * GiB], 0)", "bytes of arrays for one answer"),
+    ("A / (A - 1)", "a divisor must be positive, not 0"), ("placed([A], [], 9)", "1 arrays, but 0 offsets"),
+    ("placed([A, A], [2, 0], 9)", "array 1 ends at 3, but array 0 starts at 2"), ("placed([], [], -1)", "extent -1"),
+    ("placed([A], [7], 9)", "lies outside the 9 bytes"), ("placed([A], [-1], 9)", "lies outside"),
     ("packed([[16, 4], [0, 4]], 'big')", "16 does not fit"),
     ("packed([[-1, 8]], 'big')", "signed(value, bits)"), ("packed([signed(8, 4), [0, 4]], 'big')", "8 does not fit"),
     ("packed([[1, 7]], 'little')", "not whole bytes"), ("packed([[1]], 'little')", "must be [value, bits]"),

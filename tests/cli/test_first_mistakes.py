@@ -44,6 +44,10 @@ def test_check_says_how_to_mend(body, message):
     assert message in npurules("check", rules(body, parent="core"), status=2).stderr
 
 
+def test_a_fault_that_comes_twice_is_told_once():
+    assert npurules("check", rules(template("$(len(ops) + len(ops))"), parent="core"), status=2).stderr.count("\n") == 1
+
+
 def test_a_file_given_as_a_name():
     rules("", parent="core")
     assert "by its path, with .lua" in npurules("check", "chip", status=2).stderr

@@ -1,9 +1,12 @@
-"""What `diff` leaves out, and what `assert.emits` looks at."""
+"""What `diff` leaves out, what `show` and `--op` pick, and what `assert.emits` looks at."""
 
 import json
+from pathlib import Path
 
 import pytest
 from conftest import RECOMMENDER, npurules, write
+from test_compile import graph_of, op
+from test_rule_files import rules
 
 
 def test_diff_shows_only_what_changed():
@@ -42,3 +45,45 @@ def test_emits_reads_the_files_of_a_compiled_graph(assertion, status):
         ops = { { name = "relu", type = "Relu", inputs = { "x" }, outputs = { "y" } } } } }
       %s end)""" % assertion)
     assert ("Expected" in npurules("test", status=status).stdout) == (status == 1)
+
+
+PREFETCH = """rewrites = { rule "prefetch" { match = "Odd(x)", tensors = { near = { like = "x" } }, ops = {
+  { type = "Load", inputs = "[x]", outputs = "[near]" }, { type = "Use", name = "user", inputs = "[near]" } } } },
+  files = { ["stream.bin"] = { bytes = "array([0x12, 0x00, 0x34], 'uint8')" } }"""
+TWO_OPS = graph_of([op("y", "Odd", ["x"]), op("y.1", "Even", ["y"])])
+
+
+@pytest.mark.parametrize("wanted, ops", [("y", {"y", "y.Load"}), ("y.Load", {"y.Load"}), ("user", {"user"})])
+def test_explain_finds_the_ops_that_rewrites_make(wanted, ops):
+    done = npurules("compile", write("g.json", TWO_OPS), "-t", rules(PREFETCH, parent="core"), "-o", "out", "--json",
+                    "--op", wanted)
+    assert {event["op"] for event in json.loads(done.stdout)["trace"]} == ops
+
+
+def test_explain_refuses_an_op_that_never_was():
+    done = npurules("compile", write("g.json", TWO_OPS), "-t", rules(PREFETCH, parent="core"), "-o", "out",
+                    "--op", "y.Lod", status=2)
+    assert 'did you mean "y.Load"?' in done.stderr and not Path("out").exists()
+
+
+def test_show_finds_a_rule_by_its_name():
+    shown = npurules("show", rules(PREFETCH, parent="core"), "prefetch").stdout
+    assert "decision rewrites\n  prefetch" in shown and shown.count("decision ") == 1
+
+
+def test_diff_leaves_out_effort_that_follows_from_a_rewrite():
+    arguments = "diff", "core", rules(PREFETCH, parent="core"), write("g.json", TWO_OPS)
+    assert "compile_effort" in npurules(*arguments, "--json").stdout
+    assert "compile_effort" not in npurules(*arguments).stdout
+
+
+@pytest.mark.parametrize("call, status, message", [
+    (r'assert.emits(chip:compile { graph = graph }, "\0\x34", "stream.bin")', 0, "1 passed"),
+    (r'assert.emits(chip:compile { graph = graph }, "\x20", "stream.bin")', 1, "contain: 20\n  stream.bin is:"),
+    ('chip:compile "model.tflite"', 1, "a_spec.lua:3: engine:compile takes a table"),
+])
+def test_a_spec_of_a_binary_stream(call, status, message):
+    write("spec/a_spec.lua", f"""local npurules = require "npurules"
+      local chip, graph = npurules.open(), npurules.decode [==[{json.dumps(TWO_OPS)}]==]
+      it("emits", function() {call} end)""")
+    assert message in npurules("test", "-t", rules(PREFETCH, parent="core"), status=status).stdout

@@ -76,7 +76,8 @@ const cli_command cli_commands[] = {
     {"targets", "", "list the targets and their parents", "Those on your own search path are included.",
      "npurules targets --rules-path my/rules", 0, 0, HAS(RULES_PATH) | HAS(JSON), cli_script},
     {"show", "[TARGET] [NAME...]", "print a target's parameters and decisions, and where each was set",
-     "With NAMEs it prints only the parameters, facts, decisions or templates that have one of them in their name.",
+     "With NAMEs it prints only the parameters, facts, decisions or templates that have one of them in their name, "
+     "and the rules that are called so.",
      "npurules show --target my_chip.lua concat_variant", 0, SIZE_MAX, RULES, cli_script},
     {"check", "[TARGET...]", "find the faults in rule files",
      "It prints each as file:line: message, and then ends with status 2. It is silent about sound rules.",

@@ -22,27 +22,43 @@ typedef struct {
     size_t events;
 } compiling;
 
+static bool has_op(const npr_compile_request *graph, const char *name) {
+    for (size_t i = 0; i < graph->op_count; i++)
+        if (strcmp(graph->ops[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* The ops that a rewrite makes of `conv` are called `conv.Load` and so on, unless its rule names them. */
+static bool is_about(const compiling *job, const char *op, const char *wanted) {
+    size_t length = strlen(wanted);
+    return op && strncmp(op, wanted, length) == 0 &&
+           (op[length] == '\0' || (op[length] == '.' && !has_op(&job->graph, op)));
+}
+
 static void print_event(void *user, const npr_trace_event *event) {
     compiling *job = user;
     const char *wanted = cli_value(job->run, OPT_OP);
-    if (wanted && !(event->op && strcmp(event->op, wanted) == 0))
+    if (wanted && !is_about(job, event->op, wanted))
         return;
     if (job->run->json_opened)
-        printf("%s\n%s", job->events++ ? "," : "", event->json);
+        printf("%s\n%s", job->events ? "," : "", event->json);
     else
         cli_print_event(stdout, event->json);
+    job->events++;
+}
+
+/* Only after planning are the names known that rewrites give. */
+static void check_wanted_op(npr_call *call, const compiling *job) {
+    npr_suggestion suggestion = {.wrong = cli_value(job->run, OPT_OP)};
+    if (!suggestion.wrong || job->events > 0 || has_op(&job->graph, suggestion.wrong))
+        return;
+    for (size_t i = 0; i < job->result->graph->op_count; i++)
+        npr_suggestion_offer(&suggestion, job->result->graph->ops[i].name);
+    npr_fail(call, NPR_MISUSE, "there is no op \"%.200s\"%s", suggestion.wrong, npr_suggestion_text(call, &suggestion));
 }
 
 static void begin_explaining(npr_call *call, compiling *job) {
-    npr_suggestion suggestion = {.wrong = cli_value(job->run, OPT_OP)};
-    bool found = !suggestion.wrong;
-    for (size_t i = 0; i < job->graph.op_count && !found; i++) {
-        found = strcmp(job->graph.ops[i].name, suggestion.wrong) == 0;
-        npr_suggestion_offer(&suggestion, job->graph.ops[i].name);
-    }
-    if (!found)
-        npr_fail(call, NPR_MISUSE, "there is no op \"%.200s\"%s", suggestion.wrong,
-                 npr_suggestion_text(call, &suggestion));
     job->run->json_opened = cli_value(job->run, OPT_JSON) != NULL;
     fputs(job->run->json_opened ? "{\"trace\":[" : "", stdout);
     call->listener.trace = print_event;
@@ -79,6 +95,7 @@ static void compile_graph(npr_call *call, void *data) {
     job->plan = npr_plan_graph(call, &job->graph);
     job->result = npr_result_of(job->plan);
     cli_end_search();
+    check_wanted_op(call, job);
 }
 
 static void print_warnings(const compiling *job) {
@@ -112,7 +129,8 @@ static npr_bytes image_of(npr_call *call, const compiling *job, size_t space) {
             continue;
         if (strcmp(result->tensors[t].layout, "dense") != 0)
             npr_fail(call, NPR_BAD_INPUT,
-                     "--constants: \"%.200s\" has the layout %s, whose order of bytes only its runtime knows",
+                     "--constants: \"%.200s\" has the layout %s, whose order of bytes only the rules know; they can "
+                     "write the image as a file, with placed(...)",
                      graph->tensors[t].name, result->tensors[t].layout);
         if (graph->tensors[t].data.data) {
             *NPR_PUSH(call, given) = t;

@@ -94,10 +94,22 @@ register("gives", function(result, expected)
   return not path, encode(expected) .. ".", (path and "It differs at " .. path .. ". " or "") .. outcome(result)
 end)
 
--- The generated texts by name: those of a compiled graph's files, or the code of one kernel.
+local function bytes_of(hexadecimal)
+  return (string.gsub(hexadecimal, "..", function(digits) return string.char(tonumber(digits, 16)) end))
+end
+
+local function hexadecimal_of(bytes)
+  return (string.gsub(bytes, ".", function(byte) return string.format("%02x", string.byte(byte)) end))
+end
+
+-- The generated texts by name: those of a compiled graph's files, or the code of one kernel; and whether it is a
+-- binary file's, in hexadecimal.
 local function generated(result, only)
   local texts = result.files or { ["The code"] = result.code }
-  if next(texts) == nil then
+  local hexadecimal = (result.binary_files or {})[only]
+  if hexadecimal then
+    return { [only] = hexadecimal }, true
+  elseif next(texts) == nil then
     error("Expected generated code. " .. outcome(result), 0)
   elseif only and not texts[only] then
     error(string.format('Expected a file "%s", but the rules write none of that name.', only), 0)
@@ -108,10 +120,12 @@ end
 -- assert.emits(result, text, [file])
 register("emits", function(result, text, file)
   local holds, shown = false, {}
-  for name, content in pairs(generated(result, file)) do
-    holds = holds or string.find(content, text, 1, true) ~= nil
+  local texts, is_binary = generated(result, file)
+  for name, content in pairs(texts) do
+    holds = holds or string.find(is_binary and bytes_of(content) or content, text, 1, true) ~= nil
     shown[#shown + 1] = name .. " is:\n" .. content
   end
   table.sort(shown)
-  return holds, (file or "the code") .. " to contain: " .. text, table.concat(shown, "\n")
+  return holds, (file or "the code") .. " to contain: " .. (is_binary and hexadecimal_of(text) or text),
+    table.concat(shown, "\n")
 end)

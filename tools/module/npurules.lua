@@ -101,6 +101,8 @@ for _, op in ipairs(OPS) do
   Engine[op] = function(self, fields)
     if getmetatable(self) ~= Engine then
       error("write engine:" .. op .. " with a colon", 2)
+    elseif fields ~= nil and type(fields) ~= "table" then
+      error("engine:" .. op .. " takes a table with the request's fields, not a " .. type(fields), 2)
     end
     local request = { op = op }
     for key, value in pairs(fields or {}) do

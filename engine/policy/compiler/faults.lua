@@ -47,7 +47,7 @@ function faults.show(value)
   return tostring(value)
 end
 
----The faults by file and line.
+---The faults by file and line, each once.
 ---@return { file: string, line: integer, message: string }[]
 function faults.sorted()
   table.sort(faults.list, function(a, b)
@@ -56,7 +56,14 @@ function faults.sorted()
     end
     return a.line < b.line or a.line == b.line and native.before(a.message, b.message)
   end)
-  return faults.list
+  local distinct = {}
+  for _, fault in ipairs(faults.list) do
+    local last = distinct[#distinct] or {}
+    if fault.file ~= last.file or fault.line ~= last.line or fault.message ~= last.message then
+      table.insert(distinct, fault)
+    end
+  end
+  return distinct
 end
 
 return faults

@@ -74,6 +74,7 @@ local FUNCTIONS = {
     { types.list(WORD), WORD, gives = WORD, passes_text = true, operation = "join_text" },
     { INTEGERS, WORD, gives = WORD, passes_text = true, operation = "join_text" },
   },
+  placed = { { types.list(ARRAY), INTEGERS, SIZE, gives = ARRAY } },
   signed = { { SIZE, SIZE, gives = INTEGERS } },
   packed = {
     { types.list(INTEGERS), BYTE_ORDER, gives = ARRAY, operation = function(fields, order)
@@ -86,6 +87,11 @@ local FUNCTIONS = {
     end },
   },
 }
+for _, name in ipairs { "min", "max" } do
+  for _, given in ipairs { { ARRAY, SIZE }, { SIZE, ARRAY }, { ARRAY, ARRAY } } do
+    table.insert(FUNCTIONS[name], { given[1], given[2], gives = ARRAY, operation = "array_" .. name })
+  end
+end
 for _, name in ipairs { "single", "exp", "log", "sqrt" } do
   FUNCTIONS[name] = { { REAL, gives = REAL } }
 end

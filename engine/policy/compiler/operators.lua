@@ -36,8 +36,8 @@ local function arithmetic(context, name, left, left_type, right_syntax)
   if left_type ~= types.array and right_type ~= types.array then
     local t = types.common(left_type, right_type)
     return { t == types.real and "real_" .. name or name, widen(left, left_type, t), widen(right, right_type, t) }, t
-  elseif left_type == types.real or right_type == types.real or name == "divide" then
-    return fault(context, "arrays have only +, - and *, with integers and with other arrays")
+  elseif left_type == types.real or right_type == types.real then
+    return fault(context, "arrays have only +, -, * and /, with integers and with other arrays")
   elseif name == "subtract" then
     return { "array_add", left, (negated(right, right_type)) }, types.array
   end

@@ -124,15 +124,17 @@ static npr_value combine(npr_walk_kind kind, const npr_tree *node, const npr_fra
     return npr_array_value(made);
 }
 
-/* array_add(array or integer, array or integer) */
-static npr_value array_add(const npr_tree *node, const npr_frame *frame) {
-    return combine(NPR_WALK_ADD, node, frame);
-}
+/* Defines the operation name(array or integer, array or integer). */
+#define ELEMENTWISE(name, kind)                                                                                        \
+    static npr_value name(const npr_tree *node, const npr_frame *frame) {                                              \
+        return combine(kind, node, frame);                                                                             \
+    }
 
-/* array_multiply(array or integer, array or integer) */
-static npr_value array_multiply(const npr_tree *node, const npr_frame *frame) {
-    return combine(NPR_WALK_MULTIPLY, node, frame);
-}
+ELEMENTWISE(array_add, NPR_WALK_ADD)
+ELEMENTWISE(array_multiply, NPR_WALK_MULTIPLY)
+ELEMENTWISE(array_divide, NPR_WALK_DIVIDE)
+ELEMENTWISE(array_min, NPR_WALK_MIN)
+ELEMENTWISE(array_max, NPR_WALK_MAX)
 
 /* array_sum(array, list of axes): it has the other axes. */
 static npr_value array_sum(const npr_tree *node, const npr_frame *frame) {
@@ -227,6 +229,9 @@ const npr_named_operation npr_array_operations[] = {{"array", from_list},
                                                     {"reinterpret", reinterpret},
                                                     {"array_add", array_add},
                                                     {"array_multiply", array_multiply},
+                                                    {"array_divide", array_divide},
+                                                    {"array_min", array_min},
+                                                    {"array_max", array_max},
                                                     {"array_sum", array_sum},
                                                     {"packed", packed},
                                                     {"signed", signed_field},

@@ -1,6 +1,7 @@
 /* Arrays whose elements are those of others, in other places. */
 #include "core/array_view.h"
 #include "core/checked.h"
+#include "core/sort.h"
 #include "policy/evaluator/evaluator.h"
 
 #include <string.h>
@@ -170,10 +171,39 @@ static npr_value join(const npr_tree *node, const npr_frame *frame) {
     return npr_array_value(to.array);
 }
 
-const npr_named_operation npr_rearranging_operations[] = {{"reshape", reshape},
-                                                          {"transpose", transpose},
-                                                          {"array_slice", array_slice},
-                                                          {"take", take},
-                                                          {"pad", pad},
-                                                          {"join", join},
-                                                          {NULL, NULL}};
+/* placed(list of arrays, list of offsets, bytes): so many bytes, with each array's at its offset and zeros between. */
+static npr_value placed(const npr_tree *node, const npr_frame *frame) {
+    npr_call *call = frame->call;
+    const npr_list *parts = npr_operand_of(node, 0, frame).list;
+    const npr_list *offsets = npr_operand_of(node, 1, frame).list;
+    int64_t size = npr_integer_operand(node, 2, frame);
+    if (parts->count != offsets->count)
+        npr_fail(call, NPR_BAD_RULES, "there are %zu arrays, but %zu offsets", parts->count, offsets->count);
+    const npr_array *made = npr_paid_array(call, NPR_BYTE, &size, 1);
+    npr_charge(call, parts->count);
+    npr_keyed *order = NPR_NEW_RAW(call, npr_keyed, parts->count);
+    for (size_t i = 0; i < parts->count; i++)
+        order[i] = (npr_keyed){.key = offsets->items[i].integer, .index = i};
+    npr_sort(call, order, parts->count);
+    int64_t end = 0;
+    for (size_t i = 0, before = 0; i < parts->count; i++) {
+        npr_bytes bytes = parts->items[order[i].index].array->bytes;
+        int64_t offset = order[i].key;
+        if (offset < 0 || offset > size - (int64_t)bytes.size)
+            npr_fail(call, NPR_BAD_RULES, "array %zu, of %zu bytes at %" PRId64 ", lies outside the %" PRId64 " bytes",
+                     order[i].index, bytes.size, offset, size);
+        if (bytes.size == 0)
+            continue;
+        if (offset < end)
+            npr_fail(call, NPR_BAD_RULES, "array %zu ends at %" PRId64 ", but array %zu starts at %" PRId64, before,
+                     end, order[i].index, offset);
+        memcpy((uint8_t *)made->bytes.data + offset, bytes.data, bytes.size);
+        end = offset + (int64_t)bytes.size;
+        before = order[i].index;
+    }
+    return npr_array_value(made);
+}
+
+const npr_named_operation npr_rearranging_operations[] = {
+    {"reshape", reshape}, {"transpose", transpose}, {"array_slice", array_slice}, {"take", take},
+    {"pad", pad},         {"join", join},           {"placed", placed},           {NULL, NULL}};

@@ -193,14 +193,25 @@ local function entries_of(changes)
   return entries
 end
 
--- That only one target takes a decision follows from some other change, unless its rule is one that differs.
+-- These grow with the graph, so any rewrite changes them.
+local EFFORTS = { compile_effort = true, plan_budget = true }
+
+-- The rule of a change that may only follow from others: one target alone takes the decision, or allows more effort.
+local function following(change)
+  if change.from and change.to then
+    return EFFORTS[change.decision] and change.from.rule == change.to.rule and change.to
+  end
+  return change.from or change.to
+end
+
+-- Such a change is kept if its rule is one that differs.
 local function without_consequences(changes, rule_changes)
   local differs, kept = {}, {}
   for _, change in ipairs(rule_changes) do
     differs[npurules.encode { change.decision or false, change.name }] = true
   end
   for _, change in ipairs(changes) do
-    local only = not (change.from and change.to) and (change.from or change.to)
+    local only = following(change)
     if not only or only.vetoed or differs[npurules.encode { change.decision, only.rule }] then
       table.insert(kept, change)
     end

@@ -31,13 +31,26 @@ local function show_section(section)
   end
 end
 
-local function show_decision(decision)
-  common.say("\ndecision %s%s", decision.name, decision.tabulated and " (tabulated)" or "")
-  local rows = {}
-  for i, rule in ipairs(decision.rules) do
-    rows[i] = { rule.name, common.where(rule), wording.rule(rule) }
+local function is_named(rule)
+  for _, name in ipairs(names) do
+    if rule.name == name then
+      matched[name] = true
+      return true
+    end
   end
-  common.print_columns("  ", rows)
+end
+
+local function show_decision(decision)
+  local whole, rows = wanted(decision.name, "decisions"), {}
+  for _, rule in ipairs(decision.rules) do
+    if is_named(rule) or whole then
+      table.insert(rows, { rule.name, common.where(rule), wording.rule(rule) })
+    end
+  end
+  if #rows > 0 or whole and #names > 0 then
+    common.say("\ndecision %s%s", decision.name, decision.tabulated and " (tabulated)" or "")
+    common.print_columns("  ", rows)
+  end
 end
 
 if common.json then
@@ -49,9 +62,7 @@ for _, section in ipairs(wording.SECTIONS) do
   show_section(section)
 end
 for _, decision in ipairs(description.decisions) do
-  if wanted(decision.name, "decisions") and (#decision.rules > 0 or #names > 0) then
-    show_decision(decision)
-  end
+  show_decision(decision)
 end
 for _, part in ipairs(names) do
   if not matched[part] then
