@@ -1,6 +1,6 @@
 /* The ops split, pool, unpool and target. */
-#include "json/record.h"
 #include "memory/memory.h"
+#include "json/record.h"
 
 #include <string.h>
 

@@ -74,6 +74,7 @@ TEST(rules_read_the_scales_and_elements_of_a_constant) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_chip_of_ones_own), cmocka_unit_test(rules_read_the_scales_and_elements_of_a_constant)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_chip_of_ones_own),
+                                       cmocka_unit_test(rules_read_the_scales_and_elements_of_a_constant)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

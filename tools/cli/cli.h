@@ -158,7 +158,8 @@ void cli_write_folder(npr_call *call, const cli_run *run, const char *folder, np
 
 /* ---- summary.c ---- */
 
-void cli_print_summary(npr_call *call, const char *title, const npr_compile_result *result, const npr_overview *overview);
+void cli_print_summary(npr_call *call, const char *title, const npr_compile_result *result,
+                       const npr_overview *overview);
 
 /* ---- requests.c: one request, or JSON Lines of them ---- */
 
