@@ -154,7 +154,7 @@ return {
     as("stripe_starts", result("starts", "list of integer",
       "In place of `stride` and `pad`: the first input row for each output row.", "[]")),
     as("stripe_sums", bytes("sums",
-      "If not 0, the bytes of its running totals. A call then takes one input row, and the last writes the output.", 0)),
+      "If not 0, the bytes of its running totals. Each call then takes one input row; the last writes the output.", 0)),
     as("stripe_rows", positive("rows", "The output rows of a call.", 1)),
   }),
   early("input_window", "operand", "How an op with a window reads one input; by default, as `op_window` says.", {

@@ -37,4 +37,4 @@ def test_no_op_type_or_chip_is_named_in_the_engine():
     for source in [*ENGINE.rglob("*.[ch]"), *ENGINE.rglob("*.lua")]:
         strings = set(re.findall(r'"((?:[^"\\\n]|\\.)*)"', source.read_text()))
         assert not strings & types, source
-        assert not [text for text in strings if re.search("ascend|ethos|cortex|kestrel|LocalTensor", text, re.IGNORECASE)], source
+        assert not re.search("ascend|ethos|cortex|kestrel|LocalTensor", "\n".join(strings), re.IGNORECASE), source

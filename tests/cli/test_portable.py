@@ -254,10 +254,11 @@ def test_a_wide_concat_and_split_are_tables():
 
 def test_the_limit_on_text_grows_with_the_moves():
     attrs = {"mode": "edge", "pads": [1] * 12}
-    graph = {"inputs": [f"x{n}" for n in range(2, 252)], "tensors": [], "ops": []}
+    graph = {"inputs": [f"x{n}" for n in range(2, 252)], "outputs": [], "tensors": [], "ops": []}
     for n, x in enumerate(graph["inputs"], 2):
         graph["tensors"] += [tensor(x, [2] * 5 + [n]), tensor(f"y{n}", [4] * 5 + [n + 2])]
         graph["ops"].append(op(x, "Pad", [x], [f"y{n}"], attrs=attrs))
+        graph["outputs"].append(f"y{n}")
     npurules("compile", write("pads.json", graph), "--target", "portable", "-o", "out")
     assert function_count() == 250 and Path("out/model.c").stat().st_size > 16 << 20
 
