@@ -258,8 +258,9 @@ def test_nothing_is_cut_off_on_a_phone(open_graph):
         page = open_graph(*arguments)
         try:
             page.browser.resize(500, 900)  # a window can be no narrower, so the page gets a margin
+            # Inline text has no client width. Where it sticks out, it widens the block that holds it.
             assert page("""(document.body.style.maxWidth = "360px", [...document.querySelectorAll("main, main *")]
-                .filter(node => node.scrollWidth > node.clientWidth + 1)
+                .filter(node => getComputedStyle(node).display !== "inline" && node.scrollWidth > node.clientWidth + 1)
                 .filter(node => !node.matches(".name, .link, .stack, #spaces"))
                 .map(node => node.id || node.className || node.tagName))""") == []
         finally:
