@@ -73,8 +73,41 @@ TEST(rules_read_the_scales_and_elements_of_a_constant) {
     npr_engine_destroy(engine);
 }
 
+TEST(a_fed_op_runs_in_stripes) {
+    npr_engine *engine = npr_engine_create(NULL);
+    assert_int_equal(load_text(engine, "return { extends = 'core', decisions = { op_window = {\n"
+                                       "rule 'halve' { axis = 0, size = 2, stride = 2 } } } }"),
+                     NPR_OK);
+    npr_tensor tensors[] = {{.name = "x", .dtype = "int8", .shape = (int64_t[]){8, 1024}, .rank = 2},
+                            {.name = "y", .dtype = "int8", .shape = (int64_t[]){4, 1024}, .rank = 2}};
+    npr_op op = {.name = "f", .type = "F", .inputs = {(size_t[]){0}, 1}, .outputs = {(size_t[]){1}, 1}};
+    npr_compile_request request = {.struct_size = sizeof request,
+                                   .tensors = tensors,
+                                   .tensor_count = 2,
+                                   .ops = &op,
+                                   .op_count = 1,
+                                   .inputs = op.inputs,
+                                   .outputs = op.outputs,
+                                   .smallest = true,
+                                   .feed = true};
+    const npr_compile_result *result;
+    assert_int_equal(npr_compile(engine, &request, &result), NPR_OK);
+    assert_int_equal(result->io_end, (4 + 2) * 1024);
+    assert_int_equal(result->ops[0].stripes->windows[0].stride, 2);
+    assert_true(result->tensors[0].rows->apart && result->tensors[0].rows->fed);
+    assert_int_equal(result->call_count, 8 + 4);
+    assert_true(result->calls[4].fed == 0 && result->calls[4].first_row == 3);
+    assert_true(result->calls[5].op == 0 && result->calls[5].first_row == 1);
+
+    request.smallest = false;
+    request.capacity = (npr_optional){.given = true, .value = 5 * 1024};
+    assert_int_not_equal(npr_compile(engine, &request, &result), NPR_OK);
+    assert_contains(npr_engine_message(engine), "The smallest arena that was found has 6144 bytes");
+    npr_engine_destroy(engine);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_chip_of_ones_own),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_chip_of_ones_own), cmocka_unit_test(a_fed_op_runs_in_stripes),
                                        cmocka_unit_test(rules_read_the_scales_and_elements_of_a_constant)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
