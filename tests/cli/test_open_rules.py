@@ -416,7 +416,7 @@ def test_explain_says_why_a_tensor_is_not_in_the_fast_space():
         tensor["dtype"] = "int8"
     reasons = [event["vetoed"] for event in trace_of(graph, target) if "vetoed" in event]
     assert reasons == ["it is in arena: fast is smaller than its block",
-                       "it is in arena: fast is full of what has to be there, or saves more traffic"]
+                       "it is in arena: fast is full of tensors that have to be there or that save more traffic"]
 
 
 def test_explain_says_why_a_family_does_not_take_an_op():

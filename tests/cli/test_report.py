@@ -171,7 +171,8 @@ def test_an_op_that_is_left_says_why_and_is_found_from_any_tab(open_graph):
     assert [row[1] for row in page("rows('op-list')")] == ["make a"]
     page.click("#op-filter")
     page.press(*"make b")
-    assert page("text('#op .caution')") == "The caller supplies its kernel. The graph does not give its `perm`."
+    assert page("text('#op .caution')") == "The caller supplies its kernel. The graph does not give its perm."
+    assert page("text('#op .caution code')") == "perm"
     page.click("#op-kinds button", "Generated 0")
     assert page("text('#op-list p')") == "None of this kind; 1 op under All."
     page("showOp(report.ops[2])")
@@ -253,16 +254,20 @@ def test_streams_rewrites_and_tiles(open_graph):
                                   ["columns", "24", "the next value breaks short"], ["l1", "3.94 KiB", "4.00 KiB", ""]]
 
 
-def test_nothing_is_cut_off_on_a_phone(open_graph):
-    for arguments in (DIGITS, "-t", "cortex_m4", "--smallest"), (BRANCHES, "-t", write("npu.lua", NPU)), (RECOMMENDER,):
+@pytest.mark.parametrize("window, body", [(500, 360), (1300, 1300)], ids=["phone", "desktop"])
+def test_nothing_is_cut_off(open_graph, window, body):
+    long_names = json.loads(re.sub('"(sums|left|right|both)"', rf'"{"model/layer/" * 20}\1"', json.dumps(BRANCHES)))
+    npu = write("npu.lua", NPU)
+    for arguments in (DIGITS, "-t", "cortex_m4", "--smallest"), (long_names, "-t", npu), (RECOMMENDER,):
         page = open_graph(*arguments)
         try:
-            page.browser.resize(500, 900)  # a window can be no narrower, so the page gets a margin
+            page.browser.resize(window, 900)  # a window can be no narrower than 500, so a phone's page gets a margin
+            page(f"document.body.style.maxWidth = '{body}px'")
             # Inline text has no client width. Where it sticks out, it widens the block that holds it.
-            assert page("""(document.body.style.maxWidth = "360px", [...document.querySelectorAll("main, main *")]
+            assert page("""[...document.querySelectorAll("main, main *")]
                 .filter(node => getComputedStyle(node).display !== "inline" && node.scrollWidth > node.clientWidth + 1)
                 .filter(node => !node.matches(".name, .link, .stack, #spaces"))
-                .map(node => node.id || node.className || node.tagName))""") == []
+                .map(node => node.id || node.className || node.tagName)""") == []
         finally:
             page.browser.resize()
 

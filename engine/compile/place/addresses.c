@@ -25,7 +25,7 @@ static const char *why_here(const npr_attempt *attempt, size_t tensor) {
             cheapest = s;
     if (cheapest == block->at.space)
         return NULL;
-    const char *cause = "is full of what has to be there, or saves more traffic";
+    const char *cause = "is full of tensors that have to be there or that save more traffic";
     if (!(block->spaces >> cheapest & 1))
         cause = "cannot hold a tensor that shares its bytes";
     else if (block->at.size > npr_value_or(goal->spaces[cheapest].capacity, INT64_MAX))

@@ -13,7 +13,9 @@ const note = (...children) => element("p", {}, children);
 const code = text => element("code", {}, text);
 const link = (text, onclick) => element("button", {className: "link", onclick, title: text}, text);
 const joined = (items, separator) => items.map((item, i) => [i > 0 && separator, item]);
-const sentence = text => `${text[0].toUpperCase()}${text.slice(1)}.`;
+// Of a reason that the engine or a rule gives. Those put names in backquotes.
+const sentence = text => `${text[0].toUpperCase()}${text.slice(1)}.`.split(/`([^`]+)`/)
+  .map((part, i) => i % 2 ? code(part) : part);
 
 // The first few items, and a button that shows more of them.
 function firstFew(items, contentOf, from = 0, count = 3) {

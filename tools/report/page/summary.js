@@ -23,7 +23,8 @@ function showSpaces(current) {
 function capacityFigure({capacity, addresses, end, graph, declared}) {
   if (capacity === undefined)
     return graph && ["Capacity", "None", graph.owner ? "it lies in a workspace of its op"
-      : [addresses === undefined ? "declared at " : "only the reach of an address bounds it · ", placeOf(declared)]];
+      : addresses !== undefined ? ["only the reach of an address bounds it · ", placeOf(declared)]
+      : declared.rule === "arena" ? [code("--capacity"), " sets one"] : ["none is given at ", placeOf(declared)]];
   const device = report.rules?.device_memory, isArena = declared?.rule === "arena";
   const source = !graph || isArena && capacity === graph.asked.capacity ? code("--capacity")
     : isArena && capacity === device?.value ? [code("device_memory"), " ", placeOf(device)] : placeOf(declared);

@@ -1,6 +1,7 @@
 // What the rules' tile searches have found, and what kept each tile from growing.
 
-const pointOfSearch = ({variables}) => variables.map(([name, value]) => `${name} ${grouped(value)}`).join(", ");
+const pointOfSearch = ({variables}) => joined(variables.map(([name, value]) =>
+  element("span", {className: "unbroken"}, `${name} ${grouped(value)}`)), ", ");
 const isBound = stoppedBy => stoppedBy !== "cost" && stoppedBy !== "range";
 
 function whyNoLarger(stoppedBy, {footprints}) {
