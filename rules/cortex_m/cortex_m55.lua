@@ -58,11 +58,13 @@ return {
         use = "mve_softmax_across",
       },
 
+      rule "tuned_nearest" { remove = true },
       rule "mve_nearest" { first = true, when = "type == 'RESIZE_NEAREST_NEIGHBOR'", use = "mve_nearest" },
       rule "mve_nearest_bytes" {
         before = "mve_nearest", use = "mve_nearest_bytes",
         when = "type == 'RESIZE_NEAREST_NEIGHBOR' and in_channels <= 3 and max(in_width, out_width) <= 512",
       },
+      rule "tuned_bilinear" { remove = true },
       rule "mve_bilinear" { first = true, when = "type == 'RESIZE_BILINEAR'", use = "mve_bilinear" },
       rule "mve_bilinear_bytes" {
         before = "mve_bilinear", use = "mve_bilinear_bytes",

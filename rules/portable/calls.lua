@@ -21,6 +21,8 @@ $text$\
 $end
 ]],
 
+    kernel_heading = "    /* $(identifier(type)) */\n",
+
     call_type = "$(helper(include(call_type_text)))",
     call_type_text = [[
 /* What a kernel is given. No two rows need follow each other in memory. */

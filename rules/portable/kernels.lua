@@ -41,6 +41,10 @@ return {
     ["helper(text)"] = "let(stored = define('helper', text), '')",
     ["c_array(elements)"] =
       "prefix + '_array_' + text(define('array', reshape(elements, [-1])).number) + '.items'",
+    -- What follows a C expression to add, multiply or divide by a number: nothing, if that would change nothing.
+    ["c_plus(n)"] = "'' if n == 0 else (' + ' if n > 0 else ' - ') + text(abs(n))",
+    ["c_times(n)"] = "'' if n == 1 else ' * ' + text(n)",
+    ["c_over(n)"] = "'' if n == 1 else ' / ' + text(n)",
   },
   facts = {
     op = {
@@ -49,7 +53,8 @@ return {
       given_walk = "walk if has_variant else plain_walk",
       kernel_walk = "usual_walk if given_walk == 'usual' else given_walk",
       kernel_scratch = "scratch if has_variant else plain_scratch",
-      kernel_number = "define('kernel', variant_code if has_variant else plain_code).number",
+      kernel_number =
+        "define('kernel', include(kernel_heading) + (variant_code if has_variant else plain_code)).number",
       rows_in_arena = "kernel_walk == 'window' and window_size > max_stack_rows",
       row_alignment = [[gcd([16, block_alignment, concat_alignment, result.image_row_bytes]
         + ([out_channels] if over_image or usual_walk == 'sums' else [])

@@ -68,6 +68,19 @@ def test_long_rows_and_many_channels(tmp_path, board, flags):
     check(tmp_path, b, board, flags=flags)
 
 
+@on_both
+def test_resizes_by_any_ratio(tmp_path, board):
+    b = Builder(6)
+    for op_type in tflite_random.RESIZES:
+        for width, stretched, channels in [(1, 5, 3), (2, 3, 2), (7, 14, 8), (5, 41, 1), (30, 31, 6), (3, 12, 64)]:
+            for corners, centres in [(0, 0), (1, 0), (0, 1)]:
+                x = b.input((1, 2, width, channels))
+                b.add(op_type, [x, b.integers([3, stretched])], b.like(x, (1, 3, stretched, channels)),
+                      align_corners=corners, half_pixel_centers=centres)
+    check(tmp_path, b, board)
+    assert "model_interpolate" not in (tmp_path / "out/model.c").read_text()
+
+
 def test_every_pair_of_bytes(tmp_path):
     """Scales that are powers of two make many ties."""
     b = Builder(3)

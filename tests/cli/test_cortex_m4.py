@@ -93,6 +93,17 @@ def test_long_rows_and_many_channels(tmp_path):
     check(tmp_path, b)
 
 
+def test_a_depthwise_filter_with_one_scale_is_stored_in_about_the_bytes_of_its_file(tmp_path):
+    b, channels = Builder(2), 34
+    for width, kernel, ratio, zero, activation in [(15, (3, 3), 0.002, -128, RELU), (5, (2, 3), 0.003, 9, NONE),
+                                                   (9, (5, 5), 0.001, -3, NONE), (4, (3, 3), 0.7, 0, NONE)]:
+        weights = b.random.integers(-128, 128, (1, *kernel, channels)) // (100 if ratio > 0.5 else 1)
+        biases = b.random.integers(-20 / ratio, 20 / ratio, channels)
+        layer(b, "DEPTHWISE_CONV_2D", (1, 5, width, channels), weights, [ratio], biases, zero, activation)
+    sizes = re.findall(r"int8_t items\[(\d+)\]", check(tmp_path, b))
+    assert [int(size) // channels for size in sizes] == [16, 12, 36, 16]
+
+
 def mixed_model():
     types = ["CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "ADD", "MUL", "PRELU", "MEAN", "MAXIMUM", "QUANTIZE",
              *tflite_random.POOLS]

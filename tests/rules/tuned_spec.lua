@@ -112,6 +112,13 @@ describe("portable", function()
     takes("tuned_whole_image", "MEAN", { 1, 1, 1, 8 }, { image }, { axes = { 1, 2 } })
   end)
 
+  it("copies short pixels in place of memcpy, and shares blends only where a row grows", function()
+    takes("tuned_nearest", "RESIZE_NEAREST_NEIGHBOR", { 1, 9, 9, 64 }, { { 1, 5, 5, 64 } })
+    takes("none", "RESIZE_NEAREST_NEIGHBOR", { 1, 9, 9, 17 }, { { 1, 5, 5, 17 } })
+    takes("tuned_bilinear", "RESIZE_BILINEAR", { 1, 3, 6, 8 }, { image })
+    takes("none", "RESIZE_BILINEAR", { 1, 6, 3, 8 }, { image })
+  end)
+
   it("quantises without dividing, and spends a table on 256 floats or more", function()
     takes("tuned_quantize", "QUANTIZE", { 8 }, { { 8, dtype = "float32" } })
     takes("tuned_dequantize", "DEQUANTIZE", { 256, dtype = "float32" }, { { 256 } })

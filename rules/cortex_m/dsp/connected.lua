@@ -11,6 +11,9 @@ return {
     op = {
       -- Otherwise each tile widens the inputs on its way, which needs no scratch.
       dsp_widens_first = "out_channels >= 24 and multiple(dsp_depth, 4) and dsp_depth <= 256",
+      -- As in a squeeze-and-excite block. A network has many of these and spends little time in them, so their routines
+      -- are short, as is that for the last few channels of any layer.
+      dsp_is_gate = "type == 'CONV_2D' and weights.elements < 16 * KiB",
     },
   },
   decisions = {
@@ -41,7 +44,8 @@ $include(dsp_enter, pixels = 1)
 "1:\n"
 $if(words > 0)
 $include(dsp_connect_word, pairs = pairs, is_first = true)
-$include(dsp_blocks, times = words - 1, unrolled = 8, keeps_end = dsp_packing == 'paired',
+$include(dsp_blocks, times = words - 1, keeps_end = dsp_packing == 'paired',
+  unrolled = 2 if dsp_is_gate or channels < min(out_channels, 6) else 8,
   lines = include(dsp_connect_word, pairs = pairs, is_first = false))
 $end
 $if(dsp_depth % 4 >= 2)

@@ -56,8 +56,12 @@ return {
       -- A channel's stream is its bias, its weights and its factors. Weights have 16 bits and their gain, and an
       -- unrolled row has its middle weight twice, so that both pairs are aligned words. Where that would take much
       -- more flash than the .tflite does, a row is bytes: its first half in the even ones, and its second in the odd.
-      dsp_has_wide_filter = [[in_channels * (kernel_height * kernel_width - 33) <= 2 * KiB
-        or kernel_width < 4 or dsp_shifts_left]],
+      dsp_has_wide_filter = [[(in_channels * (kernel_height * kernel_width - 33) <= 2 * KiB
+        or kernel_width < 4 or dsp_shifts_left) and not dsp_has_lean_filter]],
+      -- With one scale, the file spends only a bias and the weights on a channel. So does the stream, if there are many
+      -- channels, and the factors are in the routine.
+      dsp_has_lean_filter = [[not per_channel and out_channels >= 32 and #dsp_scaled_channels == out_channels
+        and not dsp_shifts_left and (dsp_is_unrolled or kernel_width >= 4)]],
       dsp_half_row = "kernel_width / 2",
       dsp_stored_taps = [[ [0, 1, 1, 2] if dsp_is_unrolled else range(kernel_width) if dsp_has_wide_filter
         else [min(k / 2 + k % 2 * dsp_half_row, kernel_width - 1) for k in range(2 * dsp_half_row + 2)] ]],
@@ -72,7 +76,7 @@ return {
             for f in dsp_factors], 'int32'), [-1, 1]), 'int8'),
           pad(taps, [0, 0], [0, dsp_filter_bytes - taps.shape[1]], 0),
           reinterpret(reshape(array(flatten(dsp_factor_words(f) for f in dsp_factors), 'int32'), [out_channels, -1]),
-            'int8')], 1),
+            'int8')][:2 if dsp_has_lean_filter else 3], 1),
         transpose(reshape(streams, [in_channels, depth_multiplier, -1]), [1, 0, 2]))]=],
     },
   },
@@ -217,7 +221,16 @@ $include(dsp_unrolled_rows, sums = sums, products = products)
 $else
 $include(dsp_looped_rows, sums = sums, products = products)
 $end
+$for(total in sums if not dsp_has_wide_filter)
+"add $total, $total\n"
+$end
+$if(dsp_has_lean_filter)
+$for(register, word in zip(dsp_registers(8, factors), dsp_factor_words(dsp_factors[0])))
+$include(dsp_constant, register = register, value = word)
+$end
+$else
 $include(dsp_load, pointer = 'lr', registers = dsp_registers(8, factors))
+$end
 $include(dsp_rescale, sums = sums, factors = dsp_registers(8, factors), spare = 'r11')
 $if(not has_room)
 "ldrd r8, r9, [sp]\n"
@@ -244,7 +257,12 @@ $end
     -- The last sum holds the bias until all the others have started from it.
     dsp_unrolled_rows = [[
 $for(row in range(kernel_height))
-"ldm lr!, {$if(row == 0)$(sums[-1]), $end$()r8, r9}\n"
+$include(dsp_load, pointer = 'lr',
+  registers = (sums[-1:] if row == 0 else []) + dsp_registers(8, 2 if dsp_has_wide_filter else 1))
+$if(not dsp_has_wide_filter)
+"sxtb16 r9, r8, ror #8\n"
+"sxtb16 r8, r8\n"
+$end
 $include(dsp_row, products = products, pairs = [0, 1], first_weight = 8, offset = row * dsp_plane_pitch,
   origin = sums[-1] if row == 0 else '')
 $end
@@ -281,9 +299,6 @@ $end
 "ldrd r8, r9, [sp, #12]\n"
 "add lr, r8\n"
 "sub r12, r9\n"
-$for(total in sums if not dsp_has_wide_filter)
-"add $total, $total\n"
-$end
 ]],
     -- The weights' `pairs` are in the registers from `first_weight` on. With an `origin`, this is a channel's first
     -- row: its sums start there, and r12 moves on to it.

@@ -7,25 +7,27 @@ return {
 #error "This model is for cortex_m55, and needs little-endian Helium: try -mcpu=cortex-m55 -mfloat-abi=hard."
 #endif
 #include <arm_mve.h>
+
+/* A routine is all assembly, in a string longer than C99 promises to take. It finds its arguments in r0 to r3. */
+#define $(prefix)_mve_routine __extension__ __attribute__((naked, no_instrument_function)) static void
+#define $(prefix)_mve_in_register __attribute__((unused))
 ]],
 
     -- Gives the name of a function that is `code` in assembly. Ops with equal code share it.
     mve_routine = [[$let(function_name = prefix + '_' + name + '_' + text(define('mve_routine', code).number))$\
 $(helper(include(mve_header_code)))$\
-$(helper(include(mve_routine_code, name = function_name, parameters = parameters, code = code)))$\
+$(helper(include(mve_routine_code, name = function_name, about = about, parameters = parameters, code = code)))$\
 $function_name]],
     mve_routine_code = [[
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Woverlength-strings"
-__attribute__((naked, no_instrument_function)) static void $name(
+/* $about */
+$(prefix)_mve_routine $name(
 $for(k, parameter in enumerate(parameters))
-    $parameter __attribute__((unused))$(',' if k < #parameters - 1 else ') {')
+    $parameter $(prefix)_mve_in_register$(',' if k < #parameters - 1 else ') {')
 $end
     __asm__(
 $(indented(indented(code)))$\
     );
 }
-#pragma GCC diagnostic pop
 ]],
 
     -- Adds any number to a register. In place, it may overwrite r0.
@@ -40,7 +42,7 @@ $end
 ]],
 
     -- These give the names of functions like memset and memcpy. Newlib's take short or unaligned runs byte by byte.
-    mve_fill = [[$include(mve_routine, name = 'fill', code = include(mve_fill_code),
+    mve_fill = [[$include(mve_routine, name = 'fill', about = 'Like memset.', code = include(mve_fill_code),
       parameters = ['void *to', 'int value', 'int32_t bytes'])]],
     mve_fill_code = [[
 "   mov r12, lr\n"
@@ -50,7 +52,7 @@ $end
 "   letp lr, 1b\n"
 "2: bx r12\n"
 ]],
-    mve_copy = [[$include(mve_routine, name = 'copy', code = include(mve_copy_code),
+    mve_copy = [[$include(mve_routine, name = 'copy', about = 'Like memcpy.', code = include(mve_copy_code),
       parameters = ['void *to', 'const void *from', 'int32_t bytes'])]],
     mve_copy_code = [[
 "   mov r12, lr\n"

@@ -67,13 +67,13 @@ for (int32_t y = $top; y < $window_size && count > 0; y++) {
     if (!call->in[y])
         continue;
     const int8_t *from = call->in[y] + start$channel;
-    int8_t *to = strip + first * $column_bytes + $('(y - 1)' if top == 1 else 'y') * $mve_group_in;
+    int8_t *to = strip + first * $column_bytes + $('(y - 1)' if top == 1 else 'y')$(c_times(mve_group_in));
 $if(is_dense and column_bytes == in_channels)
-    $include(mve_copy)(to, from, count * $in_channels);
+    $include(mve_copy)(to, from, count$(c_times(in_channels)));
 $elseif(is_dense and each >= 3 and 15 / in_channels * column_bytes + in_channels <= 256)
     static const uint8_t offsets[] = {$([k / in_channels * column_bytes + k % in_channels for k in range(16)])};
     $include(mve_scatter, from_step = each * in_channels, to_step = each * column_bytes)$\
-(to, from, count * $in_channels, offsets);
+(to, from, count$(c_times(in_channels)), offsets);
 $else
     for (int32_t i = count; i > 0; i--, from += $(mve_gap * in_channels), to += $column_bytes) {
         $include(mve_copy_run, bytes = mve_group_in)
@@ -83,7 +83,7 @@ $end
 ]],
 
     -- Takes `from_step` bytes at a time to their offsets: several columns, where each has only a few channels.
-    mve_scatter = [[$include(mve_routine, name = 'scatter',
+    mve_scatter = [[$include(mve_routine, name = 'scatter', about = 'Takes a row of few channels into a strip.',
       parameters = ['int8_t *to', 'const int8_t *from', 'int32_t bytes', 'const uint8_t *offsets'],
       code = include(mve_scatter_code, from_step = from_step, to_step = to_step))]],
     mve_scatter_code = [[

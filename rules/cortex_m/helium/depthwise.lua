@@ -38,6 +38,7 @@ return {
   templates = {
     mve_depthwise = [[
 $let(depthwise = include(mve_routine, name = 'depthwise', code = include(mve_depthwise_code),
+  about = 'Weaves a span of the rows into the strip and filters it, 16 channels at a time.',
   parameters = ['const void *span', 'int8_t *out', 'int32_t pixels', 'const int8_t *constants']))
     const int8_t *const padding = $(c_array(array([in_zero for k in range(in_channels)], 'int8')));
     int8_t *const strip = (int8_t *)call->scratch + $(64 * mve_spare_words);

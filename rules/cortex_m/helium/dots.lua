@@ -16,6 +16,7 @@ return {
   templates = {
     -- Calls the routine. `depth` bytes of each pixel give `channels` bytes; the steps are from pixel to pixel.
     mve_dots = [[$include(mve_routine, name = 'dots',
+      about = 'The dot products of ' + text(depth) + ' bytes of each pixel with ' + text(channels) + ' filters.',
       parameters = ['const int8_t *in', 'int8_t *out', 'int32_t pixels', 'const int8_t *constants'],
       code = include(mve_dots_code, depth = depth, channels = channels, in_step = in_step, out_step = out_step,
         counts = counts))]],

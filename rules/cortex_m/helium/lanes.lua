@@ -26,7 +26,7 @@ $end
 $x = vqrdmulhq_n_s32($x, $(multipliers[k]));
 $if(shifts[k] < 0)
 $if(signed)
-$x = vqdmlahq_n_s32($x, $x, 1); /* takes 1 from a negative value, so that its half goes down */
+$x = vqdmlahq_n_s32($x, $x, 1); /* 1 less if negative, so halves go down */
 $end
 $x = vrshrq_n_s32($x, $(-shifts[k]));
 $end

@@ -38,18 +38,22 @@ $if(mve_phases > 1)
 for (int32_t phase = 0; phase < $mve_phases; phase++)
 $end
 for (int32_t x = $('phase' if mve_phases > 1 else '0'); x < $out_width; x += $(span * mve_phases)) {
-    const int32_t rest = ($(out_width + mve_phases - 1) - x) / $mve_phases, pixels = rest < $span ? rest : $span;
-    const int32_t columns = (pixels - 1) * $mve_hop + $mve_taps;
+    const int32_t rest = ($(out_width + mve_phases - 1) - x)$(c_over(mve_phases)), pixels = rest < $span ? rest : $span;
+    const int32_t columns = pixels$(c_times(mve_hop))$(c_plus(mve_taps - mve_hop));
 $if(mve_transposed)
-    const int32_t left = (x + $pad_left) / $stride_x - $(mve_taps - 1);
+    const int32_t left = (x$(c_plus(pad_left)))$(c_over(stride_x))$(c_plus(1 - mve_taps));
 $else
-    const int32_t left = x * $stride_x - $pad_left;
+    const int32_t left = x$(c_times(stride_x))$(c_plus(-pad_left));
 $end
+$if(mve_gap == 1)
+    const int32_t before = left < 0 ? -left : 0, inside = $in_width - left;
+$else
     const int32_t before = left < 0 ? ($(mve_gap - 1) - left) / $mve_gap : 0;
     const int32_t inside = ($(in_width + mve_gap - 1) - left) / $mve_gap;
+$end
     const int32_t first = before < columns ? before : columns;
     const int32_t count = inside > first ? (inside < columns ? inside : columns) - first : 0;
-    const int32_t start = count > 0 ? (left + first * $mve_gap) * $in_channels : 0;
+    const int32_t start = count > 0 ? (left + first$(c_times(mve_gap)))$(c_times(in_channels)) : 0;
 ]],
     mve_pad_columns = [[
 if (first > 0)
