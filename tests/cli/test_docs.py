@@ -23,7 +23,7 @@ def run_session(session, status):
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}", "LUA_CPATH": f"{BUILD}/lua/?.so"},
+            env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}", "LUA_CPATH": f"{BUILD}/lua/?.so;;"},
         )
         assert done.returncode == status, command + "\n" + done.stdout
         pattern = "".join(
