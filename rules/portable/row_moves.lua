@@ -3,13 +3,13 @@
 return {
   declare = {
     params = {
-      channels_first = { type = "boolean", about = "In stripes, moves cut tensors of four axes as NCHW, on axis 2." },
+      channels_first = { type = "boolean", about = "In stripes, moves cut images as NCHW, on the last axis but one." },
       max_uneven_rows = { about = "An input whose rows are not read at even steps is cut only for so many rows." },
     },
   },
   params = { channels_first = false, max_uneven_rows = 1024 },
   formulas = {
-    ["image_row_axis(shape)"] = "2 if channels_first and #shape == 4 else usual_row_axis(shape)",
+    ["image_row_axis(shape)"] = "#shape - 2 if channels_first and #shape > 3 else usual_row_axis(shape)",
 
     -- A loop has `n` turns, and steps of `to` elements in the output and `from` in the input.
     ["split_loop(loop, step, length)"] = [[let(
@@ -84,8 +84,12 @@ return {
         and all(y.bytes > 0 and y.rank == result.rank
           and y.shape[move_axis] == result.shape[move_axis] for y in outputs)
         and all(by_rows(m, -1).writes_rows for m in moves)]],
-      moves_rows = [[action == 'kernel' and #moves > 0 and not any(x.constant and #x.tensor.spaces == 0 for x in inputs)
-        and lowering in ['copy_function', 'one_pass_function', 'row_copy_function'] and cuts_moves]],
+      -- As a view, a reshape would end a group and need its tensor whole. One that keeps the rows can copy them.
+      reshapes_rows = [=[action == 'view' and view_shaped and not data.constant and data.has_one_reader
+        and move_axis == image_row_axis(data.shape) and data.shape[:move_axis + 1] == result.shape[:move_axis + 1]]=],
+      moves_rows = [[#moves > 0 and not any(x.constant and #x.tensor.spaces == 0 for x in inputs) and (reshapes_rows
+        or action == 'kernel' and lowering in ['copy_function', 'one_pass_function', 'row_copy_function'])
+        and cuts_moves]],
     },
     move = {
       is_read_by_rows = "not zeros and inputs[input].moved_axis >= 0",

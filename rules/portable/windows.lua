@@ -11,7 +11,7 @@ return {
   },
   formulas = {
     -- The height of an image whose channels come last; or the steps of a sequence; or -1.
-    ["usual_row_axis(shape)"] = "1 if #shape == 3 and shape[0] == 1 else 0 if #shape == 2 else max(#shape - 3, -1)",
+    ["usual_row_axis(shape)"] = "1 if #shape > 3 or #shape == 3 and shape[0] == 1 else 0 if #shape > 1 else -1",
     -- Whether an input's window, as the rules gave it, holds that one.
     ["covers(operand, axis, span, stride, pad, firsts)"] = [[operand.read_axis == axis
       and (operand.read_size - 1) * operand.read_dilation + 1 >= span and operand.read_starts == firsts

@@ -87,6 +87,17 @@ def test_branches_pads_resizes_and_a_leading_transpose_share_a_group():
     assert {(op["action"], op.get("group")) for op in plan["ops"]} == {("stripes", 0)}
 
 
+@pytest.mark.parametrize("batch, flags", [(1, DONATED), (2, FED)])
+def test_reshapes_that_keep_the_rows_stay_in_a_group(batch, flags):
+    b = Builder(0)
+    x = b.convolution(b.reshape(b.input((1, 20 * batch, 6)), (batch, 20, 6, 1)), 12, (3, 3))
+    shuffled = b.move("TRANSPOSE", [b.reshape(x, (batch, 20, 6, 2, 6)), b.integers([0, 1, 2, 4, 3])])
+    b.model.outputs = [b.mean(b.depthwise(b.reshape(shuffled, x.shape)), [1, 2], False)]
+    plan = check(b.model, flags, board="sanitized")
+    assert striped(plan)[-5:] == ["Reshape", "Transpose", "Reshape", "DEPTHWISE_CONV_2D", "MEAN"]
+    assert arena(plan) < np.prod(x.shape) / 2 and "calls replayed" in npurules("verify", "out").stdout
+
+
 def test_a_batch_has_sums_for_each_image():
     b = Builder(0)
     x = b.convolution(b.input((3, 20, 9, 2)), 5, (3, 3))
