@@ -1,6 +1,7 @@
 /* The trailer that lets a kernel check its own bounds: zeros up to the start, a word for each size, and a last word
  * that holds its own offset. */
 #include "codegen/binding.h"
+#include "core/text.h"
 #include "core/checked.h"
 #include "core/words.h"
 
@@ -67,7 +68,7 @@ static recording record_all(npr_call *call, const npr_binding *binding, const np
 
 static bool differ(const recording *a, const recording *b) {
     return a->sizes.count != b->sizes.count ||
-           (a->sizes.count > 0 && memcmp(a->sizes.items, b->sizes.items, a->sizes.count * sizeof(int64_t)) != 0);
+           !npr_same_bytes(a->sizes.items, b->sizes.items, a->sizes.count * sizeof(int64_t));
 }
 
 static void check_numbers(npr_call *call, const npr_memcheck_request *request) {

@@ -1,3 +1,4 @@
+#include "core/text.h"
 #include "core/array.h"
 
 #include "core/checked.h"
@@ -39,14 +40,10 @@ const npr_array *npr_new_array(npr_call *call, npr_element_type dtype, const int
     return npr_array_over(call, dtype, rank > 0 ? npr_copy(call, shape, rank * sizeof *shape) : NULL, rank, bytes);
 }
 
-static bool same_bytes(const void *a, const void *b, size_t size) {
-    return size == 0 || memcmp(a, b, size) == 0;
-}
-
 bool npr_array_equal(const npr_array *a, const npr_array *b) {
     return strcmp(a->dtype.name, b->dtype.name) == 0 && a->rank == b->rank &&
-           same_bytes(a->shape, b->shape, a->rank * sizeof *a->shape) &&
-           same_bytes(a->bytes.data, b->bytes.data, a->bytes.size);
+           npr_same_bytes(a->shape, b->shape, a->rank * sizeof *a->shape) &&
+           npr_same_bytes(a->bytes.data, b->bytes.data, a->bytes.size);
 }
 
 /* ---- Elements ---- */

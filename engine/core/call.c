@@ -93,12 +93,8 @@ void npr_run_briefly(npr_call *call, void (*body)(npr_call *call, void *data), v
 }
 
 void *npr_keep(npr_call *call, const void *bytes, size_t size) {
-    if (size == 0)
-        return NULL;
-    void *kept = npr_arena_take(call->outer_arena ? call->outer_arena : call->arena, size);
-    if (!kept)
-        npr_fail_no_memory(call);
-    return memcpy(kept, bytes, size);
+    npr_arena *lasting = call->outer_arena ? call->outer_arena : call->arena;
+return size > 0 ? npr_copy_to(call, lasting, bytes, size) : NULL;
 }
 
 const char *npr_keep_text(npr_call *call, const char *text) {
@@ -169,9 +165,15 @@ void *npr_take_zeroed(npr_call *call, size_t count, size_t item_size) {
     return memset(npr_take(call, count, item_size), 0, count * item_size);
 }
 
+void *npr_copy_to(npr_call *call, npr_arena *arena, const void *bytes, size_t size) {
+    void *copy = npr_arena_take(arena, size);
+    if (!copy)
+        npr_fail_no_memory(call);
+    return size > 0 ? memcpy(copy, bytes, size) : copy;
+}
+
 void *npr_copy(npr_call *call, const void *bytes, size_t size) {
-    void *copy = npr_take(call, size, 1);
-    return size ? memcpy(copy, bytes, size) : copy;
+    return npr_copy_to(call, call->arena, bytes, size);
 }
 
 void *npr_grow(npr_call *call, const void *items, size_t *capacity, size_t needed, size_t item_size) {

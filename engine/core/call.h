@@ -51,6 +51,13 @@ _Noreturn void npr_pass_on(npr_call *call);
 /* Forgets that fault, unless it is a lack of memory, which is passed on. */
 void npr_forgive(npr_call *call);
 
+/* Gives the listener as it was, for the caller to put back. Until then no decision is traced. */
+static inline npr_listener npr_stop_tracing(npr_call *call) {
+    npr_listener listener = call->listener;
+    call->listener.trace = NULL;
+    return listener;
+}
+
 /* An empty arena that is freed when the innermost npr_try() ends. */
 npr_arena *npr_new_arena(npr_call *call);
 
@@ -95,7 +102,9 @@ void *npr_take_zeroed(npr_call *call, size_t count, size_t item_size);
 #define NPR_NEW(call, type, count) ((type *)npr_take_zeroed(call, count, sizeof(type)))
 #define NPR_NEW_RAW(call, type, count) ((type *)npr_take(call, count, sizeof(type)))
 
+/* A copy in the call's arena, or in another. */
 void *npr_copy(npr_call *call, const void *bytes, size_t size);
+void *npr_copy_to(npr_call *call, npr_arena *arena, const void *bytes, size_t size);
 
 /* A list that grows in the arena. A zeroed one is empty. */
 #define NPR_LIST(type)                                                                                                 \
@@ -113,3 +122,9 @@ void *npr_grow(npr_call *call, const void *items, size_t *capacity, size_t neede
                                                                       (list).count + 1, sizeof((list).items[0])))      \
                                      : (void)0,                                                                        \
      &(list).items[(list).count++])
+
+typedef NPR_LIST(size_t) npr_index_list;
+
+static inline npr_indices npr_indices_of(npr_index_list list) {
+    return (npr_indices){list.items, list.count};
+}

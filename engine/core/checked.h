@@ -40,14 +40,19 @@ static inline int64_t npr_align(npr_call *call, int64_t value, int64_t unit) {
     return npr_add(call, value, npr_padding(value, unit));
 }
 
-/* For searches, where a sum too large to hold is merely a bad choice. Neither number is negative. */
 /* The divisor must be positive. */
 static inline int64_t npr_floor_divide(int64_t value, int64_t divisor) {
     return value / divisor - (value % divisor < 0);
 }
 
+/* These two are for searches, where a result too large to hold is merely a bad choice. Neither number is negative. */
 static inline int64_t npr_saturating_add(int64_t a, int64_t b) {
     return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
+static inline int64_t npr_saturating_multiply(int64_t a, int64_t b) {
+    int64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
 }
 
 static inline int64_t npr_min(int64_t a, int64_t b) {

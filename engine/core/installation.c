@@ -22,7 +22,7 @@ const char *npr_installed_path(npr_call *call, const char *name) {
     for (size_t i = 0; i < NPR_COUNT(ways_to_data); i++) {
         char real[PATH_MAX];
         if (realpath(npr_format(call, "%s/%s/%s", folder, ways_to_data[i], name), real))
-            return npr_copy_string(call, real, strlen(real));
+            return npr_copy_text(call, real);
     }
     return NULL;
 }

@@ -24,7 +24,7 @@ static slot *locate(const npr_names *names, npr_bytes key, uint32_t hash) {
         if (here->hash != hash)
             continue;
         npr_bytes held = names->keys.items[here->number_plus_one - 1];
-        if (held.size == key.size && (key.size == 0 || memcmp(held.data, key.data, key.size) == 0))
+        if (held.size == key.size && npr_same_bytes(held.data, key.data, key.size))
             return here;
     }
 }

@@ -50,7 +50,15 @@ static inline npr_bytes npr_text_bytes(npr_text text) {
 }
 
 char *npr_format(npr_call *call, const char *format, ...) NPR_PRINTF(2);
+
+/* Terminated copies: of so many bytes, and of a whole string. That of NULL is NULL. */
 char *npr_copy_string(npr_call *call, const char *bytes, size_t size);
+char *npr_copy_text(npr_call *call, const char *text);
+
+/* Unlike memcmp(), this takes NULL where there are no bytes. */
+static inline bool npr_same_bytes(const void *a, const void *b, size_t size) {
+    return size == 0 || memcmp(a, b, size) == 0;
+}
 
 /* The length of the C identifier that `text` starts with; 0 if none. */
 size_t npr_identifier_length(const char *text);

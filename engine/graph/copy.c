@@ -6,14 +6,10 @@
 
 #include <string.h>
 
-static const char *copy_text(npr_call *call, const char *text) {
-    return text ? npr_copy(call, text, strlen(text) + 1) : NULL;
-}
-
 static const char *copy_required_text(npr_call *call, const char *text, const char *field) {
     if (!text)
         npr_fail(call, NPR_BAD_INPUT, "%s: is missing", field);
-    return copy_text(call, text);
+    return npr_copy_text(call, text);
 }
 
 static void *copy_items(npr_call *call, const void *items, size_t count, size_t item_size, const char *field) {
@@ -37,7 +33,7 @@ static void own_tensor(npr_call *call, npr_tensor *tensor) {
     tensor->scales = COPY(tensor, scales, scale_count);
     tensor->zero_points =
         tensor->zero_points ? COPY(tensor, zero_points, scale_count) : NPR_NEW(call, int64_t, tensor->scale_count);
-    tensor->origin = copy_text(call, tensor->origin);
+    tensor->origin = npr_copy_text(call, tensor->origin);
 }
 
 static void own_attribute(npr_call *call, npr_attribute *attribute) {
@@ -45,7 +41,7 @@ static void own_attribute(npr_call *call, npr_attribute *attribute) {
     if (attribute->type > NPR_ATTRIBUTE_REALS)
         npr_fail(call, NPR_BAD_INPUT, "the attribute \"%.200s\" has an unknown type", attribute->name);
     npr_require_present(call, attribute->word, attribute->type == NPR_ATTRIBUTE_WORD, "an attribute's word");
-    attribute->word = copy_text(call, attribute->word);
+    attribute->word = npr_copy_text(call, attribute->word);
     attribute->integers = COPY(attribute, integers, integer_count);
     attribute->reals = COPY(attribute, reals, real_count);
 }
@@ -62,9 +58,9 @@ static void check_demands(npr_call *call, const npr_op *op) {
 
 static void own_op(npr_call *call, npr_op *op, size_t tensor_count) {
     op->type = copy_required_text(call, op->type, "type");
-    op->domain = copy_text(call, op->domain);
-    op->format = copy_text(call, op->format);
-    op->origin = copy_text(call, op->origin);
+    op->domain = npr_copy_text(call, op->domain);
+    op->format = npr_copy_text(call, op->format);
+    op->origin = npr_copy_text(call, op->origin);
     op->inputs = copy_indices(call, op->inputs, tensor_count, true, "inputs");
     op->outputs = copy_indices(call, op->outputs, tensor_count, true, "outputs");
     op->atomic_outputs = copy_indices(call, op->atomic_outputs, op->outputs.count, false, "atomic_outputs");
@@ -91,14 +87,14 @@ static void own_op(npr_call *call, npr_op *op, size_t tensor_count) {
 static const char *copy_name(npr_call *call, const char *name, const char *list, size_t position) {
     if (!name)
         npr_fail(call, NPR_BAD_INPUT, "%s[%zu].name: is missing", list, position);
-    return copy_text(call, name);
+    return npr_copy_text(call, name);
 }
 
 static void own_options(npr_call *call, npr_compile_request *request) {
     npr_require_nonnegative(call, npr_value_or(request->capacity, 0), "capacity");
     if (!(request->time_limit >= 0))
         npr_fail(call, NPR_BAD_INPUT, "time_limit: must not be negative");
-    request->name = copy_text(call, request->name);
+    request->name = npr_copy_text(call, request->name);
     request->inputs = copy_indices(call, request->inputs, request->tensor_count, false, "inputs");
     request->outputs = copy_indices(call, request->outputs, request->tensor_count, false, "outputs");
     request->donated = copy_indices(call, request->donated, request->tensor_count, false, "donated");

@@ -7,8 +7,6 @@
 
 enum { NPR_MAX_OPS_OR_TENSORS = 4 * 1024 * 1024 };
 
-typedef NPR_LIST(size_t) npr_index_list;
-
 /* What follows from the graph about one tensor. */
 typedef struct npr_tensor_info {
     const npr_dtype *dtype;

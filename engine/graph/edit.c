@@ -41,20 +41,16 @@ size_t npr_add_tensor(npr_editor *editor, npr_tensor tensor) {
     return graph->tensor_count++;
 }
 
-static bool same_bytes(const void *a, const void *b, size_t size) {
-    return size == 0 || memcmp(a, b, size) == 0;
-}
-
 bool npr_same_type_and_shape(const npr_tensor *a, const npr_tensor *b) {
     return strcmp(a->dtype, b->dtype) == 0 && a->rank == b->rank && a->bounded == b->bounded &&
-           same_bytes(a->shape, b->shape, a->rank * sizeof *a->shape);
+           npr_same_bytes(a->shape, b->shape, a->rank * sizeof *a->shape);
 }
 
 bool npr_same_kind(const npr_tensor *a, const npr_tensor *b) {
     return npr_same_type_and_shape(a, b) && a->scale_count == b->scale_count &&
            (a->scale_count <= 1 || a->quantized_axis == b->quantized_axis) &&
-           same_bytes(a->scales, b->scales, a->scale_count * sizeof *a->scales) &&
-           same_bytes(a->zero_points, b->zero_points, a->scale_count * sizeof *a->zero_points);
+           npr_same_bytes(a->scales, b->scales, a->scale_count * sizeof *a->scales) &&
+           npr_same_bytes(a->zero_points, b->zero_points, a->scale_count * sizeof *a->zero_points);
 }
 
 static void link_op(npr_editor *editor, size_t id) {
@@ -109,7 +105,7 @@ static const char *op_name(npr_editor *editor, const char *wanted) {
     return unique_name(editor, &editor->op_names, wanted);
 }
 
-size_t npr_add_op(npr_editor *editor, npr_op op, size_t beside) {
+void npr_add_op(npr_editor *editor, npr_op op, size_t beside) {
     npr_dag *graph = editor->graph;
     npr_limit(editor->call, graph->op_count + 1, NPR_MAX_OPS_OR_TENSORS, "ops, with those that rewrites have removed");
     if (graph->op_count == editor->op_room)
@@ -118,7 +114,7 @@ size_t npr_add_op(npr_editor *editor, npr_op op, size_t beside) {
     graph->ops[graph->op_count] = op;
     *NPR_PUSH(editor->call, editor->places) = (npr_op_place){.beside = beside};
     link_op(editor, graph->op_count);
-    return graph->op_count++;
+graph->op_count++;
 }
 
 void npr_remove_op(npr_editor *editor, size_t op) {
@@ -168,16 +164,17 @@ void npr_replace_operand(npr_editor *editor, size_t op, size_t tensor, size_t ot
 
 /* ---- Putting the ops in order ---- */
 
+typedef enum { UNREACHED, ON_THE_PATH, LISTED } progress;
+
 typedef struct {
-    size_t op, next_input;
+size_t op, next_input;
 } visit;
 
 typedef struct {
     const npr_editor *editor;
     npr_op *ops;
     size_t count;
-    size_t *positions;
-    bool *reached;
+    progress *states; /* by op, as it stood during the edit */
     NPR_LIST(visit) path;
 } ordering;
 
@@ -197,11 +194,12 @@ static _Noreturn void refuse_cycle(const ordering *o, size_t op) {
 }
 
 static void reach(ordering *o, size_t op) {
-    if (o->reached[op] && o->positions[op] == NPR_ABSENT)
-        refuse_cycle(o, op);
-    if (!o->reached[op])
-        *NPR_PUSH(o->editor->call, o->path) = (visit){.op = op};
-    o->reached[op] = true;
+    if (o->states[op] == ON_THE_PATH)
+refuse_cycle(o, op);
+if (o->states[op] == LISTED)
+return;
+o->states[op] = ON_THE_PATH;
+*NPR_PUSH(o->editor->call, o->path) = (visit){.op = op};
 }
 
 /* Lists the op, after whatever it needs that is not yet listed. */
@@ -212,7 +210,7 @@ static void list_op(ordering *o, size_t wanted) {
         visit *top = &o->path.items[o->path.count - 1];
         const npr_op *op = &graph->ops[top->op];
         if (top->next_input == op->inputs.count) {
-            o->positions[top->op] = o->count;
+            o->states[top->op] = LISTED;
             o->ops[o->count++] = *op;
             o->path.count--;
             continue;
@@ -223,18 +221,15 @@ static void list_op(ordering *o, size_t wanted) {
     }
 }
 
-const size_t *npr_end_editing(npr_editor *editor) {
+void npr_end_editing(npr_editor *editor) {
     npr_call *call = editor->call;
     npr_dag *graph = editor->graph;
     ordering o = {.editor = editor,
                   .ops = NPR_NEW_RAW(call, npr_op, graph->op_count),
-                  .positions = NPR_NEW_RAW(call, size_t, graph->op_count),
-                  .reached = NPR_NEW(call, bool, graph->op_count)};
+                  .states = NPR_NEW(call, progress, graph->op_count)};
     npr_keyed *wanted = NPR_NEW_RAW(call, npr_keyed, graph->op_count);
-    for (size_t op = 0; op < graph->op_count; op++) {
-        wanted[op] = (npr_keyed){(int64_t)editor->places.items[op].beside, op};
-        o.positions[op] = NPR_ABSENT;
-    }
+    for (size_t op = 0; op < graph->op_count; op++)
+wanted[op] = (npr_keyed){(int64_t)editor->places.items[op].beside, op};
     npr_sort(call, wanted, graph->op_count);
     for (size_t i = 0; i < graph->op_count; i++)
         if (!editor->places.items[wanted[i].index].removed)
@@ -249,5 +244,4 @@ const size_t *npr_end_editing(npr_editor *editor) {
     for (npr_tensor_info *info = graph->infos; info < graph->infos + graph->tensor_count; info++)
         info->removed =
             info->writer == NPR_ABSENT && info->readers.count == 0 && !info->graph_input && !info->graph_output;
-    return o.positions;
 }

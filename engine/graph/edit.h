@@ -26,10 +26,10 @@ typedef struct npr_editor {
 
 npr_editor npr_begin_editing(npr_call *call, npr_dag *graph);
 
-/* These take over what the tensor or the op points to, and give its id. A name that is taken gains a number.
- * An op's outputs must have no writer. */
+/* These take over what the tensor or the op points to, and put it last. A name that is taken gains a number.
+ * The first gives the tensor's id. An op's outputs must have no writer. */
 size_t npr_add_tensor(npr_editor *editor, npr_tensor tensor);
-size_t npr_add_op(npr_editor *editor, npr_op op, size_t beside);
+void npr_add_op(npr_editor *editor, npr_op op, size_t beside);
 
 /* The second also compares their scales and zero points. */
 bool npr_same_type_and_shape(const npr_tensor *a, const npr_tensor *b);
@@ -41,5 +41,5 @@ void npr_remove_op(npr_editor *editor, size_t op);
 /* Has the op, which reads or writes `tensor`, do so with `other` instead. */
 void npr_replace_operand(npr_editor *editor, size_t op, size_t tensor, size_t other);
 
-/* Gives the position that each op now has, or NPR_ABSENT. Fails if ops need each other in a circle. */
-const size_t *npr_end_editing(npr_editor *editor);
+/* Fails if ops need each other in a circle. */
+void npr_end_editing(npr_editor *editor);

@@ -3,8 +3,6 @@
 
 #include "graph/order.h"
 
-typedef NPR_LIST(size_t) npr_index_list;
-
 typedef struct npr_ordered_step {
     npr_index_list next;  /* the steps that must wait for it */
     npr_index_list holds; /* the values, each once, that cannot die before it has run, and are not lasting */

@@ -17,12 +17,14 @@ static int by_name(const void *a, const void *b) {
 }
 
 static const npr_parameter_value *named_values(npr_call *call, const npr_list *list, size_t *count) {
+    enum { NAME, VALUE };
     npr_parameter_value *values = NPR_NEW(call, npr_parameter_value, list->count);
     for (size_t i = 0; i < list->count; i++) {
         const npr_value *row = list->items[i].list->items;
-        values[i] = (npr_parameter_value){row[0].text, row[1].integer};
+        values[i] = (npr_parameter_value){row[NAME].text, row[VALUE].integer};
     }
-    qsort(values, *count = list->count, sizeof *values, by_name);
+    *count = list->count;
+    qsort(values, *count, sizeof *values, by_name);
     return values;
 }
 
@@ -39,7 +41,6 @@ static void read_parameters(npr_call *call, lua_State *L, npr_settings *settings
     READ(tiling_alignment);
     READ(tiling_capacity_alignment);
     READ(block_bytes);
-    READ(max_printed_constant);
     READ(device_memory);
     READ(donate_inputs);
     READ(rewriting);
@@ -53,31 +54,34 @@ static void read_parameters(npr_call *call, lua_State *L, npr_settings *settings
 }
 
 static const npr_dtype *dtypes_of(npr_call *call, const npr_list *list, size_t *count) {
+    enum { NAME, BITS, CTYPE, KIND };
     npr_dtype *dtypes = NPR_NEW(call, npr_dtype, list->count);
     for (size_t i = 0; i < list->count; i++) {
         const npr_value *row = list->items[i].list->items;
-        dtypes[i] = (npr_dtype){.name = row[0].text,
-                                .bits = row[1].integer,
-                                .ctype = row[2].text[0] ? row[2].text : NULL,
-                                .kind = (npr_element_kind)row[3].integer};
+        dtypes[i] = (npr_dtype){.name = row[NAME].text,
+                                .bits = row[BITS].integer,
+                                .ctype = row[CTYPE].text[0] ? row[CTYPE].text : NULL,
+                                .kind = (npr_element_kind)row[KIND].integer};
     }
-    qsort(dtypes, *count = list->count, sizeof *dtypes, by_name);
+    *count = list->count;
+    qsort(dtypes, *count, sizeof *dtypes, by_name);
     return dtypes;
 }
 
 static const npr_word *words_of(npr_call *call, const npr_list *list) {
+    enum { CANONICAL, KIND, FIELDS, FORM, COUNTS, WILDCARD, OUTPUT, WIDE_INDEX, WORKSPACE };
     npr_word *words = NPR_NEW(call, npr_word, list->count);
     for (size_t i = 0; i < list->count; i++) {
         const npr_value *row = list->items[i].list->items;
-        words[i] = (npr_word){.canonical = row[0].text,
-                              .kind = row[1].text,
-                              .fields = row[2].text,
-                              .form = (npr_arg_form)row[3].integer,
-                              .counts = (npr_counted)row[4].integer,
-                              .wildcard = (npr_wildcard)row[5].integer,
-                              .output = row[6].integer,
-                              .wide_index = row[7].integer,
-                              .workspace = row[8].integer};
+        words[i] = (npr_word){.canonical = row[CANONICAL].text,
+                              .kind = row[KIND].text,
+                              .fields = row[FIELDS].text,
+                              .form = (npr_arg_form)row[FORM].integer,
+                              .counts = (npr_counted)row[COUNTS].integer,
+                              .wildcard = (npr_wildcard)row[WILDCARD].integer,
+                              .output = row[OUTPUT].integer,
+                              .wide_index = row[WIDE_INDEX].integer,
+                              .workspace = row[WORKSPACE].integer};
     }
     return words;
 }

@@ -21,17 +21,18 @@ static void parse(npr_call *call, lua_State *L, void *data) {
 }
 
 static npr_parsed_format keep(npr_call *call, const parsing *job) {
+    enum { WORD, COLUMN, SUB_OP, NUMBER, STARRED, WILDCARD };
     npr_format_item *items = NPR_NEW_RAW(call, npr_format_item, job->items->count);
     for (size_t i = 0; i < job->items->count; i++) {
         const npr_value *row = job->items->items[i].list->items;
-        items[i] = (npr_format_item){.word = (size_t)row[0].integer,
-                                     .column = row[1].integer,
-                                     .sub_op = row[2].integer,
-                                     .number = (uint64_t)row[3].integer,
-                                     .starred = row[4].integer,
-                                     .wildcard = row[5].integer};
+        items[i] = (npr_format_item){.word = (size_t)row[WORD].integer,
+                                     .column = row[COLUMN].integer,
+                                     .sub_op = row[SUB_OP].integer,
+                                     .number = (uint64_t)row[NUMBER].integer,
+                                     .starred = row[STARRED].integer,
+                                     .wildcard = row[WILDCARD].integer};
     }
-    const char *fault = job->fault.type == NPR_VALUE_TEXT ? npr_format(call, "%s", job->fault.text) : NULL;
+    const char *fault = job->fault.type == NPR_VALUE_TEXT ? npr_copy_text(call, job->fault.text) : NULL;
     return (npr_parsed_format){items, job->items->count, fault};
 }
 

@@ -36,7 +36,7 @@ static npr_interval product(npr_interval a, npr_interval b) {
 }
 
 static int64_t rounded_quotient(int64_t a, int64_t b, bool up) {
-    return up ? a / b + (a % b > 0) : a / b - (a % b < 0);
+    return up ? a / b + (a % b > 0) : npr_floor_divide(a, b);
 }
 
 static npr_interval as_divisor(npr_interval b) {
@@ -129,8 +129,12 @@ npr_bounder *npr_new_bounder(npr_call *call, npr_terms terms, size_t variable_co
         for (size_t k = 0; k < NPR_COUNT(term->operands); k++)
             b.reads[i] |= b.reads[term->operands[k]];
     }
-    for (size_t i = 0, end = 0; i < terms.result_count; end = b.stages[i++].end)
-        b.stages[i] = (stage){end, terms.results[i] < end ? end : terms.results[i] + 1, FIRST_BOX};
+    size_t covered = 0; /* by the stages so far */
+for (size_t i = 0; i < terms.result_count; i++) {
+size_t end = terms.results[i] < covered ? covered : terms.results[i] + 1;
+b.stages[i] = (stage){.first = covered, .end = end, .changed = FIRST_BOX};
+covered = end;
+}
     return npr_copy(call, &b, sizeof b);
 }
 

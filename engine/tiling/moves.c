@@ -22,7 +22,8 @@ static _Noreturn void refuse(const reader *r, const char *problem) {
              r->family.name, r->place ? npr_format(r->call, "the move at %s ", r->place) : "", problem);
 }
 
-int64_t npr_move_elements(const npr_move *move) {
+/* Of a move that was read, and so cannot overflow. */
+static int64_t elements_of(const npr_move *move) {
     int64_t elements = 1;
     for (size_t a = 0; a < move->rank; a++)
         elements *= move->extents[a];
@@ -53,17 +54,22 @@ static const int64_t *strides_within(const reader *r, const npr_list *extents, n
         refuse(r, npr_format(r->call, "has %zu extents, but %zu strides in its %s", extents->count, given.list->count,
                              side));
     int64_t *strides = NPR_NEW_RAW(r->call, int64_t, extents->count);
-    int64_t ends[2] = {offset, offset}; /* the lowest element and the highest */
-    bool wraps = false;
-    for (int64_t a = (int64_t)extents->count - 1, dense = 1, reach; a >= 0; dense *= extents->items[a--].integer) {
+    int64_t lowest = offset;
+int64_t highest = offset;
+int64_t dense = 1;
+bool wraps = false;
+for (size_t a = extents->count; a-- > 0;) {
         strides[a] = given.type == NPR_VALUE_LIST ? given.list->items[a].integer : dense;
-        wraps |= __builtin_mul_overflow(strides[a], extents->items[a].integer - 1, &reach);
-        wraps |= __builtin_add_overflow(ends[reach > 0], reach, &ends[reach > 0]);
+        dense *= extents->items[a].integer; /* count_elements() has checked the product */
+int64_t reach;
+wraps |= __builtin_mul_overflow(strides[a], extents->items[a].integer - 1, &reach);
+        int64_t *end = reach > 0 ? &highest : &lowest;
+wraps |= __builtin_add_overflow(*end, reach, end);
     }
-    if (wraps || ends[0] < 0 || ends[1] >= operand.elements)
+    if (wraps || lowest < 0 || highest >= operand.elements)
         refuse(r, npr_format(r->call, "leaves its %s, which has %" PRId64 " elements: it reaches %s", side,
                              operand.elements,
-                             wraps ? "beyond 64 bits" : npr_format(r->call, "element %" PRId64, ends[ends[0] >= 0])));
+                             wraps ? "beyond 64 bits" : npr_format(r->call, "element %" PRId64, lowest < 0 ? lowest : highest)));
     return strides;
 }
 
@@ -105,8 +111,10 @@ static void simplify(npr_call *call, npr_move *move) {
         source_strides[rank] = a->source_stride;
         strides[rank++] = a->stride;
     }
-    *move = (npr_move){move->input, move->output,        extents,     source_strides, strides,
-                       rank,        move->source_offset, move->offset};
+    move->extents = extents;
+move->source_strides = source_strides;
+move->strides = strides;
+move->rank = rank;
 }
 
 static size_t operand_at(const reader *r, npr_value position, size_t count, const char *side) {
@@ -118,8 +126,7 @@ static size_t operand_at(const reader *r, npr_value position, size_t count, cons
 
 static npr_move read_move(const reader *r, const npr_value *fields, npr_move_operands operands) {
     const npr_list *extents = fields[EXTENTS].list;
-    npr_move move = {NPR_ABSENT, operand_at(r, fields[OUTPUT], operands.output_count, "output"),
-                     npr_integers_of(r->call, extents), .rank = extents->count, .offset = fields[OFFSET].integer};
+    npr_move move = {.input = NPR_ABSENT, .output = operand_at(r, fields[OUTPUT], operands.output_count, "output"), .extents = npr_integers_of(r->call, extents), .rank = extents->count, .offset = fields[OFFSET].integer};
     npr_extent_of_operand output = operands.outputs[move.output];
     move.strides = strides_within(r, extents, fields[STRIDES], move.offset, output, "output");
     move.source_strides = NPR_NEW(r->call, int64_t, move.rank);
@@ -204,7 +211,7 @@ npr_value npr_move_facts(npr_call *call, const npr_move *moves, size_t count, np
             (move_facts){.move = *m,
                          .index = i,
                          .input = zeros ? 0 : m->input,
-                         .elements = npr_move_elements(m),
+                         .elements = elements_of(m),
                          .run = m->strides[last] == 1 && (zeros || m->source_strides[last] == 1) ? m->extents[last] : 1,
                          .zeros = zeros,
                          .stretch = npr_is_stretch(m),

@@ -22,9 +22,6 @@ npr_moves npr_read_moves(npr_call *call, const npr_list *entries, npr_move_opera
 /* cover.c: an output of which the moves do not write each element exactly once, or NPR_ABSENT. */
 size_t npr_find_uncovered(npr_call *call, npr_moves moves, npr_move_operands operands);
 
-/* The elements of a move that was read. */
-int64_t npr_move_elements(const npr_move *move);
-
 /* Whether it copies one stretch of its input to one stretch of its output. */
 bool npr_is_stretch(const npr_move *move);
 

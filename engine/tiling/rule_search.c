@@ -122,10 +122,10 @@ static size_t most_halvings(const search *s) {
 }
 
 static npr_grid_point minimise(search *s, size_t goal) {
-    s->goal = goal;
-    s->call->rule_depth += most_halvings(s);
-    npr_grid_point best = npr_search_grid(&(npr_grid_problem){s->candidates, s->variable_count, bound_of_box,
-                                                              cost_of_point, s, MAX_WORK / (int64_t)s->work_per_box});
+    npr_grid_problem problem = {.variables = s->candidates, .variable_count = s->variable_count, .bound = bound_of_box, .cost = cost_of_point, .data = s, .budget = MAX_WORK / (int64_t)s->work_per_box};
+s->goal = goal;
+s->call->rule_depth += most_halvings(s);
+npr_grid_point best = npr_search_grid(&problem);
     s->call->rule_depth -= most_halvings(s);
     return best;
 }
@@ -169,14 +169,6 @@ static const char *what_stops(const search *s, npr_grid_point point, size_t vari
     return broken < s->limit_count ? s->limits[broken].name : "cost";
 }
 
-static void *keep(npr_call *call, npr_arena *home, const void *items, size_t size) {
-    npr_arena *own = call->arena;
-    call->arena = home;
-    void *kept = npr_copy(call, items, size);
-    call->arena = own;
-    return kept;
-}
-
 /* Leaves the record at the point. Names belong to the rules, so they last. */
 static const npr_search_result *result_at(const search *s, const npr_grid_point *point, npr_arena *home) {
     npr_search_variable variables[NPR_MAX_VARIABLES];
@@ -189,13 +181,13 @@ static const npr_search_result *result_at(const search *s, const npr_grid_point 
         if (s->limits[i].is_memory)
             footprints[count++] = (npr_footprint){s->limits[i].name, fact_here(s, i), s->limits[i].capacity};
     npr_search_result result = {.rule = s->rule,
-                                .variables = keep(s->call, home, variables, s->variable_count * sizeof *variables),
+                                .variables = npr_copy_to(s->call, home, variables, s->variable_count * sizeof *variables),
                                 .variable_count = s->variable_count,
-                                .footprints = keep(s->call, home, footprints, count * sizeof *footprints),
+                                .footprints = npr_copy_to(s->call, home, footprints, count * sizeof *footprints),
                                 .footprint_count = count,
                                 .cost = fact_here(s, s->limit_count),
                                 .stopped_early = point->stopped_early};
-    return keep(s->call, home, &result, sizeof result);
+    return npr_copy_to(s->call, home, &result, sizeof result);
 }
 
 /* The trace shows these. */

@@ -13,11 +13,6 @@ typedef struct {
     bool padded;
 } tiling;
 
-static int64_t times(int64_t a, int64_t b) {
-    int64_t product;
-    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
-}
-
 static int64_t aligned(const tiling *t, int64_t bytes) {
     return npr_saturating_add(bytes, npr_padding(bytes, t->alignment));
 }
@@ -25,13 +20,13 @@ static int64_t aligned(const tiling *t, int64_t bytes) {
 static int64_t rows_of(const int64_t *extents, size_t rank) {
     int64_t rows = 1;
     for (size_t a = 0; a + 1 < rank; a++)
-        rows = times(rows, extents[a]);
+        rows = npr_saturating_multiply(rows, extents[a]);
     return rows;
 }
 
 static int64_t buffer_size(const tiling *t, size_t buffer, int64_t rows, int64_t columns) {
-    int64_t line = times(t->widths->items[buffer].integer, columns);
-    return aligned(t, times(t->padded ? aligned(t, line) : line, rows));
+    int64_t line = npr_saturating_multiply(t->widths->items[buffer].integer, columns);
+    return aligned(t, npr_saturating_multiply(t->padded ? aligned(t, line) : line, rows));
 }
 
 /* The one calculation of a tile's layout, for the search and for what is emitted. Gives the bytes of a set of buffers,
@@ -65,14 +60,7 @@ static npr_record *tile_facts(npr_call *call, npr_record *whole, const int64_t *
     npr_list *offsets = npr_new_list(call, t->widths->count);
     npr_list *sizes = npr_new_list(call, t->widths->count);
     int64_t bytes = lay_out(t, extents, offsets, sizes);
-    npr_tile tile = {npr_integers_value(call, extents, rank),
-                     rows_of(extents, rank),
-                     extents[rank - 1],
-                     .count = 1,
-                     npr_list_value(offsets),
-                     npr_list_value(sizes),
-                     bytes,
-                     bytes * t->sets};
+    npr_tile tile = {.extents = npr_integers_value(call, extents, rank), .rows = rows_of(extents, rank), .columns = extents[rank - 1], .count = 1, .offsets = npr_list_value(offsets), .sizes = npr_list_value(sizes), .buffer_bytes = bytes, .scratch_offset = npr_multiply(call, bytes, t->sets)};
     npr_record *record = npr_new_record(call, &npr_tile_source, npr_copy(call, &tile, sizeof tile), whole);
     npr_label_record(record, call->op, npr_format(call, "tile of %" PRId64 " rows", tile.rows));
     return record;
@@ -118,8 +106,7 @@ static limits limits_of(npr_call *call, npr_record *whole, const int64_t *extent
 
 /* Trials are not traced. */
 static limits try_limits(npr_call *call, npr_record *whole, const int64_t *extents) {
-    npr_listener listener = call->listener;
-    call->listener.trace = NULL;
+    npr_listener listener = npr_stop_tracing(call);
     limits found = limits_of(call, whole, extents);
     call->listener = listener;
     return found;
@@ -128,7 +115,7 @@ static limits try_limits(npr_call *call, npr_record *whole, const int64_t *exten
 static bool is_within(npr_call *call, const tiling *t, const int64_t *extents, limits given) {
     npr_charge(call, t->widths->count);
     return rows_of(extents, t->box.list->count) <= given.most_rows &&
-           times(lay_out(t, extents, NULL, NULL), t->sets) <= t->room - given.scratch;
+           npr_saturating_multiply(lay_out(t, extents, NULL, NULL), t->sets) <= t->room - given.scratch;
 }
 
 static limits own_limits(tile_search *s, int64_t number) {
@@ -159,7 +146,8 @@ static int64_t largest_fitting(tile_search *s, const limits *assumed, int64_t kn
         return known;
     npr_candidates numbers = {.first = known + 1, .step = 1, .count = last - known};
     s->assumed = assumed;
-    npr_grid_point best = npr_search_grid(&(npr_grid_problem){&numbers, 1, bound_of_tiles, cost_of_tile, s, INT64_MAX});
+    npr_grid_problem problem = {.variables = &numbers, .variable_count = 1, .bound = bound_of_tiles, .cost = cost_of_tile, .data = s, .budget = INT64_MAX};
+npr_grid_point best = npr_search_grid(&problem);
     return best.cost.given ? best.values[0] : known;
 }
 
@@ -192,9 +180,11 @@ static int64_t *largest_allowed(npr_call *call, npr_record *whole, tiling *t) {
             npr_fail(call, NPR_BAD_RULES, "tile_buffers gives a negative width");
     size_t rank = t->box.list->count;
     int64_t *extents = npr_integers_of(call, t->box.list);
-    for (size_t inner = 1; inner <= rank && t->most->count > 0; inner++)
-        extents[rank - inner] = npr_min(extents[rank - inner],
-                                        inner <= t->most->count ? t->most->items[t->most->count - inner].integer : 1);
+    /* `most` lines up with the box at the right, and allows 1 on the axes that it leaves out. */
+for (size_t inner = 1; inner <= rank && t->most->count > 0; inner++) {
+int64_t most = inner <= t->most->count ? t->most->items[t->most->count - inner].integer : 1;
+extents[rank - inner] = npr_min(extents[rank - inner], most);
+}
     return extents;
 }
 
@@ -209,11 +199,13 @@ static npr_value tiles_of(const npr_question *q) {
     tiles->count = 0;
     if (!find_tile(&s))
         return npr_list_value(tiles);
-    for (t->cut = (int64_t)rank - 1; t->cut > 0 && extents[t->cut] == t->box.list->items[t->cut].integer;)
+    t->cut = (int64_t)rank - 1;
+while (t->cut > 0 && extents[t->cut] == t->box.list->items[t->cut].integer)
         t->cut--;
     int64_t length = t->box.list->items[t->cut].integer;
     int64_t *tail = npr_copy(call, extents, rank * sizeof *extents);
-    int64_t rest = tail[t->cut] = length % extents[t->cut];
+    int64_t rest = length % extents[t->cut];
+tail[t->cut] = rest;
     if (rest > 0 && !is_within(call, t, tail, try_limits(call, q->record, tail)))
         return npr_list_value(tiles);
     tiles->items[tiles->count++] = npr_record_value(tile_facts(call, q->record, extents));

@@ -155,7 +155,7 @@ GROUP = {"continuous_inputs": True}
         ([op("a", "Exp", ["x"], workspace=[1])], 'op "a": ops[0].workspace: unknown key; did you mean "workspaces"?'),
         (
             [op("a", "Exp", ["x"]), op("b", "All", ["a", "x"], **GROUP)],
-            "input of the graph; copy it through an Identity",
+            "input of the graph; give the op a copy of it",
         ),
         (
             [op("a", "Exp", ["x"]), op("b", "All", ["a", "w"], **GROUP)],

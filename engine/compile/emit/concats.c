@@ -64,7 +64,7 @@ NPR_SOURCE(kernel, NPR_MEMBER(kernel_facts, name), NPR_MEMBER(kernel_facts, firs
            NPR_MEMBER(kernel_facts, local_bytes), NPR_MEMBER(kernel_facts, inputs), NPR_MEMBER(kernel_facts, body));
 
 static npr_concat_tensor copy_tensor(npr_call *call, npr_concat_tensor tensor) {
-    tensor.name = npr_format(call, "%s", tensor.name);
+    tensor.name = npr_copy_text(call, tensor.name);
     tensor.shape = npr_copy(call, tensor.shape, tensor.rank * sizeof *tensor.shape);
     return tensor;
 }
@@ -90,9 +90,9 @@ static void add_kernel(npr_graph_plan *c, npr_concat_request request, npr_concat
     names->count = distinct.keys.count;
     request.inputs = inputs;
     request.output = copy_tensor(call, request.output);
-    result.code = npr_format(call, "%s", result.code);
-    result.variant = npr_format(call, "%s", result.variant);
-    result.caution = result.caution ? npr_format(call, "%s", result.caution) : NULL;
+    result.code = npr_copy_text(call, result.code);
+    result.variant = npr_copy_text(call, result.variant);
+    result.caution = result.caution ? npr_copy_text(call, result.caution) : NULL;
     npr_kernel kernel = {npr_format(call, "concat_%zu", c->kernels.count),
                          npr_copy(call, &request, sizeof request),
                          npr_copy(call, &result, sizeof result),

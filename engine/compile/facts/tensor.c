@@ -141,8 +141,7 @@ static npr_indices readers_in(const npr_question *q) {
     const subject *s = q->subject;
     if (s->tensor == NPR_ABSENT)
         return (npr_indices){0};
-    npr_index_list readers = context_of(q)->graph->infos[s->tensor].readers;
-    return (npr_indices){readers.items, readers.count};
+    return npr_indices_of(context_of(q)->graph->infos[s->tensor].readers);
 }
 
 static npr_value records_of(const npr_question *q, npr_indices ops) {

@@ -9,7 +9,7 @@ typedef struct {
 
 static _Noreturn void refuse(const linker *l, size_t tensor, const char *reason) {
     npr_fail(l->attempt->context.call, NPR_BAD_INPUT,
-             "continuous_%s: \"%.200s\" cannot be placed, because it %s; copy it through an Identity", l->side,
+             "continuous_%s: \"%.200s\" cannot be placed, because it %s; give the op a copy of it", l->side,
              l->attempt->context.graph->tensors[tensor].name, reason);
 }
 

@@ -22,10 +22,6 @@ typedef struct {
     int64_t bound;          /* the most bytes of those that are live at once */
 } packer;
 
-static npr_indices indices_of(npr_index_list list) {
-    return (npr_indices){list.items, list.count};
-}
-
 static const npr_planned_block *block_at(const packer *p, size_t block) {
     return &p->attempt->blocks.items[block];
 }
@@ -138,10 +134,10 @@ static void append(layout *to, const search *found, int64_t low, int64_t high, i
         if (is_clear)
             shift = npr_align(p->call, to->end - offset, unit);
         if (i == 0 || (is_clear && part_size > 0 && offset % part_size == 0))
-            *NPR_PUSH(p->call, to->part_starts) = offset + shift;
+            *NPR_PUSH(p->call, to->part_starts) = npr_add(p->call, offset, shift);
         reach = npr_max(reach, offset + block_at(p, block)->at.size);
-        to->offsets[block] = offset + shift;
         to->end = npr_add(p->call, reach, shift);
+to->offsets[block] = offset + shift;
     }
 }
 
@@ -223,8 +219,7 @@ static int64_t ask_part_size(const packer *p) {
 
 /* What the parts and the fixed addresses cost, by planning without them. */
 static void measure_costs(const packer *p, int64_t part_size, int64_t end) {
-    npr_listener listener = p->call->listener;
-    p->call->listener.trace = NULL;
+    npr_listener listener = npr_stop_tracing(p->call);
     search brief = {.packer = p, .blocks = p->planned, .time_share = minor_share, .offsets = new_offsets(p)};
     int64_t without_parts = end;
     if (part_size > 0 && end > p->bound)
@@ -247,7 +242,7 @@ static packer packer_for(npr_attempt *attempt, size_t space, const size_t *space
         if (region <= NPR_REGION_FIXED)
             *NPR_PUSH(p.call, p.planned) = b;
     }
-    p.bound = npr_most_live(attempt, indices_of(p.planned)).bytes;
+    p.bound = npr_most_live(attempt, npr_indices_of(p.planned)).bytes;
     return p;
 }
 

@@ -172,7 +172,7 @@ static npr_indices wait_for(const ordering *o, const int32_t *needed, int32_t *c
             if (needed[s] > clock[s] && needed[s] > latest)
                 latest = needed[s];
         if (latest == 0)
-            return (npr_indices){waits.items, waits.count};
+            return npr_indices_of(waits);
         size_t op = o->plan->context.attempt->choices.schedule->order[latest - 1];
         *NPR_PUSH(o->plan->context.call, waits) = op;
         o->plan->waited_for[op] = true;

@@ -20,10 +20,10 @@ npr_indices npr_tensors_of(npr_call *call, const npr_list *operands) {
 }
 
 static npr_attribute attribute_of(npr_call *call, const char *name, npr_value value) {
-    npr_attribute attribute = {.name = npr_format(call, "%s", name)};
+    npr_attribute attribute = {.name = npr_copy_text(call, name)};
     if (value.type == NPR_VALUE_TEXT) {
         attribute.type = NPR_ATTRIBUTE_WORD;
-        attribute.word = npr_format(call, "%s", value.text);
+        attribute.word = npr_copy_text(call, value.text);
     } else if (value.type == NPR_VALUE_REAL) {
         attribute.type = NPR_ATTRIBUTE_REAL;
         attribute.real = value.real;
@@ -69,7 +69,7 @@ static npr_op with_type(npr_call *call, const npr_op *like, const char *type) {
     if (like->type && strcmp(like->type, type) == 0)
         return *like;
     return (npr_op){.name = like->name,
-                    .type = npr_format(call, "%s", type),
+                    .type = npr_copy_text(call, type),
                     .domain = like->domain,
                     .inputs = like->inputs,
                     .attributes = like->attributes,
@@ -87,9 +87,9 @@ npr_op npr_new_op(npr_call *call, const npr_dag *graph, const npr_list *entry, s
     const npr_op *like = npr_model_of(entry) == NPR_ABSENT ? &(npr_op){0} : &graph->ops[npr_model_of(entry)];
     npr_op op = fields[TYPE].type == NPR_VALUE_TEXT ? with_type(call, like, fields[TYPE].text) : *like;
     if (fields[DOMAIN].type == NPR_VALUE_TEXT)
-        op.domain = fields[DOMAIN].text[0] ? npr_format(call, "%s", fields[DOMAIN].text) : NULL;
+        op.domain = fields[DOMAIN].text[0] ? npr_copy_text(call, fields[DOMAIN].text) : NULL;
     if (fields[NAME].type == NPR_VALUE_TEXT)
-        op.name = npr_format(call, "%s", fields[NAME].text);
+        op.name = npr_copy_text(call, fields[NAME].text);
     else if (!op.name)
         op.name = is_alone ? graph->ops[root].name : npr_format(call, "%.200s.%s", graph->ops[root].name, op.type);
     op.inputs =

@@ -54,8 +54,7 @@ static bool is_needless_to_trace(worklist *work, size_t op) {
     if (!call->listener.trace || work->has_settled)
         return false;
     probe p = {.rewriter = &work->rewriter};
-    npr_listener listener = call->listener;
-    call->listener.trace = NULL;
+    npr_listener listener = npr_stop_tracing(call);
     npr_visit_op(&work->rewriter.context, op, ask_whether_it_fires, &p);
     call->listener = listener;
     return !p.fires;

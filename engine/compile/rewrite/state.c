@@ -51,8 +51,7 @@ bool npr_copy_late_states(npr_call *call, npr_dag *graph, const npr_goal *goal) 
     if (graph->request->share_count == 0)
         return false;
     trial t = {.context = {.call = call, .graph = graph, .goal = goal}};
-    npr_listener listener = call->listener;
-    call->listener.trace = NULL;
+    npr_listener listener = npr_stop_tracing(call);
     npr_status status = npr_try(call, find_late_states, &t);
     call->listener = listener;
     if (status != NPR_OK) {

@@ -46,7 +46,7 @@ static npr_tensor tensor_like(npr_call *call, const npr_dag *graph, npr_value li
 static void set_elements(npr_call *call, npr_tensor *tensor, const npr_array *array) {
     tensor->constant = true;
     tensor->bounded = false;
-    tensor->dtype = npr_format(call, "%s", array->dtype.name);
+    tensor->dtype = npr_copy_text(call, array->dtype.name);
     tensor->shape = npr_copy(call, array->shape, array->rank * sizeof *array->shape);
     tensor->rank = array->rank;
     tensor->data = array->bytes;
@@ -103,7 +103,7 @@ static void make_tensor(npr_call *call, void *data) {
     if (is_given(fields[DATA]))
         set_elements(call, &tensor, fields[DATA].array);
     if (is_given(fields[DTYPE]))
-        tensor.dtype = npr_format(call, "%s", fields[DTYPE].text);
+        tensor.dtype = npr_copy_text(call, fields[DTYPE].text);
     if (is_given(fields[SHAPE])) {
         npr_limit(call, fields[SHAPE].list->count, NPR_MAX_RANK, "axes");
         tensor.shape = npr_integers_of(call, fields[SHAPE].list);

@@ -5,12 +5,12 @@
 
 #include <string.h>
 
-static npr_slice *slice_of(const npr_layout *layout, int32_t section) {
+static npr_time_slice *slice_of(const npr_layout *layout, int32_t section) {
     return &layout->slices[section / layout->slice_width];
 }
 
 /* How many of the slice's pieces start at or below `low`. */
-static size_t rank_in(const npr_slice *slice, int64_t low) {
+static size_t rank_in(const npr_time_slice *slice, int64_t low) {
     size_t from = 0;
     for (size_t to = slice->count; from < to;) {
         size_t middle = (from + to) / 2;
@@ -26,7 +26,7 @@ static void put_piece(npr_layout *layout, npr_piece piece) {
     piece.low = npr_saturating_add(piece.low, layout->offsets[piece.item]);
     piece.high = npr_saturating_add(piece.high, layout->offsets[piece.item]);
     layout->top = npr_max(layout->top, piece.high);
-    for (npr_slice *slice = slice_of(layout, piece.first), *last = slice_of(layout, piece.last - 1); slice <= last;
+    for (npr_time_slice *slice = slice_of(layout, piece.first), *last = slice_of(layout, piece.last - 1); slice <= last;
          slice++) {
         size_t at = rank_in(slice, piece.low);
         memmove(slice->pieces + at + 1, slice->pieces + at, (slice->count - at) * sizeof piece);
@@ -46,7 +46,7 @@ void npr_put_in(npr_layout *layout, int32_t index, int64_t offset) {
 void npr_take_out(npr_layout *layout, int32_t index) {
     npr_open_cursors(layout, index);
     for (const npr_cursor *c = layout->cursors.items; c < layout->cursors.items + layout->cursors.count; c++) {
-        npr_slice *slice = c->slice;
+        npr_time_slice *slice = c->slice;
         size_t at = rank_in(slice, npr_saturating_add(layout->offsets[index], c->piece->low)) - 1;
         while (slice->pieces[at].item != index)
             at--;
@@ -71,7 +71,7 @@ void npr_reset_layout(npr_layout *layout, const int64_t *offsets) {
             rising[count++] = (npr_keyed){.key = npr_saturating_add(offset, p->pieces[i].low), .index = (size_t)i};
     }
     npr_sort(search->call, rising, count);
-    for (npr_slice *slice = layout->slices; slice <= slice_of(layout, p->section_count); slice++)
+    for (npr_time_slice *slice = layout->slices; slice <= slice_of(layout, p->section_count); slice++)
         slice->count = 0;
     layout->top = 0;
     for (size_t i = 0; i < count; i++)
@@ -90,11 +90,11 @@ npr_layout *npr_new_layout(npr_search *search) {
     layout->search = search;
     layout->offsets = NPR_NEW_RAW(search->call, int64_t, (size_t)p->item_count);
     layout->slice_width = (int32_t)(lengths / p->piece_count / 2 + 1);
-    layout->slices = NPR_NEW(search->call, npr_slice, (size_t)(p->section_count / layout->slice_width) + 1);
+    layout->slices = NPR_NEW(search->call, npr_time_slice, (size_t)(p->section_count / layout->slice_width) + 1);
     for (const npr_piece *piece = p->pieces; piece < p->pieces + p->piece_count; piece++)
-        for (npr_slice *slice = slice_of(layout, piece->first); slice <= slice_of(layout, piece->last - 1); slice++)
+        for (npr_time_slice *slice = slice_of(layout, piece->first); slice <= slice_of(layout, piece->last - 1); slice++)
             slice->count++;
-    for (npr_slice *slice = layout->slices; slice <= slice_of(layout, p->section_count); slice++)
+    for (npr_time_slice *slice = layout->slices; slice <= slice_of(layout, p->section_count); slice++)
         slice->pieces = NPR_NEW_RAW(search->call, npr_piece, slice->count);
     npr_reset_layout(layout, NULL);
     return layout;
@@ -105,7 +105,7 @@ void npr_open_cursors(npr_layout *layout, int32_t index) {
     const npr_piece *pieces = p->pieces + p->items[index].first_piece;
     layout->cursors.count = 0;
     for (const npr_piece *piece = pieces; piece < pieces + p->items[index].piece_count; piece++)
-        for (npr_slice *slice = slice_of(layout, piece->first), *last = slice_of(layout, piece->last - 1);
+        for (npr_time_slice *slice = slice_of(layout, piece->first), *last = slice_of(layout, piece->last - 1);
              slice <= last; slice++)
             *NPR_PUSH(layout->search->call, layout->cursors) =
                 (npr_cursor){.piece = piece, .next = slice->pieces, .slice = slice};

@@ -4,21 +4,21 @@
 #include "memory/planner/search.h"
 
 /* The placed pieces that touch a stretch of sections, at their addresses, from the lowest up. */
-typedef struct npr_slice {
+typedef struct npr_time_slice {
     npr_piece *pieces;
     size_t count;
-} npr_slice;
+} npr_time_slice;
 
 /* What one piece of the item in hand has still to pass in one slice. */
 typedef struct npr_cursor {
     const npr_piece *piece, *next;
-    npr_slice *slice;
+    npr_time_slice *slice;
 } npr_cursor;
 
 typedef struct npr_layout {
     npr_search *search;
     int64_t *offsets; /* by item, or NPR_UNPLACED */
-    npr_slice *slices;
+    npr_time_slice *slices;
     int32_t slice_width;
     int64_t top; /* nothing lies higher */
     NPR_LIST(npr_cursor) cursors;

@@ -57,8 +57,6 @@ bool npr_is_poor(const npr_search *search);
 /* Offsets for another form of the search's problem, from at most `work` of its budget. That proves nothing. */
 int64_t *npr_plan_within(npr_search *search, const npr_plan_request *request, int64_t work);
 
-typedef enum { NPR_FOUND, NPR_EXHAUSTED, NPR_GAVE_UP } npr_attempt;
-
 /* ---- priorities.c ---- */
 
 /* Puts the items in `order`, the one to place first at the front. */
@@ -97,9 +95,10 @@ npr_step npr_fuse;             /* fuse.c */
 /* ---- valley.c ---- */
 
 typedef struct npr_valley npr_valley;
+typedef enum { NPR_FOUND, NPR_EXHAUSTED, NPR_GAVE_UP } npr_valley_outcome;
 
 /* `flush_weight` is how much a flush fit counts against an item's priority. */
 npr_valley *npr_new_valley(npr_search *search, double flush_weight);
 
 /* One run for a plan of the items' hulls within `capacity`. What it learns guides the next. */
-npr_attempt npr_run_valley(npr_valley *valley, int64_t capacity, int64_t max_nodes);
+npr_valley_outcome npr_run_valley(npr_valley *valley, int64_t capacity, int64_t max_nodes);

@@ -104,7 +104,7 @@ static bool tightest_collision(const stacking *s, const int64_t *offsets, pair *
     return least >= 0;
 }
 
-static npr_attempt explore(stacking *s, size_t depth) {
+static npr_valley_outcome explore(stacking *s, size_t depth) {
     size_t count = (size_t)s->search->problem->item_count;
     int64_t *offsets = s->offsets + depth * count;
     pair both;
@@ -114,7 +114,7 @@ static npr_attempt explore(stacking *s, size_t depth) {
         npr_offer(s->search, offsets);
         return NPR_FOUND;
     }
-    npr_attempt outcome = depth == MAX_DEPTH ? NPR_GAVE_UP : NPR_EXHAUSTED;
+    npr_valley_outcome outcome = depth == MAX_DEPTH ? NPR_GAVE_UP : NPR_EXHAUSTED;
     for (int way = 0; way < 2 && outcome == NPR_EXHAUSTED; way++) {
         s->decided[depth] = way == 0 ? both.one_way : both.other_way;
         for (size_t i = 0; i < count; i++)
@@ -137,7 +137,7 @@ bool npr_search_stackings(npr_search *search, void **state) {
     s->work_ends = npr_saturating_add(search->budget->spent, s->work_per_attempt);
     for (int32_t i = 0; i < p->item_count; i++)
         s->offsets[i] = npr_max(p->items[i].fixed, 0);
-    npr_attempt outcome = explore(s, 0);
+    npr_valley_outcome outcome = explore(s, 0);
     if (outcome == NPR_EXHAUSTED)
         search->bound = s->capacity + 1;
     else if (outcome == NPR_GAVE_UP)

@@ -51,7 +51,7 @@ bool npr_search_valleys(npr_search *search, void **state) {
     int64_t run = ++chosen->runs;
     int64_t length = at_goal ? luby(run) : 3 * (run % 4 == 0 ? luby(run / 4) : 1);
     int64_t max_nodes = 2 * ((int64_t)p->item_count + 50) * length;
-    npr_attempt outcome = npr_run_valley(chosen->valley, capacity, max_nodes);
+    npr_valley_outcome outcome = npr_run_valley(chosen->valley, capacity, max_nodes);
     npr_spend(search->budget, 100 * (int64_t)p->item_count);
     chosen->work += search->budget->spent - spent_before;
     if (outcome == NPR_EXHAUSTED)

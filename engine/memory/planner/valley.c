@@ -259,7 +259,7 @@ static void score_items(npr_valley *v) {
     v->state.work += 40 * (int64_t)search->problem->item_count;
 }
 
-npr_attempt npr_run_valley(npr_valley *v, int64_t capacity, int64_t max_nodes) {
+npr_valley_outcome npr_run_valley(npr_valley *v, int64_t capacity, int64_t max_nodes) {
     npr_valley_state *s = &v->state;
     range everything = {.last = s->problem->section_count};
     score_items(v);

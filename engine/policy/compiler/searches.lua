@@ -20,7 +20,7 @@ local trees = require "trees"
 local types = require "types"
 
 local MAX_SEARCHES, MAX_LIMITS = 200, 64
-local MAX_VARIABLES = 16 -- as in tiling/search.h
+local MAX_VARIABLES = 16 -- as in tiling/bounds.h
 local TEXT = { type = "word" }
 local STOPS = { cost = true, range = true } -- what else can stop a variable
 
