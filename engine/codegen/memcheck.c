@@ -1,8 +1,8 @@
 /* The trailer that lets a kernel check its own bounds: zeros up to the start, a word for each size, and a last word
  * that holds its own offset. */
 #include "codegen/binding.h"
-#include "core/text.h"
 #include "core/checked.h"
+#include "core/text.h"
 #include "core/words.h"
 
 enum { MAX_TRAILER_BYTES = 1024 * 1024 };

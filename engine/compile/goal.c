@@ -117,10 +117,10 @@ typedef struct {
     npr_arena *home; /* of the layouts' names */
     npr_names layouts;
     size_t tensor;
-} placing;
+} tensor_asking;
 
 static void ask_tensor(npr_call *call, void *data) {
-    placing *p = data;
+    tensor_asking *p = data;
     const npr_dag *graph = p->context->graph;
     const npr_tensor_info *info = &graph->infos[p->tensor];
     call->op = npr_writer_name(graph, p->tensor);
@@ -146,7 +146,7 @@ static void ask_tensor(npr_call *call, void *data) {
 /* An op's inputs come before its outputs, whose layouts may follow theirs. */
 static void ask_tensors(const npr_context *context, npr_tensor_goal *tensors) {
     const npr_dag *graph = context->graph;
-    placing p = {.context = context, .tensors = tensors, .home = context->call->arena};
+    tensor_asking p = {.context = context, .tensors = tensors, .home = context->call->arena};
     for (p.tensor = 0; p.tensor < graph->tensor_count; p.tensor++) {
         if (graph->infos[p.tensor].removed)
             tensors[p.tensor] = (npr_tensor_goal){.layout = "dense", .alignment = 1};

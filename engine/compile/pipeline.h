@@ -11,7 +11,7 @@
 #include "graph/sizes.h"
 #include "memory/spaces.h"
 
-/* ---- The graph ---- */
+/* ---- The graph, which graph/copy.c has made from the request ---- */
 
 /* rewrite/rewrite.c: edits it until none of the rules' rewrites fires. */
 void npr_rewrite_graph(npr_call *call, npr_dag *graph);
@@ -286,14 +286,16 @@ struct npr_graph_plan {
 /* place/addresses.c: gives tensors and workspaces their addresses. */
 npr_graph_plan *npr_give_addresses(const npr_best_attempt *best);
 
-/* place/causes.c: says what fills each space; and refuses a plan that does not fit. */
+/* place/causes.c: says what fills each space. */
 void npr_explain_sizes(npr_graph_plan *plan);
+
+/* place/overfull.c: refuses a plan that does not fit. `least` is the best attempt's. */
 _Noreturn void npr_refuse_overfull(const npr_graph_plan *plan, const int64_t *least);
 
 /* place/waits.c: has each kernel wait for those of other streams that touch its bytes. */
 void npr_find_waits(npr_graph_plan *plan);
 
-/* place/segments.c */
+/* place/segments.c: cuts the arena into the segments that a runtime allocates. */
 void npr_split_arena(npr_graph_plan *plan);
 
 /* emit/launch.c: describes each kernel's arguments, and pools the trailers, formats and names. */
@@ -305,5 +307,5 @@ void npr_generate_code(npr_graph_plan *plan);
 /* emit/decided.c: gives ops and tensors the results that the rules want in the plan. */
 void npr_note_decided(npr_graph_plan *plan);
 
-/* emit/files.c */
+/* emit/files.c: has the rules write the target's files. */
 void npr_render_files(npr_graph_plan *plan);

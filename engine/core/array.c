@@ -1,5 +1,5 @@
-#include "core/text.h"
 #include "core/array.h"
+#include "core/text.h"
 
 #include "core/checked.h"
 

@@ -94,7 +94,7 @@ void npr_run_briefly(npr_call *call, void (*body)(npr_call *call, void *data), v
 
 void *npr_keep(npr_call *call, const void *bytes, size_t size) {
     npr_arena *lasting = call->outer_arena ? call->outer_arena : call->arena;
-return size > 0 ? npr_copy_to(call, lasting, bytes, size) : NULL;
+    return size > 0 ? npr_copy_to(call, lasting, bytes, size) : NULL;
 }
 
 const char *npr_keep_text(npr_call *call, const char *text) {

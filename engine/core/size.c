@@ -60,7 +60,9 @@ static sum add_sums(npr_call *call, npr_algebra *algebra, sum a, sum b) {
     term *terms = NPR_NEW_RAW(call, term, a.count + b.count);
     size_t count = 0;
     for (size_t i = 0, j = 0; i < a.count || j < b.count;) {
-        int order = i == a.count ? 1 : j == b.count ? -1 : compare_terms(&a.terms[i], &b.terms[j]);
+        int order = i == a.count ? 1 : -1; /* what is left of one sum comes last */
+        if (i < a.count && j < b.count)
+            order = compare_terms(&a.terms[i], &b.terms[j]);
         terms[count] = order <= 0 ? a.terms[i++] : b.terms[j++];
         if (order == 0)
             terms[count].coefficient = npr_add(call, terms[count].coefficient, b.terms[j++].coefficient);
@@ -105,8 +107,10 @@ static const char *print_sum(npr_call *call, npr_algebra *algebra, sum printed) 
         for (size_t i = 0; i < printed.count; i++) {
             if ((printed.terms[i].coefficient < 0) != negative)
                 continue;
-            if (negative || text.count > start)
-                npr_text_add_string(call, &text, !negative ? " + " : text.count > start ? " - " : "0 - ");
+            if (text.count > start)
+                npr_text_add_string(call, &text, negative ? " - " : " + ");
+            else if (negative)
+                npr_text_add_string(call, &text, "0 - ");
             print_term(call, algebra, &text, &printed.terms[i]);
         }
     }

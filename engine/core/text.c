@@ -137,7 +137,7 @@ char *npr_copy_string(npr_call *call, const char *bytes, size_t size) {
 }
 
 char *npr_copy_text(npr_call *call, const char *text) {
-return text ? npr_copy(call, text, strlen(text) + 1) : NULL;
+    return text ? npr_copy(call, text, strlen(text) + 1) : NULL;
 }
 
 static bool starts_identifier(char c) { /* not isalpha, which follows the host program's locale */

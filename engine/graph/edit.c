@@ -114,7 +114,7 @@ void npr_add_op(npr_editor *editor, npr_op op, size_t beside) {
     graph->ops[graph->op_count] = op;
     *NPR_PUSH(editor->call, editor->places) = (npr_op_place){.beside = beside};
     link_op(editor, graph->op_count);
-graph->op_count++;
+    graph->op_count++;
 }
 
 void npr_remove_op(npr_editor *editor, size_t op) {
@@ -167,7 +167,7 @@ void npr_replace_operand(npr_editor *editor, size_t op, size_t tensor, size_t ot
 typedef enum { UNREACHED, ON_THE_PATH, LISTED } progress;
 
 typedef struct {
-size_t op, next_input;
+    size_t op, next_input;
 } visit;
 
 typedef struct {
@@ -195,11 +195,11 @@ static _Noreturn void refuse_cycle(const ordering *o, size_t op) {
 
 static void reach(ordering *o, size_t op) {
     if (o->states[op] == ON_THE_PATH)
-refuse_cycle(o, op);
-if (o->states[op] == LISTED)
-return;
-o->states[op] = ON_THE_PATH;
-*NPR_PUSH(o->editor->call, o->path) = (visit){.op = op};
+        refuse_cycle(o, op);
+    if (o->states[op] == LISTED)
+        return;
+    o->states[op] = ON_THE_PATH;
+    *NPR_PUSH(o->editor->call, o->path) = (visit){.op = op};
 }
 
 /* Lists the op, after whatever it needs that is not yet listed. */
@@ -229,7 +229,7 @@ void npr_end_editing(npr_editor *editor) {
                   .states = NPR_NEW(call, progress, graph->op_count)};
     npr_keyed *wanted = NPR_NEW_RAW(call, npr_keyed, graph->op_count);
     for (size_t op = 0; op < graph->op_count; op++)
-wanted[op] = (npr_keyed){(int64_t)editor->places.items[op].beside, op};
+        wanted[op] = (npr_keyed){(int64_t)editor->places.items[op].beside, op};
     npr_sort(call, wanted, graph->op_count);
     for (size_t i = 0; i < graph->op_count; i++)
         if (!editor->places.items[wanted[i].index].removed)

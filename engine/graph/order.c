@@ -69,10 +69,14 @@ static void find_stretches(search *s) {
             last = npr_max(last, (int64_t)after.items[i]);
         reach = npr_min(reach, last);
     }
-    for (size_t to = 1, from = 0; to <= s->count; to++)
-        if (to == s->count || cuts[to] || cuts[to - 1])
-            for (stretch whole = {from, to}; from < to; from++)
-                s->stretches[from] = whole;
+    size_t from = 0;
+    for (size_t to = 1; to <= s->count; to++) {
+        if (to < s->count && !cuts[to] && !cuts[to - 1])
+            continue;
+        for (size_t place = from; place < to; place++)
+            s->stretches[place] = (stretch){from, to};
+        from = to;
+    }
 }
 
 static int64_t peak_of(const npr_sequence *q, stretch within) {
@@ -115,7 +119,8 @@ static void find_bound(search *s) {
 static void replay_tournament(search *s, size_t from, size_t to) {
     for (size_t low = (s->count + from) / 2, high = (s->count + to - 1) / 2; high > 0; low /= 2, high /= 2)
         for (size_t node = high; node >= low && node > 0; node--) {
-            size_t a = s->highest[2 * node], b = s->highest[2 * node + 1];
+            size_t a = s->highest[2 * node];
+            size_t b = s->highest[2 * node + 1];
             s->highest[node] = s->o.best.loads[b] > s->o.best.loads[a] ? b : a;
         }
 }
@@ -124,7 +129,8 @@ static void replay_tournament(search *s, size_t from, size_t to) {
 static size_t edge_of(const search *s, size_t place, size_t end, size_t reach) {
     if ((end < place ? place - end : end - place) <= 2 * reach)
         return end;
-    size_t first = end < place ? place - 2 * reach : place + reach, edge = first;
+    size_t first = end < place ? place - 2 * reach : place + reach;
+    size_t edge = first;
     for (size_t at = first; at <= first + reach; at++)
         edge = s->o.best.live[at] < s->o.best.live[edge] ? at : edge;
     return edge;
@@ -139,7 +145,8 @@ static int64_t peak_now(const search *s) {
 static bool try_window(search *s, int64_t effort_bits) {
     size_t place = s->highest[1];
     stretch whole = s->stretches[place];
-    int64_t peak = peak_now(s), size_bits = 64 - __builtin_clzll(whole.to - whole.from);
+    int64_t peak = peak_now(s);
+    int64_t size_bits = 64 - __builtin_clzll(whole.to - whole.from);
     int64_t choices = npr_min(npr_min(effort_bits, size_bits) - 1, MOST_REACH_BITS);
     int64_t reach_bits = 1 + (int64_t)npr_random_below(&s->seed, (size_t)choices);
     npr_order_window w = {.from = edge_of(s, place, whole.from, (size_t)1 << reach_bits),
@@ -166,7 +173,8 @@ static void lower_peaks(search *s) {
 }
 
 npr_order_result npr_search_order(npr_call *call, const npr_order_problem *problem) {
-    size_t count = problem->step_count, *order = NPR_NEW_RAW(call, size_t, count);
+    size_t count = problem->step_count;
+    size_t *order = NPR_NEW_RAW(call, size_t, count);
     if (count == 0)
         return (npr_order_result){order, .optimal = true};
     npr_arena before = *call->arena;
@@ -185,16 +193,17 @@ npr_order_result npr_search_order(npr_call *call, const npr_order_problem *probl
         order[step] = s.o.places[step] = s.highest[count + step] = step;
     link_steps(&s);
     find_stretches(&s);
-    npr_sequence given = npr_run_in_order(&s.o, order, false);
-    s.o.best = npr_run_in_order(&s.o, order, false);
+    npr_sequence given = npr_run_in_order(&s.o, order, NPR_AS_WANTED);
+    s.o.best = npr_run_in_order(&s.o, order, NPR_AS_WANTED);
     find_bound(&s);
-    take_stretches(&s, npr_run_in_order(&s.o, order, true), 0);
-    take_stretches(&s, npr_run_in_order(&s.o, npr_order_by_need(&s.o), true), 0);
+    take_stretches(&s, npr_run_in_order(&s.o, order, NPR_EAGERLY), 0);
+    take_stretches(&s, npr_run_in_order(&s.o, npr_order_by_need(&s.o), NPR_EAGERLY), 0);
     lower_peaks(&s);
     int64_t peak = peak_now(&s);
     take_stretches(&s, given, peak);
     memcpy(order, s.o.best.steps, count * sizeof *order);
-    npr_order_result result = {order, peak, peak_of(&given, (stretch){0, count}), peak <= s.bound};
+    npr_order_result result = {
+        .order = order, .peak = peak, .given_peak = peak_of(&given, (stretch){0, count}), .optimal = peak <= s.bound};
     npr_arena_rewind(call->arena, before);
     return result;
 }

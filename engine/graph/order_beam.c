@@ -39,12 +39,17 @@ static void flip(uint64_t *set, size_t i) {
     set[i / 64] ^= UINT64_C(1) << i % 64;
 }
 
+static bool contains(const uint64_t *set, size_t i) {
+    return set[i / 64] >> i % 64 & 1;
+}
+
 /* Whether all of these steps but `except` have run. The last is the likeliest not to. */
 static bool all_done(beam *b, const uint64_t *done, npr_indices steps, size_t except) {
     for (size_t i = steps.count; i-- > 0;) {
-        size_t place = b->o->places[steps.items[i]], at = place - b->w.from;
+        size_t place = b->o->places[steps.items[i]];
         b->o->work -= WORK_PER_LOOK;
-        if (steps.items[i] != except && place >= b->w.from && (place >= b->w.to || !(done[at / 64] >> at % 64 & 1)))
+        bool has_run = place < b->w.from || (place < b->w.to && contains(done, place - b->w.from));
+        if (!has_run && steps.items[i] != except)
             return false;
     }
     return true;
@@ -136,11 +141,11 @@ static void expand(beam *b, size_t parent, state *options) {
         for (uint64_t ready = done[b->words + word]; ready; ready &= ready - 1) {
             size_t at = 64 * word + (size_t)__builtin_ctzll(ready);
             npr_effect e = effect_after(b, done, at);
-            state child = {s->hash,
-                           npr_max(s->peak, s->live + e.rise),
-                           s->live + e.change,
-                           s->freed + e.freed,
-                           {(uint32_t)parent, (uint32_t)at}};
+            state child = {.hash = s->hash,
+                           .peak = npr_max(s->peak, s->live + e.rise),
+                           .live = s->live + e.change,
+                           .freed = s->freed + e.freed,
+                           .link = {(uint32_t)parent, (uint32_t)at}};
             if (child.peak == s->peak && e.change <= 0) {
                 offer(b, child);
                 return;
@@ -177,7 +182,9 @@ static const link *next_layer(beam *b) {
 
 static void adopt(beam *b, const link *const *layers) {
     npr_ordering *o = b->o;
-    size_t from = b->w.from, size = b->w.to - from, *order = NPR_NEW_RAW(o->call, size_t, size);
+    size_t from = b->w.from;
+    size_t size = b->w.to - from;
+    size_t *order = NPR_NEW_RAW(o->call, size_t, size);
     uint64_t *done = NPR_NEW(o->call, uint64_t, b->words);
     for (size_t i = size, at = 0; i-- > 0; at = layers[i][at].parent)
         order[i] = layers[i][at].step;
@@ -197,8 +204,14 @@ static void adopt(beam *b, const link *const *layers) {
 bool npr_search_window(npr_ordering *o, npr_order_window window) {
     npr_call *call = o->call;
     npr_arena before = *call->arena;
-    size_t size = window.to - window.from, layer = 0;
-    beam b = {o, window, (size + 63) / 64, .count = 1, .bar = INT64_MAX, .table_size = 8 * window.width, .exact = true};
+    size_t size = window.to - window.from;
+    beam b = {.o = o,
+              .w = window,
+              .words = (size + 63) / 64,
+              .count = 1,
+              .bar = INT64_MAX,
+              .table_size = 8 * window.width,
+              .exact = true};
     b.sets = NPR_NEW_RAW(call, uint64_t, 2 * b.words * window.width);
     b.new_sets = NPR_NEW_RAW(call, uint64_t, 2 * b.words * window.width);
     b.states = NPR_NEW_RAW(call, state, window.width);
@@ -213,6 +226,7 @@ bool npr_search_window(npr_ordering *o, npr_order_window window) {
     for (size_t at = 0; at < size; at++)
         if (all_done(&b, b.sets, o->problem->steps[o->best.steps[window.from + at]].after, NPR_ABSENT))
             flip(b.sets + b.words, at);
+    size_t layer = 0;
     for (; layer < size && b.count > 0 && o->work > 0; layer++) {
         size_t parent = 0;
         while (parent < b.count && o->work > 0)

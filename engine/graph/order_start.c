@@ -42,14 +42,15 @@ static void finish_step(const npr_ordering *o, progress *p, size_t step) {
             p->stack[p->height++] = s->next.items[i];
 }
 
-npr_sequence npr_run_in_order(const npr_ordering *o, const size_t *wanted, bool eager) {
+npr_sequence npr_run_in_order(const npr_ordering *o, const size_t *wanted, npr_pace pace) {
     size_t count = o->problem->step_count;
-    npr_sequence q = {NPR_NEW_RAW(o->call, size_t, count), NPR_NEW_RAW(o->call, int64_t, count),
-                      NPR_NEW_RAW(o->call, int64_t, count + 1)};
+    npr_sequence q = {.steps = NPR_NEW_RAW(o->call, size_t, count),
+                      .loads = NPR_NEW_RAW(o->call, int64_t, count),
+                      .live = NPR_NEW_RAW(o->call, int64_t, count + 1)};
     npr_arena before = *o->call->arena;
-    progress p = {NPR_NEW(o->call, pending, count),
-                  npr_copy(o->call, o->holder_counts, o->problem->value_count * sizeof(size_t)),
-                  NPR_NEW_RAW(o->call, size_t, count), 0};
+    progress p = {.steps = NPR_NEW(o->call, pending, count),
+                  .holders = npr_copy(o->call, o->holder_counts, o->problem->value_count * sizeof(size_t)),
+                  .stack = NPR_NEW_RAW(o->call, size_t, count)};
     for (size_t step = 0; step < count; step++) {
         p.steps[step].change = o->steps[step].written;
         for (size_t i = 0; i < o->steps[step].next.count; i++)
@@ -59,7 +60,7 @@ npr_sequence npr_run_in_order(const npr_ordering *o, const size_t *wanted, bool 
         credit_last_holder(o, &p, v);
     q.live[0] = o->live_at_start;
     for (size_t place = 0, turn = 0; place < count;) {
-        size_t step = eager && p.height > 0 ? p.stack[--p.height] : wanted[turn++];
+        size_t step = pace == NPR_EAGERLY && p.height > 0 ? p.stack[--p.height] : wanted[turn++];
         if (p.steps[step].waits == NPR_ABSENT)
             continue;
         for (size_t i = 0; i < o->steps[step].holds.count; i++)
@@ -80,9 +81,11 @@ size_t *npr_order_by_need(const npr_ordering *o) {
     size_t count = o->problem->step_count;
     npr_call *call = o->call;
     const npr_order_step *steps = o->problem->steps;
-    size_t *order = NPR_NEW_RAW(call, size_t, count), *needs = NPR_NEW(call, size_t, count), height = 0;
+    size_t *order = NPR_NEW_RAW(call, size_t, count);
+    size_t *needs = NPR_NEW(call, size_t, count); /* by step: those that wait for it and have no place yet */
     int64_t *depths = NPR_NEW(call, int64_t, count);
     npr_keyed *stack = NPR_NEW_RAW(call, npr_keyed, count);
+    size_t height = 0;
     for (size_t step = 0; step < count; step++) {
         for (size_t i = 0; i < steps[step].after.count; i++) {
             depths[step] = npr_max(depths[step], depths[steps[step].after.items[i]] + 1);
@@ -92,7 +95,8 @@ size_t *npr_order_by_need(const npr_ordering *o) {
             stack[height++].index = step;
     }
     for (size_t place = count; place-- > 0;) {
-        npr_indices after = steps[order[place] = stack[--height].index].after;
+        order[place] = stack[--height].index;
+        npr_indices after = steps[order[place]].after;
         size_t first = height;
         for (size_t i = 0; i < after.count; i++)
             if (--needs[after.items[i]] == 0)

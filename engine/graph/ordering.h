@@ -64,8 +64,9 @@ static inline npr_effect npr_effect_of(const npr_ordering *o, size_t step) {
 
 /* ---- order_start.c ---- */
 
-/* Runs the steps in the order wanted. If `eager`, a step runs as soon as it frees as much as it writes. */
-npr_sequence npr_run_in_order(const npr_ordering *o, const size_t *wanted, bool eager);
+/* Runs the steps in the order wanted. Eagerly, a step also runs as soon as it frees as much as it writes. */
+typedef enum { NPR_AS_WANTED, NPR_EAGERLY } npr_pace;
+npr_sequence npr_run_in_order(const npr_ordering *o, const size_t *wanted, npr_pace pace);
 
 /* Each step comes just before the first that needs it, and of those that a step needs, the deepest comes first. */
 size_t *npr_order_by_need(const npr_ordering *o);

@@ -174,7 +174,8 @@ static void branch(beam *b, size_t index, uint64_t slot) {
     while (b->count > b->width)
         thin(b);
     for (size_t i = 0; i < b->count; i++) {
-        state *same = &b->states[i], *other = &b->states[b->count + i];
+        state *same = &b->states[i];
+        state *other = &b->states[b->count + i];
         *NPR_PUSH(b->call, b->flips) = (flip){.bid = (uint32_t)index, .earlier = (uint32_t)same->flips};
         *other = *same;
         other->flips = b->flips.count;
@@ -202,7 +203,8 @@ static void advance(beam *b, uint64_t slot, int64_t bytes, double price, int64_t
 
 /* Frees the slot. States that then hold the same blocks have the same future, so only the best is kept. */
 static void merge(beam *b, uint64_t slot) {
-    size_t size = 4 * b->count, kept = 0;
+    size_t size = 4 * b->count;
+    size_t kept = 0;
     memset(b->table, 0, size * sizeof *b->table);
     for (size_t i = 0; i < b->count; i++) {
         state s = b->states[i];
@@ -223,7 +225,8 @@ static void merge(beam *b, uint64_t slot) {
 
 static void sweep(beam *b) {
     const npr_knapsack *k = b->k;
-    uint64_t *slots = NPR_NEW_RAW(b->call, uint64_t, k->bid_count), used = 0;
+    uint64_t *slots = NPR_NEW_RAW(b->call, uint64_t, k->bid_count);
+    uint64_t used = 0;
     int64_t settled = 0;
     for (size_t m = 0, next = 0; m <= k->moments; m++) {
         settled += b->settled[m];
@@ -252,7 +255,8 @@ void npr_fill_knapsack(npr_call *call, const npr_knapsack *knapsack, int64_t wor
     npr_arena before = *call->arena;
     bool exact = take_greedily(call, knapsack);
     npr_arena_rewind(call->arena, before);
-    int64_t bids = (int64_t)knapsack->bid_count, fixed_work = WORK_PER_BID * bids;
+    int64_t bids = (int64_t)knapsack->bid_count;
+    int64_t fixed_work = WORK_PER_BID * bids;
     int64_t work_per_width = WORK_PER_STATE * (12 * bids + (int64_t)knapsack->moments);
     uint64_t seed = 0;
     for (int64_t width = FIRST_WIDTH; !exact && width <= MOST_WIDTH; width *= 2) {

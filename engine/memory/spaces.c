@@ -76,7 +76,8 @@ static void count_moments(chooser *c) {
 
 /* What is left at each moment by the blocks that can go nowhere else, of the spaces that are `open`. */
 static int64_t *room_in(chooser *c, size_t space, uint64_t open) {
-    int64_t *room = NPR_NEW(c->call, int64_t, c->moments + 1), load = 0;
+    int64_t *room = NPR_NEW(c->call, int64_t, c->moments + 1);
+    int64_t load = 0;
     c->overloaded = false;
     for (size_t b = 0; b < c->problem->block_count; b++)
         if (c->spaces[b] == NPR_ABSENT && (c->blocks[b].allowed & open) == bit(space))
@@ -118,7 +119,9 @@ static double least_cost(const chooser *c, const npr_block_demand *b, uint64_t s
 static void find_prices(chooser *c, int64_t work) {
     const npr_choice_of_spaces *p = c->problem;
     double stakes = 1, area = 1;
-    int64_t quotes = 1, *room[NPR_MAX_SPACES], *wanted[NPR_MAX_SPACES];
+    int64_t quotes = 1;
+    int64_t *room[NPR_MAX_SPACES];
+    int64_t *wanted[NPR_MAX_SPACES];
     for (const npr_block_demand *b = c->blocks; b < c->blocks + p->block_count; b++) {
         if (!several(b->allowed))
             continue;
@@ -148,7 +151,8 @@ static void find_prices(chooser *c, int64_t work) {
         double step = 0.8 * (double)(rounds - round) / (double)rounds;
         for (uint64_t rest = c->contested; rest; rest &= rest - 1) {
             size_t s = first_of(rest);
-            double earlier = 0, *rents = c->rents[s];
+            double earlier = 0;
+            double *rents = c->rents[s];
             int64_t load = 0;
             for (size_t m = 0; m < c->moments; m++) {
                 load += wanted[s][m];
@@ -178,7 +182,8 @@ static int64_t ceiling_of(const chooser *c, size_t space) {
 
 /* The bytes that the packer put too high, at each moment. */
 static int64_t *overhang_in(const chooser *c, size_t space) {
-    int64_t *over = NPR_NEW(c->call, int64_t, c->moments + 1), ceiling = ceiling_of(c, space);
+    int64_t *over = NPR_NEW(c->call, int64_t, c->moments + 1);
+    int64_t ceiling = ceiling_of(c, space);
     for (size_t b = 0; b < c->problem->block_count; b++) {
         if (c->spaces[b] != space)
             continue;
@@ -211,7 +216,8 @@ static bool trim(chooser *c, size_t space, uint64_t later) {
 static void shrink(const chooser *c, size_t space, int64_t *room, int round) {
     npr_arena before = *c->call->arena;
     const int64_t *over = overhang_in(c, space);
-    double share = (double)(1 << round) / 4, excess = (double)(c->used[space] - c->problem->capacities[space]);
+    double share = (double)(1 << round) / 4;
+    double excess = (double)(c->used[space] - c->problem->capacities[space]);
     for (size_t m = 0; m < c->moments; m++) {
         double cut = ceil(share * ((double)over[m] + (round < PACKS / 2 ? 0 : excess / 8)));
         room[m] -= cut < (double)room[m] ? (int64_t)cut : room[m];
@@ -241,7 +247,8 @@ static bool fill(chooser *c, size_t space, uint64_t later, int64_t work) {
             work /= 2;
             npr_fill_knapsack(c->call, &knapsack, work);
         }
-        bool changed = round == 0, any = false;
+        bool changed = round == 0;
+        bool any = false;
         for (const npr_bid *bid = bids.items; bid && bid < bids.items + bids.count; bid++) {
             size_t *home = &c->spaces[bid->block - c->blocks];
             bool stays = bid->taken && round < PACKS; /* the last resort is to evict all */

@@ -45,7 +45,7 @@ typedef struct npr_word {
 /* What the engine itself reads of schemas/settings.lua. */
 typedef struct npr_settings {
     int64_t pool_dedup_limit, block_alignment, tensor_alignment, tensor_padding, max_rank, max_sub_op_index,
-        max_tiling_size, tiling_alignment, tiling_capacity_alignment, block_bytes,  device_memory;
+        max_tiling_size, tiling_alignment, tiling_capacity_alignment, block_bytes, device_memory;
     npr_optional routine_memory;
     bool lookup_by_port, donate_inputs, rewriting;
     const char *target_name, *symbol_prefix, *routine_file;

@@ -36,7 +36,7 @@ static void fetch(npr_call *call, lua_State *L, void *data) {
 
 static __attribute__((noinline)) const int64_t *fill_cell(npr_call *call, const char *decision, size_t index) {
     npr_arena before = *call->arena;
-npr_listener listener = npr_stop_tracing(call); /* npr_trace_cell() tells of each use */
+    npr_listener listener = npr_stop_tracing(call); /* npr_trace_cell() tells of each use */
     npr_host_run(call, fetch, &(cell_address){decision, index});
     call->listener = listener;
     npr_arena_rewind(call->arena, before);

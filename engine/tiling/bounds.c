@@ -130,11 +130,11 @@ npr_bounder *npr_new_bounder(npr_call *call, npr_terms terms, size_t variable_co
             b.reads[i] |= b.reads[term->operands[k]];
     }
     size_t covered = 0; /* by the stages so far */
-for (size_t i = 0; i < terms.result_count; i++) {
-size_t end = terms.results[i] < covered ? covered : terms.results[i] + 1;
-b.stages[i] = (stage){.first = covered, .end = end, .changed = FIRST_BOX};
-covered = end;
-}
+    for (size_t i = 0; i < terms.result_count; i++) {
+        size_t end = terms.results[i] < covered ? covered : terms.results[i] + 1;
+        b.stages[i] = (stage){.first = covered, .end = end, .changed = FIRST_BOX};
+        covered = end;
+    }
     return npr_copy(call, &b, sizeof b);
 }
 

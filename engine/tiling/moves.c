@@ -55,21 +55,22 @@ static const int64_t *strides_within(const reader *r, const npr_list *extents, n
                              side));
     int64_t *strides = NPR_NEW_RAW(r->call, int64_t, extents->count);
     int64_t lowest = offset;
-int64_t highest = offset;
-int64_t dense = 1;
-bool wraps = false;
-for (size_t a = extents->count; a-- > 0;) {
+    int64_t highest = offset;
+    int64_t dense = 1;
+    bool wraps = false;
+    for (size_t a = extents->count; a-- > 0;) {
         strides[a] = given.type == NPR_VALUE_LIST ? given.list->items[a].integer : dense;
         dense *= extents->items[a].integer; /* count_elements() has checked the product */
-int64_t reach;
-wraps |= __builtin_mul_overflow(strides[a], extents->items[a].integer - 1, &reach);
+        int64_t reach;
+        wraps |= __builtin_mul_overflow(strides[a], extents->items[a].integer - 1, &reach);
         int64_t *end = reach > 0 ? &highest : &lowest;
-wraps |= __builtin_add_overflow(*end, reach, end);
+        wraps |= __builtin_add_overflow(*end, reach, end);
     }
     if (wraps || lowest < 0 || highest >= operand.elements)
         refuse(r, npr_format(r->call, "leaves its %s, which has %" PRId64 " elements: it reaches %s", side,
                              operand.elements,
-                             wraps ? "beyond 64 bits" : npr_format(r->call, "element %" PRId64, lowest < 0 ? lowest : highest)));
+                             wraps ? "beyond 64 bits"
+                                   : npr_format(r->call, "element %" PRId64, lowest < 0 ? lowest : highest)));
     return strides;
 }
 
@@ -112,9 +113,9 @@ static void simplify(npr_call *call, npr_move *move) {
         strides[rank++] = a->stride;
     }
     move->extents = extents;
-move->source_strides = source_strides;
-move->strides = strides;
-move->rank = rank;
+    move->source_strides = source_strides;
+    move->strides = strides;
+    move->rank = rank;
 }
 
 static size_t operand_at(const reader *r, npr_value position, size_t count, const char *side) {
@@ -126,7 +127,11 @@ static size_t operand_at(const reader *r, npr_value position, size_t count, cons
 
 static npr_move read_move(const reader *r, const npr_value *fields, npr_move_operands operands) {
     const npr_list *extents = fields[EXTENTS].list;
-    npr_move move = {.input = NPR_ABSENT, .output = operand_at(r, fields[OUTPUT], operands.output_count, "output"), .extents = npr_integers_of(r->call, extents), .rank = extents->count, .offset = fields[OFFSET].integer};
+    npr_move move = {.input = NPR_ABSENT,
+                     .output = operand_at(r, fields[OUTPUT], operands.output_count, "output"),
+                     .extents = npr_integers_of(r->call, extents),
+                     .rank = extents->count,
+                     .offset = fields[OFFSET].integer};
     npr_extent_of_operand output = operands.outputs[move.output];
     move.strides = strides_within(r, extents, fields[STRIDES], move.offset, output, "output");
     move.source_strides = NPR_NEW(r->call, int64_t, move.rank);

@@ -122,10 +122,15 @@ static size_t most_halvings(const search *s) {
 }
 
 static npr_grid_point minimise(search *s, size_t goal) {
-    npr_grid_problem problem = {.variables = s->candidates, .variable_count = s->variable_count, .bound = bound_of_box, .cost = cost_of_point, .data = s, .budget = MAX_WORK / (int64_t)s->work_per_box};
-s->goal = goal;
-s->call->rule_depth += most_halvings(s);
-npr_grid_point best = npr_search_grid(&problem);
+    npr_grid_problem problem = {.variables = s->candidates,
+                                .variable_count = s->variable_count,
+                                .bound = bound_of_box,
+                                .cost = cost_of_point,
+                                .data = s,
+                                .budget = MAX_WORK / (int64_t)s->work_per_box};
+    s->goal = goal;
+    s->call->rule_depth += most_halvings(s);
+    npr_grid_point best = npr_search_grid(&problem);
     s->call->rule_depth -= most_halvings(s);
     return best;
 }
@@ -181,7 +186,8 @@ static const npr_search_result *result_at(const search *s, const npr_grid_point 
         if (s->limits[i].is_memory)
             footprints[count++] = (npr_footprint){s->limits[i].name, fact_here(s, i), s->limits[i].capacity};
     npr_search_result result = {.rule = s->rule,
-                                .variables = npr_copy_to(s->call, home, variables, s->variable_count * sizeof *variables),
+                                .variables =
+                                    npr_copy_to(s->call, home, variables, s->variable_count * sizeof *variables),
                                 .variable_count = s->variable_count,
                                 .footprints = npr_copy_to(s->call, home, footprints, count * sizeof *footprints),
                                 .footprint_count = count,

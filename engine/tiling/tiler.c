@@ -60,7 +60,14 @@ static npr_record *tile_facts(npr_call *call, npr_record *whole, const int64_t *
     npr_list *offsets = npr_new_list(call, t->widths->count);
     npr_list *sizes = npr_new_list(call, t->widths->count);
     int64_t bytes = lay_out(t, extents, offsets, sizes);
-    npr_tile tile = {.extents = npr_integers_value(call, extents, rank), .rows = rows_of(extents, rank), .columns = extents[rank - 1], .count = 1, .offsets = npr_list_value(offsets), .sizes = npr_list_value(sizes), .buffer_bytes = bytes, .scratch_offset = npr_multiply(call, bytes, t->sets)};
+    npr_tile tile = {.extents = npr_integers_value(call, extents, rank),
+                     .rows = rows_of(extents, rank),
+                     .columns = extents[rank - 1],
+                     .count = 1,
+                     .offsets = npr_list_value(offsets),
+                     .sizes = npr_list_value(sizes),
+                     .buffer_bytes = bytes,
+                     .scratch_offset = npr_multiply(call, bytes, t->sets)};
     npr_record *record = npr_new_record(call, &npr_tile_source, npr_copy(call, &tile, sizeof tile), whole);
     npr_label_record(record, call->op, npr_format(call, "tile of %" PRId64 " rows", tile.rows));
     return record;
@@ -146,8 +153,13 @@ static int64_t largest_fitting(tile_search *s, const limits *assumed, int64_t kn
         return known;
     npr_candidates numbers = {.first = known + 1, .step = 1, .count = last - known};
     s->assumed = assumed;
-    npr_grid_problem problem = {.variables = &numbers, .variable_count = 1, .bound = bound_of_tiles, .cost = cost_of_tile, .data = s, .budget = INT64_MAX};
-npr_grid_point best = npr_search_grid(&problem);
+    npr_grid_problem problem = {.variables = &numbers,
+                                .variable_count = 1,
+                                .bound = bound_of_tiles,
+                                .cost = cost_of_tile,
+                                .data = s,
+                                .budget = INT64_MAX};
+    npr_grid_point best = npr_search_grid(&problem);
     return best.cost.given ? best.values[0] : known;
 }
 
@@ -181,10 +193,10 @@ static int64_t *largest_allowed(npr_call *call, npr_record *whole, tiling *t) {
     size_t rank = t->box.list->count;
     int64_t *extents = npr_integers_of(call, t->box.list);
     /* `most` lines up with the box at the right, and allows 1 on the axes that it leaves out. */
-for (size_t inner = 1; inner <= rank && t->most->count > 0; inner++) {
-int64_t most = inner <= t->most->count ? t->most->items[t->most->count - inner].integer : 1;
-extents[rank - inner] = npr_min(extents[rank - inner], most);
-}
+    for (size_t inner = 1; inner <= rank && t->most->count > 0; inner++) {
+        int64_t most = inner <= t->most->count ? t->most->items[t->most->count - inner].integer : 1;
+        extents[rank - inner] = npr_min(extents[rank - inner], most);
+    }
     return extents;
 }
 
@@ -200,12 +212,12 @@ static npr_value tiles_of(const npr_question *q) {
     if (!find_tile(&s))
         return npr_list_value(tiles);
     t->cut = (int64_t)rank - 1;
-while (t->cut > 0 && extents[t->cut] == t->box.list->items[t->cut].integer)
+    while (t->cut > 0 && extents[t->cut] == t->box.list->items[t->cut].integer)
         t->cut--;
     int64_t length = t->box.list->items[t->cut].integer;
     int64_t *tail = npr_copy(call, extents, rank * sizeof *extents);
     int64_t rest = length % extents[t->cut];
-tail[t->cut] = rest;
+    tail[t->cut] = rest;
     if (rest > 0 && !is_within(call, t, tail, try_limits(call, q->record, tail)))
         return npr_list_value(tiles);
     tiles->items[tiles->count++] = npr_record_value(tile_facts(call, q->record, extents));

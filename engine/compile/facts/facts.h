@@ -27,6 +27,9 @@ npr_value npr_attribute_value(const npr_question *question);
 npr_value npr_attribute_text(const npr_question *question);
 npr_value npr_attribute_names(const npr_question *question);
 
+/* concat.c: the op's function `concat_request`. */
+npr_value npr_concat_request_of(const npr_question *question);
+
 /* family.c: asks which family takes the op, unless that is known, and notes its moves in the op's plan. */
 void npr_find_moves(const npr_context *context, size_t op, npr_record *facts);
 
@@ -48,9 +51,6 @@ uint64_t npr_allowed_spaces(const npr_context *context, npr_record *facts, bool 
 /* emit/definitions.c: the op's function `define`, and the file's fact `definitions`. */
 npr_value npr_define(const npr_question *question);
 npr_value npr_list_definitions(const npr_graph_plan *plan);
-
-/* emit/concats.c: the op's function `concat_request`. */
-npr_value npr_concat_request_of(const npr_question *question);
 
 /* The plan. Fails if there is none yet. */
 static inline npr_graph_plan *npr_require_plan(const npr_context *context) {

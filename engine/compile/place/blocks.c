@@ -1,5 +1,5 @@
-/* Makes a block of each outermost storage, with all that follow it in its continuous group, of each workspace, and
- * of each row that lies apart. */
+/* Makes a block of each outermost storage, with all that follow it in its continuous group, and of each row that lies
+ * apart. workspaces.c adds the rest. */
 #include "compile/facts/facts.h"
 #include "compile/place/placing.h"
 
@@ -18,8 +18,7 @@ static size_t facts_of(const npr_storage *storage, bool any_donated) {
     return facts;
 }
 
-/* Until it is packed, a block is in the first space that it may have. */
-static void add_block(npr_attempt *attempt, npr_planned_block block) {
+void npr_add_block(npr_attempt *attempt, npr_planned_block block) {
     npr_call *call = attempt->context.call;
     if (attempt->context.graph->is_body)
         block.at.region = NPR_REGION_REUSE;
@@ -48,7 +47,7 @@ static void add_chain(npr_attempt *attempt, npr_storage *head, bool any_donated)
     block.at.region = (npr_region)npr_look_up(call, "storage_region", facts)[0];
     block.continuous = facts & GROUPED;
     block.fixed_addr = facts & FIXED_ADDR;
-    add_block(attempt, block);
+    npr_add_block(attempt, block);
 }
 
 /* In the order of the tensors that opened them, so that the trace can name one. */
@@ -71,8 +70,7 @@ static void add_tensor_blocks(npr_attempt *attempt) {
     call->op = call->subject = NULL;
 }
 
-/* A block of one strip. */
-static npr_allocation allocation_of(npr_call *call, int64_t bytes, npr_strip lifetime, size_t workspace_of) {
+npr_allocation npr_one_strip(npr_call *call, int64_t bytes, npr_strip lifetime, size_t workspace_of) {
     lifetime.size = npr_block_bytes(call, bytes);
     return (npr_allocation){.size = lifetime.size,
                             .first_op = lifetime.lower,
@@ -92,111 +90,12 @@ static void add_row_blocks(npr_attempt *attempt, size_t tensor) {
         int64_t count = npr_min(npr_rows_in_block(attempt, tensor), rows->count - row);
         int64_t bytes = count * rows->planes * rows->bytes;
         npr_strip lifetime = npr_hull(&rows->lifetimes[row], count);
-        add_block(attempt,
-                  (npr_planned_block){.at = allocation_of(call, npr_padded_bytes(call, bytes), lifetime, NPR_ABSENT),
-                                      .spaces = goal->spaces & -goal->spaces,
-                                      .alignment = goal->alignment,
-                                      .traffic = bytes});
+        npr_add_block(
+            attempt, (npr_planned_block){.at = npr_one_strip(call, npr_padded_bytes(call, bytes), lifetime, NPR_ABSENT),
+                                         .spaces = goal->spaces & -goal->spaces,
+                                         .alignment = goal->alignment,
+                                         .traffic = bytes});
     }
-}
-
-/* ---- Workspaces ---- */
-
-/* Workspaces that lie one after another in a block. Its traffic is their bytes without padding. */
-typedef struct {
-    npr_planned_block block;
-    int64_t bytes;
-} workspace_block;
-
-static const workspace_block no_workspaces = {.block = {.spaces = UINT64_MAX, .alignment = 1}};
-
-/* Gives the offset at which the workspace lies there: the first that suits it from `start` on. */
-static int64_t add_to_block(npr_attempt *attempt, workspace_block *to, int64_t start, size_t op, size_t number,
-                            int64_t bytes) {
-    npr_call *call = attempt->context.call;
-    npr_record *facts = npr_workspace_facts(&attempt->context, op, number, bytes);
-    int64_t alignment = npr_ask(call, facts, "alignment").integer;
-    int64_t offset = npr_align(call, start, npr_lcm(call, alignment, npr_settings_of(call)->block_alignment));
-    to->bytes = npr_max(to->bytes, npr_add(call, offset, npr_max(bytes, npr_ask(call, facts, "stored").integer)));
-    to->block.traffic = npr_max(to->block.traffic, offset + bytes);
-    to->block.alignment = npr_lcm(call, to->block.alignment, alignment);
-    to->block.spaces &= npr_allowed_spaces(&attempt->context, facts, false);
-    return offset;
-}
-
-static void finish_block(npr_attempt *attempt, workspace_block made, size_t op, npr_strip lifetime) {
-    made.block.at = allocation_of(attempt->context.call, made.bytes, lifetime, op);
-    made.block.at.region = attempt->ops[op].workspace_region;
-    add_block(attempt, made.block);
-}
-
-static void add_own_workspaces(npr_attempt *attempt, size_t op) {
-    const npr_op_state *state = &attempt->ops[op];
-    for (size_t k = 0; k < attempt->plans[op].workspace_count; k++) {
-        if (state->workspaces[k].size == 0)
-            continue;
-        workspace_block own = no_workspaces;
-        add_to_block(attempt, &own, 0, op, k, state->workspaces[k].size);
-        state->workspace_blocks[k] = attempt->blocks.count;
-        finish_block(attempt, own, op, attempt->running[op]);
-    }
-}
-
-static bool shares_scratch(const npr_op_plan *plan) {
-    return plan->stripes && plan->stripes->sums == 0;
-}
-
-/* The ops of a group take turns with one block, since none needs its scratch from one call to the next. */
-static void add_group_scratch(npr_attempt *attempt, npr_indices group) {
-    workspace_block shared = no_workspaces;
-    size_t first_user = NPR_ABSENT;
-    npr_strip lifetime = {.lower = INT64_MAX};
-    for (size_t i = 0; i < group.count; i++) {
-        size_t op = group.items[i];
-        const npr_op_state *state = &attempt->ops[op];
-        attempt->context.call->op = attempt->context.graph->ops[op].name;
-        int64_t end = 0;
-        for (size_t k = 0; shares_scratch(&attempt->plans[op]) && k < attempt->plans[op].workspace_count; k++) {
-            npr_workspace *workspace = &state->workspaces[k];
-            if (workspace->size == 0)
-                continue;
-            workspace->offset = add_to_block(attempt, &shared, end, op, k, workspace->size);
-            end = workspace->offset + workspace->size;
-            state->workspace_blocks[k] = attempt->blocks.count;
-            first_user = first_user == NPR_ABSENT ? op : first_user;
-            lifetime = npr_hull((npr_strip[]){lifetime, attempt->running[op]}, 2);
-        }
-    }
-    if (first_user != NPR_ABSENT)
-        finish_block(attempt, shared, first_user, lifetime);
-}
-
-/* An op runs one of its bodies at a time, so they share one more workspace. */
-static void add_bodies(npr_attempt *attempt, size_t op) {
-    npr_op_plan *plan = &attempt->plans[op];
-    plan->bodies = attempt->context.goal->bodies[op];
-    workspace_block shared = no_workspaces;
-    int64_t bytes = 0;
-    for (size_t i = 0; i < attempt->context.graph->ops[op].body_count; i++) {
-        const npr_space *arena = &plan->bodies[i]->spaces[0];
-        bytes = npr_max(bytes, arena->size);
-        shared.block.alignment = npr_lcm(attempt->context.call, shared.block.alignment, arena->alignment);
-    }
-    if (bytes == 0)
-        return;
-    plan->body_allocation = attempt->blocks.count;
-    add_to_block(attempt, &shared, 0, op, plan->workspace_count, bytes);
-    finish_block(attempt, shared, op, attempt->running[op]);
-}
-
-int64_t npr_scratch_bytes(const npr_attempt *attempt, size_t op) {
-    const npr_op_plan *plan = &attempt->plans[op];
-    int64_t bytes = plan->body_allocation == NPR_ABSENT ? 0 : attempt->blocks.items[plan->body_allocation].at.size;
-    for (size_t k = 0; k < plan->workspace_count; k++)
-        if (plan->workspaces[k].size > 0)
-            bytes = npr_add(attempt->context.call, bytes,
-                            attempt->blocks.items[attempt->ops[op].workspace_blocks[k]].at.size);
-    return bytes;
 }
 
 /* A kernel moves each of its tensors once, however often it names it. */
@@ -216,7 +115,7 @@ static void add_blocks_of_stripes(npr_attempt *attempt) {
     const npr_schedule *schedule = attempt->choices.schedule;
     size_t tensor_count = attempt->context.graph->tensor_count;
     for (size_t step = 0; step < schedule->step_count; step++)
-        add_group_scratch(attempt, schedule->steps[step]);
+        npr_add_group_scratch(attempt, schedule->steps[step]);
     attempt->first_row_block = NPR_NEW_RAW(attempt->context.call, size_t, tensor_count);
     for (size_t t = 0; t < tensor_count; t++)
         if (npr_lies_apart(schedule, t))
@@ -231,15 +130,11 @@ void npr_form_blocks(npr_attempt *attempt) {
     add_tensor_blocks(attempt);
     npr_cut_strips(attempt);
     for (size_t op = 0; op < graph->op_count; op++) {
-        const npr_op_plan *plan = &attempt->plans[op];
-        if (plan->action != NPR_ACTION_KERNEL)
+        if (attempt->plans[op].action != NPR_ACTION_KERNEL)
             continue;
         call->op = graph->ops[op].name;
         add_traffic(attempt, op);
-        attempt->ops[op].workspace_blocks = NPR_NEW_RAW(call, size_t, plan->workspace_count);
-        if (!shares_scratch(plan))
-            add_own_workspaces(attempt, op);
-        add_bodies(attempt, op);
+        npr_add_workspaces(attempt, op);
     }
     if (schedule->stripes)
         add_blocks_of_stripes(attempt);

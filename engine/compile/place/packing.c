@@ -137,7 +137,7 @@ static void append(layout *to, const search *found, int64_t low, int64_t high, i
             *NPR_PUSH(p->call, to->part_starts) = npr_add(p->call, offset, shift);
         reach = npr_max(reach, offset + block_at(p, block)->at.size);
         to->end = npr_add(p->call, reach, shift);
-to->offsets[block] = offset + shift;
+        to->offsets[block] = offset + shift;
     }
 }
 

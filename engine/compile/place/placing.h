@@ -24,9 +24,6 @@ static inline bool npr_is_planned(const npr_planned_block *block) {
     return block->at.space > 0 || block->at.region <= NPR_REGION_FIXED;
 }
 
-/* blocks.c: the bytes of the blocks that hold a whole kernel's workspaces and bodies. */
-int64_t npr_scratch_bytes(const npr_attempt *attempt, size_t op);
-
 /* The rows of a tensor that lies apart which one call writes, and so one block holds. */
 static inline int64_t npr_rows_in_block(const npr_attempt *attempt, size_t tensor) {
     size_t writer = attempt->context.graph->infos[tensor].writer;
@@ -46,10 +43,23 @@ static inline npr_strip npr_hull(const npr_strip *lifetimes, int64_t count) {
     return hull;
 }
 
-/* waits.c: for each op, the times at which it may be running. */
+/* blocks.c: until it is packed, a block is in the first space that it may have. */
+void npr_add_block(npr_attempt *attempt, npr_planned_block block);
+
+/* blocks.c: the extent of a block all of whose bytes are live together. */
+npr_allocation npr_one_strip(npr_call *call, int64_t bytes, npr_strip lifetime, size_t workspace_of);
+
+/* workspaces.c: adds the blocks that a kernel has to itself; and the one that the kernels of a group share. */
+void npr_add_workspaces(npr_attempt *attempt, size_t op);
+void npr_add_group_scratch(npr_attempt *attempt, npr_indices group);
+
+/* workspaces.c: the bytes of the blocks that hold a whole kernel's workspaces and bodies. */
+int64_t npr_scratch_bytes(const npr_attempt *attempt, size_t op);
+
+/* lifetimes.c: for each op, the times at which it may be running. */
 const npr_strip *npr_running_on_streams(const npr_attempt *attempt);
 
-/* strips.c: the times [lower, upper) at which a tensor holds something. */
+/* lifetimes.c: the times [lower, upper) at which a tensor holds something. */
 npr_strip npr_lifetime(const npr_attempt *attempt, size_t tensor);
 
 /* strips.c: gives each block that holds tensors its strips. */
@@ -68,5 +78,15 @@ npr_peak npr_most_live(const npr_attempt *attempt, npr_indices blocks);
 npr_indices npr_select_blocks(const npr_attempt *attempt, bool (*wanted)(const npr_planned_block *block, size_t space),
                               size_t space);
 
-/* The peak of a space's planned blocks. */
+/* live.c: the peak of a space's planned blocks. */
 npr_peak npr_fullest(const npr_attempt *attempt, size_t space);
+
+/* Some of a tensor's bytes, at their address. */
+typedef struct npr_tensor_part {
+    size_t tensor;
+    int64_t offset, bytes;
+} npr_tensor_part;
+typedef NPR_LIST(npr_tensor_part) npr_tensor_parts;
+
+/* causes.c: what is live in the planned part of a space when it is fullest, by address. */
+npr_tensor_parts npr_live_when_fullest(const npr_graph_plan *plan, size_t space);

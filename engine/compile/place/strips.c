@@ -10,20 +10,6 @@ typedef struct {
 
 typedef NPR_LIST(piece) pieces;
 
-npr_strip npr_lifetime(const npr_attempt *attempt, size_t tensor) {
-    const npr_schedule *schedule = attempt->choices.schedule;
-    const npr_rows *rows = npr_rows_of(schedule, tensor);
-    if (rows)
-        return npr_hull(rows->lifetimes, rows->count);
-    const npr_tensor_info *info = &attempt->context.graph->infos[tensor];
-    npr_strip lifetime = info->writer == NPR_ABSENT ? (npr_strip){.upper = 1} : attempt->running[info->writer];
-    for (size_t i = 0; i < info->readers.count; i++)
-        lifetime.upper = npr_max(lifetime.upper, attempt->running[info->readers.items[i]].upper);
-    if (npr_survives(info) || info->graph_output)
-        lifetime.upper = npr_duration(attempt);
-    return lifetime;
-}
-
 /* Pieces are whole multiples of `block_alignment`, so that whatever goes between them is aligned too. */
 static void add_piece(npr_call *call, pieces *all, int64_t start, int64_t end, npr_strip lifetime) {
     *NPR_PUSH(call, *all) = (piece){.low = start - start % npr_settings_of(call)->block_alignment,

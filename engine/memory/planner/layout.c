@@ -92,7 +92,8 @@ npr_layout *npr_new_layout(npr_search *search) {
     layout->slice_width = (int32_t)(lengths / p->piece_count / 2 + 1);
     layout->slices = NPR_NEW(search->call, npr_time_slice, (size_t)(p->section_count / layout->slice_width) + 1);
     for (const npr_piece *piece = p->pieces; piece < p->pieces + p->piece_count; piece++)
-        for (npr_time_slice *slice = slice_of(layout, piece->first); slice <= slice_of(layout, piece->last - 1); slice++)
+        for (npr_time_slice *slice = slice_of(layout, piece->first); slice <= slice_of(layout, piece->last - 1);
+             slice++)
             slice->count++;
     for (npr_time_slice *slice = layout->slices; slice <= slice_of(layout, p->section_count); slice++)
         slice->pieces = NPR_NEW_RAW(search->call, npr_piece, slice->count);
