@@ -3,6 +3,7 @@ local contexts = require "contexts"
 local expression = require "expression"
 local faults = require "faults"
 local grammar = require "grammar"
+local loops = require "loops"
 local native = require "native"
 local template = require "template"
 local trees = require "trees"
@@ -11,6 +12,7 @@ local types = require "types"
 local fault = expression.fault
 
 local LIST_FORMULAS = { ["list of integer"] = '"[n, 1]"', ["list of operand"] = '"[x, y]"' }
+local ENTRY_WHEN = { name = "when", type = "boolean", no_functions = true }
 
 local compile = { WHEN = { name = "when", type = "boolean" } }
 
@@ -141,6 +143,51 @@ function compile.field(context, declaration, value)
     return template.compile(context, value)
   end
   return trees.literal(constant)
+end
+
+---A tree for each declared field of an entry that may be a formula, in order, apart from `when`.
+---One that is left out gives its default, or nothing.
+---@param context Context
+---@param declarations table[]
+---@param entry table
+---@return Tree ...
+function compile.fields(context, declarations, entry)
+  local fields = {}
+  for _, declaration in ipairs(declarations) do
+    if declaration.gives and declaration.name ~= "when" then
+      local field = { name = declaration.name, type = declaration.gives, no_functions = true }
+      local value = entry[declaration.name]
+      if value == nil then
+        value = declaration.default
+      end
+      table.insert(fields, value ~= nil and compile.field(context, field, value) or trees.literal(nil))
+    end
+  end
+  return table.unpack(fields)
+end
+
+---A list with what `compile_item()` gives for each turn of the entry's `each` in which its `when` holds.
+---@param context Context
+---@param entry { each: string?, when: any }
+---@param compile_item fun(): Tree
+---@return Tree
+function compile.repeated(context, entry, compile_item)
+  local list, filter, leave = trees.literal { 0 }, trees.literal(true), nil
+  if entry.each then
+    local clauses = compile.parse(context, entry.each, grammar.loop)
+    if not clauses then
+      return trees.broken
+    end
+    list, filter, leave = loops.open(context, clauses)
+  end
+  if entry.when ~= nil then
+    filter = { "and", filter, (compile.field(context, ENTRY_WHEN, entry.when)) }
+  end
+  local item = compile_item()
+  if leave then
+    leave()
+  end
+  return { "collect", list, filter, item }
 end
 
 return compile

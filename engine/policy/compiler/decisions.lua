@@ -23,6 +23,13 @@ function decisions.rules_of(decision)
   return decision.rules
 end
 
+---The rule that ends the families or the rewrites, and holds where none of them does.
+---@param results table
+---@return table
+function decisions.last_resort(results)
+  return { name = "none", place = { file = "<built-in>", line = 0 }, origin = names.BUILT_IN, body = results }
+end
+
 local function choose(decision)
   local tree = { "first" }
   for i, rule in ipairs(decision.rules) do
@@ -69,6 +76,11 @@ local function outcome_tree(decision, rule, outcome)
   return trees.at(rule.place, rule.broken and trees.broken or outcome(decision, rule))
 end
 
+local function fail_for_gap(decision)
+  local problem = #decision.rules == 0 and "this target has no rules for %s" or "no rule of %s holds"
+  native.fail(string.format(problem, decision.name), faults.where(decision.place))
+end
+
 ---A choice among what `outcome(decision, rule)` gives for each rule.
 ---@param decision table
 ---@param outcome fun(decision: table, rule: table): Tree
@@ -80,15 +92,9 @@ function decisions.by_winner(decision, outcome)
       or outcome_tree(decision, rule, outcome))
   end
   table.insert(tree, trees.callback("call", function() -- only now, since finding a key's line means reading its file
-    decisions.fail_for_gap(decision)
+    fail_for_gap(decision)
   end))
   return tree
-end
-
----@param decision table
-function decisions.fail_for_gap(decision)
-  local problem = #decision.rules == 0 and "this target has no rules for %s" or "no rule of %s holds"
-  native.fail(string.format(problem, decision.name), faults.where(decision.place))
 end
 
 -- The other facts need the compiled rules, and are no sounder than those.

@@ -9,7 +9,6 @@ local tables = require "tables"
 
 local SCOPES = tables.by_name(require "schemas.facts")
 local IN_PLAN = tables.set(schema.plan_scopes)
-local TEXT = { type = "word" }
 local MAX_DECISIONS, MAX_RESULTS, MAX_PARAMETERS = 200, 32, 16
 
 local definitions = {}
@@ -83,7 +82,7 @@ local function declare_decision(target, layer, _, name, fields, place)
   end
   local results = {}
   for result_name, result_fields in tables.sorted(given.results or {}) do
-    local result = entries.checked(place, "a key of results", TEXT, result_name)
+    local result = entries.text(place, "a key of results", result_name)
       and entries.is_identifier(place, result_name)
       and entries.record(layer, place, result_name, schema.result, result_fields)
     if result and merge_rules.KEYS[result_name] then
@@ -127,7 +126,7 @@ local function put_text(target, layer, section, name, value, place)
   local origin, key = layer.origin, names.key(name, layer.origin)
   local replacing = type(value) == "table" and rawget(value, "replace") ~= nil
   if replacing or value == false then
-    key = select(3, names.find(name, origin, { section })) or name
+    key = names.existing_key(name, origin, section)
   end
   if replacing and not section[key] then
     return faults.add(place, "there is no %s to replace%s", faults.show(name), faults.suggest(name, section))
@@ -138,7 +137,7 @@ local function put_text(target, layer, section, name, value, place)
     target.rechecks_shipped = true
   end
   return entries.put(layer, section, key, value, place, function()
-    return origin.trusted and value or entries.is_identifier(place, name) and entries.checked(place, name, TEXT, value)
+    return origin.trusted and value or entries.is_identifier(place, name) and entries.text(place, name, value)
   end)
 end
 
@@ -232,7 +231,7 @@ function definitions.families(target, layer, name, value, place)
   change(target, layer, "op", function()
     local key = names.key(name, layer.origin)
     if value == false then
-      key = select(3, names.find(name, layer.origin, { target.families })) or name
+      key = names.existing_key(name, layer.origin, target.families)
     end
     entries.put(layer, target.families, key, value, place, function()
       return entries.is_identifier(place, name) and checked_family(target, layer, name, value, place)

@@ -4,8 +4,6 @@ local sandbox = require "sandbox"
 local tables = require "tables"
 local types = require "types"
 
-local TEXT = { type = "word" }
-
 local entries = {}
 
 ---A copy of the value if it fits the declaration; else nil, after a fault.
@@ -22,6 +20,15 @@ function entries.checked(place, what, declaration, value)
   return result
 end
 
+---The same for a value that must be a string.
+---@param place Place
+---@param what string
+---@param value any
+---@return string?
+function entries.text(place, what, value)
+  return entries.checked(place, what, { type = "word" }, value)
+end
+
 ---Calls `visit(name, value, place)` for each entry of the table that stands at a path such as "facts.op".
 ---@param layer table
 ---@param path string
@@ -35,7 +42,7 @@ function entries.each(layer, path, given, visit)
   -- Sorting settles which faults are kept where a file has too many, and a shipped one never has.
   for name, value in (layer.origin.trusted and pairs or tables.sorted)(given) do
     local place = layer.place_of(name, path)
-    if layer.origin.trusted or entries.checked(place, "a key of " .. path, TEXT, name) then
+    if layer.origin.trusted or entries.text(place, "a key of " .. path, name) then
       visit(name, value, place)
     end
   end

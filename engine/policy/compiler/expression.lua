@@ -22,7 +22,7 @@ local types = require "types"
 ---@field reads_plan string? the first fact that it reads, perhaps through others, which exists only after planning
 
 local MAX_DEPTH, MAX_STRUCT_SPELLING = 60, 2000
-local UNITS = { KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }
+local UNITS = types.UNITS
 local NUMERIC = { integer = true, size = true }
 
 -- For each kind of syntax, what compiles it. operators.lua, loops.lua and functions.lua add more.

@@ -15,43 +15,20 @@ local families = {}
 
 -- A list of the entry's moves, each its place and then its fields in the order of their declarations.
 local function compile_move(scope, family, entry)
-  local compile, expression = require "compile", require "expression"
+  local compile = require "compile"
   local written = { place = entry.place, origin = family.origin }
   local context = require("contexts").new(scope, written, "family " .. faults.show(family.value.name))
-  local each = entry.fields.each and compile.parse(context, entry.fields.each, require("grammar").loop)
-  local list, filter = trees.literal { 0 }, trees.literal(true)
-  if entry.fields.each and not each then
-    return compile.finished(context)
-  elseif each then
-    list, filter = expression.loop(context, each)
-  end
-  local fields = { "list", trees.literal(faults.where(entry.place)) }
-  for _, declaration in ipairs(schema.moves) do
-    local value = entry.fields[declaration.name]
-    local field = { name = declaration.name, type = declaration.gives, min = declaration.min, no_functions = true }
-    if value == nil then
-      value = declaration.default
-    end
-    local tree = declaration.gives and value ~= nil and compile.field(context, field, value) or trees.literal(nil)
-    if declaration.name == "when" then
-      filter = { "and", filter, tree }
-    elseif declaration.gives then
-      table.insert(fields, tree)
-    end
-  end
+  local moves = compile.repeated(context, entry.fields, function()
+    return { "list", trees.literal(faults.where(entry.place)), compile.fields(context, schema.moves, entry.fields) }
+  end)
   if context.reads_plan then
-    expression.fault(context, "moves are made before planning, so they cannot read %s", context.reads_plan)
+    require("expression").fault(context, "moves are made before planning, so they cannot read %s", context.reads_plan)
   end
-  return compile.finished(context, { "collect", list, filter, fields }, types.word)
+  return compile.finished(context, moves, types.word)
 end
 
 local function add_family(op, key, family)
-  local scope = scopes.add(op.scope.target, { name = "family " .. key, private = true })
-  local eager = not family.origin.trusted
-  scope.whole = op.scope
-  scope.record_fact = scopes.add_fact(op, "~" .. key, false, function()
-    return { "part", datum = scope.handle }, scope.record
-  end)
+  local scope, eager = scopes.add_private(op, "family", key), not family.origin.trusted
   scopes.add_formulas(scope, family.value.facts)
   scopes.extend(scope, eager, function(draft)
     scopes.add_fact(draft, "@moves", eager, function()
@@ -83,8 +60,7 @@ local function add_families(draft)
       end
     end
   end
-  local built_in = { file = "<built-in>", line = 0 }
-  table.insert(decision.rules, { name = "none", place = built_in, origin = names.BUILT_IN, body = { family = "" } })
+  table.insert(decision.rules, decisions.last_resort { family = "" })
   scopes.add_fact(draft, "@moves", false, function(reader)
     trees.type_of(decision.winner, reader)
     return decisions.by_winner(decision, moves_of), types.word

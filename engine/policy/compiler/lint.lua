@@ -64,7 +64,8 @@ local function check_format(target, rule, its_demands)
     added = other.body.bytes ~= 0 and 1 or added
   end
   for _, item in ipairs(items) do
-    local word, index, is_wildcard = target.words[item[1] + 1], item[4], item[6]
+    local word_number, _, _, index, _, is_wildcard = table.unpack(item) -- see format.lua
+    local word = target.words[word_number + 1]
     if target.arguments[word].value.workspace and not is_wildcard
       and not demands.allow_above(its_demands, "workspaces", index - added) then
       faults.add(rule.place,

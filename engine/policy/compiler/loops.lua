@@ -69,7 +69,7 @@ end
 ---@param context Context
 ---@param clauses table as the grammar has them
 ---@return Tree list, Tree filter, fun() leave, boolean? is_empty
-function expression.loop(context, clauses)
+function loops.open(context, clauses)
   if #clauses > MAX_CLAUSES then
     fault(context, "a loop may have at most %d `for`", MAX_CLAUSES)
   elseif #clauses > 1 then
@@ -176,7 +176,7 @@ function loops.reduce(context, name, node, reading)
   if node.op ~= "comprehension" then
     item, clauses = { op = "name", "each item" }, { { { "each item" }, node } }
   end
-  local list, filter, leave, is_empty = expression.loop(context, clauses)
+  local list, filter, leave, is_empty = loops.open(context, clauses)
   -- The items of `[]` have no type, so a formula over a list of records can be given that too.
   if is_empty and (name == "list" or name == "flatten") then
     leave()
@@ -202,7 +202,7 @@ function loops.fold(context, node)
   end
   local start, start_type = expression.compile(context, named[2])
   local t = start_type.empty and types.list(types.integer) or types.general(start_type)
-  local list, filter, leave = expression.loop(context, loop[2])
+  local list, filter, leave = loops.open(context, loop[2])
   expression.bind(context, { { name = named[1], type = t } })
   local step, step_type = expression.compile(context, loop[1])
   leave()

@@ -57,6 +57,16 @@ function names.find(name, origin, tables)
   end
 end
 
+---The key of the entry that a file means when it replaces or removes this name. If there is none, the name itself.
+---@param name string
+---@param origin Origin
+---@param section table<string, table>
+---@return string
+function names.existing_key(name, origin, section)
+  local _, _, key = names.find(name, origin, { section })
+  return key or name
+end
+
 ---Whether an entry is a user's that a file sees before anything built in.
 ---@param key string
 ---@param entry table

@@ -3,7 +3,6 @@ local faults = require "faults"
 local names = require "names"
 local types = require "types"
 
-local UNITS = { [""] = 1, KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }
 local PLACE = { file = "--set", line = 0 }
 local USER = { generation = 0 }
 
@@ -22,7 +21,7 @@ local function read(type_name, text)
     return tonumber(text) or text
   elseif type_name == "integer" then
     local digits, unit = string.match(text, "^(-?%d+) ?(%a*)$")
-    local number, scale = tonumber(digits or ""), UNITS[unit]
+    local number, scale = tonumber(digits or ""), unit == "" and 1 or types.UNITS[unit]
     if math.type(number) == "integer" and scale and number * scale // scale == number then
       return number * scale
     end

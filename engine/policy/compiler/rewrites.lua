@@ -15,8 +15,6 @@ local tables = require "tables"
 local trees = require "trees"
 local types = require "types"
 
-local TEXT = { type = "word" }
-local WHEN = { name = "when", type = "boolean", no_functions = true }
 local MATCHED = { name = "match", type = "list of op" }
 local OUTPUTS = { name = "outputs", type = "list of operand", no_functions = true }
 local ATTRIBUTE_TYPES = tables.set { "integer", "boolean", "real", "word", "[integer]", "[real]", "[]", "invalid" }
@@ -29,7 +27,7 @@ local rewrites = {}
 local function named_entries(rule, path, given, check)
   local checked = {}
   for name, value in tables.sorted(given or {}) do
-    if entries.checked(rule.place, "a key of " .. path, TEXT, name) then
+    if entries.text(rule.place, "a key of " .. path, name) then
       checked[name] = check(name, value)
     end
   end
@@ -82,7 +80,7 @@ local function checked_rewrite(rule)
     return entries.is_identifier(rule.place, name) and checked_tensor(rule, rule.name .. ".tensors." .. name, tensor)
   end)
   rewrite.facts = named_entries(rule, rule.name .. ".facts", rewrite.facts, function(name, formula)
-    return entries.is_identifier(rule.place, name) and entries.checked(rule.place, name, TEXT, formula)
+    return entries.is_identifier(rule.place, name) and entries.text(rule.place, name, formula)
   end)
   return faults.count == before and rewrite or nil
 end
@@ -105,41 +103,15 @@ local function finished(context, tree, t)
   return require("compile").finished(context, tree, t)
 end
 
--- A list of the entry's fields, in the order of their declarations. One that is left out is nothing.
+-- A list of the entry's fields, in the order of their declarations.
 local function compile_fields(context, declarations, entry)
-  local fields = { "list" }
   for _, declaration in ipairs(declarations) do
-    local field = { name = declaration.name, type = declaration.gives, no_functions = true }
-    local value = entry[declaration.name]
+    local name, value = declaration.name, entry[declaration.name]
     if declaration.gives == "text" and type(value) == "string" and string.find(value, "^'[^']*'$") then
-      require("expression").fault(context, "%s is text and no formula, so %s needs no quotes", field.name, value)
-    end
-    if declaration.gives and declaration.name ~= "when" then
-      table.insert(fields, value ~= nil and require("compile").field(context, field, value) or trees.literal(nil))
+      require("expression").fault(context, "%s is text and no formula, so %s needs no quotes", name, value)
     end
   end
-  return fields
-end
-
--- A list with what `compile_item()` gives for each turn of the entry's `each` in which its `when` holds.
-local function repeated(context, entry, compile_item)
-  local compile = require "compile"
-  local list, filter, leave = trees.literal { 0 }, trees.literal(true), nil
-  if entry.each then
-    local clauses = compile.parse(context, entry.each, require("grammar").loop)
-    if not clauses then
-      return trees.broken
-    end
-    list, filter, leave = require("expression").loop(context, clauses)
-  end
-  if entry.when ~= nil then
-    filter = { "and", filter, (compile.field(context, WHEN, entry.when)) }
-  end
-  local item = compile_item()
-  if leave then
-    leave()
-  end
-  return { "collect", list, filter, item }
+  return { "list", require("compile").fields(context, declarations, entry) }
 end
 
 local function compile_tensor(rule, name, tensor)
@@ -153,7 +125,7 @@ local function compile_tensor(rule, name, tensor)
     return { "invoke", { "whole" }, fields, datum = rule.scope.whole.facts["@tensor"].slot }
   end
   if tensor.each then
-    return finished(context, repeated(context, tensor, one), types.list(target.known.operand))
+    return finished(context, require("compile").repeated(context, tensor, one), types.list(target.known.operand))
   end
   return finished(context, one(), target.known.operand)
 end
@@ -183,7 +155,7 @@ local function compile_attribute(context, name, value)
 end
 
 local function compile_op(context, op)
-  return repeated(context, op, function()
+  return require("compile").repeated(context, op, function()
     local fields, attributes = compile_fields(context, schema.new_ops, op), { "list" }
     for name, value in tables.sorted(op.attrs) do
       table.insert(attributes, { "list", trees.literal(name), (compile_attribute(context, name, value)) })
@@ -258,17 +230,12 @@ local function add_rewrite(draft, written)
     return faults.add(written.place, "rule %s: cannot read the pattern %s: %s", faults.show(written.name),
       faults.show(rewrite.match), problem)
   end
-  local key = names.key(written.name, written.origin)
-  local scope = scopes.add(draft.scope.target, { name = "rewrite " .. key, private = true })
+  local scope = scopes.add_private(draft, "rewrite", names.key(written.name, written.origin))
   local rule = {
     name = written.name, place = written.place, origin = written.origin, scope = scope, rewrite = rewrite,
     pattern = pattern, body = { when = rewrite.when, refuse = rewrite.refuse },
     guard = guard_of(draft.scope, pattern, rewrite.match),
   }
-  scope.whole = draft.scope
-  scope.record_fact = scopes.add_fact(draft, "~" .. key, false, function()
-    return { "part", datum = scope.handle }, scope.record
-  end)
   scopes.extend(scope, not rule.origin.trusted, function(own)
     add_names(own, rule)
   end)
@@ -290,8 +257,7 @@ local function add_rewrites(draft)
     decision.rules[#decision.rules + 1] = add_rewrite(draft, written)
   end
   if #decision.rules > 0 then
-    table.insert(decision.rules,
-      { name = "none", place = { file = "<built-in>", line = 0 }, origin = names.BUILT_IN, body = {} })
+    table.insert(decision.rules, decisions.last_resort {})
   end
   scopes.add_fact(draft, "@fires", false, function(reader)
     trees.type_of(decision.winner, reader)

@@ -5,6 +5,7 @@
 local faults = require "faults"
 local native = require "native"
 local tables = require "tables"
+local types = require "types"
 
 -- Asking for one of these, or for another of Lua's own globals, is no slip of the pen.
 local WITHHELD = tables.set { "coroutine", "debug", "io", "os", "package" }
@@ -80,7 +81,7 @@ local function concat(list, separator, first, last)
 end
 
 local GLOBALS = {
-  KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30,
+  KiB = types.UNITS.KiB, MiB = types.UNITS.MiB, GiB = types.UNITS.GiB,
   assert = assert, error = error, ipairs = ipairs, pairs = tables.sorted, tonumber = tonumber, type = type,
   tostring = function(value)
     return tostring(plain(value))

@@ -84,6 +84,20 @@ function scopes.add_fact(draft, key, eager, build)
   return fact
 end
 
+---A scope for the names of one family or rewrite. The draft's scope holds its record, as the fact "~key".
+---@param draft Draft
+---@param kind string
+---@param key string
+---@return table
+function scopes.add_private(draft, kind, key)
+  local scope = scopes.add(draft.scope.target, { name = kind .. " " .. key, private = true })
+  scope.whole = draft.scope
+  scope.record_fact = scopes.add_fact(draft, "~" .. key, false, function()
+    return { "part", datum = scope.handle }, scope.record
+  end)
+  return scope
+end
+
 ---Adds a fact that a file names, unless the name is taken.
 ---@param draft Draft
 ---@param key string

@@ -21,7 +21,6 @@ local types = require "types"
 
 local MAX_SEARCHES, MAX_LIMITS = 200, 64
 local MAX_VARIABLES = 16 -- as in tiling/bounds.h
-local TEXT = { type = "word" }
 local STOPS = { cost = true, range = true } -- what else can stop a variable
 
 local searches = {}
@@ -88,7 +87,7 @@ local function read_search(layer, name, value, place)
   local facts = {}
   entries.each(layer, path .. ".facts", search.facts or {}, function(fact, text, fact_place)
     entries.put(layer, facts, names.key(fact, layer.origin), text, fact_place, function()
-      return entries.is_identifier(fact_place, fact) and entries.checked(fact_place, fact, TEXT, text)
+      return entries.is_identifier(fact_place, fact) and entries.text(fact_place, fact, text)
     end)
   end)
   return {
@@ -106,7 +105,7 @@ end
 function searches.define(target, layer, name, value, place)
   local key = names.key(name, layer.origin)
   if value == false then
-    key = select(3, names.find(name, layer.origin, { target.searches })) or name
+    key = names.existing_key(name, layer.origin, target.searches)
   elseif not target.searches[key] and #tables.keys(target.searches) == MAX_SEARCHES then
     return faults.add(place, "a target has at most %d searches", MAX_SEARCHES)
   end

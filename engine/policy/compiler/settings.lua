@@ -4,7 +4,6 @@ local faults = require "faults"
 local names = require "names"
 local schema = require "schemas.settings"
 
-local TEXT = { type = "word" }
 local MAX_FILE_NAME = 200
 
 local settings = {}
@@ -115,13 +114,13 @@ function settings.files(target, layer, name, value, place)
     elseif type(value) == "table" then
       return entries.record(layer, place, name, schema.binary_file, value)
     end
-    return entries.checked(place, name, TEXT, value)
+    return entries.text(place, name, value)
   end)
 end
 
 function settings.invariants(target, layer, name, value, place)
   entries.put(layer, target.invariants, name, value, place, function()
-    return entries.checked(place, name, TEXT, value)
+    return entries.text(place, name, value)
   end)
 end
 

@@ -128,7 +128,7 @@ function pieces.include(context, piece)
 end
 
 pieces["for"] = function(context, piece)
-  local list, filter, leave, is_empty = expression.loop(context, piece)
+  local list, filter, leave, is_empty = loops.open(context, piece)
   local body = is_empty and trees.literal(nil) or expression.when_reached(context, compile_branch, piece.branches[1])
   leave()
   return { "fold", list, filter, body, trees.literal(nil) }

@@ -24,6 +24,9 @@ local types = {
   invalid = { name = "invalid" }, -- of something already reported; it fits everywhere
 }
 
+---What sizes can be written in: in rule files, in expressions and after `--set`.
+types.UNITS = { KiB = 1 << 10, MiB = 1 << 20, GiB = 1 << 30 }
+
 ---@param item Type
 ---@return Type
 function types.list(item)
