@@ -41,6 +41,11 @@ def write_model():
     onnx.save(onnx.helper.make_model(graph), "model.onnx")
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_and_links(page):
     text = page.read_text(encoding="utf-8")
@@ -56,8 +61,11 @@ def test_examples_and_links(page):
             write(value, body)
         elif mark == "from":
             assert body in (ROOT / value).read_text()
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists()
+    prose = re.sub(r"(?ms)^```.*?^```|`[^`\n]*`", "", text)
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        assert not anchor or anchor in anchors_of(linked), f"{linked.name} has no heading for #{anchor}"
 
 
 def test_the_reference_is_current():
