@@ -187,7 +187,8 @@ def test_reals_records_and_arrays_in_parameters_results_traces_and_functions():
 
 @pytest.mark.parametrize("code", [
     "(1 << 62) * 4 // 8", "math.maxinteger + 1", "-2 - math.maxinteger", "1 << 63", "1 << 64", "0x1ffffffffffffffff",
-    "GiB * GiB --[[ ]] * GiB", "'4611686018427387904' * 2",
+    "GiB * GiB --[[ ]] * GiB", "'4611686018427387904' * 2", "tonumber('0x1ffffffffffffffff')",
+    "tonumber('8000000000000000', 16)",
 ])
 def test_luas_integers_never_wrap(code):
     at_load = npurules("eval", "-t", rules(f"\nparams = {{ l2 = {code} }}"), stdin="", status=2).stderr

@@ -83,6 +83,7 @@ def test_headers_that_cannot_be_trusted():
 @pytest.mark.parametrize(
     "wrong, right",
     [("aligmnent", "alignment"), ("Align", "alignment"), ("allignement", "alignment"), ("byte alignment", "alignment"),
+     ("aling", "alignment"), ("aligment_bytes", "alignment"), ("Min algn (B)", "alignment"),
      ("ofset", "offset"), ("Offset (bytes)", "offset"), ("gap", "gaps"), ("hnit", "hint")],
 )
 def test_a_misspelt_column_is_refused(wrong, right):

@@ -20,8 +20,8 @@ static const char *verdict(const npr_plan_request *request, const npr_plan_resul
 }
 
 static void print_summary(npr_call *call, FILE *to, const npr_plan_request *request, const npr_plan_result *plan) {
-    fprintf(to, "%s: %zu buffers in %" PRId64 " bytes (%s)", verdict(request, plan), request->buffer_count, plan->peak,
-            cli_human_bytes(call, plan->peak));
+    fprintf(to, "%s: %zu buffer%s in %" PRId64 " bytes (%s)", verdict(request, plan), request->buffer_count,
+            request->buffer_count == 1 ? "" : "s", plan->peak, cli_human_bytes(call, plan->peak));
     if (request->capacity.given)
         fprintf(to, " of %" PRId64 " available", request->capacity.value);
     if (plan->peak == plan->lower_bound)

@@ -89,17 +89,30 @@ static npr_csv_header find_header(npr_call *call, npr_bytes text) {
     return best;
 }
 
-/* Whether a name is plainly meant for a column, as "ofset", "Offset (bytes)" and "byte_align" are. Names that are
- * merely near, as "tags" is to "gaps" and "aligned_size" to "alignment", are the user's own. */
-static bool is_meant_for(npr_call *call, const char *name, npr_column column) {
-    if (column == NPR_COLUMN_ALIGNMENT && strcasestr(name, "align") && !strcasestr(name, "aligned"))
-        return true;
-    const char *right = npr_column_name(column);
-    const char *without_unit = npr_trim_field(call, npr_copy_string(call, name, strcspn(name, "([")));
-    npr_suggestion suggestion = {.wrong = without_unit};
+static bool is_slip_for(const char *name, const char *right) {
+    npr_suggestion suggestion = {.wrong = name};
     npr_suggestion_offer(&suggestion, right);
     size_t slips = strncasecmp(name, right, 2) == 0 ? strlen(right) / 3 : 0;
     return suggestion.best && (suggestion.distance <= 1 || suggestion.distance <= slips);
+}
+
+static bool speaks_of_alignment(npr_call *call, const char *name) {
+    if (strcasestr(name, "align"))
+        return !strcasestr(name, "aligned");
+    char *rest;
+    for (const char *word = strtok_r(npr_format(call, "%s", name), " _-", &rest); word;
+         word = strtok_r(NULL, " _-", &rest))
+        if (is_slip_for(word, "alignment") || is_slip_for(word, "align"))
+            return true;
+    return false;
+}
+
+/* Whether a name is plainly meant for a column, as "ofset", "Offset (bytes)" and "byte_aligment" are. Names that are
+ * merely near, as "tags" is to "gaps" and "aligned_size" to "alignment", are the user's own. */
+static bool is_meant_for(npr_call *call, const char *name, npr_column column) {
+    const char *without_unit = npr_trim_field(call, npr_copy_string(call, name, strcspn(name, "([")));
+    return is_slip_for(without_unit, npr_column_name(column)) ||
+           (column == NPR_COLUMN_ALIGNMENT && speaks_of_alignment(call, without_unit));
 }
 
 static void check_column(npr_call *call, const npr_csv_header *header, npr_column column) {

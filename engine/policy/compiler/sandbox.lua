@@ -80,9 +80,24 @@ local function concat(list, separator, first, last)
   return table.concat(texts, separator)
 end
 
+-- Lua reads digits of any base but ten modulo 2^64.
+local function to_number(text, ...)
+  local value, base = tonumber(text, ...), ... or 16
+  local digits = math.type(value) == "integer" and type(text) == "string"
+    and (... and text or string.match(text, "[xX](.*)"))
+  local magnitude = 0
+  for digit in string.gmatch(digits or "", "%w") do
+    if magnitude > (math.maxinteger - tonumber(digit, base)) // base then
+      error(faults.show(text) .. " does not fit 64 bits", 0)
+    end
+    magnitude = magnitude * base + tonumber(digit, base)
+  end
+  return value
+end
+
 local GLOBALS = {
   KiB = types.UNITS.KiB, MiB = types.UNITS.MiB, GiB = types.UNITS.GiB,
-  assert = assert, error = error, ipairs = ipairs, pairs = tables.sorted, tonumber = tonumber, type = type,
+  assert = assert, error = error, ipairs = ipairs, pairs = tables.sorted, tonumber = to_number, type = type,
   tostring = function(value)
     return tostring(plain(value))
   end,
