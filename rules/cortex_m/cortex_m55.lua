@@ -52,6 +52,7 @@ return {
       rule "mve_quantize" { first = true, when = "type == 'QUANTIZE' and not is_lookup", use = "mve_quantize" },
       rule "mve_dequantize" { first = true, when = "type == 'DEQUANTIZE'", use = "mve_dequantize" },
 
+      rule "tuned_softmax" { remove = true },
       rule "mve_softmax" { first = true, when = "type == 'SOFTMAX'", use = "mve_softmax" },
       rule "mve_softmax_across" {
         before = "mve_softmax", when = "type == 'SOFTMAX' and out_channels <= 8 and pixel_count > 1",

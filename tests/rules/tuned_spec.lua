@@ -112,11 +112,19 @@ describe("portable", function()
     takes("tuned_whole_image", "MEAN", { 1, 1, 1, 8 }, { image }, { axes = { 1, 2 } })
   end)
 
-  it("copies short pixels in place of memcpy, and shares blends only where a row grows", function()
+  it("copies short pixels in place of memcpy, and shares blends only at fixed fractions", function()
     takes("tuned_nearest", "RESIZE_NEAREST_NEIGHBOR", { 1, 9, 9, 64 }, { { 1, 5, 5, 64 } })
     takes("none", "RESIZE_NEAREST_NEIGHBOR", { 1, 9, 9, 17 }, { { 1, 5, 5, 17 } })
-    takes("tuned_bilinear", "RESIZE_BILINEAR", { 1, 3, 6, 8 }, { image })
-    takes("none", "RESIZE_BILINEAR", { 1, 6, 3, 8 }, { image })
+    takes("tuned_bilinear", "RESIZE_BILINEAR", { 1, 3, 10, 8 }, { image })
+    takes("none", "RESIZE_BILINEAR", { 1, 10, 15, 8 }, { image })
+  end)
+
+  it("estimates the shares of a softmax of several pixels, if their total cannot reach 512", function()
+    for rule, shapes in pairs { tuned_softmax = { { 2, 511 } }, none = { { 1, 9 }, { 2, 512 } } } do
+      for _, shape in ipairs(shapes) do
+        takes(rule, "SOFTMAX", { shape[1], shape[2], scale = 1 / 256, zero = -128 }, { shape })
+      end
+    end
   end)
 
   it("quantises without dividing, and spends a table on 256 floats or more", function()

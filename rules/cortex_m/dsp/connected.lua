@@ -34,7 +34,8 @@ $for(first, stop in zip([0, whole], [whole, out_channels]) if first < stop)
 $let(channels = min(stop - first, 6))
     static const $(prefix)_dsp_layer from_$first = $include(dsp_layer, matrix = dsp_matrix, first = first, stop = stop,
       pairs = align(channels, 2) / 2, input_bytes = dsp_depth / 4 * (8 if dsp_widens_first else 4));
-    $(dsp_connect(channels))(call->$('scratch' if dsp_widens_first else 'in[0]'), &from_$first, call->out + $first);
+    $(dsp_connect(channels))(call->$('scratch' if dsp_widens_first else 'in[0]'), &from_$first, $\
+call->out$(c_plus(first)));
 $end
 $include(dsp_bound_output, count = out_channels)
 ]],

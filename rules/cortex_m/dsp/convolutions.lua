@@ -78,7 +78,7 @@ $for(g in range(dsp_groups))
           rows = kernel_height, start = g * in_channels / dsp_groups - pad_left * in_channels, stride = stride_x,
           out_step = out_channels)
     };
-    $(prefix)_dsp_convolve(&group_$g, call->in, call->out + $(g * each), call->scratch);
+    $(prefix)_dsp_convolve(&group_$g, call->in, call->out$(c_plus(g * each)), call->scratch);
 $end
 $include(dsp_bound_output, count = out_width * out_channels)
 ]],

@@ -91,10 +91,10 @@ return {
   templates = {
     -- The last four channels overlap those before them, where the channels are no multiple of four.
     dsp_depthwise = [[
-$let(pitch = dsp_plane_pitch, stream_bytes = dsp_filter_streams.shape[2], clip = '' if dsp_is_unrolled else ', clip')
-$let(planes = 'planes' if dsp_is_unrolled else 'filled')
+$let(pitch = dsp_plane_pitch)
+    const int8_t *const streams = $(c_array(dsp_filter_streams));
     const int8_t *const *rows = call->in, *const *rows_end = rows + $kernel_height;
-    int8_t *planes = call->scratch, *filled = planes, *row_out = call->out;
+    int8_t *planes = call->scratch, *filled = planes, *out = call->out;
 $if(dsp_is_unrolled)
     for (; !rows[0]; rows++, filled += $pitch)
         memset(filled, 0, $pitch);
@@ -115,22 +115,31 @@ $if(not multiple(in_channels, 4))
             c = $(in_channels - 4);
 $end
 $for(stretch in dsp_stretches)
-        $(dsp_spread(stretch))(filled, rows, rows_end, c + $(stretch.column * in_channels));
+        $(dsp_spread(stretch))(filled, rows, rows_end, c$(c_plus(stretch.column * in_channels)));
+$if(depth_multiplier == 1)
+        $include(dsp_filter_stretch, stretch = stretch, stream = 'c', channel = 'c')
+$else
         for (int32_t m = 0; m < $depth_multiplier; m++) {
-            const int8_t *stream = $(c_array(dsp_filter_streams)) + (m * $in_channels + c) * $stream_bytes;
-            int8_t *out = row_out + $(stretch.first * out_channels) + c * $depth_multiplier + m;
-$let(tiles = stretch.outputs / 8, rest = stretch.outputs % 8)
-$if(tiles > 0)
-            for (int32_t tile = 0; tile < $tiles; tile++)
-                $(dsp_filter(8))($planes + tile * $(64 * stride_x), stream, out + tile * $(8 * out_channels)$clip);
-$end
-$if(rest > 0)
-            $(dsp_filter(rest))($planes + $(tiles * 64 * stride_x), stream, out + $(tiles * 8 * out_channels)$clip);
-$end
+            $include(dsp_filter_stretch, stretch = stretch, stream = '(m * ' + text(in_channels) + ' + c)',
+              channel = 'c * ' + text(depth_multiplier) + ' + m')
         }
+$end
 $end
     }
 $include(dsp_bound_output, count = out_width * out_channels)
+]],
+    dsp_filter_stretch = [[
+$let(tiles = stretch.outputs / 8, rest = stretch.outputs % 8, clip = '' if dsp_is_unrolled else ', clip')
+$let(constants = 'streams + ' + stream + ' * ' + text(dsp_filter_streams.shape[2]))
+$if(tiles > 0)
+for (int32_t x = 0; x < $(8 * tiles); x += 8)
+    $(dsp_filter(8))(planes + x * $(8 * stride_x), $constants, $\
+out + x * $out_channels + $channel$(c_plus(stretch.first * out_channels))$clip);
+$end
+$if(rest > 0)
+$(dsp_filter(rest))(planes$(c_plus(tiles * 64 * stride_x)), $constants, $\
+out + $channel$(c_plus((stretch.first + 8 * tiles) * out_channels))$clip);
+$end
 ]],
 
     dsp_spread_text = [[

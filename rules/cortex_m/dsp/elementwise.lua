@@ -87,7 +87,7 @@ $if(not multiple(out_channels, 4))
         }
 $end
 $for(name, by_pixel, by_channel in zip(['a', 'b'], pixel_steps, channel_steps) if by_pixel != by_channel * out_channels)
-        $name += $(by_pixel - by_channel * out_channels);
+        $name $('+=' if by_pixel > by_channel * out_channels else '-=') $(abs(by_pixel - by_channel * out_channels));
 $end
     }
 $include(dsp_bound_output, count = 'call->pixels * ' + text(out_channels))
@@ -125,7 +125,7 @@ $include(dsp_pairwise, four = join([include(dsp_product_element, k = k) for k in
   one = include(dsp_product_element, k = 0))
 ]],
     dsp_product_element = [[
-total = ($(dsp_byte(0, k)) - $(zero_points_in[0])) * $(dsp_centred(1, k, dsp_gain(0)));
+total = ($(dsp_byte(0, k))$(c_plus(-zero_points_in[0]))) * $(dsp_centred(1, k, dsp_gain(0)));
 out[$k] = $(dsp_output_byte(0));
 ]],
 
@@ -138,7 +138,7 @@ $include(dsp_pairwise, four = join([include(dsp_prelu_element, k = k) for k in r
   one = include(dsp_prelu_element, k = 0))
 ]],
     dsp_prelu_element = [[
-total = $(dsp_byte(0, k)) - $in_zero;
+total = $(dsp_byte(0, k))$(c_plus(-in_zero));
 if (total >= 0) {
     out[$k] = rising[total];
 } else {

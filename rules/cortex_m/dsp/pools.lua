@@ -100,7 +100,8 @@ $include(dsp_words)$\
 $if(dsp_is_max)
             $(prefix)_dsp_store4(out + c, most);
 $else
-            int32_t count = columns * (int32_t)(rows_end - rows), totals[] = $include(dsp_halves);
+            int32_t count = columns * (int32_t)(rows_end - rows);
+            int32_t totals[] = $include(dsp_halves);
 $for(k in range(4))
             out[c + $k] = $include(dsp_average, total = 'totals[' + text(k) + ']', count = 'count');
 $end

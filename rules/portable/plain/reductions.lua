@@ -136,8 +136,8 @@ $end
 $include(softmax)
     $(prefix)_softmax($(c_array(exponentials)), $in_channels, call);
 ]],
-    softmax = "$(helper(include(softmax_text)))",
-    softmax_text = [=[
+    reciprocal = "$(helper(include(reciprocal_text)))",
+    reciprocal_text = [[
 $include(rescale)
 /* 1 / x for x from 1 to 2, both with 31 bits of fraction, by three of Newton's steps. */
 static int32_t $(prefix)_reciprocal(uint32_t x) {
@@ -147,7 +147,10 @@ static int32_t $(prefix)_reciprocal(uint32_t x) {
         guess += 4 * $(prefix)_high_product(guess, (INT32_C(1) << 29) - $(prefix)_high_product(half, guess));
     return guess < INT32_C(1) << 30 ? 2 * guess : INT32_MAX;
 }
-
+]],
+    softmax = "$(helper(include(softmax_text)))",
+    softmax_text = [=[
+$include(reciprocal)
 /* `powers` has e to the power of each distance below the maximum, with 31 bits of fraction. */
 static void $(prefix)_softmax(const int32_t *powers, int32_t channels, const $(prefix)_call *call) {
     const int8_t *x = call->in[0];

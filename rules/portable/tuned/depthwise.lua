@@ -59,14 +59,14 @@ $end
         const uint32_t start = starts[o];
         for (int32_t phase = 0; phase < $(min(tuned_phase_count, out_width)); phase++) {
             int32_t $(['sum' + text(k) + ' = 0' for k in range(last + 1)]);
-            int32_t at = phase * $(stride_x * in_channels) - $left + o / $depth_multiplier;
+            int32_t at = phase * $(stride_x * in_channels)$(c_plus(-left)) + o$(c_over(depth_multiplier));
             int32_t to = phase * $out_channels - $((last - skipped) * out_step) + o;
             do {
 $for(first in range(min(tuned_stride, kernel_width)))
                 if ((uint32_t)at < $(in_width * in_channels)) {
                     int32_t x, product;
 $for(i in range(kernel_height))
-                    x = row$i[at] - ($in_zero);
+                    x = row$i[at]$(c_plus(-in_zero));
                     $(prefix)_keep(x);
 $for(j in range(first, kernel_width, tuned_stride))
                     product = w$(i)_$j;

@@ -56,7 +56,7 @@ $elseif(type == 'PRELU')
 $let(zero = zero_points_in[0])
             if (a >= $zero) {
                 byte = (uint8_t)$(c_array(array([clamp(by_ratio(x, 0) + out_zero, out_min, out_max)
-                  for x in range(128 - zero)], 'int8')))[a - ($zero)];
+                  for x in range(128 - zero)], 'int8')))[a$(c_plus(-zero))];
             } else {
                 $include(tuned_product)
             }
@@ -69,7 +69,8 @@ $end
 }
 ]=],
     tuned_product = [[
-const uint32_t distance = (uint32_t)((a - ($(zero_points_in[0]))) * (b - ($(zero_points_in[1]))) - scale->least);
+const uint32_t distance = (uint32_t)((a$(c_plus(-zero_points_in[0]))) * (b$(c_plus(-zero_points_in[1])))$\
+ - scale->least);
 $include(tuned_byte, byte = 'byte', distance = 'distance', scaling = '&scaling',
   min = text(out_min), max = text(out_max))
 ]],
@@ -80,19 +81,19 @@ $include(tuned_byte, byte = 'byte', distance = 'distance', scaling = '&scaling',
 $let(bits = tuned_sum_bits, slopes = [round(s * (1 << bits)) for s in tuned_sum_slopes])
 $let(offset = (2 * (out_zero - out_min) + 1 << bits - 1) + 512 - sum(s * z for s, z in zip(slopes, zero_points_in)))
 $let(exact = tuned_function('int32_t', 'exact_sum', include(tuned_exact_sum)))
-const int32_t line = a * $(slopes[0]) + b * $(slopes[1]) + $offset;
+const int32_t line = a * $(slopes[0]) + b * $(slopes[1])$(c_plus(offset));
 int32_t above = line >> $bits;
 if ($(prefix)_rarely((uint32_t)line << $(32 - bits) >> $(42 - bits) == 0))
-    above = $exact($tuned_elements) + $(out_zero - out_min);
+    above = $exact($tuned_elements)$(c_plus(out_zero - out_min));
 if ($(prefix)_rarely((uint32_t)above > $(out_max - out_min)))
     above = above < 0 ? 0 : $(out_max - out_min);
-byte = (uint8_t)(above + $out_min);
+byte = (uint8_t)(above$(c_plus(out_min)));
 ]],
     tuned_exact_sum = [[
 $include(rescale)
 (int32_t a, int32_t b) {
 $for(k, x in enumerate(['a', 'b']))
-    $x = $(prefix)_rescale(($x - ($(zero_points_in[k]))) * (INT32_C(1) << 20), $(multipliers[k]), $(shifts[k]));
+    $x = $(prefix)_rescale(($x$(c_plus(-zero_points_in[k]))) * (INT32_C(1) << 20), $(multipliers[k]), $(shifts[k]));
 $end
     return $(prefix)_rescale(a $('+' if type == 'ADD' else '-') b, $(multipliers[2]), $(shifts[2]));
 }

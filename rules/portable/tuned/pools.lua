@@ -59,7 +59,7 @@ $let(size = kernel_height * kernel_width, last_inside = (in_width + pad_left - k
 $let(run = tuned_function('void', pool_name, include(tuned_pool_run)))
     int8_t *out = call->out;
     for (int32_t p = 0, pixels; p < $out_width; p += pixels, out += pixels * $in_channels) {
-        const int32_t left = p * $stride_x - $pad_left, first = left < 0 ? 0 : left;
+        const int32_t left = p$(c_times(stride_x))$(c_plus(-pad_left)), first = left < 0 ? 0 : left;
         const int32_t end = left + $kernel_width < $in_width ? left + $kernel_width : $in_width;
         const int8_t *taps[$size] = {0};
         int32_t count = 0;

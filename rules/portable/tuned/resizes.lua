@@ -14,7 +14,8 @@ return {
         when = "type == 'RESIZE_NEAREST_NEIGHBOR' and in_channels <= 16 * tuned_pixel_unit",
       },
       rule "tuned_bilinear" {
-        before = "none", when = "type == 'RESIZE_BILINEAR' and out_width > in_width", use = "tuned_bilinear",
+        before = "none", use = "tuned_bilinear",
+        when = "type == 'RESIZE_BILINEAR' and not aligns_corners and out_width in [n * in_width for n in [2, 4, 8] ]",
       },
     },
   },
@@ -37,7 +38,7 @@ $end
     }
 ]],
 
-    -- Where an image grows, several outputs lie between two columns, so the rows are blended once for each column.
+    -- The rows are blended once for each column, and the outputs between two columns lie at the same fractions.
     tuned_bilinear = [[
     const int32_t *const rows = $(c_array(array(bilinear_places(1), 'int32')));
     const int32_t down = rows[call->row] & 1023;
@@ -46,24 +47,39 @@ $end
             call->out + c);
 ]],
     tuned_stretch = [=[
-$let(places = bilinear_places(2), columns = [(place + 1023) / 1024 for place in places])
+$let(ratio = out_width / in_width, before = ratio / 2 if half_pixel else 0)
 (const int8_t *upper, const int8_t *lower, int32_t down, int8_t *out) {
-    /* One channel of a row. Each output lies so many 1024ths before column `at`, and -1 leads to the next column. */
-    const int32_t *lag = $(c_array(array(flatten([-1 for k in range(column - before)] + [1024 * column - place]
-      for place, column, before in zip(places, columns, [0] + columns[:-1])), 'int32')));
-    int32_t at = 0, blend = upper[0] * 1024 + (lower[0] - upper[0]) * down, rise = 0;
-    for (int32_t to = 0; to != $(out_width * in_channels); to += $in_channels) {
-        int32_t back;
-        while ((back = *lag++) < 0) {
-            at += $in_channels;
-            const int32_t next = upper[at] * 1024 + (lower[at] - upper[at]) * down;
-            rise = next - blend;
-            blend = next;
-        }
-        const int32_t sum = blend * 1024 - rise * back;
-        out[to] = (int8_t)((sum + (INT32_C(1) << 19) - (sum < 0)) >> 20);
+    /* One channel of a row. A blend has 10 bits of fraction, and a sum 20. */
+    int32_t blend = *upper * 1024 + (*lower - *upper) * down, sum, to = 0;
+$include(tuned_repeat_blend, times = before)
+    for (const int8_t *const last = upper + $((in_width - 1) * in_channels); upper != last;) {
+        upper += $in_channels;
+        lower += $in_channels;
+        const int32_t rise = *upper * 1024 + (*lower - *upper) * down - blend;
+        sum = blend * 1024$if(half_pixel) + rise * $(512 / ratio)$end;
+$for(k in range(ratio))
+$if(k > 0)
+        sum += rise * $(1024 / ratio);
+$end
+        $include(tuned_put_sum)
+$end
+        blend += rise;
     }
+$include(tuned_repeat_blend, times = ratio - before)
 }
 ]=],
+    -- Outputs beyond the first or the last column have its value.
+    tuned_repeat_blend = [[
+$if(times > 0)
+    sum = blend * 1024;
+$end
+$for(k in range(times))
+    $include(tuned_put_sum)
+$end
+]],
+    tuned_put_sum = [[
+out[to] = (int8_t)((sum + (INT32_C(1) << 19) - (sum < 0)) >> 20);
+to += $in_channels;
+]],
   },
 }

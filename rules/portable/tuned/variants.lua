@@ -2,5 +2,6 @@
 return {
   include = {
     "thumb", "scales", "tiles", "convolutions", "connected", "depthwise", "elementwise", "floats", "pools", "resizes",
+    "softmax",
   },
 }
