@@ -17,7 +17,7 @@ $(x.offset), $(x.size), $(x.rank), $if(x.rank > 0)(const int64_t[]){$(x.shape)}$
     workspace_entry = [[
             {$(quoted(name)), $(quoted(dtype)), $(quoted(layout)), $include(tensor_numbers)},
 ]],
-    op_entry = [[
+    model_op = [[
     [$index] = {
         .name = $(quoted(name)), .type = $(quoted(type)), .domain = $(quoted(domain)), $\
 .calls_kernel = $(1 if calls_kernel else 0),
@@ -88,7 +88,7 @@ $for(t in tensors)$include(constant_entry, t)$end$\
 };
 
 const $(prefix)_op $(prefix)_ops[] = {
-$for(o in ops)$include(op_entry, o)$end$\
+$for(o in ops)$include(model_op, o)$end$\
     [$(#ops)] = {0},
 };
 

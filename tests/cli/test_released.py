@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from conftest import ROOT, compile_graph, evaluate, npurules
+from conftest import ROOT, compile_graph, evaluate, npurules, write
 from replay import replay
 from test_eval import validator
 
@@ -66,3 +66,9 @@ def test_the_stored_plan_of_version_2_opens():
     validator("plan.schema.json").validate(plan)
     replay(json.loads((folder / "graph.json").read_text()), plan)
     assert json.loads(npurules("verify", folder, "--json").stdout)["ok"]
+
+
+def test_a_template_of_the_release_can_still_be_replaced():
+    rules = 'return { extends = "portable", templates = { model_op = { replace = "/* op $index */" } } }'
+    compile_graph(GRAPH, "-t", write("mine.lua", rules))
+    assert "/* op 0 */" in Path("out/model.c").read_text()

@@ -281,10 +281,11 @@ def test_a_terminal_is_shown_the_search_and_may_stop_it():
       compile_effort = { rule "long" { first = true, space_work = 0, order_work = 0, stripe_work = 1 << 50 } } } }''')
     screen, terminal = os.openpty()
     with subprocess.Popen([PROGRAM, "compile", write("graph.json", graph), "--target", "slow.lua", *SMALLEST,
-                           "-o", "out"], stdout=subprocess.DEVNULL, stderr=terminal) as process:
+                           "-o", "out"], stdout=subprocess.PIPE, stderr=terminal) as process:
         os.close(terminal)
         shown = os.read(screen, 200).decode()
         process.send_signal(signal.SIGINT)
+        assert b"the search was stopped" in process.stdout.read()
     os.close(screen)
     assert re.search(r"searching for [\d.]+ s: 720000 bytes; Ctrl-C keeps it", shown)
     assert arena(json.loads(Path("out/plan.json").read_text())) == 720000

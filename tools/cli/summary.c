@@ -67,8 +67,7 @@ static void print_excess(npr_call *call, const npr_compile_result *r) {
         printf(", the lower bound for %s sharing\n", r->order ? "this order and" : "the graph's order and this");
         return;
     }
-    printf(", %.2f%% above the lower bound%s", 100 * (double)(r->reuse_end - r->lower_bound) / (double)r->lower_bound,
-           r->cancelled ? " when the search was stopped" : "");
+    printf(", %.2f%% above the lower bound", 100 * (double)(r->reuse_end - r->lower_bound) / (double)r->lower_bound);
     const char *separator = ":";
     for (const npr_cause *cause = r->spaces[0].causes; cause < r->spaces[0].causes + r->spaces[0].cause_count;
          cause++) {
@@ -345,6 +344,8 @@ void cli_print_summary(npr_call *call, const char *title, const npr_compile_resu
     npr_text_add_quoted(call, &quoted, npr_format(call, "%.60s", title));
     printf("%s on %s: %s, %s\n", npr_text_string(call, &quoted), npr_settings_of(call)->target_name,
            counted(call, (int64_t)graph->op_count, "op"), counted(call, (int64_t)graph->tensor_count, "tensor"));
+    if (r->cancelled)
+        puts("  Ctrl-C     the search was stopped, so this is the best plan so far");
     print_spaces(call, r, overview);
     if (overview->is_network)
         print_footprint(call, r, overview);
