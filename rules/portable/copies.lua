@@ -15,6 +15,10 @@ return {
         about = "The loops of a move that has them to itself.",
         results = {
           use = { type = "template", text = "loop_code", about = "Their template." },
+          for_rows = {
+            type = "boolean", default = false,
+            about = "It keeps to `loop_extents`, the pitches and the address templates, so it also serves in stripes.",
+          },
         },
       },
       move_tiles = {
@@ -54,27 +58,31 @@ return {
       band_rows = "(moves[0].extents[0] - 1) / ((moves[0].extents[0] - 1) / 32 + 1) + 1",
     },
     move = {
-      run_bytes = "run * element_bytes",
-      loop_axes = "range(rank - 1 if run == extents[rank - 1] else rank)",
-      loop_extents = "list(extents[a] for a in loop_axes)",
-      read_pitches = "list(source_strides[a] * element_bytes for a in loop_axes)",
-      write_pitches = "list(strides[a] * element_bytes for a in loop_axes)",
+      -- In stripes, the loops go over one row; row_moves.lua has those facts.
+      run_bytes = "row_run_bytes if striped else run * element_bytes",
+      loop_axes = "range(#row_loops if striped else rank - 1 if run == extents[rank - 1] else rank)",
+      loop_extents = "list(row_loops[a].n if striped else extents[a] for a in loop_axes)",
+      read_pitches = "list(row_loops[a].from if striped else source_strides[a] * element_bytes for a in loop_axes)",
+      write_pitches = "list(row_loops[a].to if striped else strides[a] * element_bytes for a in loop_axes)",
+      read_start = "row_read_start if striped else source_offset * element_bytes",
+      write_start = "within_row(outputs[output], offset) if striped else offset * element_bytes",
       -- What the plan guarantees of both ends of every run. Told of it, a compiler copies words on any core.
-      run_alignment = [[gcd([8, block_alignment, run_bytes, outputs[output].offset + offset * element_bytes]
-        + write_pitches + ([] if zeros else [inputs[input].offset + source_offset * element_bytes] + read_pitches))]],
+      run_alignment = [[gcd([8, block_alignment, run_bytes] + write_pitches + ([] if zeros else read_pitches)
+        + (row_addresses if striped else
+          [outputs[output].offset + write_start] + ([] if zeros else [inputs[input].offset + read_start])))]],
 
       -- Runs follow each other in the output along one axis, and in the input along another, or -1.
       write_axis = "#loop_axes - 1",
       read_axis = "position(read_pitches, run_bytes)",
       writes_lines = "#loop_axes > 0 and not zeros and write_pitches[write_axis] == run_bytes",
       fills = "writes_lines and write_gap == 0 and multiple(16, run_bytes) and write_length * run_bytes >= 32",
-      transposes = "writes_lines and read_axis >= 0 and run_bytes < cache_line_bytes and not fills",
-      write_length = "extents[write_axis]",
+      transposes = "writes_lines and read_axis not in [-1, write_axis] and run_bytes < cache_line_bytes and not fills",
+      write_length = "loop_extents[write_axis]",
       write_gap = "read_pitches[write_axis]", -- in the input, between neighbours of the output
       other_axes = "list(a for a in loop_axes if a != write_axis and not (transposes and a == read_axis))",
 
       -- Taking every so many runs is a transpose of which one line is kept.
-      read_length = "extents[read_axis] if transposes else write_gap / run_bytes",
+      read_length = "loop_extents[read_axis] if transposes else write_gap / run_bytes",
 
       -- A block is a small matrix in registers. If one of its sides is short of a register, its lines must be packed.
       lanes = "shuffle_bytes / run_bytes if run_bytes in [1, 2, 4, 8] and multiple(shuffle_bytes, run_bytes) else 0",
@@ -109,9 +117,9 @@ return {
         else [max_stage_bytes / cache_line_bytes, cache_line_bytes / run_bytes] ]],
       longest_sides = [[list(stage_sides[k] / block_sides[k] * block_sides[k] for k in [0, 1]) if staged
         else [tile_side, tile_side] ]],
-      tile_counts = "list((extents[ tile_axes[k] ] - 1) / longest_sides[k] + 1 for k in [0, 1])",
-      tile_sides = [[list(min(extents[ tile_axes[k] ],
-        align((extents[ tile_axes[k] ] - 1) / tile_counts[k] + 1, block_sides[k])) for k in [0, 1])]],
+      tile_counts = "list((loop_extents[ tile_axes[k] ] - 1) / longest_sides[k] + 1 for k in [0, 1])",
+      tile_sides = [[list(min(loop_extents[ tile_axes[k] ],
+        align((loop_extents[ tile_axes[k] ] - 1) / tile_counts[k] + 1, block_sides[k])) for k in [0, 1])]],
       tile_order = "[1, 0] if reads_in_order else [0, 1]",
       tile_unrolling = "min(tile_sides[ tile_order[1] ], 8) if run_bytes in [1, 2, 4, 8] else 1",
       reads_conflict = "write_length > 8 and multiple(write_gap, cache_conflict_bytes)",
@@ -134,15 +142,17 @@ return {
       },
     },
     move_loops = {
-      rule "shuffled" { when = "transposes and has_block", use = "shuffled_loops" },
-      rule "tiled" { when = "transposes", use = "tiled_loops" },
+      rule "shuffled" { when = "transposes and has_block", use = "shuffled_loops", for_rows = true },
+      rule "tiled" { when = "transposes", use = "tiled_loops", for_rows = true },
       rule "thinned" {
         when = "writes_lines and multiple(write_gap, run_bytes) and read_length in [2, 3, 4] and has_block",
-        use = "thinned_loops",
+        use = "thinned_loops", for_rows = true,
       },
-      rule "filled" { when = "fills", use = "filled_loops" },
-      rule "unrolled" { when = "#loop_axes > 0 and run_bytes <= 8 and write_length >= 16", use = "unrolled_loops" },
-      rule "runs" { use = "run_loops" },
+      rule "filled" { when = "fills", use = "filled_loops", for_rows = true },
+      rule "unrolled" {
+        when = "#loop_axes > 0 and run_bytes <= 8 and write_length >= 16", use = "unrolled_loops", for_rows = true,
+      },
+      rule "runs" { use = "run_loops", for_rows = true },
     },
     -- Where lines evict each other, each must be finished while it is there.
     move_tiles = {

@@ -127,14 +127,14 @@ $include(all_loops, moves[0])
     -- Parts of the text of a move.
     write_terms = "$for(a in loop_axes) + i$a * $(write_pitches[a])$end",
     read_terms = "$for(a in loop_axes) + i$a * $(read_pitches[a])$end",
-    write_address = "out$output + ($(offset * element_bytes)$include(write_terms))",
-    read_address = "in$input + ($(source_offset * element_bytes)$include(read_terms))",
+    write_address = "out$output + ($write_start$include(write_terms))",
+    read_address = "in$input + ($read_start$include(read_terms))",
     -- GCC copies a long run of a size that it knows with a string instruction, which the library's memcpy beats.
     run_size = "$if(run_bytes > max_fixed_copy_bytes)(volatile size_t){$run_bytes}$else$run_bytes$end",
     copy_run = "$if(zeros)$(prefix)_clear($include(write_address), $include(run_size), $run_alignment)$else"
       .. "$(prefix)_copy($include(write_address), $include(read_address), $include(run_size), $run_alignment)$end",
-    all_loops = "$for(a in loop_axes)    for (ptrdiff_t i$a = 0; i$a < $(extents[a]); i$a++)\n$end",
-    other_loops = "$for(a in other_axes)    for (ptrdiff_t i$a = 0; i$a < $(extents[a]); i$a++)\n$end",
+    all_loops = "$for(a in loop_axes)    for (ptrdiff_t i$a = 0; i$a < $(loop_extents[a]); i$a++)\n$end",
+    other_loops = "$for(a in other_axes)    for (ptrdiff_t i$a = 0; i$a < $(loop_extents[a]); i$a++)\n$end",
     tile_start = [[
 $include(other_loops)
     $(prefix)_blocks(first$read_axis, 0, $read_length, $(tile_sides[0]))

@@ -94,48 +94,34 @@ return {
     move = {
       is_read_by_rows = "not zeros and inputs[input].moved_axis >= 0",
       row_part = "by_rows(moves[number], inputs[input].moved_axis if is_read_by_rows else -1)",
-      row_loops = [[list({n: loop.n, to: row_pitch_of(outputs[output], loop.to),
+      row_walk = [[list({n: loop.n, to: row_pitch_of(outputs[output], loop.to),
         from: row_pitch_of(inputs[input], loop.from) if is_read_by_rows else loop.from * element_bytes}
         for loop in row_part.across)]],
-      row_fills = [[#row_loops > 0 and row_loops[-1].to == element_bytes
-        and (zeros or row_loops[-1].from == 0 and element_bytes == 1)]],
-      row_has_run = [[row_fills
-        or #row_loops > 0 and row_loops[-1].to == element_bytes and row_loops[-1].from == element_bytes]],
-      row_run_bytes = "element_bytes * (row_loops[-1].n if row_has_run else 1)",
-      row_outer_loops = "row_loops[:-1] if row_has_run else row_loops",
-      row_write_start = "within_row(outputs[output], offset)",
-      row_read_start = "within_row(inputs[input], source_offset) if is_read_by_rows else source_offset * element_bytes",
-      row_run_alignment = [=[gcd([8, block_alignment, row_run_bytes, row_write_start, row_read_start]
-        + outputs[output].stripe.offsets + flatten([loop.to, loop.from] for loop in row_outer_loops)
-        + ([] if zeros else inputs[input].stripe.offsets if is_read_by_rows
-          else [inputs[input].offset, row_part.step * element_bytes]))]=],
+      row_has_run = [[#row_walk > 0 and row_walk[-1].to == element_bytes
+        and (zeros or row_walk[-1].from == element_bytes)]],
+      row_run_bytes = "element_bytes * (row_walk[-1].n if row_has_run else 1)",
+      row_loops = "row_walk[:-1] if row_has_run else row_walk",
+      row_read_start = "within_row(inputs[input], source_offset) if is_read_by_rows else 0",
+      -- The address of each row's first run, on either side, is a sum of these.
+      row_addresses = [=[[write_start] + outputs[output].stripe.offsets + ([] if zeros else [read_start]
+        + (inputs[input].stripe.offsets if is_read_by_rows
+          else [inputs[input].offset + source_offset * element_bytes, row_part.step * element_bytes]))]=],
     },
   },
   templates = {
     row_copy_function = "$let(checked = keeps_to_window)$for(m in moves)$include(row_move, m)$end",
-    row_write_address = "to$for(k, loop in enumerate(row_outer_loops)) + i$k * $(loop.to)$end",
-    row_read_address = "from$for(k, loop in enumerate(row_outer_loops)) + i$k * $(loop.from)$end",
     row_move = [[
-$let(to = include(row_write_address), from = include(row_read_address))
     if (row >= $(row_part.first) && row < $(row_part.first + row_part.rows)) {
-        unsigned char *const to = (unsigned char *)$(prefix)_row(spaces, places[$output], row) + $row_write_start;
+        unsigned char *const out$output = $(prefix)_row(spaces, places[$output], row);
 $if(is_read_by_rows)
-        const unsigned char *const from = (unsigned char *)$(prefix)_row(spaces, places[$(#outputs + input)],
-            $(row_part.in_first) + (row - $(row_part.first)) * $(row_part.step)) + $row_read_start;
+        const unsigned char *const in$input = $(prefix)_row(spaces, places[$(#outputs + input)],
+            $(row_part.in_first) + (row - $(row_part.first)) * $(row_part.step));
 $elseif(not zeros)
-        const unsigned char *const from = (unsigned char *)$(prefix)_locate(spaces, places[$(#outputs + input)])
-            + ($row_read_start + (ptrdiff_t)(row - $(row_part.first)) * $(row_part.step * element_bytes));
+        const unsigned char *const in$input = (unsigned char *)$(prefix)_locate(spaces, places[$(#outputs + input)])
+            + ($(source_offset * element_bytes) + (ptrdiff_t)(row - $(row_part.first)) * $\
+$(row_part.step * element_bytes));
 $end
-$for(k, loop in enumerate(row_outer_loops))
-        for (ptrdiff_t i$k = 0; i$k < $(loop.n); i$k++)
-$end
-$if(zeros)
-            $(prefix)_clear($to, $row_run_bytes, $row_run_alignment);
-$elseif(row_fills)
-            memset($to, *($from), $row_run_bytes);
-$else
-            $(prefix)_copy($to, $from, $row_run_bytes, $row_run_alignment);
-$end
+$if(for_rows)$loop_code$else$include(run_loops)$end$\
     }
 ]],
   },

@@ -234,6 +234,28 @@ def test_moves_along_the_rows(channels_first):
     npurules("verify", "out2")
 
 
+def test_loops_that_the_rules_give_for_whole_moves_are_not_used_for_rows():
+    write("loops.lua", """return { extends = "portable", templates = { mine = "    my_loops($(extents[0]));\\n" },
+      decisions = { move_loops = { rule "mine" { first = true, use = "mine" } } } }""")
+    graph = Graph()
+    graph.op("Transpose", graph.input([1, 3, 32, 32], "uint8"), perm=[0, 2, 3, 1])
+    compile_graph(graph.json, "--target", "loops.lua")
+    assert "my_loops" in Path("out/model.c").read_text()
+    assert striped(compile_graph(graph.json, "--target", "loops.lua", "--set", "prefix=m0", *FED, folder="out0"))
+    run_moves([graph])
+
+
+@pytest.mark.parametrize("target, board", [("portable", "sanitized"), ("cortex_m55", "m55")])
+def test_rows_are_moved_by_the_loops_of_whole_moves(target, board):
+    b = Builder(0)
+    x = b.move("TRANSPOSE", [b.input((2, 3, 12, 37)), b.integers([0, 2, 3, 1])])
+    x = b.pad(b.concatenate([x, b.convolution(x, 14)], 3), (1, 1), (2, 3))
+    b.model.outputs = [b.convolution(b.pool("MAX_POOL_2D", x, (3, 3), (1, 1), 1), 1)]
+    assert {"Transpose", "Concat", "Pad"} <= set(striped(check(b.model, FED, target, board)))
+    loops = "gather_offset|scatter_offset" if board == "m55" else r"\(first\d"
+    assert re.search(loops, Path("out/model.c").read_text())
+
+
 # ---- Sizes ----
 
 def test_each_flag_saves_more_and_none_changes_the_default():

@@ -3,7 +3,7 @@ return {
   facts = {
     move = {
       -- A vector goes along an axis that is packed on one side if there is a long one, so that only the other is slow.
-      mve_axis_worth = [[ [min(extents[a] * run_bytes, 16) * (3 if write_pitches[a] == run_bytes
+      mve_axis_worth = [[ [min(loop_extents[a] * run_bytes, 16) * (3 if write_pitches[a] == run_bytes
         else 2 if read_pitches[a] == run_bytes else 1) for a in loop_axes] ]],
       mve_axis = "position(mve_axis_worth, max(mve_axis_worth))",
       mve_pitches = "[read_pitches[mve_axis], write_pitches[mve_axis]]",
@@ -18,15 +18,16 @@ return {
     },
     move_loops = {
       rule "mve_filled" {
-        first = true, use = "mve_filled_loops",
+        first = true, use = "mve_filled_loops", for_rows = true,
         when = "not plain_kernels and writes_lines and write_gap == 0 and run_bytes == 1 and write_length >= 8",
       },
       rule "mve_gathered" {
-        after = "mve_filled", use = "mve_gathered_loops",
+        after = "mve_filled", use = "mve_gathered_loops", for_rows = true,
         when = "not plain_kernels and not zeros and run_bytes <= 3 and any(n * run_bytes >= 8 for n in loop_extents)",
       },
       rule "mve_runs" {
-        after = "mve_gathered", when = "not plain_kernels and run_bytes not in [1, 2, 4, 8]", use = "mve_run_loops",
+        after = "mve_gathered", when = "not plain_kernels and run_bytes not in [1, 2, 4, 8]",
+        use = "mve_run_loops", for_rows = true,
       },
     },
   },
@@ -46,7 +47,7 @@ $end
 ]],
     mve_filled_loops = [[
 $for(a in loop_axes[:-1])
-    for (ptrdiff_t i$a = 0; i$a < $(extents[a]); i$a++)
+    for (ptrdiff_t i$a = 0; i$a < $(loop_extents[a]); i$a++)
 $end
     {
         const ptrdiff_t i$write_axis = 0;
@@ -58,7 +59,7 @@ $end
     -- GCC 12 garbles a literal predicate for lanes wider than a byte, so VCTP makes them.
     mve_gathered_loops = [[
 $include(mve_header)
-$let(lanes = mve_move_lanes, bits = 128 / lanes, each = lanes / run_bytes, length = extents[mve_axis])
+$let(lanes = mve_move_lanes, bits = 128 / lanes, each = lanes / run_bytes, length = loop_extents[mve_axis])
 $for(count in [each, length % each] if count > 0 and count <= length)
 $let(first = 0 if count == each else length - count, mask = 'vctp' + text(bits) + 'q(' + text(count * run_bytes) + ')')
 $let(full = count * run_bytes == lanes, starts = [min((count - 1) * pitch, 0) for pitch in mve_pitches])
@@ -69,7 +70,7 @@ $let(offsets = [min(k / run_bytes, count - 1) * pitch + k % run_bytes - starts[s
         const uint$(bits)x$(lanes)_t $(['sources', 'targets'][side]) = vld1q_u$bits(offsets$side);
 $end
 $for(a in loop_axes if a != mve_axis)
-        for (ptrdiff_t i$a = 0; i$a < $(extents[a]); i$a++)
+        for (ptrdiff_t i$a = 0; i$a < $(loop_extents[a]); i$a++)
 $end
         for (ptrdiff_t i$mve_axis = $first; i$mve_axis <= $(length - count); i$mve_axis += $count) {
             const uint8_t *const from = $include(read_address) + $(starts[0]);

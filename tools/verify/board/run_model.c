@@ -82,8 +82,9 @@ static void feed(void *user, int input, size_t offset, size_t size, void *to) {
     require(input >= 0 && input < end - places && places[input].use == FED, "the model asked for an unknown input");
     const place *fed = &places[input];
     require(offset <= fed->size && size <= fed->size - offset, "the model asked for bytes outside an input");
-    for (size_t i = 0; i < size; i++)
-        require(!asked[fed->offset + offset + i]++, "the model asked for a byte twice");
+    /* A profile counts this function too, so it has no loop over bytes. */
+    require(!memchr(asked + fed->offset + offset, 1, size), "the model asked for a byte twice");
+    memset(asked + fed->offset + offset, 1, size);
     memcpy(to, fed->given + this_case * fed->size + offset, size);
 }
 
