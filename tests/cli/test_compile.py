@@ -291,3 +291,9 @@ def test_the_shared_checker_accepts_real_and_random_graphs(target, monkeypatch):
         compile_graph(graph, "--target", target)
         plan = check(graph, Path("out"))
         assert graph not in real[1:] or plan["arena"]["reuse_end"] == plan["arena"]["lower_bound"]
+
+
+def test_the_causes_of_an_arena_near_the_limit_of_64_bits_add_up():
+    size = 3 * 10**18
+    plan = compile_graph(graph_of([op("y", "Unknown", ["x"])], {"x": [size], "y": [size]}), "--target", "portable")
+    assert plan["causes"] == [{"cause": "inputs_outputs", "bytes": 2 * size}]

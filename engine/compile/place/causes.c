@@ -93,7 +93,7 @@ static void explain_size(npr_graph_plan *plan, size_t index) {
                           {"workspaces", workspaces},
                           {"constants", constants},
                           {"padding", peak.bytes - tensors - workspaces},
-                          {"inputs_outputs", given - constants + regions->io_end - regions->atomic_end},
+                          {"inputs_outputs", (given - constants) + (regions->io_end - regions->atomic_end)},
                           {"atomic", regions->atomic_end - regions->reuse_end},
                           {"fixed_addresses", fixed},
                           {"parts", parts},
