@@ -6,6 +6,7 @@ enum { MAX_NESTING = 64 };
 
 typedef struct {
     const npr_compile_request *request;
+    npr_arena *spent; /* or NULL */
     int depth;
     double deadline;
     npr_graph_plan *plan;
@@ -42,6 +43,8 @@ static void plan_memory(npr_call *call, void *data) {
         for (size_t i = 0; i < graph->ops[op].body_count; i++)
             graph->edited |= goal->bodies[op][i]->edited;
     }
+    if (j->spent)
+        npr_arena_free(j->spent);
 
     npr_best_attempt best = npr_find_best_attempt(&(npr_context){.call = call, .graph = graph, .goal = goal});
     j->plan = npr_give_addresses(&best);
@@ -51,7 +54,11 @@ static void plan_memory(npr_call *call, void *data) {
 }
 
 npr_graph_plan *npr_plan_graph(npr_call *call, const npr_compile_request *request) {
-    job whole = {.request = request};
+    return npr_plan_and_release(call, request, NULL);
+}
+
+npr_graph_plan *npr_plan_and_release(npr_call *call, const npr_compile_request *request, npr_arena *spent) {
+    job whole = {.request = request, .spent = spent};
     if (request->time_limit > 0)
         whole.deadline = npr_seconds(CLOCK_MONOTONIC) + request->time_limit;
     plan_memory(call, &whole);

@@ -16,9 +16,14 @@ static inline const char *npr_action_name(npr_action action) {
 typedef struct npr_graph_plan npr_graph_plan;
 
 npr_graph_plan *npr_plan_graph(npr_call *call, const npr_compile_request *request);
+
+/* The same for a request that lies in `spent`, which is emptied as soon as the engine has its own copy. With NULL,
+ * nothing is. */
+npr_graph_plan *npr_plan_and_release(npr_call *call, const npr_compile_request *request, npr_arena *spent);
+
 const npr_compile_result *npr_result_of(const npr_graph_plan *plan);
 
-/* The two together. */
+/* npr_plan_graph() and npr_result_of() together. */
 npr_compile_result npr_run_compile(npr_call *call, const npr_compile_request *request);
 
 /* The trace of one op, after the fact. Listening to a whole compile plans it twice, and pays for every op's events.

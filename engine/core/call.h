@@ -116,6 +116,10 @@ void *npr_copy_to(npr_call *call, npr_arena *arena, const void *bytes, size_t si
 /* Gives `items` moved to a larger home, and raises `*capacity` to at least `needed`. */
 void *npr_grow(npr_call *call, const void *items, size_t *capacity, size_t needed, size_t item_size);
 
+/* Gives an empty list room for so many items. One that grows leaves its shorter copies behind in the arena. */
+#define NPR_RESERVE(call, list, room)                                                                                  \
+    ((list).items = npr_grow(call, NULL, &(list).capacity, room, sizeof((list).items[0])))
+
 /* Adds an uninitialised item to a list, and gives its address. */
 #define NPR_PUSH(call, list)                                                                                           \
     ((list).count == (list).capacity ? (void)((list).items = npr_grow(call, (list).items, &(list).capacity,            \

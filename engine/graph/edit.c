@@ -9,6 +9,8 @@ npr_editor npr_begin_editing(npr_call *call, npr_dag *graph) {
     npr_editor editor = {.call = call, .graph = graph, .op_room = graph->op_count, .tensor_room = graph->tensor_count};
     npr_names_reserve(call, &editor.op_names, graph->op_count);
     npr_names_reserve(call, &editor.tensor_names, graph->tensor_count);
+    NPR_RESERVE(call, editor.places, graph->op_count);
+    NPR_RESERVE(call, editor.name_holders, graph->op_count);
     for (size_t op = 0; op < graph->op_count; op++) {
         *NPR_PUSH(call, editor.places) = (npr_op_place){.beside = op};
         npr_names_add(call, &editor.op_names, npr_key(graph->ops[op].name));

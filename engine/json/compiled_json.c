@@ -78,7 +78,15 @@ typedef struct {
     bool bounded;
 } tensor_row;
 
-NPR_RECORD(placement, tensor_row) = {
+/* A row is several times the size of its text, so each is made only while it is written. */
+typedef struct {
+    const struct planned *within;
+    size_t index;
+} listed_tensor;
+
+static bool write_tensor(npr_writer writer, const void *from);
+
+NPR_RECORD(placement, listed_tensor, .write = write_tensor) = {
     FIELD(tensor_row, name, string, "Its name in the graph.", REQUIRED),
     INNER(tensor_row, at, offset, natural, "Its first byte in its space.", REQUIRED),
     INNER(tensor_row, at, size, natural, "Its bytes, without padding.", REQUIRED),
@@ -92,13 +100,14 @@ NPR_RECORD(placement, tensor_row) = {
     INNER(tensor_row, at, decided, decided, DECIDED),
     {0}};
 
-NPR_RECORD(unplaced, tensor_row) = {FIELD(tensor_row, name, string, "Its name in the graph.", REQUIRED),
-                                    KEY("reason", tensor_row, at.unplaced, string,
-                                        "empty, constant, outer, view (of one of those two), or unused.", REQUIRED),
-                                    FIELD(tensor_row, view_of, string, "The constant or outer tensor that it lies in."),
-                                    INNER(tensor_row, at, offset, natural, "Its first byte in that, unless it is 0."),
-                                    INNER(tensor_row, at, decided, decided, DECIDED),
-                                    {0}};
+NPR_RECORD(unplaced, listed_tensor, .write = write_tensor) = {
+    FIELD(tensor_row, name, string, "Its name in the graph.", REQUIRED),
+    KEY("reason", tensor_row, at.unplaced, string, "empty, constant, outer, view (of one of those two), or unused.",
+        REQUIRED),
+    FIELD(tensor_row, view_of, string, "The constant or outer tensor that it lies in."),
+    INNER(tensor_row, at, offset, natural, "Its first byte in that, unless it is 0."),
+    INNER(tensor_row, at, decided, decided, DECIDED),
+    {0}};
 
 typedef struct {
     const char *name, *space;
@@ -258,7 +267,7 @@ typedef struct {
     bool warnings;
 } op_row;
 
-/* A row is several times the size of its text, so each is made only while it is written. */
+/* As with a listed_tensor. */
 typedef struct {
     const struct planned *within;
     size_t index;
@@ -452,33 +461,39 @@ static void describe_stripes(const planned *p, size_t index, op_row *row) {
     row->sums = plan->stripes->sums;
 }
 
-static void list_tensors(const planned *p, npr_items *placed, npr_items *unplaced) {
-    size_t count = p->graph->tensor_count;
-    tensor_row *rows[] = {NPR_NEW_RAW(p->call, tensor_row, count), NPR_NEW_RAW(p->call, tensor_row, count)};
-    *placed = (npr_items){.items = rows[0]};
-    *unplaced = (npr_items){.items = rows[1]};
-    for (size_t t = 0; t < count; t++) {
-        const npr_placement *detail = &p->result->tensors[t];
-        tensor_row row = {.name = p->graph->tensors[t].name, .at = *detail, .bounded = p->graph->tensors[t].bounded};
-        if (detail->unplaced && strcmp(detail->unplaced, NPR_REWRITTEN) == 0)
-            continue;
-        if (detail->donated)
-            *NPR_PUSH(p->call, p->plan->donated) = row.name;
-        if (detail->rows)
-            *NPR_PUSH(p->call, p->plan->rows) = rows_row_of(p, t);
-        if (detail->rows && (detail->rows->apart || detail->rows->fed))
-            continue;
-        if (detail->unplaced) {
-            row.view_of = detail->view_of == NPR_ABSENT ? NULL : p->graph->tensors[detail->view_of].name;
-            rows[1][unplaced->count++] = row;
-            continue;
-        }
+static bool write_tensor(npr_writer writer, const void *from) {
+    const listed_tensor *listed = from;
+    const planned *p = listed->within;
+    const npr_tensor *tensor = &p->graph->tensors[listed->index];
+    const npr_placement *detail = &p->result->tensors[listed->index];
+    tensor_row row = {.name = tensor->name, .at = *detail, .bounded = tensor->bounded};
+    if (detail->unplaced) {
+        row.view_of = detail->view_of == NPR_ABSENT ? NULL : p->graph->tensors[detail->view_of].name;
+    } else {
         row.at.offset += p->start;
         row.space = space_name(p, detail->space);
         row.layout = strcmp(detail->layout, "dense") != 0 ? detail->layout : NULL;
         row.stored = (npr_optional){row.layout || detail->stored != row.at.size, detail->stored};
-        rows[0][placed->count++] = row;
     }
+    return npr_write_fields(writer, &row);
+}
+
+static void list_tensors(const planned *p, npr_items *placed, npr_items *unplaced) {
+    const planned *lasting = npr_copy(p->call, p, sizeof *p);
+    NPR_LIST(listed_tensor) lists[2] = {0};
+    for (size_t t = 0; t < p->graph->tensor_count; t++) {
+        const npr_placement *detail = &p->result->tensors[t];
+        if (detail->unplaced && strcmp(detail->unplaced, NPR_REWRITTEN) == 0)
+            continue;
+        if (detail->donated)
+            *NPR_PUSH(p->call, p->plan->donated) = p->graph->tensors[t].name;
+        if (detail->rows)
+            *NPR_PUSH(p->call, p->plan->rows) = rows_row_of(p, t);
+        if (!detail->rows || !(detail->rows->apart || detail->rows->fed))
+            *NPR_PUSH(p->call, lists[detail->unplaced != NULL]) = (listed_tensor){lasting, t};
+    }
+    *placed = (npr_items){lists[0].items, lists[0].count};
+    *unplaced = (npr_items){lists[1].items, lists[1].count};
 }
 
 static const concat_row *concat_row_of(npr_call *call, const npr_tensor *tensors, const npr_op *op,

@@ -2,13 +2,20 @@
 
 #include <string.h>
 
+enum { FIRST_ENTRIES = 8, ENTRIES_OF_STAND_IN = 2 };
+
+static inline npr_record *record_with_room(npr_call *call, const npr_scope *scope, uint32_t entries) {
+    npr_record *record = npr_take(call, 1, sizeof *record + entries * sizeof(npr_known_fact));
+    *record = (npr_record){
+        .scope = scope, .serial = ++call->policy->records_made, .known = record->first_entries, .mask = entries - 1};
+    for (uint32_t i = 0; i < entries; i++)
+        record->first_entries[i].slot_plus_one = 0;
+    return record;
+}
+
 npr_record *npr_empty_record(npr_call *call, const npr_scope *scope, npr_record *outer) {
-    npr_record *record = NPR_NEW_RAW(call, npr_record, 1);
-    *record = (npr_record){.scope = scope,
-                           .serial = ++call->policy->records_made,
-                           .outer = outer,
-                           .known = record->first_entries,
-                           .mask = NPR_FIRST_ENTRIES - 1};
+    npr_record *record = record_with_room(call, scope, FIRST_ENTRIES);
+    record->outer = outer;
     if (outer)
         npr_label_record(record, outer->op, outer->about);
     return record;
@@ -31,7 +38,7 @@ static void bind_scope(npr_call *call, lua_State *L, void *source) {
     call->arena = own;
 }
 
-npr_record *npr_new_record(npr_call *call, const npr_source *source, void *subject, npr_record *outer) {
+static const npr_scope *scope_of(npr_call *call, const npr_source *source) {
     const npr_policy *policy = call->policy;
     size_t number = 0;
     while (number < policy->scopes.count && policy->scopes.items[number].source != source)
@@ -40,7 +47,11 @@ npr_record *npr_new_record(npr_call *call, const npr_source *source, void *subje
         begin_question(call);
         npr_host_enter(call, bind_scope, (void *)source);
     }
-    npr_record *record = npr_empty_record(call, policy->scopes.items[number].scope, outer);
+    return policy->scopes.items[number].scope;
+}
+
+npr_record *npr_new_record(npr_call *call, const npr_source *source, void *subject, npr_record *outer) {
+    npr_record *record = npr_empty_record(call, scope_of(call, source), outer);
     record->subject = subject;
     return record;
 }
@@ -50,8 +61,16 @@ void npr_label_record(npr_record *record, const char *op, const char *about) {
     record->about = about;
 }
 
-void npr_lend_scratch(npr_record *record, npr_arena *scratch) {
-    record->scratch = scratch;
+npr_value npr_list_stand_ins(npr_call *call, const npr_record_maker *maker, npr_indices ids) {
+    const npr_scope *scope = scope_of(call, maker->source);
+    npr_list *list = npr_new_list(call, ids.count);
+    for (size_t i = 0; i < ids.count; i++) {
+        npr_record *stand_in = record_with_room(call, scope, ENTRIES_OF_STAND_IN);
+        stand_in->subject = (void *)&ids.items[i];
+        stand_in->maker = maker;
+        list->items[i] = npr_record_value(stand_in);
+    }
+    return npr_list_value(list);
 }
 
 void *npr_subject_of(const npr_record *record) {

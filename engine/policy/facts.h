@@ -48,9 +48,17 @@ npr_record *npr_new_record(npr_call *call, const npr_source *source, void *subje
 /* What messages and the trace say that the record's facts are about. Its parts inherit this. */
 void npr_label_record(npr_record *record, const char *op, const char *about);
 
-/* A template about the record then works on a copy in `scratch`, and leaves only its text. That is for each of very
- * many records, which must have no outer one. */
-void npr_lend_scratch(npr_record *record, npr_arena *scratch);
+/* Makes the record of one of very many subjects. It must have no outer one. */
+typedef struct npr_record_maker {
+    const npr_source *source;
+    npr_record *(*make)(const void *data, size_t id);
+    const void *data;
+    npr_arena *scratch;
+} npr_record_maker;
+
+/* A list of small stand-ins for those records. Each is made anew in `scratch` for a template about it, or for a fact
+ * that is plain, and only the result stays. `maker` and `ids` must last as long as the list. */
+npr_value npr_list_stand_ins(npr_call *call, const npr_record_maker *maker, npr_indices ids);
 
 void *npr_subject_of(const npr_record *record);
 

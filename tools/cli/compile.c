@@ -11,10 +11,11 @@
 
 typedef struct {
     cli_run *run;
+    npr_arena *input; /* holds the next two until the engine has copied them */
     cli_model model;
+    npr_compile_request graph;
     npr_optional capacity;
     double time_limit;
-    npr_compile_request graph;
     npr_graph_plan *plan;
     const npr_compile_result *result;
     const char *folder;
@@ -65,6 +66,11 @@ static void begin_explaining(npr_call *call, compiling *job) {
     call->listener.user = job;
 }
 
+static void read_model(npr_call *call, void *data) {
+    compiling *job = data;
+    job->model = cli_read_model(call, job->run, job->run->operands.items[0]);
+}
+
 /* In an npr_try() of its own, whose end releases the document. */
 static void read_graph(npr_call *call, void *data) {
     compiling *job = data;
@@ -84,7 +90,7 @@ static void apply_options(npr_call *call, compiling *job) {
 
 static void compile_graph(npr_call *call, void *data) {
     compiling *job = data;
-    if (npr_try(call, read_graph, job) != NPR_OK)
+    if (npr_try_in(call, job->input, read_graph, job) != NPR_OK)
         npr_fail(call, call->status, "%s", call->message);
     apply_options(call, job);
     job->graph.capacity = job->capacity;
@@ -92,7 +98,8 @@ static void compile_graph(npr_call *call, void *data) {
     if (cli_value(job->run, OPT_EXPLAIN) || cli_value(job->run, OPT_OP))
         begin_explaining(call, job);
     cli_begin_search(call);
-    job->plan = npr_plan_graph(call, &job->graph);
+    bool needs_names = cli_value(job->run, OPT_OP) != NULL; /* of the ops as they were before any rewrite */
+    job->plan = npr_plan_and_release(call, &job->graph, needs_names ? NULL : job->input);
     job->result = npr_result_of(job->plan);
     cli_end_search();
     check_wanted_op(call, job);
@@ -181,22 +188,25 @@ static void compile(npr_call *call, void *data) {
     compiling *job = data;
     cli_run *run = job->run;
     const char *path = run->operands.items[0];
-    job->model = cli_read_model(call, run, path);
+    job->input = npr_new_arena(call);
+    npr_arena *home = cli_is_onnx(path) ? call->arena : job->input; /* the importer's text becomes graph.json */
+    if (npr_try_in(call, home, read_model, job) != NPR_OK)
+        npr_pass_on(call);
     if (npr_try(call, compile_graph, job) != NPR_OK)
         npr_fail(call, call->status, "%s: %s", path, call->message);
 
     const npr_compile_result *result = job->result;
-    const char *title = job->graph.name && job->graph.name[0] ? job->graph.name : "graph";
+    const char *title = result->graph->name && result->graph->name[0] ? result->graph->name : "graph";
     npr_files files = npr_files_of(call, result);
     if (cli_is_onnx(path) && !result->edited && !result->calls) {
         npr_bytes graph =
-            job->has_further_outputs ? npr_text_bytes(npr_graph_file(call, &job->graph)) : job->model.text;
+            job->has_further_outputs ? npr_text_bytes(npr_graph_file(call, result->graph)) : job->model.text;
         *NPR_PUSH(call, files) = (npr_file){.name = "graph.json", .content = graph};
     }
     if (cli_value(run, OPT_CONSTANTS))
         add_images(call, job, &files);
     npr_overview overview = npr_overview_of(call, result);
-    npr_add_advice(call, &overview, &job->graph, result);
+    npr_add_advice(call, &overview, result);
     npr_text report = npr_compile_report(call, title, job->plan, &overview);
     *NPR_PUSH(call, files) = (npr_file){.name = "report.html", .content = npr_text_bytes(report)};
     cli_write_folder(call, run, job->folder, files, result);

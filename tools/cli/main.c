@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 typedef struct {
     int argc;
@@ -61,14 +62,28 @@ static void run_command(npr_call *call, void *data) {
         p->status = p->run.command->run(&p->run);
 }
 
+enum { MIB = 1024 * 1024, HEAP_STEP = 12 * MIB };
+
 /* Passes take and free much memory in turn. By default it would go back to the system and be faulted in each time. */
 static void keep_freed_memory(void) {
 #ifdef __GLIBC__
-    enum { MIB = 1024 * 1024 };
     mallopt(M_MMAP_THRESHOLD, 4 * MIB);
-    mallopt(M_TRIM_THRESHOLD, 8 * MIB);
-    mallopt(M_TOP_PAD, 2 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 2 * HEAP_STEP);
+    mallopt(M_TOP_PAD, HEAP_STEP);
 #endif
+}
+
+/* A small compile would spend a tenth of its time faulting in the heap page by page. The gap makes the rest of the
+ * heap start at a huge page, and is not touched. All of this is only advice. */
+static void *prefer_huge_heap(void) {
+    enum { HUGE_PAGE = 2 * MIB };
+    char *first = malloc(1);
+    if (!first)
+        return NULL;
+    size_t gap = -(uintptr_t)first % HUGE_PAGE;
+    madvise(first + gap, HEAP_STEP - HUGE_PAGE, MADV_HUGEPAGE);
+    char *grown = realloc(first, gap + 1);
+    return grown ? grown : first;
 }
 
 int main(int argc, char **argv) {
@@ -83,6 +98,7 @@ int main(int argc, char **argv) {
         cli_print_help(stderr, NULL);
         return EXIT_USAGE;
     }
+    void *gap = prefer_huge_heap();
     program p = {.argc = argc, .argv = argv};
     char message[NPR_MESSAGE_SIZE];
     npr_arena arena = {.allocator = npr_system_allocator()};
@@ -102,5 +118,6 @@ int main(int argc, char **argv) {
         p.status = report(&p.run, NPR_IO, loss);
     npr_engine_destroy(p.run.engine);
     npr_arena_free(&arena);
+    free(gap);
     return p.status;
 }

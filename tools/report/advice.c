@@ -126,14 +126,13 @@ static const char *as_flags(npr_call *call, const npr_tensor *tensors, pairs sha
     return npr_text_string(call, &flags);
 }
 
-static bool advise_shares(npr_call *call, npr_overview *overview, const npr_compile_request *request,
-                          const npr_compile_result *result, pairs shares) {
+static bool advise_shares(npr_call *call, npr_overview *overview, const npr_compile_result *result, pairs shares) {
     int64_t at_most = 0;
     for (size_t i = 0; i < shares.count; i++)
         at_most = npr_saturating_add(at_most, result->tensors[shares.items[i].output].stored);
     if (at_most <= result->io_end / NPR_MUCH_SAVING)
         return false;
-    int64_t saving = bytes_in_all(result) - bytes_with(call, request, shares);
+    int64_t saving = bytes_in_all(result) - bytes_with(call, result->graph, shares);
     if (saving <= 0)
         return false;
     overview->shares = as_flags(call, result->graph->tensors, shares);
@@ -142,12 +141,12 @@ static bool advise_shares(npr_call *call, npr_overview *overview, const npr_comp
     return true;
 }
 
-void npr_add_advice(npr_call *call, npr_overview *overview, const npr_compile_request *request,
-                    const npr_compile_result *result) {
+void npr_add_advice(npr_call *call, npr_overview *overview, const npr_compile_result *result) {
+    const npr_compile_request *request = result->graph;
     overview->feeding_saves = request->share_count > 0 ? 0 : result->feeding_saves; /* state cannot be fed */
     if (request->feed || result->cancelled)
         return;
     pairs shares = likely_states(call, result);
-    if (!advise_shares(call, overview, request, result, shares) && shares.count > 1)
-        advise_shares(call, overview, request, result, (pairs){.items = shares.items, .count = 1});
+    if (!advise_shares(call, overview, result, shares) && shares.count > 1)
+        advise_shares(call, overview, result, (pairs){.items = shares.items, .count = 1});
 }

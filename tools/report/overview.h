@@ -31,9 +31,8 @@ enum { NPR_MUCH_SAVING = 20 };
 /* Without the advice. */
 npr_overview npr_overview_of(npr_call *call, const npr_compile_result *result);
 
-/* advice.c: adds the advice. It may compile the request again, to see that the advice holds. */
-void npr_add_advice(npr_call *call, npr_overview *overview, const npr_compile_request *request,
-                    const npr_compile_result *result);
+/* advice.c: adds the advice. It may compile the result's graph again, to see that the advice holds. */
+void npr_add_advice(npr_call *call, npr_overview *overview, const npr_compile_result *result);
 
 /* A capacity that is only the reach of an address says nothing about a memory. */
 static inline npr_optional npr_memory_size(const npr_space *space) {

@@ -38,15 +38,28 @@ static npr_value spaces_of(const npr_question *q) {
     return npr_list_value(list);
 }
 
-static npr_value records_of(const npr_question *q, npr_indices ids,
-                            npr_record *(*record_of)(const npr_context *, size_t)) {
+static npr_record *make_op(const void *context, size_t op) {
+    return npr_op_facts(context, op);
+}
+
+static npr_record *make_tensor(const void *context, size_t tensor) {
+    return npr_tensor_facts(context, tensor);
+}
+
+static npr_value records_of(const npr_question *q, npr_indices ids, npr_record_maker maker) {
+    maker.data = &plan_of(q)->context;
+    maker.scratch = ((const file_facts *)q->subject)->scratch;
+    if (maker.scratch)
+        return npr_list_stand_ins(q->call, npr_copy(q->call, &maker, sizeof maker), ids);
     npr_list *list = npr_new_list(q->call, ids.count);
-    for (size_t i = 0; i < ids.count; i++) {
-        list->items[i] = npr_record_value(record_of(&plan_of(q)->context, ids.items[i]));
-        npr_lend_scratch(list->items[i].record, ((const file_facts *)q->subject)->scratch);
-    }
+    for (size_t i = 0; i < ids.count; i++)
+        list->items[i] = npr_record_value(maker.make(maker.data, ids.items[i]));
     return npr_list_value(list);
 }
+
+extern const npr_source npr_op_source, npr_placement_source;
+static const npr_record_maker op_maker = {.source = &npr_op_source, .make = make_op};
+static const npr_record_maker tensor_maker = {.source = &npr_placement_source, .make = make_tensor};
 
 static npr_value tensors_of(const npr_question *q) {
     const npr_compile_result *result = &plan_of(q)->result;
@@ -54,25 +67,24 @@ static npr_value tensors_of(const npr_question *q) {
     for (size_t t = 0; t < result->graph->tensor_count; t++)
         if (!result->tensors[t].unplaced)
             *NPR_PUSH(q->call, placed) = t;
-    return records_of(q, (npr_indices){placed.items, placed.count}, npr_tensor_facts);
+    return records_of(q, (npr_indices){placed.items, placed.count}, tensor_maker);
 }
 
 static npr_value inputs_of(const npr_question *q) {
-    return records_of(q, plan_of(q)->result.graph->inputs, npr_tensor_facts);
+    return records_of(q, plan_of(q)->result.graph->inputs, tensor_maker);
 }
 
 static npr_value outputs_of(const npr_question *q) {
-    return records_of(q, plan_of(q)->result.graph->outputs, npr_tensor_facts);
+    return records_of(q, plan_of(q)->result.graph->outputs, tensor_maker);
 }
 
 static npr_value ops_of(const npr_question *q) {
     const npr_context *context = &plan_of(q)->context;
-    return records_of(q, (npr_indices){context->attempt->choices.schedule->order, context->graph->op_count},
-                      npr_op_facts);
+    return records_of(q, (npr_indices){context->attempt->choices.schedule->order, context->graph->op_count}, op_maker);
 }
 
 static npr_value functions_of(const npr_question *q) {
-    return records_of(q, (npr_indices){plan_of(q)->functions.items, plan_of(q)->functions.count}, npr_op_facts);
+    return records_of(q, (npr_indices){plan_of(q)->functions.items, plan_of(q)->functions.count}, op_maker);
 }
 
 static npr_value calls_of(const npr_question *q) {

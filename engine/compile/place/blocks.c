@@ -127,6 +127,10 @@ void npr_form_blocks(npr_attempt *attempt) {
     npr_call *call = attempt->context.call;
     const npr_dag *graph = attempt->context.graph;
     attempt->running = attempt->context.goal->streams.of_op ? npr_running_on_streams(attempt) : schedule->running;
+    size_t likely_blocks = attempt->storage_count;
+    for (size_t op = 0; op < graph->op_count; op++)
+        likely_blocks += attempt->plans[op].workspace_count;
+    NPR_RESERVE(call, attempt->blocks, likely_blocks);
     add_tensor_blocks(attempt);
     npr_cut_strips(attempt);
     for (size_t op = 0; op < graph->op_count; op++) {

@@ -10,17 +10,33 @@ typedef struct {
 
 static const workspace_block no_workspaces = {.block = {.spaces = UINT64_MAX, .alignment = 1}};
 
+typedef struct {
+    const npr_context *context;
+    size_t op, number;
+    int64_t bytes;
+    npr_tensor_goal goal;
+} workspace_question;
+
+static void ask_about_workspace(npr_call *call, void *data) {
+    workspace_question *q = data;
+    npr_record *facts = npr_workspace_facts(q->context, q->op, q->number, q->bytes);
+    q->goal.alignment = npr_ask(call, facts, "alignment").integer;
+    q->goal.stored = npr_ask(call, facts, "stored").integer;
+    q->goal.spaces = npr_allowed_spaces(q->context, facts, false);
+}
+
 /* Gives the offset at which the workspace lies there: the first that suits it from `start` on. */
 static int64_t add_to_block(npr_attempt *attempt, workspace_block *to, int64_t start, size_t op, size_t number,
                             int64_t bytes) {
     npr_call *call = attempt->context.call;
-    npr_record *facts = npr_workspace_facts(&attempt->context, op, number, bytes);
-    int64_t alignment = npr_ask(call, facts, "alignment").integer;
+    workspace_question q = {.context = &attempt->context, .op = op, .number = number, .bytes = bytes};
+    npr_run_briefly(call, ask_about_workspace, &q);
+    int64_t alignment = q.goal.alignment;
     int64_t offset = npr_align(call, start, npr_lcm(call, alignment, npr_settings_of(call)->block_alignment));
-    to->bytes = npr_max(to->bytes, npr_add(call, offset, npr_max(bytes, npr_ask(call, facts, "stored").integer)));
+    to->bytes = npr_max(to->bytes, npr_add(call, offset, npr_max(bytes, q.goal.stored)));
     to->block.traffic = npr_max(to->block.traffic, offset + bytes);
     to->block.alignment = npr_lcm(call, to->block.alignment, alignment);
-    to->block.spaces &= npr_allowed_spaces(&attempt->context, facts, false);
+    to->block.spaces &= q.goal.spaces;
     return offset;
 }
 

@@ -103,6 +103,8 @@ void npr_rewrite_graph(npr_call *call, npr_dag *graph) {
     worklist work = {.rewriter = {.context = {.call = call, .graph = graph},
                                   .editor = npr_begin_editing(call, graph),
                                   .arena = call->arena}};
+    NPR_RESERVE(call, work.rewriter.histories, graph->op_count);
+    NPR_RESERVE(call, work.queue, graph->op_count);
     for (size_t op = 0; op < graph->op_count; op++)
         *NPR_PUSH(call, work.rewriter.histories) = (npr_op_history){0};
     size_t before;

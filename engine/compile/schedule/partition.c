@@ -32,7 +32,7 @@ struct npr_partitions {
     int64_t *scratch;      /* by op */
     int64_t *crossing;     /* by position, and for the end: the bytes that are live just before it */
     int64_t *whole_cost;   /* by position */
-    load *group_loads;     /* by position and length; 0 until it is known */
+    load **group_loads;    /* by position and length; NULL or 0 until it is known */
     int64_t *calls_before; /* by position, and for the end */
     npr_live_range range;
     npr_sequencer dry;
@@ -221,7 +221,9 @@ static load dry_run(npr_partitions *p, span group) {
 
 /* A group that starts earlier has those rows of its own and more, which bounds the search for a start. */
 static load load_of(npr_partitions *p, span group) {
-    load *known = &p->group_loads[group.first * p->longest + (group.end - group.first - 1)];
+    if (!p->group_loads[group.first])
+        p->group_loads[group.first] = NPR_NEW(p->context.call, load, p->longest);
+    load *known = &p->group_loads[group.first][group.end - group.first - 1];
     if (known->all == 0)
         *known = dry_run(p, group);
     return *known;
@@ -274,7 +276,7 @@ static npr_partitions *study(const npr_attempt *attempt, npr_windows windows, bo
     p->longest = longest_group(p);
     if (p->longest == 0)
         return NULL;
-    p->group_loads = NPR_NEW(call, load, graph->op_count * p->longest);
+    p->group_loads = NPR_NEW(call, load *, graph->op_count);
     p->listed_in = NPR_NEW(call, size_t, graph->tensor_count);
     p->dry = npr_new_sequencer(call, graph, &p->windows);
     find_presences(p, attempt);
@@ -294,8 +296,22 @@ npr_live_range npr_range_of(const npr_partitions *partitions) {
     return partitions->range;
 }
 
+typedef struct {
+    const npr_partitions *unfed;
+    const npr_attempt *attempt;
+    int64_t least;
+} feeding;
+
+static void study_feeding(npr_call *call, void *data) {
+    (void)call;
+    feeding *job = data;
+    job->least = study(job->attempt, job->unfed->windows, true, job->unfed->watcher)->range.least;
+}
+
 int64_t npr_least_if_fed(const npr_partitions *partitions, const npr_attempt *attempt) {
-    return study(attempt, partitions->windows, true, partitions->watcher)->range.least;
+    feeding job = {.unfed = partitions, .attempt = attempt};
+    npr_run_briefly(attempt->context.call, study_feeding, &job);
+    return job.least;
 }
 
 /* ---- Choosing ---- */

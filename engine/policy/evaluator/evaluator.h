@@ -78,8 +78,6 @@ typedef struct {
     npr_value value;
 } npr_known_fact;
 
-enum { NPR_FIRST_ENTRIES = 8 };
-
 /* A scope has hundreds of facts, of which most records are asked a few. So a record keeps those in a hash table, whose
  * hash is the slot itself. */
 struct npr_record {
@@ -88,10 +86,10 @@ struct npr_record {
     void *subject;
     npr_record *outer;
     const char *op, *about;
-    npr_arena *scratch; /* or NULL */
+    const npr_record_maker *maker; /* NULL unless it is a stand-in, whose subject is its id */
     npr_known_fact *known;
     uint32_t count, mask; /* of the facts that are known; the number of entries less 1 */
-    npr_known_fact first_entries[NPR_FIRST_ENTRIES];
+    npr_known_fact first_entries[];
 };
 
 static inline npr_frame npr_frame_of(npr_call *call, npr_record *record) {

@@ -1,6 +1,8 @@
 /* Reading facts. A derived one is worked out when it is first read, and kept in its record. */
 #include "policy/evaluator/evaluator.h"
 
+#include <string.h>
+
 /* A getter may ask the rules in turn, so it counts for a tree too. */
 enum { GETTER_DEPTH = 20 };
 enum { MAX_ARGUMENTS = 16 }; /* as in compiler/calls.lua */
@@ -35,6 +37,22 @@ npr_value npr_settle(npr_call *call, npr_record *record, size_t slot, npr_value 
     record->count += entry->slot_plus_one == 0;
     *entry = (npr_known_fact){slot + 1, value};
     return value;
+}
+
+static bool is_plain(npr_value value) {
+    return value.type == NPR_VALUE_NOTHING || value.type == NPR_VALUE_BOOLEAN || value.type == NPR_VALUE_INTEGER ||
+           value.type == NPR_VALUE_REAL || value.type == NPR_VALUE_TEXT;
+}
+
+/* The record itself; or for a stand-in a new one, which knows nothing that leads to a lasting record. */
+static npr_record *real_record(npr_call *call, npr_record *record) {
+    if (!record->maker)
+        return record;
+    npr_record *real = record->maker->make(record->maker->data, *(const size_t *)record->subject);
+    for (const npr_known_fact *entry = record->known; entry <= record->known + record->mask; entry++)
+        if (entry->slot_plus_one && is_plain(entry->value))
+            npr_settle(call, real, entry->slot_plus_one - 1, entry->value);
+    return real;
 }
 
 static void descend(npr_call *call, size_t height) {
@@ -94,6 +112,7 @@ const npr_tree *npr_raw_tree(npr_call *call, const npr_raw_fact *fact) {
 }
 
 npr_value npr_invoke(npr_call *call, npr_record *record, size_t slot, const npr_list *arguments) {
+    record = real_record(call, record);
     const npr_raw_fact *function = record->scope->definitions[slot]->datum.handle;
     const char *op = call->op;
     call->op = record->op;
@@ -110,14 +129,54 @@ static __attribute__((noinline)) npr_value derive(npr_call *call, npr_record *re
     return npr_settle(call, record, slot, run(call, record, record->scope->definitions[slot], NULL));
 }
 
+static npr_value value_for_stand_in(npr_call *call, npr_record *stand_in, size_t slot);
+
 static inline npr_value value_in(npr_call *call, npr_record *record, size_t slot) {
     const npr_known_fact *entry = entry_for(record, slot);
     if (entry->slot_plus_one)
         return entry->value;
+    if (record->maker)
+        return value_for_stand_in(call, record, slot);
     const npr_tree *definition = record->scope->definitions[slot];
     if (definition && !definition->operation)
         return member_of(definition->datum.handle, record->subject);
     return derive(call, record, slot);
+}
+
+/* Work in a stand-in's scratch. It must reach no lasting record, which would remember what is gone afterwards. */
+typedef struct {
+    npr_arena *own, *outer, *scratch;
+    npr_arena empty;
+    npr_text text;
+} detour;
+
+static detour begin_detour(npr_call *call, const npr_record *stand_in) {
+    npr_arena *scratch = stand_in->maker->scratch;
+    detour d = {.own = call->arena, .outer = call->outer_arena, .scratch = scratch, .empty = *scratch};
+    call->outer_arena = d.outer ? d.outer : d.own; /* for what a getter keeps */
+    call->arena = d.scratch;
+    return d;
+}
+
+/* Keeps the text that was emitted, and the value if it is plain. */
+static npr_value end_detour(npr_call *call, const detour *d, npr_text *output, npr_value value) {
+    call->arena = d->own;
+    call->outer_arena = d->outer;
+    if (d->text.count > 0)
+        npr_text_add(call, output, d->text.items, d->text.count);
+    if (value.type == NPR_VALUE_TEXT)
+        value.text = npr_copy_string(call, value.text, strlen(value.text));
+    npr_arena_rewind(d->scratch, d->empty);
+    return value;
+}
+
+/* What is not plain may lead to all that was derived on the way, so it is derived again where that can stay. */
+static __attribute__((noinline)) npr_value value_for_stand_in(npr_call *call, npr_record *stand_in, size_t slot) {
+    detour d = begin_detour(call, stand_in);
+    npr_value value = end_detour(call, &d, NULL, value_in(call, real_record(call, stand_in), slot));
+    if (!is_plain(value))
+        value = value_in(call, real_record(call, stand_in), slot);
+    return npr_settle(call, stand_in, slot, value);
 }
 
 void npr_keep_reading(const npr_frame *frame, npr_reading reading) {
@@ -199,33 +258,42 @@ static npr_value part(const npr_tree *node, const npr_frame *frame) {
     return npr_record_value(npr_empty_record(frame->call, node->datum.handle, frame->whole));
 }
 
-static bool may_hold_records(npr_value value) {
-    return value.type == NPR_VALUE_RECORD || value.type == NPR_VALUE_LIST || value.type == NPR_VALUE_STRUCT;
-}
-
 /* about[template](record): adds that template's text for the record to the one in hand. */
 static npr_value about(const npr_tree *node, const npr_frame *frame) {
     npr_call *call = frame->call;
     npr_record *record = npr_operand_of(node, 0, frame).record;
     npr_charge(call, 1);
-    if (!record->scratch)
+    if (!record->maker)
         return run(call, record, node->datum.handle, frame->output);
-    npr_arena *own = call->arena;
-    npr_arena empty = *record->scratch;
-    call->arena = record->scratch;
-    npr_record *copy = npr_empty_record(call, record->scope, NULL);
-    copy->subject = record->subject;
-    npr_label_record(copy, record->op, record->about);
-    for (const npr_known_fact *entry = record->known; entry <= record->known + record->mask; entry++)
-        if (entry->slot_plus_one && !may_hold_records(entry->value)) /* nothing that leads to a lasting record */
-            npr_settle(call, copy, entry->slot_plus_one - 1, entry->value);
-    npr_text text = {0};
-    run(call, copy, node->datum.handle, &text);
-    call->arena = own;
-    if (text.count > 0)
-        npr_text_add(call, frame->output, text.items, text.count);
-    npr_arena_rewind(record->scratch, empty);
-    return (npr_value){0};
+    detour d = begin_detour(call, record);
+    run(call, real_record(call, record), node->datum.handle, &d.text);
+    return end_detour(call, &d, frame->output, (npr_value){0});
+}
+
+static npr_value run_with(const npr_tree *node, const npr_frame *frame, npr_record *record, const npr_list *arguments,
+                          npr_text *output) {
+    npr_frame outer = npr_frame_of(frame->call, real_record(frame->call, record));
+    outer.readings = frame->readings;
+    outer.output = output;
+    npr_frame inner = outer;
+    inner.outer = &outer;
+    inner.variable = npr_list_value(arguments);
+    npr_charge(frame->call, node->count);
+    descend(frame->call, GETTER_DEPTH);
+    npr_value value = run_in(&inner, node->datum.handle);
+    frame->call->rule_depth -= GETTER_DEPTH;
+    return value;
+}
+
+/* As with a stand-in's facts. Only a formula has a value that may not be plain, and it has emitted nothing. */
+static __attribute__((noinline)) npr_value run_for_stand_in(const npr_tree *node, const npr_frame *frame,
+                                                            npr_record *stand_in, const npr_list *arguments) {
+    for (size_t i = 0; i < arguments->count; i++)
+        if (!is_plain(arguments->items[i]))
+            return run_with(node, frame, stand_in, arguments, frame->output);
+    detour d = begin_detour(frame->call, stand_in);
+    npr_value value = end_detour(frame->call, &d, frame->output, run_with(node, frame, stand_in, arguments, &d.text));
+    return is_plain(value) ? value : run_with(node, frame, stand_in, arguments, frame->output);
 }
 
 /* apply[formula or template](record, argument...): runs it in a loop whose one item is the list of arguments. */
@@ -234,20 +302,12 @@ static npr_value apply(const npr_tree *node, const npr_frame *frame) {
         npr_list list;
         npr_value room[1 + MAX_ARGUMENTS];
     } arguments;
-    npr_frame outer = npr_frame_of(frame->call, npr_operand_of(node, 0, frame).record);
-    outer.readings = frame->readings;
-    outer.output = frame->output;
+    npr_record *record = npr_operand_of(node, 0, frame).record;
     arguments.list.count = node->count - 1;
     for (size_t i = 1; i < node->count; i++)
         arguments.list.items[i - 1] = npr_operand_of(node, i, frame);
-    npr_frame inner = outer;
-    inner.outer = &outer;
-    inner.variable = npr_list_value(&arguments.list);
-    npr_charge(frame->call, node->count);
-    descend(frame->call, GETTER_DEPTH);
-    npr_value value = run_in(&inner, node->datum.handle);
-    frame->call->rule_depth -= GETTER_DEPTH;
-    return value;
+    return record->maker ? run_for_stand_in(node, frame, record, &arguments.list)
+                         : run_with(node, frame, record, &arguments.list, frame->output);
 }
 
 /* invoke[slot](record, list of arguments): a function of the record. */
