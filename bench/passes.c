@@ -42,10 +42,10 @@ static int by_value(const void *a, const void *b) {
 typedef void job(const void *data);
 
 static double seconds_for(job *run, const void *data, int calls) {
-    double start = npr_seconds(CLOCK_MONOTONIC);
+    double start = npr_seconds(CLOCK_THREAD_CPUTIME_ID);
     for (int call = 0; call < calls; call++)
         run(data);
-    return (npr_seconds(CLOCK_MONOTONIC) - start) / calls;
+    return (npr_seconds(CLOCK_THREAD_CPUTIME_ID) - start) / calls;
 }
 
 static void print_median(const char *name, const char *suffix, double *times, size_t count) {

@@ -2,6 +2,7 @@
 
 #include "core/checked.h"
 
+#include <endian.h>
 #include <string.h>
 
 npr_view npr_view_of(npr_call *call, const npr_array *array) {
@@ -51,12 +52,37 @@ static void copy_row(row to, row from, int64_t count) {
     }
 }
 
+/* Weights are signed bytes, and arithmetic on them is done in 64 bits. Those two types are spared a call for each. */
+static bool is_signed_of(const npr_array *array, int64_t bits) {
+    return array->dtype.kind == NPR_ELEMENT_SIGNED && array->dtype.bits == bits;
+}
+
+static inline int64_t integer_in(npr_call *call, row from) {
+    if (is_signed_of(from.array, 8))
+        return ((const int8_t *)from.array->bytes.data)[from.at];
+    if (!is_signed_of(from.array, 64))
+        return npr_array_integer(call, from.array, from.at);
+    uint64_t stored;
+    memcpy(&stored, (const char *)from.array->bytes.data + from.at * 8, sizeof stored);
+    return (int64_t)le64toh(stored);
+}
+
+static inline void set_integer_in(npr_call *call, row to, int64_t value) {
+    char *bytes = (char *)to.array->bytes.data;
+    if (is_signed_of(to.array, 64))
+        memcpy(bytes + to.at * 8, &(uint64_t){htole64((uint64_t)value)}, sizeof value);
+    else if (is_signed_of(to.array, 8) && value >= INT8_MIN && value <= INT8_MAX)
+        bytes[to.at] = (char)value;
+    else
+        npr_array_set_integer(call, to.array, to.at, value);
+}
+
 static void convert_row(npr_call *call, row to, row from, int64_t count) {
     for (; count-- > 0; to.at += to.stride, from.at += from.stride) {
         if (to.array->dtype.kind == NPR_ELEMENT_FLOAT)
             npr_array_set_real(call, to.array, to.at, npr_array_real(call, from.array, from.at));
         else
-            npr_array_set_integer(call, to.array, to.at, npr_array_integer(call, from.array, from.at));
+            set_integer_in(call, to, integer_in(call, from));
     }
 }
 
@@ -77,9 +103,9 @@ static int64_t combined(npr_call *call, npr_walk_kind kind, int64_t a, int64_t b
 
 static void combine_row(npr_call *call, npr_walk_kind kind, row to, row from, int64_t count) {
     for (; count-- > 0; to.at += to.stride, from.at += from.stride) {
-        int64_t a = npr_array_integer(call, to.array, to.at);
-        int64_t b = npr_array_integer(call, from.array, from.at);
-        npr_array_set_integer(call, to.array, to.at, combined(call, kind, a, b));
+        int64_t a = integer_in(call, to);
+        int64_t b = integer_in(call, from);
+        set_integer_in(call, to, combined(call, kind, a, b));
     }
 }
 
@@ -112,8 +138,7 @@ static void walk_rows(npr_call *call, npr_walk_kind kind, npr_view to, npr_view 
         copy_row(target, source, count);
     else if (kind == NPR_WALK_CONVERT)
         convert_row(call, target, source, count);
-    else if (kind == NPR_WALK_ADD && target.stride == 0 && from.array->dtype.bits == 8 &&
-             from.array->dtype.kind == NPR_ELEMENT_SIGNED)
+    else if (kind == NPR_WALK_ADD && target.stride == 0 && is_signed_of(from.array, 8))
         sum_signed_bytes(call, target, source, count);
     else
         combine_row(call, kind, target, source, count);
