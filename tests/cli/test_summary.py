@@ -50,6 +50,11 @@ def test_flash_is_the_arrays_that_a_compiler_stores():
     assert bytes_in("SIZE of flash for constants, besides code", text) == pytest.approx(stored, rel=0.01)
 
 
+def test_flash_has_the_weights_of_ops_that_are_left_to_the_caller():
+    weights = bytes_in("SIZE of weights", summary(DIGITS, "-t", "portable"))
+    assert bytes_in("SIZE of flash", summary(DIGITS, "-t", "ascend950")) == weights
+
+
 def test_a_space_of_constants_is_flash_and_an_address_range_is_no_capacity():
     text = summary(DIGITS, "-t", "ethos_u65", "--set", "sram=1200")
     assert bytes_in("SIZE of flash", text) == bytes_in("dram +SIZE", text)

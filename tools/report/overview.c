@@ -64,10 +64,29 @@ static bool has_quantised_weights(const npr_compile_request *graph) {
     return false;
 }
 
+static int64_t unplaced_constants(npr_call *call, const npr_compile_result *result) {
+    bool *is_counted = NPR_NEW(call, bool, result->graph->tensor_count);
+    int64_t bytes = 0;
+    for (size_t op = 0; op < result->graph->op_count; op++) {
+        npr_indices inputs = result->graph->ops[op].inputs;
+        if (result->ops[op].action != NPR_ACTION_KERNEL || result->ops[op].code)
+            continue;
+        for (size_t i = 0; i < inputs.count; i++) {
+            size_t t = inputs.items[i];
+            if (t == NPR_ABSENT || is_counted[t] || !result->graph->tensors[t].constant || !result->tensors[t].unplaced)
+                continue;
+            is_counted[t] = true;
+            bytes = npr_saturating_add(bytes, result->tensors[t].size);
+        }
+    }
+    return bytes;
+}
+
 npr_overview npr_overview_of(npr_call *call, const npr_compile_result *result) {
     npr_overview overview = {.is_read_only = read_only_spaces(call, result),
-                             .flash = result->constant_bytes,
+                             .unplaced = unplaced_constants(call, result),
                              .fastest = fastest_space(result)};
+    overview.flash = npr_saturating_add(result->constant_bytes, overview.unplaced);
     count_ops(&overview, result);
     overview.is_network = overview.macs > 0 || overview.weight_bytes > 0 || result->constant_bytes > 0 ||
                           has_quantised_weights(result->graph);

@@ -14,7 +14,8 @@ typedef struct npr_overview {
     bool is_network; /* it has quantised weights, or the rules have counted work or derived constants */
     int64_t macs, weight_bytes;
     const bool *is_read_only; /* by space: it holds nothing but constants */
-    int64_t flash;            /* those spaces, and the constants that the rules have derived */
+    int64_t unplaced;         /* constants without an address, which the ops left to the caller read */
+    int64_t flash;            /* those spaces and constants, and the constants that the rules have derived */
     int64_t ram;              /* the other spaces */
     size_t fastest;           /* the space of the least cost; NPR_ABSENT if the spaces in use cost the same */
 

@@ -326,8 +326,9 @@ static void add_overview(npr_call *call, npr_text *data, const npr_compile_resul
                  result->reordering_saves, result->stripes_save, o->feeding_saves, o->sharing_saves);
     npr_add_json(call, data, ",\n\"shares\":%s,\"fastest\":%jd", o->shares, (int64_t)o->fastest);
     if (o->is_network)
-        npr_add_json(call, data, ",\n\"network\":{\"ram\":%jd,\"flash\":%jd,\"macs\":%jd,\"weightBytes\":%jd}", o->ram,
-                     o->flash, o->macs, o->weight_bytes);
+        npr_add_json(call, data,
+                     ",\n\"network\":{\"ram\":%jd,\"flash\":%jd,\"unplaced\":%jd,\"macs\":%jd,\"weightBytes\":%jd}",
+                     o->ram, o->flash, o->unplaced, o->macs, o->weight_bytes);
     npr_add_json(call, data, ",\n\"savings\":[[%jd,%jd],[%jd,%jd],[%jd,%jd]]", o->views.ops, o->views.bytes,
                  o->in_place_concats.ops, o->in_place_concats.bytes, o->overwrites.ops, o->overwrites.bytes);
 }

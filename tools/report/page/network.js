@@ -4,8 +4,9 @@ function showFootprint() {
   const {network, plans, ops} = report;
   const spaces = readOnly => plans.filter(plan => plan.end > 0 && plan.readOnly === readOnly);
   const names = list => list.map(plan => plan.name).join(" + ");
-  const derived = network.flash - sumOf(spaces(true), plan => plan.end);
-  const constants = [derived > 0 && "packed constants", names(spaces(true)) && `space ${names(spaces(true))}`];
+  const derived = network.flash - network.unplaced - sumOf(spaces(true), plan => plan.end);
+  const constants = [derived > 0 && "packed constants", network.unplaced > 0 && "constants of the caller's ops",
+                     names(spaces(true)) && `space ${names(spaces(true))}`];
   showFigureCards("footprint", [
     ["RAM", network.ram, `${names(spaces(false)) || "arena"}, without the stack`],
     ["Flash for constants", network.flash,
