@@ -144,11 +144,6 @@ void npr_fail_no_memory(npr_call *call) {
     npr_fail(call, NPR_NO_MEMORY, "out of memory");
 }
 
-void npr_require_present(npr_call *call, const void *pointer, size_t count, const char *name) {
-    if (!pointer && count > 0)
-        npr_fail(call, NPR_MISUSE, "%s: is NULL", name);
-}
-
 void npr_read_versioned(npr_call *call, void *own, size_t own_size, const void *given) {
     npr_require_present(call, given, 1, "the request");
     size_t given_size = *(const size_t *)given;

@@ -84,7 +84,10 @@ static inline void npr_limit(npr_call *call, size_t count, size_t limit, const c
 }
 
 /* Fails if `pointer` is NULL although `count` items should be there. */
-void npr_require_present(npr_call *call, const void *pointer, size_t count, const char *name);
+static inline void npr_require_present(npr_call *call, const void *pointer, size_t count, const char *name) {
+    if (!pointer && count > 0)
+        npr_fail(call, NPR_MISUSE, "%s: is NULL", name);
+}
 
 /* Copies a caller's struct, which starts with its size and may be from another release, into one of this release. */
 void npr_read_versioned(npr_call *call, void *own, size_t own_size, const void *given);

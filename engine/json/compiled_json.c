@@ -689,7 +689,7 @@ static void list_spaces(const planned *p) {
 static plan_row plan_row_of(npr_call *call, const npr_compile_result *result, npr_files files) {
     const npr_compile_request *graph = result->graph;
     plan_row plan = {.version = result->calls ? VERSION_WITH_CALLS : VERSION,
-                     .calls = calls_of(call, result),
+                     .calls = result->calls ? calls_of(call, result) : (npr_items){0},
                      .target = npr_settings_of(call)->target_name,
                      .routine_memory = npr_settings_of(call)->routine_memory,
                      .arena = *result,

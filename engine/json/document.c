@@ -80,7 +80,7 @@ static char *read_escape(parser *p, char *to) {
     static const char meanings[] = "\"\\/\b\f\n\r\t";
     static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
     if (p->at[1] != 'u') {
-        const char *letter = memchr(letters, p->at[1], strlen(letters));
+        const char *letter = memchr(letters, p->at[1], sizeof letters - 1);
         if (!letter)
             refuse(p, p->at, "invalid escape");
         p->at += 2;

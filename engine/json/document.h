@@ -52,7 +52,7 @@ static inline bool npr_json_is_number(const npr_json *value) {
 }
 
 static inline size_t npr_json_count(const npr_json *value, npr_json_type type) {
-    return npr_json_is(value, type) ? value->count : 0;
+    return value && value->type == type ? value->count : 0;
 }
 
 static inline const npr_json *npr_json_item(const npr_json *list, size_t index) {

@@ -69,7 +69,7 @@ static void add_quoted(npr_call *call, npr_text *text, const char *string, size_
         npr_text_add(call, text, plain, (size_t)(string - plain));
         if (string == end)
             break;
-        const char *known = memchr(escaped, *string, strlen(escaped));
+        const char *known = memchr(escaped, *string, sizeof escaped - 1);
         size_t length = npr_utf8_length(string);
         if (known)
             npr_text_add(call, text, (char[]){'\\', "\"\\bfnrt"[known - escaped]}, 2);

@@ -33,10 +33,11 @@ static void add_pieces(const npr_attempt *attempt, size_t tensor, pieces *all) {
     } else if (!rows) {
         add_piece(call, all, start, end, npr_lifetime(attempt, tensor));
     } else {
-        int64_t count = rows->planes * rows->count;
-        for (int64_t k = 0; k < count; k++)
-            add_piece(call, all, start + k * rows->bytes, k + 1 == count ? end : start + (k + 1) * rows->bytes,
+        int64_t last = rows->planes * rows->count - 1; /* which takes the padding too */
+        for (int64_t k = 0; k < last; k++)
+            add_piece(call, all, start + k * rows->bytes, start + (k + 1) * rows->bytes,
                       rows->lifetimes[k % rows->count]);
+        add_piece(call, all, start + last * rows->bytes, end, rows->lifetimes[rows->count - 1]);
     }
 }
 
