@@ -141,76 +141,20 @@ static npr_attempt *challenge(contest *c, npr_attempt *best, npr_choices choices
     return keep_better(c, best, try_choices(c, choices, best));
 }
 
-static bool *copy_of_copies(const contest *c, const bool *copies) {
-    npr_call *call = c->context->call;
-    size_t op_count = c->context->graph->op_count;
-    return copies ? npr_copy(call, copies, op_count * sizeof *copies) : NPR_NEW(call, bool, op_count);
-}
-
-/* An op that shares bytes, but may copy instead. */
-typedef struct {
-    size_t op;
-    double load; /* the bytes that would be live while it copies */
-    bool uneven; /* the strips of its block differ in time */
-} candidate;
-
-typedef struct {
-    NPR_LIST(candidate) ops;
-    double peak; /* of the live bytes in all spaces */
-} candidates;
-
-static bool is_any_block(const npr_planned_block *block, size_t space) {
-    (void)block;
-    (void)space;
-    return true;
-}
-
-static candidates candidates_in(const npr_attempt *attempt) {
-    const npr_dag *graph = attempt->context.graph;
-    const int64_t *live = npr_live_bytes(attempt, npr_select_blocks(attempt, is_any_block, 0));
-    candidates found = {0};
-    for (int64_t time = 0; time < npr_duration(attempt); time++)
-        found.peak = fmax(found.peak, (double)live[time]);
-    for (size_t op = 0; op < graph->op_count; op++) {
-        npr_indices outputs = graph->ops[op].outputs;
-        if (!attempt->ops[op].may_copy || !npr_storage_of(attempt, npr_first_of(outputs)))
-            continue;
-        candidate next = {.op = op,
-                          .load = (double)live[npr_lifetime(attempt, outputs.items[0]).lower],
-                          .uneven = attempt->blocks.items[npr_block_of(attempt, outputs.items[0])].at.strip_count > 1};
-        for (size_t i = 0; i < outputs.count; i++)
-            next.load += (double)npr_bytes_of(graph, outputs.items[i]);
-        *NPR_PUSH(attempt->context.call, found.ops) = next;
-    }
-    return found;
-}
-
-/* Has the candidates with uneven blocks copy, up to that load; or without a bound, all. False if they all did before.
- */
-static bool copy_more(const contest *c, const candidates *found, double most_load, npr_choices *choices) {
-    bool *copies = copy_of_copies(c, choices->copies);
-    bool changed = false;
-    for (size_t i = 0; i < found->ops.count; i++) {
-        candidate next = found->ops.items[i];
-        if (!copies[next.op] && (isinf(most_load) || (next.uneven && next.load <= most_load)))
-            copies[next.op] = changed = true;
-    }
-    choices->copies = copies;
-    return changed;
-}
-
 /* Sharing hinders packing at any time, but a copy costs bytes only while it runs. So the first copies tried are those
  * that cost nothing, then those that cost less than the gaps do, and then all. */
 static npr_attempt *try_copies(contest *c, npr_attempt *best) {
-    candidates found = candidates_in(best);
+    if (!npr_may_copies_help(best, totals_of(best).bytes))
+        return best;
+    npr_copy_candidates found = npr_find_copy_candidates(best);
     npr_choices choices = best->choices;
     double gaps = totals_of(best).bytes - found.peak;
     for (int level = 0; level <= COPY_LEVELS && totals_of(best).bytes > found.peak; level++) {
         double most_load = found.peak + gaps * level / COPY_LEVELS;
-        if (most_load <= totals_of(best).bytes && copy_more(c, &found, most_load, &choices))
+        if (most_load <= totals_of(best).bytes && npr_copy_more(c->context, &found, most_load, &choices))
             best = challenge(c, best, choices);
     }
-    return copy_more(c, &found, INFINITY, &choices) ? challenge(c, best, choices) : best;
+    return npr_copy_more(c->context, &found, INFINITY, &choices) ? challenge(c, best, choices) : best;
 }
 
 /* One op's copy can let another share, so where there are few, each is also tried the other way by itself. */
@@ -223,7 +167,7 @@ static npr_attempt *try_each_op(contest *c, npr_attempt *best) {
         if (!best->ops[op].may_copy)
             continue;
         npr_choices choices = best->choices;
-        bool *copies = copy_of_copies(c, choices.copies);
+        bool *copies = npr_duplicate_copies(c->context, choices.copies);
         copies[op] = !copies[op];
         choices.copies = copies;
         best = challenge(c, best, choices);

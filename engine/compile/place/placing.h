@@ -81,6 +81,32 @@ npr_indices npr_select_blocks(const npr_attempt *attempt, bool (*wanted)(const n
 /* live.c: the peak of a space's planned blocks. */
 npr_peak npr_fullest(const npr_attempt *attempt, size_t space);
 
+/* An op that shares bytes, but may copy instead. */
+typedef struct npr_copy_candidate {
+    size_t op;
+    double load; /* the bytes that would be live while it copies */
+    bool uneven; /* the strips of its block differ in time */
+} npr_copy_candidate;
+
+typedef struct npr_copy_candidates {
+    NPR_LIST(npr_copy_candidate) ops;
+    double peak; /* of the live bytes in all spaces */
+} npr_copy_candidates;
+
+/* copies.c */
+npr_copy_candidates npr_find_copy_candidates(const npr_attempt *attempt);
+
+/* copies.c: a new list like the `copies` of npr_choices, which may be NULL. */
+bool *npr_duplicate_copies(const npr_context *context, const bool *copies);
+
+/* copies.c: has the candidates with uneven blocks copy, up to that load; or without a bound, all. False if they all did
+ * before. */
+bool npr_copy_more(const npr_context *context, const npr_copy_candidates *found, double most_load,
+                   npr_choices *choices);
+
+/* copies.c: false if an attempt that takes so many bytes would be no smaller with all its candidates copying. */
+bool npr_may_copies_help(const npr_attempt *attempt, double bytes);
+
 /* Some of a tensor's bytes, at their address. */
 typedef struct npr_tensor_part {
     size_t tensor;
