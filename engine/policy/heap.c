@@ -8,11 +8,12 @@
 
 #include <string.h>
 
-/* Under sanitizers there is no region, so that every object is watched, and every allocation can be made to fail. */
+/* Under sanitizers there is no region, so that every object is watched, and every allocation can be made to fail.
+ * Garbage is then collected sooner too, so that short tests see that happen. */
 #ifdef NPR_SANITIZED
-enum { REGION_BYTES = 0 };
+enum { REGION_BYTES = 0, UNCOLLECTED_BYTES = 4 * 1024 * 1024 };
 #else
-enum { REGION_BYTES = 16 * 1024 * 1024 };
+enum { REGION_BYTES = 16 * 1024 * 1024, UNCOLLECTED_BYTES = 12 * 1024 * 1024 };
 #endif
 
 enum {
@@ -20,7 +21,6 @@ enum {
     TOTAL_BYTES = 256 * 1024 * 1024, /* higher, so that what a function hoards cannot starve later requests */
     SANDBOX_ROOM = 256 * 1024,
     SANDBOX_STRING_BYTES = 1024 * 1024,
-    UNCOLLECTED_BYTES = 12 * 1024 * 1024,
 };
 
 void npr_open_heap(npr_call *call, npr_policy *policy) {

@@ -133,7 +133,7 @@ TEST(the_hosts_lua_is_left_alone) {
 /* The requests include refusals and ever new formats, which must not pile up in the cache. */
 TEST(memory_stays_flat) {
 #ifdef NPR_SANITIZED
-    enum { REQUESTS = 60 * 1000 };
+    enum { REQUESTS = 40 * 1000 };
 #else
     enum { REQUESTS = 1000 * 1000 };
 #endif
@@ -149,9 +149,9 @@ TEST(memory_stays_flat) {
         else
             assert_int_equal(npr_args(engine, &(npr_args_request){sizeof(npr_args_request), .format = format}, NULL),
                              i % 8 ? NPR_OK : NPR_BAD_INPUT);
-        early_peak = i < REQUESTS / 2 ? l.most_bytes : early_peak; /* by then Lua has begun to collect */
+        early_peak = i < REQUESTS / 4 ? l.most_bytes : early_peak;
     }
-    print_message("peak of %zu bytes after half of the requests, and %zu after all\n", early_peak, l.most_bytes);
+    print_message("peak of %zu bytes after a quarter of the requests, and %zu after all\n", early_peak, l.most_bytes);
     assert_true(l.most_bytes <= early_peak + early_peak / 8);
     npr_engine_destroy(engine);
     assert_int_equal(l.bytes, 0);
