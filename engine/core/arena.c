@@ -20,10 +20,9 @@ typedef struct npr_chunk {
 
 /* Faulting in fresh memory page by page costs more than most passes then do with it. This is only advice. */
 static void *prefer_huge_pages(char *block, size_t size) {
-    enum { HUGE_PAGE = 2 * 1024 * 1024 };
-    size_t skipped = -(uintptr_t)block % HUGE_PAGE;
-    if (block && size >= 2 * HUGE_PAGE)
-        madvise(block + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    size_t skipped = npr_bytes_to_huge_page(block);
+    if (block && size >= 2 * NPR_HUGE_PAGE)
+        madvise(block + skipped, (size - skipped) / NPR_HUGE_PAGE * NPR_HUGE_PAGE, MADV_HUGEPAGE);
     return block;
 }
 

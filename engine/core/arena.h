@@ -43,3 +43,10 @@ void npr_arena_free(npr_arena *arena);
 
 /* Makes all that `other` holds a part of `arena`, which has the same allocator. `other` is left empty. */
 void npr_arena_adopt(npr_arena *arena, npr_arena *other);
+
+enum { NPR_HUGE_PAGE = 2 * 1024 * 1024 };
+
+/* From an address to the next at which the system can map a huge page. */
+static inline size_t npr_bytes_to_huge_page(const void *address) {
+    return -(uintptr_t)address % NPR_HUGE_PAGE;
+}

@@ -32,6 +32,8 @@ void npr_open_heap(npr_call *call, npr_policy *policy) {
     if (!heap->start)
         npr_fail_no_memory(call);
     heap->end = heap->start + REGION_BYTES;
+    if (REGION_BYTES > 0) /* one fault then serves a whole load */
+        heap->fresh += npr_bytes_to_huge_page(heap->start);
 }
 
 /* Like realloc, for a block outside the region. */

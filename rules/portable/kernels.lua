@@ -99,7 +99,9 @@ return {
     },
     op_code = {
       rule "int8_kernel" { first = true, when = "is_int8", use = "kernel_step", variant = "$kernel_decision" },
-      rule "none" { reason = "$(obstacle if obstacle != '' else why_no_family if family == '' else why_no_copy)" },
+      rule "none" {
+        reason = "$if(obstacle != '')$obstacle$elseif(family != '')$why_no_copy$elseif(type_has_family)$why_declined$end",
+      },
     },
     op_workspace = {
       rule "int8_kernel" {

@@ -24,9 +24,9 @@ return {
         and all(y.dtype == data.dtype for y in outputs) and data.dtype not in handle_dtypes]],
       plain_move = "#outputs == 1 and keeps_elements",
 
-      -- For an op that no family takes, though one takes others of its type: why, in words. Otherwise it is ''.
-      why_no_family = [[why_declined if type in ['Concat', 'Split', 'Slice', 'Gather', 'Transpose', 'Tile', 'Expand',
-        'DepthToSpace', 'SpaceToDepth', 'Pad'] else '']],
+      -- A family takes ops of its type. If none takes this one, `why_declined` says why, in words.
+      type_has_family = [=[type in ['Concat', 'Split', 'Slice', 'Gather', 'Transpose', 'Tile', 'Expand', 'DepthToSpace',
+        'SpaceToDepth', 'Pad']]=],
       why_declined = [['it belongs to another domain than the standard one' if not standard_domain
         else 'the graph does not give its `' + missing_attributes[0] + '`' if #missing_attributes > 0
         else 'an operand has only a bound for its shape' if any(x.bounded for x in inputs + outputs)

@@ -76,12 +76,11 @@ static void keep_freed_memory(void) {
 /* A small compile would spend a tenth of its time faulting in the heap page by page. The gap makes the rest of the
  * heap start at a huge page, and is not touched. All of this is only advice. */
 static void *prefer_huge_heap(void) {
-    enum { HUGE_PAGE = 2 * MIB };
     char *first = malloc(1);
     if (!first)
         return NULL;
-    size_t gap = -(uintptr_t)first % HUGE_PAGE;
-    madvise(first + gap, HEAP_STEP - HUGE_PAGE, MADV_HUGEPAGE);
+    size_t gap = npr_bytes_to_huge_page(first);
+    madvise(first + gap, HEAP_STEP - NPR_HUGE_PAGE, MADV_HUGEPAGE);
     char *grown = realloc(first, gap + 1);
     return grown ? grown : first;
 }

@@ -228,10 +228,26 @@ static void search(npr_call *call, void *data) {
         job->order = npr_keep(call, found.order, graph->op_count * sizeof *found.order);
 }
 
+static bool reads_from(const npr_dag *graph, size_t op, size_t writer) {
+    npr_indices inputs = graph->ops[op].inputs;
+    for (size_t i = 0; i < inputs.count; i++)
+        if (inputs.items[i] != NPR_ABSENT && graph->infos[inputs.items[i]].writer == writer)
+            return true;
+    return false;
+}
+
+/* In many networks each op reads the one before it, and then there is nothing to search. */
+static bool has_other_orders(const npr_dag *graph) {
+    for (size_t op = 1; op < graph->op_count; op++)
+        if (!reads_from(graph, op, op - 1))
+            return true;
+    return false;
+}
+
 const npr_schedule *npr_find_order(const npr_attempt *attempt, int64_t *saving) {
     const npr_context *context = &attempt->context;
     reordering job = {.attempt = attempt};
-    if (context->goal->order_work > 0 && context->graph->op_count > 1)
+    if (context->goal->order_work > 0 && has_other_orders(context->graph))
         npr_run_briefly(context->call, search, &job);
     *saving = job.saving;
     return job.order ? npr_make_schedule(context->call, context->graph, context->goal, job.order) : NULL;

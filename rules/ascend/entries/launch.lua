@@ -27,7 +27,7 @@ return {
       -- The bound on sizes lets the other formulas count bits.
       has_entry_size = [[#moves > 0 and #moves <= max_entry_moves
         and all(x.bytes < MiB * GiB for x in inputs + outputs)]],
-      why_no_entry = [[why_no_family if family == '' else '' if #moves == 0
+      why_no_entry = [['' if #moves == 0
         else 'an entry cannot find its operands in its args format' if has_entry_size
         else 'it is too large, or has more moves than max_entry_moves']],
       moved_bytes = "sum(y.bytes for y in outputs)",
@@ -60,7 +60,8 @@ return {
   decisions = {
     op_code = {
       rule "no_entry" {
-        before = "none", when = "not has_entry_size or not format_has_addresses", reason = "$why_no_entry",
+        before = "none", when = "not has_entry_size or not format_has_addresses",
+        reason = "$if(family != '')$why_no_entry$elseif(type_has_family)$why_declined$end",
       },
       rule "uneven_rows" {
         before = "none",
