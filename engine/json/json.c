@@ -34,28 +34,14 @@ void npr_refuse(npr_node node, npr_status status, const char *format, ...) {
     npr_fail(node.call, status, "%s: %s", path.count ? npr_text_string(node.call, &path) : "the document", problem);
 }
 
-void npr_expect(npr_node node, bool holds, const char *wanted) {
+void npr_refuse_type(npr_node node, const char *wanted) {
     static const char *const types[] = {
         /* in the order of npr_json_type */
         "an object", "a list", "a string", "an integer", "a number with a fraction or an exponent",
         "true",      "false",  "null"};
     if (!node.json)
         npr_refuse(node, NPR_BAD_INPUT, "is missing");
-    if (!holds)
-        npr_refuse(node, NPR_BAD_INPUT, "must be %s, not %s", wanted, types[node.json->type]);
-}
-
-npr_node npr_member(const npr_node *object, const char *key) {
-    return (npr_node){object->call, npr_json_get(object->json, key), object, key, .scope = object->scope};
-}
-
-npr_node npr_member_at(const npr_node *object, size_t index) {
-    const npr_json *key = &object->json->items[2 * index];
-    return (npr_node){object->call, key + 1, object, key->string, .scope = object->scope};
-}
-
-npr_node npr_item(const npr_node *list, size_t index) {
-    return (npr_node){list->call, npr_json_item(list->json, index), list, .index = index, .scope = list->scope};
+    npr_refuse(node, NPR_BAD_INPUT, "must be %s, not %s", wanted, types[node.json->type]);
 }
 
 /* A terminator follows the bytes. */

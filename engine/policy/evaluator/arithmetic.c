@@ -49,7 +49,9 @@ static int compare(npr_value a, npr_value b) {
         return a.symbolic != b.symbolic;
     if (a.type == NPR_VALUE_REAL)
         return a.real != b.real;
-    return a.type == NPR_VALUE_TEXT ? strcmp(a.text, b.text) : (a.integer > b.integer) - (a.integer < b.integer);
+    if (a.type == NPR_VALUE_TEXT) /* most words differ at once */
+        return *a.text != *b.text ? (unsigned char)*a.text - (unsigned char)*b.text : strcmp(a.text, b.text);
+    return (a.integer > b.integer) - (a.integer < b.integer);
 }
 
 /* Defines the operation name(a, b). */
