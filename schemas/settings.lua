@@ -160,6 +160,7 @@ return {
 
   -- The fields of an entry of `families`.
   families = {
+    field("type", "word", "The one op type that it is for. By default `when` is asked of every op."),
     required(field("when", "any", "Whether it takes an op.")),
     field("facts", "table", "Formulas for its own use, over the op."),
     required(field("moves", "table", "A list of moves.")),

@@ -208,7 +208,7 @@ local function checked_family(target, layer, name, value, place)
   if not family then
     return nil
   end
-  local checked = { name = name, when = family.when, facts = {}, moves = {}, rank = layer.rank }
+  local checked = { name = name, type = family.type, when = family.when, facts = {}, moves = {}, rank = layer.rank }
   entries.each(layer, path .. ".facts", family.facts or {}, function(fact, text, fact_place)
     put_text(target, layer, checked.facts, fact, text, fact_place)
   end)

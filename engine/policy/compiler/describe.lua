@@ -53,7 +53,7 @@ end
 local function describe_families(target)
   local described = {}
   for name, family in pairs(names.listed(target.families)) do
-    local value = { facts = {}, moves = json.list {} }
+    local value = { type = family.value.type, facts = {}, moves = json.list {} }
     for fact, entry in pairs(names.listed(family.value.facts)) do
       value.facts[fact] = trace.source(entry.value)
     end

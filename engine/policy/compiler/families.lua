@@ -27,6 +27,14 @@ local function compile_move(scope, family, entry)
   return compile.finished(context, moves, types.word)
 end
 
+-- As with a rewrite's pattern, nothing else of a family is compiled or explained for an op of another type.
+local function guard_of(op, op_type)
+  return op_type and {
+    text = "type == '" .. op_type .. "'", formula = "true", subject = op_type,
+    of_type = { "among", trees.read(op.facts.type), datum = { op_type } },
+  }
+end
+
 local function add_family(op, key, family)
   local scope, eager = scopes.add_private(op, "family", key), not family.origin.trusted
   scopes.add_formulas(scope, family.value.facts)
@@ -41,7 +49,8 @@ local function add_family(op, key, family)
   end)
   local name = names.plain(key)
   local body = { when = family.value.when, family = name }
-  return { name = name, place = family.place, origin = family.origin, scope = scope, body = body }
+  local guard = guard_of(op, family.value.type)
+  return { name = name, place = family.place, origin = family.origin, scope = scope, body = body, guard = guard }
 end
 
 local function moves_of(_, rule)

@@ -38,7 +38,7 @@ local function compile_condition(decision, rule)
   return trees.at(rule.place, context.broken and trees.broken or condition)
 end
 
--- What a rewrite's pattern demands. Only once that holds can its names be read.
+-- What a rewrite's pattern or a family's type demands. Only once that holds can its names be read.
 local function compile_guard(decision, rule)
   local context = context_of(decision, rule)
   local guard = compile.field(context, compile.WHEN, rule.guard.formula)

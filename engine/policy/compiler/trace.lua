@@ -52,7 +52,7 @@ local function parts_of_when(decision, rule)
 end
 
 ---The parts of a rule's condition that `and` joins, each with `text`, `syntax`, `tree`, `params` and `reads_facts`.
----A rewrite's pattern is the first, with a `subject` in place of its syntax.
+---A rewrite's pattern or a family's type is the first, with a `subject` in place of its syntax.
 ---@param decision table
 ---@param rule table
 ---@return table[]

@@ -27,7 +27,8 @@ return {
   families = {
     -- The input, and for each axis a slab on either side, which spans the later axes whole.
     pad = with_facts {
-      when = [[type == 'Pad' and plain_move and (not has('mode') or has('mode', '') and mode == 'constant')
+      type = "Pad",
+      when = [[plain_move and (not has('mode') or has('mode', '') and mode == 'constant')
         and agrees and (result.bytes == 0 or has_value and #slabs < max_moves)]],
       facts = {
         zero = "#inputs < 3 or inputs[2].dtype == ''",
@@ -55,7 +56,8 @@ return {
 
     -- Each axis is a few runs of the input, and each choice of one run on every axis is a move.
     pad_from_input = with_facts {
-      when = [[type == 'Pad' and plain_move and has('mode', '') and mode in ['edge', 'reflect', 'wrap'] and agrees
+      type = "Pad",
+      when = [[plain_move and has('mode', '') and mode in ['edge', 'reflect', 'wrap'] and agrees
         and (result.bytes == 0 or 0 not in kept and choices <= max_moves)]],
       facts = {
         -- Going outwards from the end of an axis, the padding makes passes over the input: the even passes alike, and

@@ -10,7 +10,8 @@ return {
   },
   families = {
     transpose = {
-      when = "type == 'Transpose' and plain_move and has('perm', [0]) and agrees",
+      type = "Transpose",
+      when = "plain_move and has('perm', [0]) and agrees",
       facts = {
         perm = "attr('perm', [])",
         agrees = [[#perm == data.rank and all(a in perm for a in axes_of_data)
@@ -20,7 +21,8 @@ return {
     },
 
     tile = {
-      when = "type == 'Tile' and plain_move and has('repeats', [0]) and agrees",
+      type = "Tile",
+      when = "plain_move and has('repeats', [0]) and agrees",
       facts = {
         repeats = "attr('repeats', [])",
         agrees = [[#repeats == data.rank and result.rank == data.rank and all(repeats[a] >= 0 and (
@@ -38,7 +40,8 @@ return {
 
     -- Its shapes say all there is to say, so it needs no attribute.
     expand = {
-      when = "type == 'Expand' and plain_move and agrees and (not has('shape') or has('shape', [0]) and as_asked)",
+      type = "Expand",
+      when = "plain_move and agrees and (not has('shape') or has('shape', [0]) and as_asked)",
       facts = {
         added = "result.rank - data.rank",
         agrees = "added >= 0 and all(data.shape[a] in [1, result.shape[a + added]] for a in axes_of_data)",
@@ -59,7 +62,8 @@ return {
 
     -- The output is [n, c, h, block row, w, block column].
     depth_to_space = {
-      when = "type == 'DepthToSpace' and has_blocks and agrees",
+      type = "DepthToSpace",
+      when = "has_blocks and agrees",
       facts = {
         b = "attr('blocksize', 0)",
         s = "data.strides",
@@ -80,7 +84,8 @@ return {
 
     -- The output is [n, block row, block column, c, h, w].
     space_to_depth = {
-      when = "type == 'SpaceToDepth' and has_blocks and block_order == 'DCR' and agrees",
+      type = "SpaceToDepth",
+      when = "has_blocks and block_order == 'DCR' and agrees",
       facts = {
         b = "attr('blocksize', 0)",
         s = "data.strides",

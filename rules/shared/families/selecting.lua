@@ -12,7 +12,8 @@ return {
   },
   families = {
     split = {
-      when = "type == 'Split' and #outputs <= max_operands and keeps_elements and has_axis and agrees",
+      type = "Split",
+      when = "#outputs <= max_operands and keeps_elements and has_axis and agrees",
       facts = {
         axis = "attr('axis', 0) % data.rank",
         lengths = "list(y.shape[axis] for y in outputs)",
@@ -35,7 +36,8 @@ return {
     },
 
     slice = {
-      when = "type == 'Slice' and plain_move and well_formed and result.shape == counts",
+      type = "Slice",
+      when = "plain_move and well_formed and result.shape == counts",
       facts = {
         named = "given_axes if has('axes') else range(#attr('starts', []))",
         given_steps = "attr('steps', list(1 for a in named))",
@@ -67,7 +69,8 @@ return {
 
     -- Evenly spaced indices are one move. Otherwise each stretch of consecutive ones is.
     gather = {
-      when = [[type == 'Gather' and plain_move and has('indices', [0]) and well_formed and agrees
+      type = "Gather",
+      when = [[plain_move and has('indices', [0]) and well_formed and agrees
         and (result.bytes == 0 or #heads <= max_moves)]],
       facts = {
         well_formed = [[data.rank > 0 and (not has('axis') or has_axis)

@@ -70,7 +70,7 @@ local function parts_of_rule(rule)
 end
 
 local function parts_of_family(family)
-  local parts = {}
+  local parts = { type = family.type }
   for name, formula in pairs(family.facts) do
     parts[name] = formula
   end

@@ -91,7 +91,7 @@ function wording.value(section, value)
   elseif section == "facts" or section == "formulas" then
     return (string.gsub(value, "%s+", " "))
   elseif section == "families" then
-    local lines = {}
+    local lines = { value.type and "\n      type: " .. value.type }
     for _, name in ipairs(common.keys(value.facts)) do
       table.insert(lines, "\n      " .. name .. " = " .. value.facts[name])
     end
