@@ -73,7 +73,10 @@ foreach(library npurules_shared npurules_static)
   target_link_libraries(${library} PRIVATE ${NPURULES_LIBRARIES} m ${CMAKE_DL_LIBS})
 endforeach()
 set_target_properties(npurules_shared PROPERTIES OUTPUT_NAME npurules EXPORT_NAME npurules
-  VERSION ${PROJECT_VERSION} SOVERSION 0)
+  VERSION 1.0.0 SOVERSION 1)
+# A program that loads the library by the name that 0.1.0 showed, as through ctypes, has no link step to learn another.
+set(earlier_soname ${PROJECT_BINARY_DIR}/libnpurules.so.0)
+file(CREATE_LINK libnpurules.so.1 ${earlier_soname} SYMBOLIC)
 set_target_properties(npurules_static PROPERTIES OUTPUT_NAME npurules EXPORT_NAME static)
 add_library(npurules::npurules ALIAS npurules_shared)
 add_library(npurules::static ALIAS npurules_static)

@@ -79,6 +79,21 @@ def test_wrong_moves_are_refused_with_the_family_its_line_and_the_op(move, messa
     assert "the move at chip.lua:3" in found or "its moves" in found
 
 
+def test_a_family_with_a_type_is_tried_and_explained_only_for_that_type():
+    target = rules("""families = {
+      head = { type = "Head", when = true, moves = { { extents = "[outputs[0].elements]" } } },
+      tail = { type = "Tail", when = "inputs[0].elements == 7", moves = { { extents = "[7]" } } } }""")
+    assert npurules("check", target).stderr == ""
+    graph = graph_of([op("a", "Head", ["x"]), op("b", "Tail", ["a"]), op("y", "Exp", ["b"])])
+    assert [each.get("family") for each in compile_graph(graph, "-t", target)["ops"]] == ["head", None, None]
+    trace = json.loads(npurules("compile", "graph.json", "-t", target, "-o", "out", "--explain", "--json").stdout)
+    skipped = {event["op"]: {each["rule"]: each["failed"] for each in event["skipped"]}
+               for event in trace["trace"] if event["decision"] == "op_family"}
+    assert skipped["b"]["tail"] == "inputs[0].elements == 7" and "head" not in skipped["b"]
+    assert not {"head", "tail", "transpose"} & set(skipped["y"])
+    assert "type: Tail" in npurules("show", target, "tail").stdout
+
+
 def test_moves_are_simplified():
     target = rules("""families = { f = { when = true, moves = { { extents = "[0, 5]" },
       { extents = "[4, 1, 2, 4]", offset = 24, strides = "[-8, 9, 4, 1]", source_strides = "[1, 7, 16, 4]" } } } }""")

@@ -22,7 +22,7 @@ def run(*command, **variables):
 
 
 def library(prefix):
-    return next(prefix.rglob("libnpurules.so.0"))
+    return next(prefix.rglob("libnpurules.so.1"))
 
 
 def build_consumer(how, *options):
@@ -52,7 +52,7 @@ def test_the_library_exports_exactly_its_header(prefix):
     assert "npr_compile" not in exported  # a program built for 0.1.0 would misread its structs
     archive = run("nm", "-g", "--defined-only", library(prefix).with_name("libnpurules.a"))
     assert all(name.startswith("npr_") for name in re.findall(r" [A-Z] (\S+)", archive))
-    assert "libnpurules.so.0" in run("objdump", "-p", library(prefix))
+    assert re.search(r"SONAME +libnpurules.so.1\n", run("objdump", "-p", library(prefix)))
 
 
 def test_pkg_config_serves_c_and_cpp(prefix):
@@ -83,7 +83,8 @@ def test_the_lua_and_python_examples(prefix):
         "kirin9030",
         "refused",
     ]
-    assert run(sys.executable, ROOT / "examples/embed.py", library(prefix)) == "{'bytes': 5, 'padded': 64}\n"
+    python, sizes = [sys.executable, ROOT / "examples/embed.py"], "{'bytes': 5, 'padded': 64}\n"
+    assert run(*python, library(prefix)) == run(*python, LD_LIBRARY_PATH=str(library(prefix).parent)) == sizes
 
 
 def test_find_package(prefix):

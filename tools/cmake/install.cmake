@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/npurules)
 
 install(TARGETS npurules_shared npurules_static EXPORT npurules)
+install(FILES ${earlier_soname} TYPE LIB)
 install(FILES engine/include/npurules.h TYPE INCLUDE)
 install(DIRECTORY rules schemas DESTINATION ${data_dir})
 install(EXPORT npurules NAMESPACE npurules:: FILE npurules-targets.cmake DESTINATION ${package_dir})
