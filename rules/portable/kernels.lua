@@ -100,7 +100,8 @@ return {
     op_code = {
       rule "int8_kernel" { first = true, when = "is_int8", use = "kernel_step", variant = "$kernel_decision" },
       rule "none" {
-        reason = "$if(obstacle != '')$obstacle$elseif(family != '')$why_no_copy$elseif(type_has_family)$why_declined$end",
+        reason = "$if(obstacle != '')$obstacle$elseif(family != '')$why_no_copy"
+          .. "$elseif(type_has_family)$why_declined$end",
       },
     },
     op_workspace = {
