@@ -20,7 +20,21 @@ function entries.checked(place, what, declaration, value)
   return result
 end
 
----The same for a value that must be a string.
+---The same for a value in a file. A shipped file is known to be sound, so its value is taken as it is.
+---@param layer table
+---@param place Place
+---@param what string
+---@param declaration table
+---@param value any
+---@return any
+function entries.value(layer, place, what, declaration, value)
+  if layer.origin.trusted then
+    return value
+  end
+  return entries.checked(place, what, declaration, value)
+end
+
+---A copy of a value that must be a string; else nil, after a fault.
 ---@param place Place
 ---@param what string
 ---@param value any

@@ -11,8 +11,6 @@ local tables = require "tables"
 local trees = require "trees"
 local types = require "types"
 
-local families = {}
-
 -- A list of the entry's moves, each its place and then its fields in the order of their declarations.
 local function compile_move(scope, family, entry)
   local compile = require "compile"
@@ -57,8 +55,9 @@ local function moves_of(_, rule)
   return rule.scope and trees.read(rule.scope.facts["@moves"], trees.read(rule.scope.record_fact)) or { "list" }
 end
 
--- Gives op_family its rules: the families of later files first, and those of one file by name.
-local function add_families(draft)
+---Gives op_family its rules: the families of later files first, and those of one file by name.
+---@param draft Draft of the scope op
+return function(draft)
   local target = draft.scope.target
   local decision, keys = target.decisions.op_family, tables.keys(target.families)
   decision.rules = {}
@@ -75,10 +74,3 @@ local function add_families(draft)
     return decisions.by_winner(decision, moves_of), types.word
   end)
 end
-
----@param target table with its scopes
-function families.create(target)
-  scopes.extend(target.scopes.op, false, add_families)
-end
-
-return families

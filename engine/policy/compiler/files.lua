@@ -6,6 +6,8 @@ local sandbox = require "sandbox"
 local types = require "types"
 
 local MAX_FILES, MAX_BYTES = 64, 256 * 1024
+-- The keys that name other files, and how many generations back those are.
+local LINKS = { { name = "extends", type = "word", back = 1 }, { name = "include", type = "list of word", back = 0 } }
 
 local function is_path(name)
   return string.lower(string.sub(name, -4)) == ".lua"
@@ -109,6 +111,18 @@ local function casts_doubt(from, origin)
   return from.origin.shipped or is_included
 end
 
+-- The names that a file gives under one of the LINKS, or nil after a fault.
+local function linked_names(layer, link, place)
+  local names, problem = layer.content[link.name], nil
+  if names ~= nil and not layer.origin.trusted then
+    names, problem = types.check(link, names)
+  end
+  if problem then
+    return faults.add(place, "%s %s", link.name, problem)
+  end
+  return type(names) == "table" and names or { names }
+end
+
 local load_named
 
 -- Loads what the file depends on, and then adds it to the layers. Tells whether all of that worked.
@@ -121,15 +135,11 @@ local function load_text(loading, path, text, identity, generation)
   loading.open[identity] = path
   layer.casts_doubt = not loading.trusting or casts_doubt(loading.stack[#loading.stack], layer.origin)
   table.insert(loading.stack, { path = path, identity = identity, origin = layer.origin })
-  for _, declaration in ipairs { { name = "extends", type = "word" }, { name = "include", type = "list of word" } } do
-    local given, place = layer.content[declaration.name], layer.place_of(declaration.name)
-    local names, problem = types.check(declaration, given)
-    if given ~= nil and problem then
-      faults.add(place, "%s %s", declaration.name, problem)
-      complete = false
-    end
-    local its_generation = declaration.name == "extends" and generation - 1 or generation
-    for _, name in ipairs(type(names) == "table" and names or { names }) do
+  for _, link in ipairs(LINKS) do
+    local place, its_generation = layer.place_of(link.name), generation - link.back
+    local names = linked_names(layer, link, place)
+    complete = complete and names ~= nil
+    for _, name in ipairs(names or {}) do
       complete = loading.count <= MAX_FILES and load_named(loading, name, path, place, its_generation) and complete
       native.blame(place)
     end

@@ -1,13 +1,11 @@
 -- The functions that C calls. One Lua state serves one target, from `load` until the state is closed.
 local decisions = require "decisions"
 local export = require "export"
-local families = require "families"
 local faults = require "faults"
 local files = require "files"
 local merge = require "merge"
 local native = require "native"
 local outputs = require "outputs"
-local rewrites = require "rewrites"
 local sandbox = require "sandbox"
 local scopes = require "scopes"
 local trees = require "trees"
@@ -19,8 +17,12 @@ local target
 
 local function declare()
   scopes.create(target)
-  families.create(target)
-  rewrites.create(target)
+  scopes.extend(target.scopes.op, false, function(draft)
+    require "families"(draft)
+  end)
+  scopes.extend(target.scopes.rewrite, false, function(draft)
+    require "rewrites"(draft)
+  end)
   if next(target.searches) then
     require("searches").create(target)
   end

@@ -28,7 +28,8 @@ local function apply(target, layer)
     faults.add(layer.place_of(key), "unknown key %s%s", faults.show(key), faults.suggest(key, KEYS))
   end
   for key, declaration in pairs(HEADERS) do -- These describe one file, and are not inherited.
-    target[key] = content[key] ~= nil and entries.checked(layer.place_of(key), key, declaration, content[key]) or nil
+    target[key] = content[key] ~= nil and entries.value(layer, layer.place_of(key), key, declaration, content[key])
+      or nil
   end
   -- An abstract file that only extends a target, as default.lua does, is another name for it.
   if not (target.abstract and target.extends) then

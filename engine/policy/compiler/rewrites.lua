@@ -20,8 +20,6 @@ local OUTPUTS = { name = "outputs", type = "list of operand", no_functions = tru
 local ATTRIBUTE_TYPES = tables.set { "integer", "boolean", "real", "word", "[integer]", "[real]", "[]", "invalid" }
 ATTRIBUTE_TYPES[types.spelling(types.graph_text)] = true
 
-local rewrites = {}
-
 -- ---- Checking what a file wrote ----
 
 local function named_entries(rule, path, given, check)
@@ -250,7 +248,9 @@ local function replacement_of(_, rule)
   return trees.read(rule.scope.facts["@replacement"], trees.read(rule.scope.record_fact))
 end
 
-local function add_rewrites(draft)
+---Adds the rewrites to the scope rewrite.
+---@param draft Draft
+return function(draft)
   local decision = draft.scope.target.decisions.rewrites
   decision.written, decision.rules = decision.written or decision.rules, {}
   for _, written in ipairs(decision.written) do
@@ -268,10 +268,3 @@ local function add_rewrites(draft)
     return decisions.by_winner(decision, replacement_of), types.word
   end)
 end
-
----@param target table with its scopes
-function rewrites.create(target)
-  scopes.extend(target.scopes.rewrite, false, add_rewrites)
-end
-
-return rewrites

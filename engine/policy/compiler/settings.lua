@@ -34,7 +34,7 @@ for _, section in ipairs { "params", "memory" } do
     end
     local leader = param.declaration.type == "integer" and type(value) == "string"
       and names.find(value, layer.origin, { target.params })
-    local result = not leader and entries.checked(place, name, param.declaration, whole_list(param, value))
+    local result = not leader and entries.value(layer, place, name, param.declaration, whole_list(param, value))
     if leader or result ~= nil then
       param.value, param.leader, param.place = result, leader, place
     end
