@@ -10,6 +10,7 @@ typedef struct npr_embedded {
     const char *path; /* from the top of the source tree */
     npr_bytes content;
     npr_bytes bytecode; /* of a rule file, with its lines */
+    const char *keys;   /* where a rule file sets them: see policy/compiler/key_scanner.lua */
 } npr_embedded;
 
 /* The engine's own Lua, the declarations in schemas/, and the shipped rules. */

@@ -76,6 +76,13 @@ static int is_shipped(lua_State *L) {
     return 1;
 }
 
+/* shipped_keys(text): the index of its keys, or nil if it is not shipped. */
+static int shipped_keys(lua_State *L) {
+    const npr_embedded *shipped = shipped_file(L);
+    lua_pushstring(L, shipped ? shipped->keys : NULL);
+    return 1;
+}
+
 /* compile(text, name, globals): a function, or nil and the syntax error. The only bytecode taken is the engine's. */
 static int compile(lua_State *L) {
     const npr_embedded *shipped = shipped_file(L);
@@ -108,5 +115,5 @@ static int built_in(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg npr_native_sources[] = {
-    {"read", read_file}, {"is_shipped", is_shipped}, {"compile", compile}, {"built_in", built_in}, {NULL, NULL}};
+const luaL_Reg npr_native_sources[] = {{"read", read_file},  {"is_shipped", is_shipped}, {"shipped_keys", shipped_keys},
+                                       {"compile", compile}, {"built_in", built_in},     {NULL, NULL}};

@@ -1,10 +1,14 @@
 /* embed OUTPUT.c NAME FILE...: writes the files as the list NAME, of the kind that engine/core/embedded.h describes.
- * The engine's own Lua goes in as bytecode, and rule files as both text and bytecode, so no engine compiles either. */
+ * The engine's own Lua goes in as bytecode. Rule files go in as text, as bytecode and as an index of their keys, so no
+ * engine compiles or scans them. */
 #include <lauxlib.h>
+#include <lualib.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+int luaopen_lpeg(lua_State *L);
 
 static int write_bytes(lua_State *L, const void *bytes, size_t size, void *output) {
     (void)L;
@@ -24,6 +28,23 @@ static bool write_bytecode(const char *path, bool stripped, FILE *output) {
     return compiled;
 }
 
+static bool write_keys(const char *path, FILE *output) {
+    static const char indexing[] = "package.path = 'engine/policy/compiler/?.lua'\n"
+                                   "return require('key_scanner').index(assert(io.open(path, 'rb')):read 'a')";
+    lua_State *L = luaL_newstate();
+    luaL_openlibs(L);
+    luaL_requiref(L, "lpeg", luaopen_lpeg, false);
+    lua_pushstring(L, path);
+    lua_setglobal(L, "path");
+    bool indexed = !luaL_dostring(L, indexing);
+    if (indexed)
+        write_bytes(L, lua_tostring(L, -1), lua_rawlen(L, -1), output);
+    else
+        fprintf(stderr, "%s\n", lua_tostring(L, -1));
+    lua_close(L);
+    return indexed;
+}
+
 static bool write_verbatim(const char *path, FILE *output) {
     FILE *input = fopen(path, "rb");
     char bytes[4096];
@@ -41,16 +62,20 @@ int main(int argc, char **argv) {
     fputs("#include \"core/embedded.h\"\n", output);
     for (int i = 3; i < argc; i++) {
         bool is_module = strstr(argv[i], "engine/policy/") == argv[i] || strstr(argv[i], "schemas/") == argv[i];
+        bool is_rule_file = strstr(argv[i], "rules/") == argv[i];
         fprintf(output, "static const unsigned char file_%d[] = {\n", i);
         written &= is_module ? write_bytecode(argv[i], true, output) : write_verbatim(argv[i], output);
         fprintf(output, "0};\nstatic const unsigned char code_%d[] = {\n", i);
-        written &= strstr(argv[i], "rules/") != argv[i] || write_bytecode(argv[i], false, output);
+        written &= !is_rule_file || write_bytecode(argv[i], false, output);
+        fprintf(output, "0};\nstatic const unsigned char keys_%d[] = {\n", i);
+        written &= !is_rule_file || write_keys(argv[i], output);
         fputs("0};\n", output);
     }
     fprintf(output, "const npr_embedded %s[] = {\n", argv[2]);
     for (int i = 3; i < argc; i++)
-        fprintf(output, "    {\"%s\", {file_%d, sizeof file_%d - 1}, {code_%d, sizeof code_%d - 1}},\n", argv[i], i, i,
-                i, i);
+        fprintf(output,
+                "    {\"%s\", {file_%d, sizeof file_%d - 1}, {code_%d, sizeof code_%d - 1}, (const char *)keys_%d},\n",
+                argv[i], i, i, i, i, i);
     fputs("    {0}};\n", output);
     return fclose(output) == 0 && written ? EXIT_SUCCESS : EXIT_FAILURE;
 }

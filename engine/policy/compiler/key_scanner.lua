@@ -64,4 +64,20 @@ function key_scanner.keys(text)
   return found
 end
 
+---The same as text, which the build keeps for each shipped file. A line has a key and, after tabs, its settings.
+---@param text string
+---@return string
+function key_scanner.index(text)
+  local lines = {}
+  for set, settings in pairs(key_scanner.keys(text)) do
+    local line = { "\n" .. set }
+    for _, setting in ipairs(settings) do
+      table.insert(line, string.format("%d,%s,%s", setting.position, setting.long or "", setting.within))
+    end
+    table.insert(lines, table.concat(line, "\t"))
+  end
+  table.sort(lines)
+  return table.concat(lines)
+end
+
 return key_scanner

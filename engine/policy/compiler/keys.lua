@@ -13,34 +13,31 @@ local function likeness(path, wanted)
   return last_part(path) == last_part(wanted) and 1 or 0
 end
 
--- Where a value starts, if the key at this position is followed by `=`, or stands in `["key"] =`.
-local function value_after(text, position, key)
-  local before, after = string.sub(text, position - 1, position - 1), position + #key
-  if before == '"' or before == "'" then
-    return string.match(text, "^[\"']%s*%]%s*=%s*()", after)
+-- The settings of one key, from what key_scanner.index made of a shipped file when the library was built.
+local function indexed_settings(index, key)
+  local _, last = string.find(index, "\n" .. tostring(key) .. "\t", 1, true)
+  if not last then
+    return nil
   end
-  return not string.find(before, "[%w_]") and string.match(text, "^%s*=%s*()[^=]", after)
+  local settings, line = {}, string.match(index, "[^\n]*", last + 1)
+  for position, long, within in string.gmatch(line, "(%d+),(%d?),([^\t]*)") do
+    settings[#settings + 1] = { position = tonumber(position), long = tonumber(long), within = within }
+  end
+  return settings
 end
 
--- Where the key is set, as key_scanner.lua has it, if the text has nothing else that looks so. This is far quicker.
-local function sole_setting(text, key)
-  local found, position = nil, string.find(text, key, 1, true)
-  while position do
-    local value = value_after(text, position, key)
-    if value and found then
-      return nil
-    elseif value then
-      local line_break = string.match(text, "^%[=*%[(\n?)", value)
-      found = { position = position, long = line_break and #line_break }
-    end
-    position = string.find(text, key, position + 1, true)
+-- Gives a function from a key to its settings. Scanning a file takes longer than running it.
+local function finder(text)
+  local index = native.shipped_keys(text)
+  local scanned = not index and require("key_scanner").keys(text)
+  return function(key)
+    return index and indexed_settings(index, key) or scanned and scanned[key]
   end
-  return found
 end
 
-local function likeliest(settings, place)
+local function likeliest(settings_of, place)
   local best
-  for _, candidate in ipairs(settings[place.key] or settings[last_part(place.within)] or {}) do
+  for _, candidate in ipairs(settings_of(place.key) or settings_of(last_part(place.within)) or {}) do
     if not best or likeness(candidate.within, place.within) > likeness(best.within, place.within) then
       best = candidate
     end
@@ -54,13 +51,10 @@ end
 ---@param text string
 ---@return fun(key: any, within: string?): Place
 return function(file, text)
-  local settings
+  local settings_of
   local function locate(place, field) -- Few lines are ever wanted, so they are looked for only then.
-    local setting = type(place.key) == "string" and place.key ~= "" and sole_setting(text, place.key)
-    if not setting then
-      settings = settings or require("key_scanner").keys(text)
-      setting = likeliest(settings, place)
-    end
+    settings_of = settings_of or finder(text)
+    local setting = likeliest(settings_of, place)
     place.line = setting and native.line_at(text, setting.position) or 1
     place.text_line = setting and setting.long and place.line + setting.long or false
     return rawget(place, field)
