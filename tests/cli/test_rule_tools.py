@@ -1,10 +1,11 @@
 """What `diff` leaves out, what `show` and `--op` pick, and what `assert.emits` looks at."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
-from conftest import RECOMMENDER, npurules, write
+from conftest import RECOMMENDER, ROOT, TARGETS, npurules, write
 from test_compile import graph_of, op
 from test_rule_files import rules
 
@@ -69,6 +70,28 @@ def test_explain_refuses_an_op_that_never_was():
 def test_show_finds_a_rule_by_its_name():
     shown = npurules("show", rules(PREFETCH, parent="core"), "prefetch").stdout
     assert "decision rewrites\n  prefetch" in shown and shown.count("decision ") == 1
+
+
+SHIPPED = [*TARGETS, "ethos_u55", "ethos_u65", "portable", "cortex_m4"]
+
+
+@pytest.mark.parametrize("target", SHIPPED)
+def test_show_is_the_same_in_every_run(target):
+    assert len({npurules("show", target, "--json").stdout for _ in range(6)}) == 1
+
+
+@pytest.mark.parametrize("target", SHIPPED)
+def test_shipped_files_give_what_checked_copies_of_them_give(target):
+    """A shipped file's values are not checked as it loads, and its lines come from an index."""
+    copy = Path(shutil.copytree(ROOT / "rules", "rules")).resolve()
+    for file in copy.rglob("*.lua"):
+        file.write_text(file.read_text() + "-- edited\n")
+    checked = npurules("show", target, "--json", "--rules-path", copy).stdout
+    assert str(copy) in checked
+    checked = json.loads(checked.replace(str(copy), str(ROOT / "rules")))
+    shipped = json.loads(npurules("show", target, "--json").stdout)
+    del checked["search_path"], shipped["search_path"]
+    assert json.dumps(checked) == json.dumps(shipped)  # as text, in which 1.0 is not 1
 
 
 def test_diff_leaves_out_effort_that_follows_from_a_rewrite():

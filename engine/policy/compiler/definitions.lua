@@ -108,11 +108,11 @@ function definitions.declare(target, layer, section, declarations, place)
   if section ~= "params" and section ~= "memory" and section ~= "decisions" then
     return faults.add(place, "declare has params, memory and decisions, not %s", faults.show(section))
   end
-  local known, add = target.params, declare_param
-  if section == "decisions" then
-    known, add = target.decisions, declare_decision
+  local known, add, each = target.params, declare_param, entries.each
+  if section == "decisions" then -- which are also a list
+    known, add, each = target.decisions, declare_decision, entries.each_in_order
   end
-  entries.each(layer, "declare." .. section, declarations, function(name, fields, name_place)
+  each(layer, "declare." .. section, declarations, function(name, fields, name_place)
     if known[names.key(name, layer.origin)] then
       faults.add(name_place, "%s is declared already", name)
     elseif entries.is_identifier(name_place, name) then

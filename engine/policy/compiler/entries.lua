@@ -43,23 +43,34 @@ function entries.text(place, what, value)
   return entries.checked(place, what, { type = "word" }, value)
 end
 
----Calls `visit(name, value, place)` for each entry of the table that stands at a path such as "facts.op".
----@param layer table
----@param path string
----@param given any
----@param visit fun(name: string, value: any, place: Place)
-function entries.each(layer, path, given, visit)
+local function walk(iterate, layer, path, given, visit)
   if type(given) ~= "table" then
     local within, key = string.match(path, "^(.-)%.?([^.]*)$")
     return faults.add(layer.place_of(key, within), "%s must be a table, not %s", path, faults.show(given))
   end
-  -- Sorting settles which faults are kept where a file has too many, and a shipped one never has.
-  for name, value in (layer.origin.trusted and pairs or tables.sorted)(given) do
+  for name, value in iterate(given) do
     local place = layer.place_of(name, path)
     if layer.origin.trusted or entries.text(place, "a key of " .. path, name) then
       visit(name, value, place)
     end
   end
+end
+
+---Calls `visit(name, value, place)` for each entry of the table that stands at a path such as "facts.op". The entries
+---of a shipped file come in any order.
+---@param layer table
+---@param path string
+---@param given any
+---@param visit fun(name: string, value: any, place: Place)
+function entries.each(layer, path, given, visit)
+  -- Sorting settles which faults are kept where a file has too many, and a shipped one never has.
+  walk(layer.origin.trusted and pairs or tables.sorted, layer, path, given, visit)
+end
+
+---The same, always in the order of the names.
+---@param ... any as for `each`
+function entries.each_in_order(...)
+  walk(tables.sorted, ...)
 end
 
 ---A table with declared fields, or nil after a fault.
