@@ -21,7 +21,8 @@ end
 ---@return string
 function json.encode(value)
   if type(value) == "string" then
-    return '"' .. string.gsub(value, '[\0-\31"\\]', escape) .. '"'
+    local is_plain = string.find(value, '^[^\0-\31"\\]*$') -- which is far quicker than replacing nothing
+    return '"' .. (is_plain and value or string.gsub(value, '[\0-\31"\\]', escape)) .. '"'
   elseif math.type(value) == "float" then
     return math.abs(value) < math.huge and native.real_text(value) or "null"
   elseif type(value) ~= "table" then

@@ -33,7 +33,7 @@ local function apply(target, layer)
   end
   -- An abstract file that only extends a target, as default.lua does, is another name for it.
   if not (target.abstract and target.extends) then
-    target.name = string.match(layer.path, "%f[^/\0]([^/]*)%.[lL][uU][aA]$") or layer.path
+    target.named_by = layer.path
   end
   for _, section in ipairs(SECTIONS) do
     if content[section] ~= nil then
@@ -85,11 +85,8 @@ local function require_complete(target)
   return next(missing) == nil and #target.words <= MAX_WORDS
 end
 
----The target that the files make, or nil if it lacks what the engine needs.
----@param layers table[] as files.lua gives them
----@param overrides string[] each NAME=VALUE
----@return table?
-return function(layers, overrides)
+-- With what is built in, before any file applies.
+local function blank_target(layers)
   local target = {
     layers = layers, files = {}, params = {}, invariants = {}, dtypes = {}, arguments = {}, spaces = {}, facts = {},
     formulas = {}, templates = {}, families = {}, searches = {}, outputs = {},
@@ -109,6 +106,15 @@ return function(layers, overrides)
   for _, declaration in ipairs(require "schemas.decisions") do
     definitions.add_decision(target, names.BUILT_IN, declaration)
   end
+  return target
+end
+
+---The target that the files make, or nil if it lacks what the engine needs.
+---@param layers table[] as files.lua gives them
+---@param overrides string[] each NAME=VALUE
+---@return table?
+return function(layers, overrides)
+  local target = native.uncounted(blank_target, layers)
   for _, layer in ipairs(layers) do
     if layer.origin.trusted then
       native.uncounted(apply, target, layer)
@@ -116,6 +122,7 @@ return function(layers, overrides)
       apply(target, layer)
     end
   end
+  target.name = string.match(target.named_by, "%f[^/\0]([^/]*)%.[lL][uU][aA]$") or target.named_by
   for _, override in ipairs(overrides) do
     require "override"(target.params, override)
   end
