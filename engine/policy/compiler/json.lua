@@ -3,6 +3,8 @@ local native = require "native"
 local tables = require "tables"
 
 local LIST = {}
+local ESCAPED = '\0-\31"\\'
+local ONE_ESCAPED, NONE_ESCAPED = "[" .. ESCAPED .. "]", "^[^" .. ESCAPED .. "]*$"
 
 local json = {}
 
@@ -21,8 +23,8 @@ end
 ---@return string
 function json.encode(value)
   if type(value) == "string" then
-    local is_plain = string.find(value, '^[^\0-\31"\\]*$') -- which is far quicker than replacing nothing
-    return '"' .. (is_plain and value or string.gsub(value, '[\0-\31"\\]', escape)) .. '"'
+    local is_plain = string.find(value, NONE_ESCAPED) -- gsub would start a match at every byte
+    return '"' .. (is_plain and value or string.gsub(value, ONE_ESCAPED, escape)) .. '"'
   elseif math.type(value) == "float" then
     return math.abs(value) < math.huge and native.real_text(value) or "null"
   elseif type(value) ~= "table" then

@@ -29,9 +29,14 @@ end
 -- Gives a function from a key to its settings. Scanning a file takes longer than running it.
 local function finder(text)
   local index = native.shipped_keys(text)
-  local scanned = not index and require("key_scanner").keys(text)
+  if index then
+    return function(key)
+      return indexed_settings(index, key)
+    end
+  end
+  local scanned = require("key_scanner").keys(text)
   return function(key)
-    return index and indexed_settings(index, key) or scanned and scanned[key]
+    return scanned[key]
   end
 end
 

@@ -17,6 +17,7 @@ local target
 
 local function declare()
   scopes.create(target)
+  -- Many requests need neither module, so each is loaded when its scope is filled.
   scopes.extend(target.scopes.op, false, function(draft)
     require "families"(draft)
   end)
