@@ -72,7 +72,7 @@ def test_show_finds_a_rule_by_its_name():
     assert "decision rewrites\n  prefetch" in shown and shown.count("decision ") == 1
 
 
-SHIPPED = [*TARGETS, "ethos_u55", "ethos_u65", "portable", "cortex_m4"]
+SHIPPED = [*TARGETS, "ethos_u55", "ethos_u65", "portable", "cortex_m4", "cortex_m55"]
 
 
 @pytest.mark.parametrize("target", SHIPPED)
@@ -84,7 +84,9 @@ def test_show_is_the_same_in_every_run(target):
 def test_shipped_files_give_what_checked_copies_of_them_give(target):
     """A shipped file's values are not checked as it loads, and its lines come from an index."""
     copy = Path(shutil.copytree(ROOT / "rules", "rules")).resolve()
-    for file in copy.rglob("*.lua"):
+    # cortex_m55 has more files than a user's target may. Those that it inherits are edited for cortex_m4.
+    edited = [copy / "cortex_m/cortex_m55.lua", *(copy / "cortex_m/helium").rglob("*.lua")]
+    for file in edited if target == "cortex_m55" else copy.rglob("*.lua"):
         file.write_text(file.read_text() + "-- edited\n")
     checked = npurules("show", target, "--json", "--rules-path", copy).stdout
     assert str(copy) in checked
