@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { MAX_NAME_LENGTH = 1024 };
+enum { MAX_NAME_LENGTH = 1024, DEFAULT_NAME_SIZE = 8 };
 
 typedef struct {
     const char *name;
@@ -80,7 +80,7 @@ static const char *name_of(const layout *l, size_t index, const char *given) {
         return given;
     if (index == l->input_count)
         return "y";
-    npr_text name = {0};
+    npr_text name = {.items = NPR_NEW_RAW(l->call, char, DEFAULT_NAME_SIZE), .capacity = DEFAULT_NAME_SIZE};
     npr_text_add_string(l->call, &name, "x");
     npr_text_add_unsigned(l->call, &name, index);
     return npr_text_string(l->call, &name);
@@ -287,12 +287,18 @@ npr_record *npr_concat_facts(npr_call *call, const npr_concat_request *request, 
                   .dtype_name = dtype->name,
                   .ctype = dtype->ctype};
     l->algebra->symbol_prefix = settings->symbol_prefix;
-    for (size_t i = 0; i <= count; i++)
-        read_tensor(l, i, i < count ? &request->inputs[i] : &request->output);
-    match_names(l);
+    bool any_named = false;
+    for (size_t i = 0; i <= count; i++) {
+        const npr_concat_tensor *given = i < count ? &request->inputs[i] : &request->output;
+        read_tensor(l, i, given);
+        any_named = any_named || given->name;
+    }
+    if (any_named) /* the default names all differ */
+        match_names(l);
     find_axis(l);
 
     npr_record *record = npr_new_record(call, &npr_concat_source, l, NULL);
+    npr_expect_many_facts(call, record);
     npr_label_record(record, op, about);
     npr_list *inputs = npr_new_list(call, count);
     for (size_t i = 0; i < count; i++)

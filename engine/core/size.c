@@ -139,28 +139,17 @@ npr_size npr_size_symbol(npr_call *call, npr_algebra *algebra, const char *name,
     return lone_factor(call, algebra, npr_format(call, "%s%.*s", algebra->symbol_prefix, (int)length, name));
 }
 
-/* NULL if both are constants. */
 static npr_algebra *algebra_of(npr_size a, npr_size b) {
-    return a.symbolic ? a.symbolic->algebra : b.symbolic ? b.symbolic->algebra : NULL;
+    return a.symbolic ? a.symbolic->algebra : b.symbolic->algebra;
 }
 
-npr_size npr_size_add(npr_call *call, npr_size a, npr_size b) {
+npr_size npr_symbolic_sum(npr_call *call, npr_size a, npr_size b) {
     npr_algebra *algebra = algebra_of(a, b);
-    if (!algebra)
-        return npr_constant(npr_add(call, a.value, b.value));
     return intern(call, algebra, add_sums(call, algebra, sum_of(call, a), sum_of(call, b)));
 }
 
-npr_size npr_size_subtract(npr_call *call, npr_size a, npr_size b) {
-    if (!algebra_of(a, b))
-        return npr_constant(npr_subtract(call, a.value, b.value));
-    return npr_size_add(call, a, npr_size_multiply(call, b, npr_constant(-1)));
-}
-
-npr_size npr_size_multiply(npr_call *call, npr_size a, npr_size b) {
+npr_size npr_symbolic_product(npr_call *call, npr_size a, npr_size b) {
     npr_algebra *algebra = algebra_of(a, b);
-    if (!algebra)
-        return npr_constant(npr_multiply(call, a.value, b.value));
     sum left = sum_of(call, a);
     sum right = sum_of(call, b);
     sum shorter = left.count < right.count ? left : right;

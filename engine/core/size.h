@@ -4,6 +4,7 @@
  * two sizes are equal exactly when their fields are. */
 #pragma once
 
+#include "core/checked.h"
 #include "core/names.h"
 
 typedef struct npr_polynomial npr_polynomial;
@@ -39,9 +40,27 @@ npr_size npr_size_symbol(npr_call *call, npr_algebra *algebra, const char *name,
 /* Reads decimal integers, symbols, + - *, parentheses and align(size, k). */
 npr_size npr_size_parse(npr_call *call, npr_algebra *algebra, const char *text);
 
-npr_size npr_size_add(npr_call *call, npr_size a, npr_size b);
-npr_size npr_size_subtract(npr_call *call, npr_size a, npr_size b);
-npr_size npr_size_multiply(npr_call *call, npr_size a, npr_size b);
+/* Of two sizes of which at least one is symbolic. Most are not, so the functions after these are inline. */
+npr_size npr_symbolic_sum(npr_call *call, npr_size a, npr_size b);
+npr_size npr_symbolic_product(npr_call *call, npr_size a, npr_size b);
+
+static inline npr_size npr_size_add(npr_call *call, npr_size a, npr_size b) {
+    if (a.symbolic || b.symbolic)
+        return npr_symbolic_sum(call, a, b);
+    return npr_constant(npr_add(call, a.value, b.value));
+}
+
+static inline npr_size npr_size_multiply(npr_call *call, npr_size a, npr_size b) {
+    if (a.symbolic || b.symbolic)
+        return npr_symbolic_product(call, a, b);
+    return npr_constant(npr_multiply(call, a.value, b.value));
+}
+
+static inline npr_size npr_size_subtract(npr_call *call, npr_size a, npr_size b) {
+    if (a.symbolic || b.symbolic)
+        return npr_size_add(call, a, npr_size_multiply(call, b, npr_constant(-1)));
+    return npr_constant(npr_subtract(call, a.value, b.value));
+}
 
 /* Rounds down. Here and below, `divisor` is positive. */
 npr_size npr_size_divide(npr_call *call, npr_size size, int64_t divisor);

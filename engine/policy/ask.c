@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-enum { FIRST_ENTRIES = 8, ENTRIES_OF_STAND_IN = 2 };
+enum { FIRST_ENTRIES = 8, ENTRIES_OF_STAND_IN = 2, MANY_ENTRIES = 128 };
 
 static inline npr_record *record_with_room(npr_call *call, const npr_scope *scope, uint32_t entries) {
     npr_record *record = npr_take(call, 1, sizeof *record + entries * sizeof(npr_known_fact));
     *record = (npr_record){
         .scope = scope, .serial = ++call->policy->records_made, .known = record->first_entries, .mask = entries - 1};
     for (uint32_t i = 0; i < entries; i++)
-        record->first_entries[i].slot_plus_one = 0;
+        record->first_entries[i] = (npr_known_fact){0};
     return record;
 }
 
@@ -56,6 +56,11 @@ npr_record *npr_new_record(npr_call *call, const npr_source *source, void *subje
     return record;
 }
 
+void npr_expect_many_facts(npr_call *call, npr_record *record) {
+    if (record->known == record->first_entries)
+        npr_resize_record(call, record, MANY_ENTRIES);
+}
+
 void npr_label_record(npr_record *record, const char *op, const char *about) {
     record->op = op;
     record->about = about;
@@ -78,11 +83,10 @@ void *npr_subject_of(const npr_record *record) {
 }
 
 static size_t slot_of(const npr_record *record, const char *name) {
-    const npr_scope *scope = record->scope;
-    uint16_t *recent = &scope->recent[(uintptr_t)name % NPR_RECENT_SLOTS];
-    if (strcmp(npr_name_at(&scope->slots, *recent), name) != 0)
-        *recent = (uint16_t)npr_names_find(&scope->slots, npr_key(name));
-    return *recent;
+    npr_recent_name *recent = &record->scope->recent[(uintptr_t)name % NPR_RECENT_NAMES];
+    if (recent->name != name)
+        *recent = (npr_recent_name){name, npr_names_find(&record->scope->slots, npr_key(name))};
+    return recent->slot;
 }
 
 void npr_override(npr_call *call, npr_record *record, const char *name, npr_value value) {
@@ -96,7 +100,7 @@ void npr_forget_facts(npr_record *record) {
 
 npr_value npr_ask(npr_call *call, npr_record *record, const char *name) {
     begin_question(call);
-    return npr_read_fact(&(npr_frame){.call = call}, record, slot_of(record, name));
+    return npr_fact_of(call, record, slot_of(record, name));
 }
 
 npr_rule npr_ask_rule(npr_call *call, npr_record *record, const char *name) {
@@ -108,8 +112,9 @@ npr_rule npr_ask_named_decision(npr_call *call, npr_record *record, const char *
     static const char *const marks[] = {"", "'"}; /* of a shipped name and a user's: see compiler/names.lua */
     for (size_t i = 0; i < NPR_COUNT(marks); i++) {
         const char *name = npr_format(call, "#%s%s", decision, marks[i]);
-        if (npr_names_find(&record->scope->slots, npr_key(name)) != NPR_ABSENT)
-            return npr_ask_rule(call, record, name);
+        size_t slot = npr_names_find(&record->scope->slots, npr_key(name));
+        if (slot != NPR_ABSENT)
+            return npr_ask_rule(call, record, npr_name_at(&record->scope->slots, slot));
     }
     return (npr_rule){0};
 }

@@ -13,11 +13,20 @@ typedef struct npr_question {
     size_t argument_count;
 } npr_question;
 
+typedef enum {
+    NPR_NO_MEMBER,
+    NPR_MEMBER_BOOLEAN,
+    NPR_MEMBER_INTEGER,
+    NPR_MEMBER_TEXT,
+    NPR_MEMBER_SIZE,
+    NPR_MEMBER_VALUE
+} npr_member_type;
+
 typedef struct npr_raw_fact {
     const char *name;
     npr_value (*get)(const npr_question *question); /* or NULL for a member of the subject */
-    enum { NPR_MEMBER_BOOLEAN, NPR_MEMBER_INTEGER, NPR_MEMBER_TEXT, NPR_MEMBER_SIZE, NPR_MEMBER_VALUE } member;
-    size_t offset;
+    npr_member_type member;
+    uint32_t offset;
 } npr_raw_fact;
 
 /* clang-format off */
@@ -45,6 +54,9 @@ typedef struct npr_source {
  * record that it is a part of, or NULL. */
 npr_record *npr_new_record(npr_call *call, const npr_source *source, void *subject, npr_record *outer);
 
+/* Spares a new record from growing step by step, at the price of 2 KiB. Optional. */
+void npr_expect_many_facts(npr_call *call, npr_record *record);
+
 /* What messages and the trace say that the record's facts are about. Its parts inherit this. */
 void npr_label_record(npr_record *record, const char *op, const char *about);
 
@@ -62,13 +74,11 @@ npr_value npr_list_stand_ins(npr_call *call, const npr_record_maker *maker, npr_
 
 void *npr_subject_of(const npr_record *record);
 
-/* Settles a fact that the rules would otherwise decide, unless the value is nothing. */
-void npr_override(npr_call *call, npr_record *record, const char *name, npr_value value);
-
 /* Empties a record, so that its facts are worked out anew. */
 void npr_forget_facts(npr_record *record);
 
-/* A fact, by one of these names. It is never one that a user's file has defined for itself.
+/* A fact, by one of these names. It is never one that a user's file has defined for itself. The name is known
+ * again by its address, so it must last as long as the rules do.
  *
  *     name        a raw fact, or a result of a decision
  *     ?name       an optional result, which may be nothing
@@ -81,6 +91,9 @@ npr_rule npr_ask_rule(npr_call *call, npr_record *record, const char *name);
 
 /* The same for a decision that rules have named. The rule has no name if the record's scope has no such decision. */
 npr_rule npr_ask_named_decision(npr_call *call, npr_record *record, const char *decision);
+
+/* Settles a fact, named as for npr_ask(), that the rules would otherwise decide, unless the value is nothing. */
+void npr_override(npr_call *call, npr_record *record, const char *name, npr_value value);
 
 /* A value as JSON on one line. A record of facts is null, and an array has the `dtype`, `shape` and `data` of a tensor.
  */

@@ -32,8 +32,8 @@ static int scope(lua_State *L) {
     npr_scope *made = NPR_NEW(call, npr_scope, 1);
     made->is_part = npr_pop_value(call, L).integer;
     made->name = npr_pop_value(call, L).text;
-    made->definitions = NPR_NEW(call, const npr_tree *, names->count);
-    made->recent = NPR_NEW(call, uint16_t, NPR_RECENT_SLOTS);
+    made->origins = NPR_NEW(call, npr_origin, names->count);
+    made->recent = NPR_NEW(call, npr_recent_name, NPR_RECENT_NAMES);
     npr_names_reserve(call, &made->slots, names->count);
     for (size_t i = 0; i < names->count; i++)
         npr_names_add(call, &made->slots, npr_key(names->items[i].text));
@@ -42,7 +42,7 @@ static int scope(lua_State *L) {
         size_t slot = npr_names_find(&made->slots, npr_key(fact->name));
         if (slot == NPR_ABSENT)
             npr_fail(call, NPR_BAD_RULES, "the scope %s does not declare the fact %s", made->name, fact->name);
-        made->definitions[slot] = npr_raw_tree(call, fact);
+        made->origins[slot] = npr_raw_origin(call, fact);
     }
     call->arena = own;
     lua_pushlightuserdata(L, made);
@@ -50,7 +50,7 @@ static int scope(lua_State *L) {
 }
 
 /* Pops a tree. The table at index 1 has the operations by name. */
-static const npr_tree *pop_tree(npr_call *call, lua_State *L) {
+static const npr_tree *pop_tree(npr_call *call, lua_State *L, const npr_tree **holder) {
     luaL_checkstack(L, 4, NULL);
     npr_check_linked_bytes(L);
     size_t count = lua_rawlen(L, -1) - 1;
@@ -59,11 +59,11 @@ static const npr_tree *pop_tree(npr_call *call, lua_State *L) {
     lua_rawget(L, 1);
     const npr_named_operation *named = lua_touserdata(L, -1);
     lua_pop(L, 1);
-    lua_getfield(L, -1, "datum");
-    *node = (npr_tree){named->operation, npr_pop_value(call, L), 1, count};
+    size_t text_size = lua_getfield(L, -1, "datum") == LUA_TSTRING ? strlen(lua_tostring(L, -1)) : 0;
+    *node = (npr_tree){named->operation, npr_pop_value(call, L), 1, (uint32_t)text_size, holder, count};
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, -1, (lua_Integer)i + 2);
-        node->children[i] = pop_tree(call, L);
+        node->children[i] = pop_tree(call, L, &node->children[i]);
         if (node->children[i]->height >= node->height)
             node->height = node->children[i]->height + 1;
     }
@@ -76,7 +76,7 @@ static int link_tree(lua_State *L) {
     npr_call *call = npr_policy_of(L)->call;
     npr_arena *own = call->arena;
     call->arena = &call->policy->arena;
-    const npr_tree *node = pop_tree(call, L);
+    const npr_tree *node = pop_tree(call, L, NULL);
     call->arena = own;
     lua_pushlightuserdata(L, (void *)node);
     return 1;
@@ -110,7 +110,7 @@ static int operations(lua_State *L) {
 /* define(scope, slot, linked tree) */
 static int define(lua_State *L) {
     const npr_scope *within = lua_touserdata(L, 1);
-    within->definitions[lua_tointeger(L, 2)] = lua_touserdata(L, 3);
+    within->origins[lua_tointeger(L, 2)].tree = lua_touserdata(L, 3);
     return 0;
 }
 

@@ -25,7 +25,7 @@ typedef enum {
 
 /* Two words, so that it travels in registers. A zeroed one is nothing. */
 typedef struct npr_value {
-    npr_value_type type;
+    uint64_t type; /* an npr_value_type. With padding after it, GCC would make no tail calls between operations. */
     union {
         int64_t integer; /* 0 or 1 for a boolean */
         const npr_polynomial *symbolic;

@@ -231,7 +231,9 @@ typedef struct {
 static void run_visitor(npr_call *call, void *data) {
     const visiting *v = data;
     npr_record *facts = npr_op_facts(v->context, v->op);
-    if (call->listener.trace && v->context->attempt)
+    if (!call->listener.trace)
+        npr_expect_many_facts(call, facts);
+    else if (v->context->attempt)
         v->context->attempt->ops[v->op].facts = facts;
     v->visit(npr_subject_of(facts), facts, v->data);
 }

@@ -42,15 +42,15 @@ static int64_t floor_modulo(int64_t value, int64_t divisor) {
 }
 
 /* Orders integers and words. Other values are only told apart: symbolic sizes by address, since they are interned. */
-static int compare(npr_value a, npr_value b) {
+static inline int compare(npr_value a, npr_value b) {
     if (a.type != b.type)
         return a.type < b.type ? -1 : 1;
+    if (a.type == NPR_VALUE_TEXT) /* most words differ at once */
+        return *a.text != *b.text ? (unsigned char)*a.text - (unsigned char)*b.text : strcmp(a.text, b.text);
     if (a.type == NPR_VALUE_SYMBOLIC)
         return a.symbolic != b.symbolic;
     if (a.type == NPR_VALUE_REAL)
         return a.real != b.real;
-    if (a.type == NPR_VALUE_TEXT) /* most words differ at once */
-        return *a.text != *b.text ? (unsigned char)*a.text - (unsigned char)*b.text : strcmp(a.text, b.text);
     return (a.integer > b.integer) - (a.integer < b.integer);
 }
 
@@ -120,7 +120,7 @@ static npr_value at_least(const npr_tree *node, const npr_frame *frame) {
     return npr_integer_value(value);
 }
 
-static int compare_pointed(const void *a, const void *b) {
+static inline int compare_pointed(const void *a, const void *b) {
     return compare(*(const npr_value *)a, *(const npr_value *)b);
 }
 

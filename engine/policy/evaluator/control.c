@@ -2,7 +2,7 @@
 #include "policy/evaluator/evaluator.h"
 
 /* literal[value]() */
-static npr_value literal(const npr_tree *node, const npr_frame *frame) {
+npr_value npr_literal(const npr_tree *node, const npr_frame *frame) {
     (void)frame;
     return node->datum;
 }
@@ -98,13 +98,16 @@ const npr_tree *npr_built_tree(const npr_tree *node, const npr_frame *frame) {
     return node->datum.handle;
 }
 
-/* later[number](): the value of the tree that this Lua function gives, which then takes the number's place. */
+/* later[number](): the value of the tree that this Lua function gives, which then takes the node's place. */
 static npr_value later(const npr_tree *node, const npr_frame *frame) {
-    return npr_value_of(npr_built_tree(node, frame), frame);
+    const npr_tree *built = npr_built_tree(node, frame);
+    if (node->holder)
+        *node->holder = built;
+    return npr_value_of(built, frame);
 }
 
 const npr_named_operation npr_control_operations[] = {
-    {"later", later},   {"let", let},           {"given", given},    {"literal", literal},
+    {"later", later},   {"let", let},           {"given", given},    {"literal", npr_literal},
     {"not", negate},    {"and", conjunction},   {"or", disjunction}, {"first", first},
     {"pick", pick},     {"sequence", sequence}, {"at", at},          {"fail", fail},
     {"refuse", refuse}, {"call", call},         {"trace", trace},    {NULL, NULL}};

@@ -39,7 +39,9 @@ typedef npr_value npr_operation(const npr_tree *node, const npr_frame *frame);
 struct npr_tree {
     npr_operation *operation;
     npr_value datum;
-    size_t height; /* of the tree below, with this node */
+    uint32_t height;         /* of the tree below, with this node */
+    uint32_t text_size;      /* of a datum that is text */
+    const npr_tree **holder; /* where its parent points to it; NULL in a root */
     size_t count;
     const npr_tree *children[];
 };
@@ -54,6 +56,8 @@ extern const npr_named_operation npr_arithmetic_operations[], npr_control_operat
     npr_list_operations[], npr_text_operations[], npr_real_operations[], npr_bit_operations[], npr_array_operations[],
     npr_rearranging_operations[];
 
+npr_operation npr_literal; /* which loops and templates spare themselves from calling */
+
 static inline npr_value npr_value_of(const npr_tree *node, const npr_frame *frame) {
     return node->operation(node, frame);
 }
@@ -62,20 +66,34 @@ static inline npr_value npr_operand_of(const npr_tree *node, size_t index, const
     return npr_value_of(node->children[index], frame);
 }
 
+/* Where a fact comes from: a member of the record's subject, or else a tree. */
+typedef struct {
+    npr_member_type member;
+    uint32_t offset;
+    const npr_tree *tree; /* NULL until the rules compile it */
+} npr_origin;
+
+typedef struct {
+    const char *name;
+    size_t slot;
+} npr_recent_name;
+
+enum { NPR_RECENT_NAMES = 127 };
+
 /* The facts that records of one kind have. */
 typedef struct npr_scope {
     const char *name;
     bool is_part;
-    npr_names slots;              /* by the facts' names */
-    const npr_tree **definitions; /* by slot; NULL until the rules compile it */
-    uint16_t *recent;             /* the slots that C has asked for, by a hash of the addresses of their names */
+    npr_names slots;         /* by the facts' names */
+    npr_origin *origins;     /* by slot */
+    npr_recent_name *recent; /* that C has asked for, by a hash of their addresses */
 } npr_scope;
 
-enum { NPR_RECENT_SLOTS = 256 };
-
+/* A value and its slot, in two words. */
 typedef struct {
-    size_t slot_plus_one; /* 0 in a free entry, whose value is not set */
-    npr_value value;
+    npr_value_type type;
+    uint32_t slot_plus_one; /* 0 in a free entry */
+    int64_t bits;
 } npr_known_fact;
 
 /* A scope has hundreds of facts, of which most records are asked a few. So a record keeps those in a hash table, whose
@@ -129,9 +147,11 @@ void npr_print_array(npr_call *call, npr_text *output, const npr_array *array, b
 
 /* facts.c */
 
+void npr_resize_record(npr_call *call, npr_record *record, size_t entries);             /* to a greater power of two */
 npr_value npr_settle(npr_call *call, npr_record *record, size_t slot, npr_value value); /* gives the value */
-const npr_tree *npr_raw_tree(npr_call *call, const npr_raw_fact *fact);
+npr_origin npr_raw_origin(npr_call *call, const npr_raw_fact *fact);
 npr_value npr_invoke(npr_call *call, npr_record *record, size_t slot, const npr_list *arguments);
+npr_value npr_fact_of(npr_call *call, npr_record *record, size_t slot);
 npr_value npr_read_outer(const npr_frame *frame, npr_record *record);
 npr_value npr_read_fact(const npr_frame *frame, npr_record *record, size_t slot);
 void npr_keep_reading(const npr_frame *frame, npr_reading reading);
@@ -171,8 +191,14 @@ npr_operation *npr_operation_named(const char *name);
 /* A record with no facts yet. */
 npr_record *npr_empty_record(npr_call *call, const npr_scope *scope, npr_record *outer);
 
-/* Has the rules compile a fact that has no definition yet. */
+/* Has the rules compile a fact that has no tree yet. */
 void npr_compile_fact(npr_call *call, const npr_scope *scope, size_t slot);
+
+static inline const npr_tree *npr_tree_of(npr_call *call, const npr_scope *scope, size_t slot) {
+    if (!scope->origins[slot].tree)
+        npr_compile_fact(call, scope, slot);
+    return scope->origins[slot].tree;
+}
 
 /* The result of the Lua function with this number, which may read the frame's facts. */
 npr_value npr_call_back(const npr_frame *frame, int64_t number);

@@ -15,28 +15,37 @@ static inline npr_known_fact *entry_for(const npr_record *record, size_t slot) {
     return &record->known[at];
 }
 
-static __attribute__((noinline)) void make_room(npr_call *call, npr_record *record) {
-    enum { GROWTH = 4 };
+static inline npr_value value_of(const npr_known_fact *entry) {
+    return (npr_value){entry->type, .integer = entry->bits};
+}
+
+__attribute__((noinline)) void npr_resize_record(npr_call *call, npr_record *record, size_t entries) {
     const npr_known_fact *old = record->known;
-    size_t entries = (size_t)record->mask + 1;
-    record->known = NPR_NEW_RAW(call, npr_known_fact, GROWTH * entries);
-    record->mask = (uint32_t)(GROWTH * entries - 1);
-    for (size_t i = 0; i < GROWTH * entries; i++)
-        record->known[i].slot_plus_one = 0;
-    for (size_t i = 0; i < entries; i++)
-        if (old[i].slot_plus_one)
-            *entry_for(record, old[i].slot_plus_one - 1) = old[i];
+    uint32_t left = record->count;
+    record->known = NPR_NEW(call, npr_known_fact, entries);
+    record->mask = (uint32_t)(entries - 1);
+    for (; left > 0; old++) {
+        if (old->slot_plus_one) {
+            *entry_for(record, old->slot_plus_one - 1) = *old;
+            left--;
+        }
+    }
+}
+
+static inline npr_value settle(npr_call *call, npr_record *record, size_t slot, npr_value value) {
+    enum { GROWTH = 4 };
+    if (value.type == NPR_VALUE_NOTHING)
+        return value;
+    npr_known_fact *entry = entry_for(record, slot);
+    record->count += entry->slot_plus_one == 0;
+    *entry = (npr_known_fact){(npr_value_type)value.type, (uint32_t)slot + 1, value.integer};
+    if (4 * record->count > 3 * (record->mask + 1))
+        npr_resize_record(call, record, GROWTH * ((size_t)record->mask + 1));
+    return value;
 }
 
 npr_value npr_settle(npr_call *call, npr_record *record, size_t slot, npr_value value) {
-    if (value.type == NPR_VALUE_NOTHING)
-        return value;
-    if (4 * record->count > 3 * record->mask)
-        make_room(call, record);
-    npr_known_fact *entry = entry_for(record, slot);
-    record->count += entry->slot_plus_one == 0;
-    *entry = (npr_known_fact){slot + 1, value};
-    return value;
+    return settle(call, record, slot, value);
 }
 
 static bool is_plain(npr_value value) {
@@ -50,8 +59,8 @@ static npr_record *real_record(npr_call *call, npr_record *record) {
         return record;
     npr_record *real = record->maker->make(record->maker->data, *(const size_t *)record->subject);
     for (const npr_known_fact *entry = record->known; entry <= record->known + record->mask; entry++)
-        if (entry->slot_plus_one && is_plain(entry->value))
-            npr_settle(call, real, entry->slot_plus_one - 1, entry->value);
+        if (entry->slot_plus_one && is_plain(value_of(entry)))
+            npr_settle(call, real, entry->slot_plus_one - 1, value_of(entry));
     return real;
 }
 
@@ -62,6 +71,14 @@ static void descend(npr_call *call, size_t height) {
                  NPR_MAX_NESTING);
 }
 
+static inline npr_value run_nested(const npr_frame *frame, const npr_tree *tree) {
+    npr_call *call = frame->call;
+    descend(call, tree->height);
+    npr_value value = npr_value_of(tree, frame);
+    call->rule_depth -= tree->height;
+    return value;
+}
+
 /* Runs a tree in a new frame. Meanwhile the call takes the labels of that frame's record. */
 static inline npr_value run_in(const npr_frame *frame, const npr_tree *tree) {
     npr_call *call = frame->call;
@@ -70,9 +87,7 @@ static inline npr_value run_in(const npr_frame *frame, const npr_tree *tree) {
     const char *about = call->subject;
     call->op = record->op ? record->op : op;
     call->subject = record->op || record->about ? record->about : about;
-    descend(call, tree->height);
-    npr_value value = npr_value_of(tree, frame);
-    call->rule_depth -= tree->height;
+    npr_value value = run_nested(frame, tree);
     call->op = op;
     call->subject = about;
     return value;
@@ -84,9 +99,9 @@ static inline npr_value run(npr_call *call, npr_record *record, const npr_tree *
     return run_in(&frame, tree);
 }
 
-static inline npr_value member_of(const npr_raw_fact *fact, const char *subject) {
-    const void *member = subject + fact->offset;
-    switch (fact->member) {
+static inline npr_value member_of(const npr_origin *origin, const char *subject) {
+    const void *member = subject + origin->offset;
+    switch (origin->member) {
     case NPR_MEMBER_BOOLEAN:
         return npr_boolean_value(*(const bool *)member);
     case NPR_MEMBER_INTEGER:
@@ -106,14 +121,14 @@ static npr_value raw(const npr_tree *node, const npr_frame *frame) {
     return fact->get(&(npr_question){.call = frame->call, .record = frame->self, .subject = frame->self->subject});
 }
 
-const npr_tree *npr_raw_tree(npr_call *call, const npr_raw_fact *fact) {
-    npr_tree tree = {fact->get ? raw : NULL, {.handle = fact}, GETTER_DEPTH, 0};
-    return npr_copy(call, &tree, sizeof tree);
+npr_origin npr_raw_origin(npr_call *call, const npr_raw_fact *fact) {
+    npr_tree tree = {raw, {.handle = fact}, .height = GETTER_DEPTH};
+    return (npr_origin){fact->member, fact->offset, fact->get ? npr_copy(call, &tree, sizeof tree) : NULL};
 }
 
 npr_value npr_invoke(npr_call *call, npr_record *record, size_t slot, const npr_list *arguments) {
     record = real_record(call, record);
-    const npr_raw_fact *function = record->scope->definitions[slot]->datum.handle;
+    const npr_raw_fact *function = record->scope->origins[slot].tree->datum.handle;
     const char *op = call->op;
     call->op = record->op;
     descend(call, GETTER_DEPTH);
@@ -124,23 +139,32 @@ npr_value npr_invoke(npr_call *call, npr_record *record, size_t slot, const npr_
 }
 
 static __attribute__((noinline)) npr_value derive(npr_call *call, npr_record *record, size_t slot) {
-    if (!record->scope->definitions[slot])
-        npr_compile_fact(call, record->scope, slot);
-    return npr_settle(call, record, slot, run(call, record, record->scope->definitions[slot], NULL));
+    return settle(call, record, slot, run(call, record, npr_tree_of(call, record->scope, slot), NULL));
+}
+
+/* Outside all loops, a fact that reads another of its own record has just the frame which that one needs. */
+static __attribute__((noinline)) npr_value derive_in(const npr_frame *frame, size_t slot) {
+    npr_record *record = frame->self;
+    return settle(frame->call, record, slot, run_nested(frame, npr_tree_of(frame->call, record->scope, slot)));
 }
 
 static npr_value value_for_stand_in(npr_call *call, npr_record *stand_in, size_t slot);
 
-static inline npr_value value_in(npr_call *call, npr_record *record, size_t slot) {
+/* `reader` may be NULL. */
+static inline npr_value value_for(npr_call *call, const npr_frame *reader, npr_record *record, size_t slot) {
     const npr_known_fact *entry = entry_for(record, slot);
     if (entry->slot_plus_one)
-        return entry->value;
+        return value_of(entry);
     if (record->maker)
         return value_for_stand_in(call, record, slot);
-    const npr_tree *definition = record->scope->definitions[slot];
-    if (definition && !definition->operation)
-        return member_of(definition->datum.handle, record->subject);
-    return derive(call, record, slot);
+    const npr_origin *origin = &record->scope->origins[slot];
+    if (origin->member)
+        return member_of(origin, record->subject);
+    return reader && reader->self == record && !reader->outer ? derive_in(reader, slot) : derive(call, record, slot);
+}
+
+npr_value npr_fact_of(npr_call *call, npr_record *record, size_t slot) {
+    return value_for(call, NULL, record, slot);
 }
 
 /* Work in a stand-in's scratch. It must reach no lasting record, which would remember what is gone afterwards. */
@@ -173,9 +197,9 @@ static npr_value end_detour(npr_call *call, const detour *d, npr_text *output, n
 /* What is not plain may lead to all that was derived on the way, so it is derived again where that can stay. */
 static __attribute__((noinline)) npr_value value_for_stand_in(npr_call *call, npr_record *stand_in, size_t slot) {
     detour d = begin_detour(call, stand_in);
-    npr_value value = end_detour(call, &d, NULL, value_in(call, real_record(call, stand_in), slot));
+    npr_value value = end_detour(call, &d, NULL, npr_fact_of(call, real_record(call, stand_in), slot));
     if (!is_plain(value))
-        value = value_in(call, real_record(call, stand_in), slot);
+        value = npr_fact_of(call, real_record(call, stand_in), slot);
     return npr_settle(call, stand_in, slot, value);
 }
 
@@ -185,7 +209,7 @@ void npr_keep_reading(const npr_frame *frame, npr_reading reading) {
 }
 
 __attribute__((noinline)) npr_value npr_read_fact(const npr_frame *frame, npr_record *record, size_t slot) {
-    npr_value value = value_in(frame->call, record, slot);
+    npr_value value = npr_fact_of(frame->call, record, slot);
     if (!frame->readings)
         return value;
     npr_value name = npr_text_value(npr_name_at(&record->scope->slots, slot));
@@ -195,7 +219,7 @@ __attribute__((noinline)) npr_value npr_read_fact(const npr_frame *frame, npr_re
 /* Nearly every read has no one watching, and then needs no stack frame. */
 static inline npr_value read_slot(const npr_tree *node, const npr_frame *frame, npr_record *record) {
     size_t slot = (size_t)node->datum.integer;
-    return frame->readings ? npr_read_fact(frame, record, slot) : value_in(frame->call, record, slot);
+    return frame->readings ? npr_read_fact(frame, record, slot) : value_for(frame->call, frame, record, slot);
 }
 
 /* fact[slot](): a fact of the whole. */
@@ -215,13 +239,13 @@ static npr_value own(const npr_tree *node, const npr_frame *frame) {
 
 /* store[slot](value): sets a result of a decision. */
 static npr_value store(const npr_tree *node, const npr_frame *frame) {
-    return npr_settle(frame->call, frame->self, (size_t)node->datum.integer, npr_operand_of(node, 0, frame));
+    return settle(frame->call, frame->self, (size_t)node->datum.integer, npr_operand_of(node, 0, frame));
 }
 
 /* stored[slot](): that result, or nothing. */
 static npr_value stored(const npr_tree *node, const npr_frame *frame) {
     const npr_known_fact *entry = entry_for(frame->self, (size_t)node->datum.integer);
-    return entry->slot_plus_one ? entry->value : (npr_value){0};
+    return entry->slot_plus_one ? value_of(entry) : (npr_value){0};
 }
 
 /* variable[frames outward]() */

@@ -14,7 +14,10 @@ typedef struct {
 } loop;
 
 static inline void start(loop *l, const npr_tree *node, const npr_frame *outer) {
-    *l = (loop){*outer, node, npr_operand_of(node, LIST, outer).list, 0};
+    l->node = node;
+    l->list = npr_operand_of(node, LIST, outer).list;
+    l->next = 0;
+    l->frame = *outer;
     l->frame.outer = outer;
     npr_read_length(outer, l->list); /* for the trace */
 }
@@ -24,7 +27,8 @@ static inline bool advance(loop *l) {
     while (l->next < l->list->count) {
         npr_charge(l->frame.call, 1);
         l->frame.variable = npr_read_item(&l->frame, l->list, l->next++);
-        if (npr_operand_of(l->node, FILTER, &l->frame).integer)
+        const npr_tree *filter = l->node->children[FILTER];
+        if ((filter->operation == npr_literal ? filter->datum : npr_value_of(filter, &l->frame)).integer)
             return true;
     }
     return false;

@@ -6,15 +6,26 @@
 
 enum { BYTES_PER_STEP = 64 };
 
+static void emit_value(npr_call *call, npr_text *output, npr_value value, int64_t limit) {
+    if (value.type == NPR_VALUE_TEXT)
+        npr_text_add_string(call, output, value.text);
+    else if (value.type == NPR_VALUE_INTEGER && value.integer >= 0 && (limit == 0 || value.integer <= limit))
+        npr_text_add_unsigned(call, output, (uint64_t)value.integer);
+    else if (value.type != NPR_VALUE_NOTHING)
+        npr_print(call, output, value, limit);
+}
+
 /* emit[largest number](piece...): adds each to the template in hand. */
 static npr_value emit(const npr_tree *node, const npr_frame *frame) {
+    npr_call *call = frame->call;
+    npr_text *output = frame->output;
     for (size_t i = 0; i < node->count; i++) {
-        npr_value piece = npr_operand_of(node, i, frame);
-        if (piece.type == NPR_VALUE_TEXT) /* as most are */
-            npr_text_add_string(frame->call, frame->output, piece.text);
-        else if (piece.type != NPR_VALUE_NOTHING)
-            npr_print(frame->call, frame->output, piece, node->datum.integer);
-        npr_check_emitted(frame->call, frame->output->count);
+        const npr_tree *piece = node->children[i];
+        if (piece->operation == npr_literal && piece->text_size > 0) /* as most are */
+            npr_text_add(call, output, piece->datum.text, piece->text_size);
+        else
+            emit_value(call, output, npr_value_of(piece, frame), node->datum.integer);
+        npr_check_emitted(call, output->count);
     }
     return (npr_value){0};
 }

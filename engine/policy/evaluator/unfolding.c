@@ -139,13 +139,10 @@ static npr_value later(unfolder *u, const npr_tree *node, const npr_frame *frame
 static npr_value fact_of(unfolder *u, npr_value record, size_t slot) {
     require_known(u->call, record, 1);
     if (record.record != u->record)
-        return npr_read_fact(&(npr_frame){.call = u->call}, record.record, slot);
-    const npr_scope *scope = u->record->scope;
+        return npr_fact_of(u->call, record.record, slot);
     if (u->slots[slot].type == NPR_VALUE_NOTHING) {
-        if (!scope->definitions[slot])
-            npr_compile_fact(u->call, scope, slot);
         npr_frame frame = npr_frame_of(u->call, u->record);
-        u->slots[slot] = unfold(u, scope->definitions[slot], &frame);
+        u->slots[slot] = unfold(u, npr_tree_of(u->call, u->record->scope, slot), &frame);
     }
     return u->slots[slot];
 }
