@@ -116,6 +116,30 @@ void npr_text_add_quoted(npr_call *call, npr_text *text, const char *string) {
     npr_text_add(call, text, "\"", 1);
 }
 
+void npr_text_add_json(npr_call *call, npr_text *text, npr_bytes bytes) {
+    static const char escaped[] = "\"\\\b\f\n\r\t";
+    const char *string = bytes.data;
+    const char *end = string + bytes.size;
+    npr_text_add(call, text, "\"", 1);
+    for (const char *plain = string;; plain = string) {
+        while (npr_is_plain_in_json(*string))
+            string++;
+        npr_text_add(call, text, plain, (size_t)(string - plain));
+        if (string == end)
+            break;
+        const char *known = memchr(escaped, *string, sizeof escaped - 1);
+        size_t length = npr_utf8_length(string);
+        if (known)
+            npr_text_add(call, text, (char[]){'\\', "\"\\bfnrt"[known - escaped]}, 2);
+        else if (length == 1)
+            npr_text_format(call, text, "\\u%04X", *string);
+        else
+            npr_text_add(call, text, length ? string : "?", length ? length : 1);
+        string += length ? length : 1;
+    }
+    npr_text_add(call, text, "\"", 1);
+}
+
 void npr_text_add_indented(npr_call *call, npr_text *text, const char *lines) {
     for (size_t length; *lines; lines += length + (lines[length] != '\0')) {
         length = strcspn(lines, "\n");

@@ -39,6 +39,15 @@ void npr_text_format(npr_call *call, npr_text *text, const char *format, ...) NP
 /* Adds `string` as a C string literal that is also safe in a comment and on a terminal. */
 void npr_text_add_quoted(npr_call *call, npr_text *text, const char *string);
 
+/* Adds the bytes, which a terminator must follow, as a JSON string. Each one that is not UTF-8 becomes '?'. */
+void npr_text_add_json(npr_call *call, npr_text *text, npr_bytes bytes);
+
+/* Whether a JSON string holds this byte as it is, and as a character by itself. */
+static inline bool npr_is_plain_in_json(char byte) {
+    static const bool plain[256] = {[' ' ... '!'] = true, ['#' ... '['] = true, [']' ... 0x7f] = true};
+    return plain[(unsigned char)byte];
+}
+
 /* Adds each line with four spaces before it and a line break after it. */
 void npr_text_add_indented(npr_call *call, npr_text *text, const char *lines);
 

@@ -98,7 +98,7 @@ static char *read_escape(parser *p, char *to) {
 static npr_json read_string(parser *p) {
     char *start = ++p->at;
     char *to = start;
-    while (npr_json_is_plain(*to))
+    while (npr_is_plain_in_json(*to))
         to++;
     for (p->at = to; *p->at != '"';) {
         size_t length = npr_utf8_length(p->at);

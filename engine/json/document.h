@@ -36,11 +36,6 @@ const npr_json *npr_parse_document(npr_call *call, npr_bytes text, size_t first_
 /* `text` without a byte-order mark. Refuses UTF-16. */
 npr_bytes npr_skip_byte_order_mark(npr_call *call, npr_bytes text);
 
-/* Whether a string holds this byte as it is, and as a character by itself. */
-static inline bool npr_json_is_plain(char byte) {
-    return (signed char)byte >= ' ' && byte != '"' && byte != '\\';
-}
-
 /* The rest take NULL, and values of another type, for nothing at all. */
 
 static inline bool npr_json_is(const npr_json *value, npr_json_type type) {

@@ -1,5 +1,6 @@
 #include "json/json.h"
 
+#include "core/names.h"
 #include "core/real.h"
 
 #include <stdarg.h>
@@ -44,33 +45,9 @@ void npr_refuse_type(npr_node node, const char *wanted) {
     npr_refuse(node, NPR_BAD_INPUT, "must be %s, not %s", wanted, types[node.json->type]);
 }
 
-/* A terminator follows the bytes. */
-static void add_quoted(npr_call *call, npr_text *text, const char *string, size_t size) {
-    static const char escaped[] = "\"\\\b\f\n\r\t";
-    const char *end = string + size;
-    npr_text_add(call, text, "\"", 1);
-    for (const char *plain = string;; plain = string) {
-        while (npr_json_is_plain(*string))
-            string++;
-        npr_text_add(call, text, plain, (size_t)(string - plain));
-        if (string == end)
-            break;
-        const char *known = memchr(escaped, *string, sizeof escaped - 1);
-        size_t length = npr_utf8_length(string);
-        if (known)
-            npr_text_add(call, text, (char[]){'\\', "\"\\bfnrt"[known - escaped]}, 2);
-        else if (length == 1)
-            npr_text_format(call, text, "\\u%04X", *string);
-        else
-            npr_text_add(call, text, length ? string : "?", length ? length : 1);
-        string += length ? length : 1;
-    }
-    npr_text_add(call, text, "\"", 1);
-}
-
 void npr_add_json_string(npr_call *call, npr_text *text, const char *string) {
     if (string)
-        add_quoted(call, text, string, strlen(string));
+        npr_text_add_json(call, text, npr_key(string));
     else
         npr_text_add_string(call, text, "null");
 }
@@ -91,7 +68,7 @@ void npr_add_json_value(npr_call *call, npr_text *text, const npr_json *value) {
     if (value->type == NPR_JSON_OBJECT || value->type == NPR_JSON_LIST)
         add_items(call, text, value);
     else if (value->type == NPR_JSON_STRING)
-        add_quoted(call, text, value->string, value->count);
+        npr_text_add_json(call, text, (npr_bytes){value->string, value->count});
     else if (value->type == NPR_JSON_INTEGER)
         npr_text_add_integer(call, text, value->integer);
     else if (value->type == NPR_JSON_REAL)

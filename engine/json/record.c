@@ -135,7 +135,7 @@ bool npr_write_fields(npr_writer writer, const void *row) {
             continue;
         size_t before = writer.text->count;
         add(writer, before == start ? "\"" : writer.lines ? ",\n\"" : ",\"");
-        add(writer, field->key);
+        npr_text_add(writer.call, writer.text, field->key, field->key_size);
         add(writer, "\":");
         if (!write_field(writer, field, (const char *)row + field->offset) && !field->required && !field->always)
             writer.text->count = before;

@@ -44,6 +44,7 @@ typedef struct npr_kind {
 
 typedef struct npr_field {
     const char *key;
+    size_t key_size;
     const npr_kind *kind;
     size_t offset, size;
     const char *about;
@@ -71,11 +72,14 @@ typedef struct npr_items {
     const npr_field npr_##name_##_fields[]
 
 #define KEY(key, row, member, kind, ...)                                                                               \
-    { key, &npr_##kind##_json, offsetof(row, member), sizeof(((row *)0)->member), .about = __VA_ARGS__ }
+    {                                                                                                                  \
+        key, sizeof(key) - 1, &npr_##kind##_json, offsetof(row, member), sizeof(((row *)0)->member),                   \
+            .about = __VA_ARGS__                                                                                       \
+    }
 #define FIELD(row, member, ...) KEY(#member, row, member, __VA_ARGS__)
 #define INNER(row, part, member, ...) KEY(#member, row, part.member, __VA_ARGS__) /* NOLINT(*-macro-parentheses) */
 #define UNSTORED(key, kind, ...)                                                                                       \
-    { key, &npr_##kind##_json, .about = __VA_ARGS__ }
+    { key, sizeof(key) - 1, &npr_##kind##_json, .about = __VA_ARGS__ }
 #define WHOLE UNSTORED /* the kind sees the whole row */
 #define OP(name) UNSTORED("op", any, "What is asked for.", .constant = "\"" #name "\"", REQUIRED)
 #define REQUIRED .required = true

@@ -113,6 +113,9 @@ void npr_collect_if_large(lua_State *L); /* starts the collector, which is off u
 /* bridge.c: pops a boolean, an integer, a string, a handle or a list of such, and copies it into the call's arena. */
 npr_value npr_pop_value(npr_call *call, lua_State *L);
 
+/* encode.c */
+int npr_lua_json(lua_State *L);
+
 /* export.c: pops what compiler/export.lua gives, and fills in the settings. */
 void npr_read_export(npr_call *call, lua_State *L);
 

@@ -61,9 +61,7 @@ static void exchange_text(npr_call *call, lua_State *L, void *data) {
     npr_push_entry(L, job->entry);
     lua_pushstring(L, job->text);
     lua_call(L, 1, 1);
-    char *json = npr_copy_string(call, lua_tostring(L, -1), lua_rawlen(L, -1));
-    npr_repair_utf8(json);
-    job->text = json;
+    job->text = npr_copy_string(call, lua_tostring(L, -1), lua_rawlen(L, -1));
 }
 
 static void load(npr_call *call, void *job) {

@@ -1,6 +1,5 @@
 /* What the engine's own Lua needs from C, apart from trees and files. Rule files reach none of it. */
 #include "core/checked.h"
-#include "core/real.h"
 #include "core/suggest.h"
 #include "policy/host.h"
 
@@ -83,12 +82,6 @@ static int before(lua_State *L) {
     return 1;
 }
 
-/* real_text(finite real) */
-static int real_text(lua_State *L) {
-    lua_pushstring(L, npr_real_text(lua_tonumber(L, 1), (char[NPR_REAL_TEXT_SIZE]){0}));
-    return 1;
-}
-
 /* subject(): the op and the other subject that the call has in hand. */
 static int subject(lua_State *L) {
     const npr_call *call = npr_policy_of(L)->call;
@@ -102,10 +95,8 @@ static int trace(lua_State *L) {
     npr_policy *policy = npr_policy_of(L);
     npr_call *call = policy->call;
     npr_arena before_event = *call->arena;
-    char *json = npr_copy_string(call, lua_tostring(L, 5), lua_rawlen(L, 5));
-    npr_repair_utf8(json); /* paths can be any bytes */
     npr_trace_event event = {lua_tostring(L, 1),  lua_tostring(L, 2), lua_tostring(L, 3),
-                             lua_tointeger(L, 4), call->op,           json};
+                             lua_tointeger(L, 4), call->op,           lua_tostring(L, 5)};
     call->listener.trace(call->listener.user, &event);
     npr_arena_rewind(call->arena, before_event);
     policy->limits.last_reading = 0; /* the listener's time is not the rules' */
@@ -119,7 +110,7 @@ const luaL_Reg npr_native_services[] = {{"fail", fail},
                                         {"suggest", suggest},
                                         {"before", before},
                                         {"line_at", line_at},
-                                        {"real_text", real_text},
+                                        {"json", npr_lua_json},
                                         {"subject", subject},
                                         {"trace", trace},
                                         {"sandboxed", npr_lua_sandboxed},

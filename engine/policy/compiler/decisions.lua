@@ -163,7 +163,7 @@ local function add_facts(draft, decision, checks)
     -- An optional result may have no value, so its name is one that only C can ask for.
     local name = (result.optional and "?" or "") .. (result.as or result.name)
     decision.facts[i] = settable(add_named(draft, decision, name, false, function()
-      return { "sequence", read(decision.taken), decision.facts[i].stored }, type_of_result(decision, i)
+      return { "result", datum = { decision.taken.slot, decision.facts[i].slot } }, type_of_result(decision, i)
     end))
     decision.facts[i].declared = result
     if result.type == "template" then

@@ -1,7 +1,6 @@
 -- The sections of a rule file that define names. Each function puts one entry into the target.
 local entries = require "entries"
 local faults = require "faults"
-local merge_rules = require "merge_rules"
 local names = require "names"
 local native = require "native"
 local schema = require "schemas.settings"
@@ -85,7 +84,7 @@ local function declare_decision(target, layer, _, name, fields, place)
     local result = entries.text(place, "a key of results", result_name)
       and entries.is_identifier(place, result_name)
       and entries.record(layer, place, result_name, schema.result, result_fields)
-    if result and merge_rules.KEYS[result_name] then
+    if result and entries.RULE_KEYS[result_name] then
       faults.add(place, "a result cannot be called %s, which means something else in a rule", result_name)
     elseif result and result.in_plan and not IN_PLAN[given.scope] then
       faults.add(place, "%s cannot be in the plan, which has results only of the scopes op, placement and file",
@@ -199,7 +198,7 @@ function definitions.decisions(target, layer, name, rules, place)
   end
   decision.changed, decision.place = decision.changed or not layer.origin.trusted, place
   change(target, layer, decision.declaration.scope, function()
-    decision.rules = merge_rules.apply(name, decision.rules, rules, place, layer.origin)
+    decision.rules = require("merge_rules").apply(name, decision.rules, rules, place, layer.origin)
   end)
 end
 

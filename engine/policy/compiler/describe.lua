@@ -1,6 +1,7 @@
 -- The rules in force as plain data, each item with the file and line that set it.
-local json = require "json"
 local names = require "names"
+local native = require "native"
+local tables = require "tables"
 local trace = require "trace"
 
 local function located(place, item)
@@ -13,7 +14,7 @@ local function entries(section, wanted)
   for name, entry in pairs(names.listed(section)) do
     if entry.value ~= nil and entry.place and (not wanted or entry.section == wanted) then
       local is_list = entry.declaration and type(entry.value) == "table"
-      described[name] = located(entry.place, { value = is_list and json.list(entry.value) or entry.value })
+      described[name] = located(entry.place, { value = is_list and tables.as_list(entry.value) or entry.value })
     end
   end
   return described
@@ -53,7 +54,7 @@ end
 local function describe_families(target)
   local described = {}
   for name, family in pairs(names.listed(target.families)) do
-    local value = { type = family.value.type, facts = {}, moves = json.list {} }
+    local value = { type = family.value.type, facts = {}, moves = tables.as_list {} }
     for fact, entry in pairs(names.listed(family.value.facts)) do
       value.facts[fact] = trace.source(entry.value)
     end
@@ -72,7 +73,7 @@ local function describe_searches(target)
     local value = { cost = trace.source(search.value.cost) }
     for i, variable in ipairs(search.value.variables) do
       for key, given in pairs(sources(variable.fields)) do
-        value[string.format("variables[%d].%s", i - 1, key)] = type(given) == "table" and json.list(given) or given
+        value[string.format("variables[%d].%s", i - 1, key)] = type(given) == "table" and tables.as_list(given) or given
       end
     end
     for fact, entry in pairs(names.listed(search.value.facts)) do
@@ -124,7 +125,7 @@ return function(target)
     description.spaces[name] = located(space.place, { value = sources(space.value) })
   end
   for i, decision in ipairs(target.decisions) do
-    local rules = json.list {}
+    local rules = tables.as_list {}
     for j, rule in ipairs(decision.rules) do
       rules[j] = describe_rule(decision, rule)
     end
@@ -134,5 +135,5 @@ return function(target)
       tabulated = decision.tabulated or false, rules = rules,
     }
   end
-  return json.encode(description)
+  return native.json(description)
 end

@@ -4,7 +4,10 @@ local sandbox = require "sandbox"
 local tables = require "tables"
 local types = require "types"
 
-local entries = {}
+local entries = {
+  ---The keys of a rule that are not results.
+  RULE_KEYS = tables.set { "when", "first", "before", "after", "remove", "replace", "refuse" },
+}
 
 ---A copy of the value if it fits the declaration; else nil, after a fault.
 ---@param place Place

@@ -1,6 +1,6 @@
 -- What C keeps of a target so as to work without Lua, as lists in the order in which export.c reads them.
-local json = require "json"
 local names = require "names"
+local native = require "native"
 
 local FORMS = { nothing = 0, index = 1, optional_index = 1, slot = 2, value = 3 } -- npr_arg_form
 local COUNTS = { nothing = 0, ports = 1, instances = 2 } -- npr_counted
@@ -13,7 +13,7 @@ local function word_of(word, argument)
     fields[key] = value
   end
   return {
-    argument.canonical or word, argument.kind, next(fields) and json.encode(fields) or "{}", FORMS[argument.takes],
+    argument.canonical or word, argument.kind, native.json(fields), FORMS[argument.takes],
     COUNTS[argument.counts], WILDCARDS[argument.wildcard], argument.side == "output", argument.wide_index == true,
     argument.workspace == true,
   }

@@ -8,6 +8,7 @@ local native = require "native"
 local outputs = require "outputs"
 local sandbox = require "sandbox"
 local scopes = require "scopes"
+local tables = require "tables"
 local trees = require "trees"
 
 local MAX_FAULTS_SHOWN = 12
@@ -92,12 +93,11 @@ end
 ---@param fatal string?
 ---@return string
 function main.faults(fatal)
-  local json = require "json"
   if fatal then
     local file, line, message = string.match(fatal, "^(.-):(%d+): (.*)")
     faults.add({ file = file or "", line = tonumber(line) or 0 }, "%s", message or fatal)
   end
-  return json.encode(json.list(faults.sorted()))
+  return native.json(tables.as_list(faults.sorted()))
 end
 
 ---@return string JSON

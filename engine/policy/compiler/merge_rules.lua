@@ -6,10 +6,7 @@ local types = require "types"
 
 local MAX_RULES = 500
 
-local merge_rules = {
-  ---The keys of a rule that are not results.
-  KEYS = tables.set { "when", "first", "before", "after", "remove", "replace", "refuse" },
-}
+local merge_rules = {}
 
 -- A user's file finds its own rule of that name before a shipped one.
 local function position_of(rules, name, origin)

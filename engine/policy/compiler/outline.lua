@@ -1,6 +1,7 @@
 -- The parameters and rules that report.html names as ways to change a plan. A whole description costs far more.
 local decisions = require "decisions"
-local json = require "json"
+local native = require "native"
+local tables = require "tables"
 
 local PARAMS = {
   "block_alignment", "tensor_alignment", "tensor_padding", "donate_inputs", "device_memory", "split_size_dynamic",
@@ -29,7 +30,7 @@ return function(target)
   outline.local_memory_name = add(target.params.routine_memory.followed or target.params.routine_memory)
   for _, name in ipairs(DECISIONS) do
     local decision = target.decisions[name]
-    outline[name] = json.list {}
+    outline[name] = tables.as_list {}
     for i, rule in ipairs(decisions.rules_of(decision)) do
       outline[name][i] = {
         rule = rule.name, file = rule.place.file, line = rule.place.line, when = source(rule.body.when),
@@ -37,5 +38,5 @@ return function(target)
       }
     end
   end
-  return json.encode(outline)
+  return native.json(outline)
 end

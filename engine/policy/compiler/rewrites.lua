@@ -7,7 +7,6 @@ local contexts = require "contexts"
 local decisions = require "decisions"
 local entries = require "entries"
 local faults = require "faults"
-local merge_rules = require "merge_rules"
 local names = require "names"
 local schema = require "schemas.settings"
 local scopes = require "scopes"
@@ -56,7 +55,7 @@ end
 local function checked_rewrite(rule)
   local given, before = {}, faults.count
   for key, value in pairs(rule.body) do
-    if key == "when" or key == "refuse" or not merge_rules.KEYS[key] then
+    if key == "when" or key == "refuse" or not entries.RULE_KEYS[key] then
       given[key] = value
     end
   end

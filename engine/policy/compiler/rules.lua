@@ -2,9 +2,9 @@
 local calls = require "calls"
 local compile = require "compile"
 local contexts = require "contexts"
+local entries = require "entries"
 local expression = require "expression"
 local faults = require "faults"
-local merge_rules = require "merge_rules"
 local tables = require "tables"
 local trees = require "trees"
 local types = require "types"
@@ -87,10 +87,10 @@ end
 local function check_keys(decision, rule)
   local result_names = tables.by_name(decision.results)
   for _, key in ipairs(tables.unknown_keys(rule.body, result_names)) do
-    if not merge_rules.KEYS[key] then
+    if not entries.RULE_KEYS[key] then
       local context = context_of(decision, rule)
       fault(context, "unknown key %s in %s%s", faults.show(key), decision.name,
-        faults.suggest(key, merge_rules.KEYS, result_names))
+        faults.suggest(key, entries.RULE_KEYS, result_names))
       finish(decision, rule, context)
     end
   end

@@ -1,6 +1,8 @@
 -- Helpers for tables. Nothing that reaches a user may follow the order of a hash table, which varies between runs.
 local native = require "native"
 
+local LIST = {}
+
 local tables = {}
 
 ---The keys of a table: booleans, then numbers, then strings by their bytes.
@@ -61,6 +63,13 @@ function tables.by_name(list)
     index[item.name] = item
   end
   return index
+end
+
+---Marks a table so that `native.json` writes it as a list even when it is empty.
+---@param list any[]
+---@return any[]
+function tables.as_list(list)
+  return setmetatable(list, LIST)
 end
 
 ---Whether the keys are exactly 1, 2, 3 and so on.

@@ -3,9 +3,9 @@
 -- The conditions are run a second time to see what they read, so deciding costs nothing extra when nobody listens.
 local contexts = require "contexts"
 local expression = require "expression"
-local json = require "json"
 local names = require "names"
 local native = require "native"
+local tables = require "tables"
 local trees = require "trees"
 local types = require "types"
 
@@ -88,7 +88,7 @@ end
 -- Runs part of a condition again. Gives its value and the facts that it read.
 local function observe(conjunct, record)
   local path_of, paths, values = { [record] = "" }, {}, {}
-  local holds = native.watch(trees.link(conjunct.tree), record, function(container, key, value)
+  local holds = native.watch(trees.link_once(conjunct.tree), record, function(container, key, value)
     local path = path_of[container] and path_within(path_of[container], key)
     if path and type(value) == "userdata" then
       path_of[value] = path
@@ -120,7 +120,7 @@ local function plain(value, t)
     end
     return record
   end
-  local list = json.list {}
+  local list = tables.as_list {}
   for i = 1, native.length(value) do
     list[i] = plain(native.item(value, i - 1), t.item)
   end
@@ -162,7 +162,7 @@ end
 ---@param record lightuserdata
 function trace.emit(decision, winner, record)
   local event = identify(winner)
-  event.decision, event.facts, event.skipped = decision.name, {}, json.list {}
+  event.decision, event.facts, event.skipped = decision.name, {}, tables.as_list {}
   event.op, event.subject = native.subject()
   event.result = results_of(decision, winner, record)
   for _, rule in ipairs(decision.rules) do
@@ -176,7 +176,7 @@ function trace.emit(decision, winner, record)
     end
   end
   add_params(event.facts, winner.params)
-  native.trace(decision.name, winner.name, winner.place.file, winner.place.line, json.encode(event))
+  native.trace(decision.name, winner.name, winner.place.file, winner.place.line, native.json(event))
 end
 
 ---An event for a search that has ended.
@@ -185,7 +185,7 @@ end
 function trace.search(scope, record)
   local search, place = scope.search.value, scope.search.place
   local event = { decision = "search", rule = search.name, file = place.file, line = place.line }
-  event.facts, event.result, event.skipped = {}, {}, json.list {}
+  event.facts, event.result, event.skipped = {}, {}, tables.as_list {}
   event.op, event.subject = native.subject()
   event.stopped_early = trees.evaluate(scope.outcome.early, record) or nil
   local refusal = trees.evaluate(scope.outcome.refusal, record)
@@ -202,7 +202,7 @@ function trace.search(scope, record)
       event.facts[limit.name] = limit.bytes and trees.fact_of(record, limit.need)
     end
   end
-  native.trace(event.decision, event.rule, event.file, event.line, json.encode(event))
+  native.trace(event.decision, event.rule, event.file, event.line, native.json(event))
 end
 
 ---An event that says why the engine did not do what a rule allowed.
@@ -213,9 +213,9 @@ end
 ---@param reason string
 function trace.veto(decision, rule, file, line, reason)
   local event = { decision = decision, rule = rule, file = file, line = line, vetoed = reason }
-  event.facts, event.result, event.skipped = {}, {}, json.list {}
+  event.facts, event.result, event.skipped = {}, {}, tables.as_list {}
   event.op, event.subject = native.subject()
-  native.trace(decision, rule, file, line, json.encode(event))
+  native.trace(decision, rule, file, line, native.json(event))
 end
 
 return trace

@@ -6,7 +6,7 @@ local types = require "types"
 ---The name of an operation, then its children; and under `datum` the one plain value that it may take.
 ---@alias Tree { [1]: string, [integer]: Tree, datum: any }
 
-local OPERATIONS = native.operations()
+local operations
 
 local trees = {
   ---Stands for what could not be compiled. C trusts a tree's types, so this one gives no value at all.
@@ -64,7 +64,15 @@ end
 ---@param tree Tree
 ---@return lightuserdata
 function trees.link(tree)
-  tree.linked = tree.linked or native.link(OPERATIONS, tree)
+  operations = operations or native.operations()
+  return native.link(operations, tree)
+end
+
+---The same for a tree that is run again and again.
+---@param tree Tree
+---@return lightuserdata
+function trees.link_once(tree)
+  tree.linked = tree.linked or trees.link(tree)
   return tree.linked
 end
 
@@ -130,7 +138,7 @@ end
 ---@param record lightuserdata
 ---@return any
 function trees.evaluate(tree, record)
-  return native.evaluate(trees.link(tree), record)
+  return native.evaluate(trees.link_once(tree), record)
 end
 
 ---@param record lightuserdata

@@ -138,8 +138,29 @@ npr_value npr_invoke(npr_call *call, npr_record *record, size_t slot, const npr_
     return value;
 }
 
+static inline npr_value stored_in(const npr_record *record, size_t slot) {
+    const npr_known_fact *entry = entry_for(record, slot);
+    return entry->slot_plus_one ? value_of(entry) : (npr_value){0};
+}
+
+static npr_value result_in(npr_call *call, npr_record *record, const npr_tree *node) {
+    enum { DECISION, RESULT };
+    const npr_value *slots = node->datum.list->items;
+    npr_fact_of(call, record, (size_t)slots[DECISION].integer);
+    return stored_in(record, (size_t)slots[RESULT].integer);
+}
+
+/* result[slot of a decision, slot of its result](): takes the decision, and gives what that has stored. */
+static npr_value result(const npr_tree *node, const npr_frame *frame) {
+    return result_in(frame->call, frame->self, node);
+}
+
+/* Most of what C asks for is a result, which needs no frame of its own. */
 static __attribute__((noinline)) npr_value derive(npr_call *call, npr_record *record, size_t slot) {
-    return settle(call, record, slot, run(call, record, npr_tree_of(call, record->scope, slot), NULL));
+    const npr_tree *tree = npr_tree_of(call, record->scope, slot);
+    if (tree->operation == result)
+        return result_in(call, record, tree);
+    return settle(call, record, slot, run(call, record, tree, NULL));
 }
 
 /* Outside all loops, a fact that reads another of its own record has just the frame which that one needs. */
@@ -244,8 +265,7 @@ static npr_value store(const npr_tree *node, const npr_frame *frame) {
 
 /* stored[slot](): that result, or nothing. */
 static npr_value stored(const npr_tree *node, const npr_frame *frame) {
-    const npr_known_fact *entry = entry_for(frame->self, (size_t)node->datum.integer);
-    return entry->slot_plus_one ? value_of(entry) : (npr_value){0};
+    return stored_in(frame->self, (size_t)node->datum.integer);
 }
 
 /* variable[frames outward]() */
@@ -346,6 +366,7 @@ static npr_value noted(const npr_tree *node, const npr_frame *frame) {
 }
 
 const npr_named_operation npr_fact_operations[] = {
-    {"fact", fact},         {"field", field}, {"own", own},     {"store", store}, {"stored", stored},
-    {"variable", variable}, {"whole", whole}, {"outer", outer}, {"part", part},   {"about", about},
-    {"invoke", invoke},     {"noted", noted}, {"self", self},   {"apply", apply}, {NULL, NULL}};
+    {"fact", fact},     {"field", field},       {"own", own},       {"store", store},
+    {"stored", stored}, {"variable", variable}, {"whole", whole},   {"outer", outer},
+    {"part", part},     {"about", about},       {"invoke", invoke}, {"noted", noted},
+    {"self", self},     {"apply", apply},       {"result", result}, {NULL, NULL}};

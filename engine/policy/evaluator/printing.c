@@ -139,19 +139,6 @@ void npr_print(npr_call *call, npr_text *output, npr_value value, int64_t limit)
 
 /* ---- JSON ---- */
 
-static void add_json_string(npr_call *call, npr_text *json, const char *string) {
-    npr_text_add(call, json, "\"", 1);
-    for (; *string; string++) {
-        if (*string == '"' || *string == '\\')
-            npr_text_format(call, json, "\\%c", *string);
-        else if ((unsigned char)*string < ' ')
-            npr_text_format(call, json, "\\u%04x", (unsigned)*string);
-        else
-            npr_text_add(call, json, string, 1);
-    }
-    npr_text_add(call, json, "\"", 1);
-}
-
 static void add_json(npr_call *call, npr_text *json, npr_value value);
 
 static void add_json_items(npr_call *call, npr_text *json, const npr_list *list, bool is_object) {
@@ -167,7 +154,7 @@ static void add_json_items(npr_call *call, npr_text *json, const npr_list *list,
 /* With the keys of a tensor in a graph. */
 static void add_json_array(npr_call *call, npr_text *json, const npr_array *array) {
     npr_text_add_string(call, json, "{\"dtype\": ");
-    add_json_string(call, json, array->dtype.name);
+    npr_text_add_json(call, json, npr_key(array->dtype.name));
     npr_text_add_string(call, json, ", \"shape\": ");
     add_json(call, json, npr_integers_value(call, array->shape, array->rank));
     npr_text_add_string(call, json, ", \"data\": \"");
@@ -181,9 +168,9 @@ static void add_json(npr_call *call, npr_text *json, npr_value value) {
     if (value.type == NPR_VALUE_BOOLEAN || value.type == NPR_VALUE_INTEGER || is_finite_real)
         npr_print(call, json, value, 0);
     else if (value.type == NPR_VALUE_TEXT)
-        add_json_string(call, json, value.text);
+        npr_text_add_json(call, json, npr_key(value.text));
     else if (value.type == NPR_VALUE_SYMBOLIC)
-        add_json_string(call, json, npr_size_text(call, npr_size_of(value)));
+        npr_text_add_json(call, json, npr_key(npr_size_text(call, npr_size_of(value))));
     else if (value.type == NPR_VALUE_LIST || value.type == NPR_VALUE_STRUCT)
         add_json_items(call, json, value.list, value.type == NPR_VALUE_STRUCT);
     else if (value.type == NPR_VALUE_ARRAY)
@@ -196,7 +183,5 @@ static void add_json(npr_call *call, npr_text *json, npr_value value) {
 const char *npr_json_of(npr_call *call, npr_value value) {
     npr_text json = {0};
     add_json(call, &json, value);
-    char *text = npr_text_string(call, &json);
-    npr_repair_utf8(text);
-    return text;
+    return npr_text_string(call, &json);
 }
