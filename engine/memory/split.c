@@ -20,9 +20,8 @@ NPR_SOURCE(block, NPR_DIGIT(memory), NPR_DIGIT(child), NPR_DIGIT(zero_copy));
 /* A transition has the facts that hold for the next block, and these. */
 enum {
     STATE = GROUP_OPEN | AFTER_GROUP | RUN_FIXED,
-    CALM = 64, /* blocks of hbm with no flags now change nothing, until the run is full */
     CUT = 128,
-    KNOWN = 256,
+    UNKNOWN = 256,
 };
 
 enum { GROUP_KEEP, GROUP_OPENS, GROUP_CLOSES };
@@ -43,19 +42,13 @@ static void add_segment(cutting *cuts, int64_t start, int64_t end, bool fixed) {
 }
 
 /* Folds the two decisions about a block into one step of a state machine. */
-static unsigned transition(npr_call *call, unsigned facts) {
+static __attribute__((cold)) unsigned transition(npr_call *call, unsigned facts) {
     bool cut = npr_cell(call, "split_cut", facts)[0];
     int64_t group = npr_cell(call, "split_group", facts)[0];
     bool open = group == GROUP_OPENS || (group == GROUP_KEEP && (facts & GROUP_OPEN));
     bool closed = group == GROUP_CLOSES && (facts & (GROUP_OPEN | NPR_BLOCK_FIRST_CONTINUOUS));
     bool fixed = (facts & NPR_BLOCK_FIXED_ADDR) || (!cut && (facts & RUN_FIXED));
     return cut * CUT | open * GROUP_OPEN | closed * AFTER_GROUP | fixed * RUN_FIXED;
-}
-
-static __attribute__((noinline)) unsigned learn_transition(npr_call *call, unsigned facts, bool may_be_calm) {
-    unsigned next = transition(call, facts);
-    bool calm = may_be_calm && (transition(call, next & STATE) & (STATE | CUT)) == (next & STATE);
-    return KNOWN | next | calm * CALM;
 }
 
 static _Noreturn void refuse_block(npr_call *call, const npr_block *block, size_t index, int64_t previous) {
@@ -68,7 +61,7 @@ static _Noreturn void refuse_block(npr_call *call, const npr_block *block, size_
              index, block->offset, previous);
 }
 
-static void trace_block(npr_call *call, size_t index, const char *decision, unsigned facts) {
+static __attribute__((cold)) void trace_block(npr_call *call, size_t index, const char *decision, unsigned facts) {
     npr_arena before = *call->arena;
     call->subject = npr_format(call, "blocks[%zu]", index);
     npr_trace_cell(call, decision, facts);
@@ -76,64 +69,96 @@ static void trace_block(npr_call *call, size_t index, const char *decision, unsi
     npr_arena_rewind(call->arena, before);
 }
 
-/* Inlined twice, so that the usual loop has no trace of tracing. */
-static inline __attribute__((always_inline)) cutting cut_reuse_region(npr_call *call, const npr_split_request *request,
-                                                                      int64_t split_size, bool traced) {
-    uint16_t transitions[RUN_CASES] = {0}; /* most arenas come to few of them */
-    unsigned counting = 0;                 /* a bit for each case of the scope "block" */
-    for (unsigned facts = 0; facts < BLOCK_CASES; facts++)
-        counting |= (unsigned)npr_cell(call, "split_counts", facts)[0] << facts;
+/* A walk along the blocks. */
+typedef struct {
+    cutting cuts;
+    int64_t split_size;
+    const npr_block *first, *next, *end;
+    int64_t run_start; /* negative until a block has counted */
+    int64_t previous;  /* the offset of the last that did */
+    unsigned state;
+} walk;
 
-    const npr_block *blocks = request->blocks;
-    const size_t count = request->block_count;
-    cutting cuts = {.segments = NPR_NEW_RAW(call, npr_segment, count + 3)};
-    int64_t run_start = -1;
-    int64_t previous = 0;
-    unsigned state = 0;
-    unsigned next = 0;
-    for (size_t i = 0; i < count; i++) {
-        const npr_block block = blocks[i];
-        bool plain = (block.memory | block.flags) == 0 && block.offset >= previous; /* and so it is valid */
-        if (plain && (next & CALM) && block.offset - run_start < split_size) {
-            previous = block.offset;
-            continue;
-        }
-        if (__builtin_expect(!plain || !(counting & 1) || traced, false)) {
-            unsigned kind = block.memory << 2 | block.flags >> 3;
-            if (block.offset < 0 || block.memory > NPR_MEMORY_HOST || block.flags > ALL_FLAGS)
-                refuse_block(call, &blocks[i], i, previous);
-            if (traced)
-                trace_block(call, i, "split_counts", kind);
-            if (!(counting >> kind & 1))
-                continue;
-            if (block.offset < previous)
-                refuse_block(call, &blocks[i], i, previous);
-        }
-        previous = block.offset;
-        if (__builtin_expect(run_start < 0, false))
-            run_start = block.offset; /* so a cut before the first block makes an empty segment, which is dropped */
-        unsigned facts = state | (block.flags & BLOCK_FACTS) | (block.offset - run_start >= split_size ? RUN_FULL : 0);
-        if (traced) {
-            trace_block(call, i, "split_cut", facts);
-            trace_block(call, i, "split_group", facts);
-        }
-        if (__builtin_expect(!transitions[facts], false))
-            transitions[facts] = (uint16_t)learn_transition(call, facts, !traced && (counting & 1));
-        next = transitions[facts];
-        if (next & CUT) {
-            add_segment(&cuts, run_start, block.offset, state & RUN_FIXED);
-            run_start = block.offset;
-        }
-        if (__builtin_expect((next & STATE) != state, false)) {
-            __asm__ volatile(""); /* keeps this a branch, so that the next block need not wait for this one's look-up */
-            state = next & STATE;
+static bool is_plain(const npr_block *block, int64_t previous) {
+    return (block->memory | block->flags) == 0 && block->offset >= previous;
+}
+
+/* Most blocks are of hbm, have no flags and leave the state as it is: they join the run, or cut it if it is full. This
+ * passes those, as far as the transitions that are known allow. */
+static void pass_plain_blocks(walk *w, const unsigned *transitions) {
+    const bool joins = transitions[w->state] == w->state;
+    const bool cuts_if_full = transitions[w->state | RUN_FULL] == (w->state | CUT);
+    for (; w->next < w->end && is_plain(w->next, w->previous); w->previous = w->next++->offset) {
+        int64_t offset = w->next->offset;
+        bool full = offset - w->run_start >= w->split_size;
+        if (!(full ? cuts_if_full : joins))
+            return;
+        if (full) {
+            add_segment(&w->cuts, w->run_start, offset, w->state & RUN_FIXED);
+            w->run_start = offset;
         }
     }
-    if (request->reuse_end < previous)
+}
+
+/* `counting` has a bit for each case of the scope "block". */
+static void pass_block(npr_call *call, walk *w, unsigned counting, unsigned *transitions) {
+    size_t index = (size_t)(w->next - w->first);
+    const npr_block block = *w->next++;
+    unsigned kind = block.memory << 2 | block.flags >> 3;
+    if (block.offset < 0 || block.memory > NPR_MEMORY_HOST || block.flags > ALL_FLAGS)
+        refuse_block(call, w->first + index, index, w->previous);
+    if (call->listener.trace)
+        trace_block(call, index, "split_counts", kind);
+    if (!(counting >> kind & 1))
+        return;
+    if (block.offset < w->previous)
+        refuse_block(call, w->first + index, index, w->previous);
+    w->previous = block.offset;
+    if (w->run_start < 0) /* so a cut before the first block makes an empty segment, which is dropped */
+        w->run_start = block.offset;
+    bool full = block.offset - w->run_start >= w->split_size;
+    unsigned facts = w->state | (block.flags & BLOCK_FACTS) | full * RUN_FULL;
+    if (call->listener.trace) {
+        trace_block(call, index, "split_cut", facts);
+        trace_block(call, index, "split_group", facts);
+    }
+    if (transitions[facts] == UNKNOWN)
+        transitions[facts] = transition(call, facts);
+    unsigned next = transitions[facts];
+    if (next & CUT) {
+        add_segment(&w->cuts, w->run_start, block.offset, w->state & RUN_FIXED);
+        w->run_start = block.offset;
+    }
+    w->state = next & STATE;
+}
+
+static cutting cut_reuse_region(npr_call *call, const npr_split_request *request, int64_t split_size) {
+    unsigned transitions[RUN_CASES]; /* most arenas come to few of them */
+    for (unsigned facts = 0; facts < RUN_CASES; facts++)
+        transitions[facts] = UNKNOWN;
+    unsigned counting = 0;
+    for (unsigned facts = 0; facts < BLOCK_CASES; facts++)
+        counting |= (unsigned)npr_cell(call, "split_counts", facts)[0] << facts;
+    const bool may_hurry = (counting & 1) && !call->listener.trace;
+
+    static const npr_block none = {0}; /* C has no arithmetic on NULL */
+    const npr_block *blocks = request->blocks ? request->blocks : &none;
+    walk w = {.cuts.segments = NPR_NEW_RAW(call, npr_segment, request->block_count + 3),
+              .split_size = split_size,
+              .first = blocks,
+              .next = blocks,
+              .end = blocks + request->block_count,
+              .run_start = -1};
+    while (w.next < w.end) {
+        pass_block(call, &w, counting, transitions);
+        if (w.next < w.end && is_plain(w.next, w.previous) && may_hurry && w.run_start >= 0)
+            pass_plain_blocks(&w, transitions);
+    }
+    if (request->reuse_end < w.previous)
         npr_fail(call, NPR_BAD_INPUT, "reuse_end: %" PRId64 " is below the last block, at %" PRId64, request->reuse_end,
-                 previous);
-    add_segment(&cuts, frontier(&cuts), request->reuse_end, state & RUN_FIXED);
-    return cuts;
+                 w.previous);
+    add_segment(&w.cuts, frontier(&w.cuts), request->reuse_end, w.state & RUN_FIXED);
+    return w.cuts;
 }
 
 static void merge(cutting *cuts) {
@@ -175,8 +200,7 @@ npr_split_result npr_run_split(npr_call *call, const npr_split_request *request)
 
     npr_record *facts = npr_arena_facts(call, request);
     int64_t split_size = npr_ask(call, facts, "split_size").integer;
-    cutting cuts = call->listener.trace ? cut_reuse_region(call, request, split_size, true)
-                                        : cut_reuse_region(call, request, split_size, false);
+    cutting cuts = cut_reuse_region(call, request, split_size);
     add_segment(&cuts, frontier(&cuts), atomic_end, false);
     if (request->io_end.given) {
         if (npr_ask(call, facts, "merge").integer)

@@ -74,8 +74,8 @@ int main(int argc, char **argv) {
     fprintf(output, "const npr_embedded %s[] = {\n", argv[2]);
     for (int i = 3; i < argc; i++)
         fprintf(output,
-                "    {\"%s\", {file_%d, sizeof file_%d - 1}, {code_%d, sizeof code_%d - 1}, (const char *)keys_%d},\n",
-                argv[i], i, i, i, i, i);
+                "    {\"%s\", %zu, {file_%d, sizeof file_%d - 1}, {code_%d, sizeof code_%d - 1}, (char *)keys_%d},\n",
+                argv[i], strlen(argv[i]), i, i, i, i, i);
     fputs("    {0}};\n", output);
     return fclose(output) == 0 && written ? EXIT_SUCCESS : EXIT_FAILURE;
 }
