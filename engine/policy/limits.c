@@ -105,28 +105,31 @@ static void count_steps(lua_State *L, lua_Debug *frame) {
     npr_charge_lua(L, STEPS_PER_CHECK);
 }
 
-/* uncounted(f, ...): calls f at full speed, even within the sandbox, and gives its first result. It must run no user's
- * code, and do no more work than the engine's own limits allow. */
-int npr_lua_uncounted(lua_State *L) {
-    lua_Hook hook = lua_gethook(L);
-    lua_sethook(L, NULL, 0, 0);
+/* Calls the function at the bottom of the stack with the rest, and with that hook. Gives its first result. */
+static int call_with_hook(lua_State *L, lua_Hook hook) {
+    lua_Hook outer = lua_gethook(L);
+    if (hook != outer) /* setting it starts the count anew, by which a loop of nested calls would go free */
+        lua_sethook(L, hook, LUA_MASKCOUNT, STEPS_PER_CHECK);
     lua_call(L, lua_gettop(L) - 1, 1);
-    lua_sethook(L, hook, LUA_MASKCOUNT, STEPS_PER_CHECK);
+    if (hook != outer)
+        lua_sethook(L, outer, LUA_MASKCOUNT, STEPS_PER_CHECK);
     return 1;
 }
 
-/* sandboxed(f, ...): calls f under the tighter limits, and gives its first result. */
+/* uncounted(f, ...): calls f at full speed, even within the sandbox. It must run a user's code only through
+ * sandboxed(), and do no more work than the engine's own limits allow. */
+int npr_lua_uncounted(lua_State *L) {
+    return call_with_hook(L, NULL);
+}
+
+/* sandboxed(f, ...): calls f under the tighter limits. */
 int npr_lua_sandboxed(lua_State *L) {
     npr_heap *heap = &npr_policy_of(L)->heap;
     bool outermost = !heap->sandboxed;
-    if (outermost) {
-        lua_sethook(L, count_steps, LUA_MASKCOUNT, STEPS_PER_CHECK);
+    if (outermost)
         npr_set_sandboxed(heap, true);
-    }
-    lua_call(L, lua_gettop(L) - 1, 1);
-    if (outermost) {
+    call_with_hook(L, count_steps);
+    if (outermost)
         npr_set_sandboxed(heap, false);
-        lua_sethook(L, NULL, 0, 0);
-    }
     return 1;
 }

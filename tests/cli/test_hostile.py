@@ -94,3 +94,9 @@ def test_while_loading():
     for (message, _), line in zip(results, lines):
         check_message(message, line)
     check_message(npurules("check", write("chip.lua", loading(2)), status=2).stderr, 2)
+
+
+def test_a_users_file_that_a_shipped_one_includes_is_counted():
+    write("lib/shared/dtypes.lua", "\nwhile true do end")
+    stderr = npurules("show", "--target", "ascend950", "--rules-path", "lib", status=2).stderr
+    assert "lib/shared/dtypes.lua:2: the rules run too long" in stderr

@@ -26,7 +26,8 @@ return function(target)
   for key, param in pairs(target.params) do
     local name = param.declaration.name
     export.params[key] = param.value -- so the engine never reads a user's own
-    if math.type(param.value) == "integer" and (key ~= name or not target.params[names.key(name, {})]) then
+    local is_hidden = target.has_users_files and key == name and target.params[names.key(name, {})]
+    if math.type(param.value) == "integer" and not is_hidden then
       table.insert(export.params, { name, param.value })
       if param.section == "memory" then
         table.insert(export.memories, { name, param.value })

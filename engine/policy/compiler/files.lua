@@ -95,7 +95,7 @@ local function run(path, text, trusting, generation)
     local line, message = string.match(problem, ":(%d+): (.*)")
     return faults.add({ file = path, line = tonumber(line) or 1 }, "%s", message or problem)
   end
-  local content = origin.trusted and native.uncounted(chunk) or chunk(integers and integers.checker)
+  local content = chunk(integers and integers.checker)
   if type(content) ~= "table" or content == sandbox.unknown then
     return faults.add(top, "a rule file must return a table, not %s", faults.show(content))
   end
@@ -159,10 +159,12 @@ function load_named(loading, name, from, place, generation)
   local path, text, identity = find(loading, name, from, place)
   if not path or loading.done[identity] then
     return path ~= nil
-  elseif native.is_shipped(text) then
-    loading.count = loading.count - 1
   end
-  return load_text(loading, path, text, identity, generation)
+  local shipped = native.is_shipped(text)
+  loading.count = loading.count - (shipped and 1 or 0)
+  -- A shipped file may lie over a user's, whose steps count again.
+  local call = shipped and loading.trusting and native.uncounted or native.sandboxed
+  return call(load_text, loading, path, text, identity, generation)
 end
 
 ---The files that make up a target, in the order in which they apply, or nil if one is missing or does not run.

@@ -24,7 +24,7 @@ local function apply(target, layer)
   layer.rank = #target.files
   target.rechecks_shipped = target.rechecks_shipped or layer.casts_doubt
   target.has_users_files = target.has_users_files or not layer.origin.shipped
-  for _, key in ipairs(tables.unknown_keys(content, KEYS)) do
+  for _, key in ipairs(layer.origin.trusted and {} or tables.unknown_keys(content, KEYS)) do
     faults.add(layer.place_of(key), "unknown key %s%s", faults.show(key), faults.suggest(key, KEYS))
   end
   for key, declaration in pairs(HEADERS) do -- These describe one file, and are not inherited.
@@ -63,7 +63,10 @@ end
 local function require_complete(target)
   local missing = {}
   for _, param in pairs(target.params) do
-    if follow(param, {}) == nil and (param.declaration.required or param.section == "memory") then
+    if param.leader then
+      follow(param, {})
+    end
+    if param.value == nil and (param.declaration.required or param.section == "memory") then
       missing[param.declaration.name] = true
     end
   end
