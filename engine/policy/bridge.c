@@ -28,7 +28,7 @@ npr_value npr_pop_value(npr_call *call, lua_State *L) {
 }
 
 static int push_value(lua_State *L, npr_value value) {
-    switch (value.type) {
+    switch ((npr_value_type)value.type) {
     case NPR_VALUE_NOTHING:
     case NPR_VALUE_TERM:
         lua_pushnil(L);

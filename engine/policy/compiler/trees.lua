@@ -6,7 +6,7 @@ local types = require "types"
 ---The name of an operation, then its children; and under `datum` the one plain value that it may take.
 ---@alias Tree { [1]: string, [integer]: Tree, datum: any }
 
-local operations
+local operations -- as native.link wants them; a load alone links nothing
 
 local trees = {
   ---Stands for what could not be compiled. C trusts a tree's types, so this one gives no value at all.

@@ -120,7 +120,7 @@ static npr_value at_least(const npr_tree *node, const npr_frame *frame) {
     return npr_integer_value(value);
 }
 
-static inline int compare_pointed(const void *a, const void *b) {
+static int compare_pointed(const void *a, const void *b) {
     return compare(*(const npr_value *)a, *(const npr_value *)b);
 }
 

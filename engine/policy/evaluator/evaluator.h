@@ -78,7 +78,7 @@ typedef struct {
     size_t slot;
 } npr_recent_name;
 
-enum { NPR_RECENT_NAMES = 127 };
+enum { NPR_RECENT_NAMES = 127 }; /* a prime, since addresses may be aligned */
 
 /* The facts that records of one kind have. */
 typedef struct npr_scope {
@@ -151,7 +151,7 @@ void npr_resize_record(npr_call *call, npr_record *record, size_t entries);     
 npr_value npr_settle(npr_call *call, npr_record *record, size_t slot, npr_value value); /* gives the value */
 npr_origin npr_raw_origin(npr_call *call, const npr_raw_fact *fact);
 npr_value npr_invoke(npr_call *call, npr_record *record, size_t slot, const npr_list *arguments);
-npr_value npr_fact_of(npr_call *call, npr_record *record, size_t slot);
+npr_value npr_fact_of(npr_call *call, npr_record *record, size_t slot); /* of which no trace takes note */
 npr_value npr_read_outer(const npr_frame *frame, npr_record *record);
 npr_value npr_read_fact(const npr_frame *frame, npr_record *record, size_t slot);
 void npr_keep_reading(const npr_frame *frame, npr_reading reading);

@@ -14,7 +14,7 @@ typedef struct {
 } loop;
 
 static inline void start(loop *l, const npr_tree *node, const npr_frame *outer) {
-    l->node = node;
+    l->node = node; /* one by one, or else the frame would be copied twice */
     l->list = npr_operand_of(node, LIST, outer).list;
     l->next = 0;
     l->frame = *outer;
