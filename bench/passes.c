@@ -293,10 +293,6 @@ int main(int argc, char **argv) {
     bench_concat("ascend910b", "aligned", 16, 16, false);
     bench_concat("ascend910b", "generic", 3, 2, true);
     bench_concat("ascend910b", "small_tail", 3, 2, false);
-    if (may_be_wanted("search")) {
-        bench_search("search_28x28x64", 28, 64, search_every_point);
-        bench_search("search_56x56x128", 56, 128, NULL);
-    }
     if (may_be_wanted("split"))
         bench_split();
     if (may_be_wanted("pool"))
@@ -305,6 +301,11 @@ int main(int argc, char **argv) {
     bench_regions("regions_grid_large", MILLION, 1000, false);
     bench_regions("regions_bricks", MILLION / 10, 400, true);
     bench_regions("regions_bricks_large", MILLION, 1000, true);
+    /* Last, because the heap that its engines leave behind makes `pool` a third slower. */
+    if (may_be_wanted("search")) {
+        bench_search("search_28x28x64", 28, 64, search_every_point);
+        bench_search("search_56x56x128", 56, 128, NULL);
+    }
     npr_engine_destroy(engine);
     return EXIT_SUCCESS;
 }

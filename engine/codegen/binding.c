@@ -86,16 +86,13 @@ static void read_sub_ops(binder *b, const npr_args_request *request) {
 NPR_SOURCE(slot, NPR_DIGIT(word), NPR_DIGIT(port), NPR_DIGIT(bound), NPR_DIGIT(starred));
 NPR_SOURCE(argument, NPR_DIGIT(word), NPR_DIGIT(port), NPR_DIGIT(folded), NPR_DIGIT(wildcard));
 
-const int64_t *npr_decide_for(npr_call *call, const npr_arg *arg, const char *decision, size_t index) {
-    if (call->listener.trace) {
-        bool numbered = arg->form != NPR_ARG_PLAIN && !arg->all;
-        uint64_t number = arg->form == NPR_ARG_VALUE ? arg->value : (uint64_t)arg->index;
-        call->subject = numbered ? npr_format(call, "{%s%" PRIu64 "}", arg->word, number)
-                                 : npr_format(call, "{%s%s}", arg->word, arg->all ? "*" : "");
-        npr_trace_cell(call, decision, index);
-        call->subject = NULL;
-    }
-    return npr_cell(call, decision, index);
+void npr_trace_argument(npr_call *call, const npr_arg *arg, const char *decision, size_t index) {
+    bool numbered = arg->form != NPR_ARG_PLAIN && !arg->all;
+    uint64_t number = arg->form == NPR_ARG_VALUE ? arg->value : (uint64_t)arg->index;
+    call->subject = numbered ? npr_format(call, "{%s%" PRIu64 "}", arg->word, number)
+                             : npr_format(call, "{%s%s}", arg->word, arg->all ? "*" : "");
+    npr_trace_cell(call, decision, index);
+    call->subject = NULL;
 }
 
 static _Noreturn void refuse_item(const binder *b, const npr_format_item *item, const char *problem) {

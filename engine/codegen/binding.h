@@ -32,5 +32,11 @@ npr_binding npr_bind(npr_call *call, const npr_args_request *request);
 npr_args_result npr_args_of(npr_call *call, const npr_binding *binding);
 npr_memcheck_result npr_memcheck_of(npr_call *call, const npr_binding *binding, const npr_memcheck_request *request);
 
+void npr_trace_argument(npr_call *call, const npr_arg *arg, const char *decision, size_t index);
+
 /* npr_look_up() for a decision about an argument, which the trace then names. */
-const int64_t *npr_decide_for(npr_call *call, const npr_arg *arg, const char *decision, size_t index);
+static inline const int64_t *npr_decide_for(npr_call *call, const npr_arg *arg, const char *decision, size_t index) {
+    if (call->listener.trace)
+        npr_trace_argument(call, arg, decision, index);
+    return npr_cell(call, decision, index);
+}
