@@ -139,17 +139,13 @@ npr_size npr_size_symbol(npr_call *call, npr_algebra *algebra, const char *name,
     return lone_factor(call, algebra, npr_format(call, "%s%.*s", algebra->symbol_prefix, (int)length, name));
 }
 
-static npr_algebra *algebra_of(npr_size a, npr_size b) {
-    return a.symbolic ? a.symbolic->algebra : b.symbolic->algebra;
-}
-
-npr_size npr_symbolic_sum(npr_call *call, npr_size a, npr_size b) {
-    npr_algebra *algebra = algebra_of(a, b);
+npr_size npr_symbolic_sum(npr_call *call, npr_size a, npr_size b, const npr_polynomial *either) {
+    npr_algebra *algebra = either->algebra;
     return intern(call, algebra, add_sums(call, algebra, sum_of(call, a), sum_of(call, b)));
 }
 
-npr_size npr_symbolic_product(npr_call *call, npr_size a, npr_size b) {
-    npr_algebra *algebra = algebra_of(a, b);
+npr_size npr_symbolic_product(npr_call *call, npr_size a, npr_size b, const npr_polynomial *either) {
+    npr_algebra *algebra = either->algebra;
     sum left = sum_of(call, a);
     sum right = sum_of(call, b);
     sum shorter = left.count < right.count ? left : right;

@@ -40,19 +40,19 @@ npr_size npr_size_symbol(npr_call *call, npr_algebra *algebra, const char *name,
 /* Reads decimal integers, symbols, + - *, parentheses and align(size, k). */
 npr_size npr_size_parse(npr_call *call, npr_algebra *algebra, const char *text);
 
-/* Of two sizes of which at least one is symbolic. Most are not, so the functions after these are inline. */
-npr_size npr_symbolic_sum(npr_call *call, npr_size a, npr_size b);
-npr_size npr_symbolic_product(npr_call *call, npr_size a, npr_size b);
+/* Of two sizes, given the polynomial of either. Most have none, so the functions after these are inline. */
+npr_size npr_symbolic_sum(npr_call *call, npr_size a, npr_size b, const npr_polynomial *either);
+npr_size npr_symbolic_product(npr_call *call, npr_size a, npr_size b, const npr_polynomial *either);
 
 static inline npr_size npr_size_add(npr_call *call, npr_size a, npr_size b) {
     if (a.symbolic || b.symbolic)
-        return npr_symbolic_sum(call, a, b);
+        return npr_symbolic_sum(call, a, b, a.symbolic ? a.symbolic : b.symbolic);
     return npr_constant(npr_add(call, a.value, b.value));
 }
 
 static inline npr_size npr_size_multiply(npr_call *call, npr_size a, npr_size b) {
     if (a.symbolic || b.symbolic)
-        return npr_symbolic_product(call, a, b);
+        return npr_symbolic_product(call, a, b, a.symbolic ? a.symbolic : b.symbolic);
     return npr_constant(npr_multiply(call, a.value, b.value));
 }
 
