@@ -139,13 +139,13 @@ npr_size npr_size_symbol(npr_call *call, npr_algebra *algebra, const char *name,
     return lone_factor(call, algebra, npr_format(call, "%s%.*s", algebra->symbol_prefix, (int)length, name));
 }
 
-npr_size npr_symbolic_sum(npr_call *call, npr_size a, npr_size b, const npr_polynomial *either) {
-    npr_algebra *algebra = either->algebra;
+npr_size npr_symbolic_sum(npr_call *call, npr_size a, npr_size b, const npr_polynomial *witness) {
+    npr_algebra *algebra = witness->algebra;
     return intern(call, algebra, add_sums(call, algebra, sum_of(call, a), sum_of(call, b)));
 }
 
-npr_size npr_symbolic_product(npr_call *call, npr_size a, npr_size b, const npr_polynomial *either) {
-    npr_algebra *algebra = either->algebra;
+npr_size npr_symbolic_product(npr_call *call, npr_size a, npr_size b, const npr_polynomial *witness) {
+    npr_algebra *algebra = witness->algebra;
     sum left = sum_of(call, a);
     sum right = sum_of(call, b);
     sum shorter = left.count < right.count ? left : right;
@@ -190,7 +190,7 @@ npr_size npr_size_align(npr_call *call, npr_size size, int64_t divisor) {
      * written alike. */
     const char *raised = npr_size_text(call, npr_size_add(call, size, npr_constant(divisor - 1)));
     npr_size units = lone_factor(call, size.symbolic->algebra, npr_format(call, "(%s / %" PRId64 ")", raised, divisor));
-    return npr_size_multiply(call, units, npr_constant(divisor));
+    return npr_symbolic_product(call, units, npr_constant(divisor), size.symbolic);
 }
 
 const char *npr_size_text(npr_call *call, npr_size size) {

@@ -40,9 +40,9 @@ npr_size npr_size_symbol(npr_call *call, npr_algebra *algebra, const char *name,
 /* Reads decimal integers, symbols, + - *, parentheses and align(size, k). */
 npr_size npr_size_parse(npr_call *call, npr_algebra *algebra, const char *text);
 
-/* Of two sizes, given the polynomial of either. Most have none, so the functions after these are inline. */
-npr_size npr_symbolic_sum(npr_call *call, npr_size a, npr_size b, const npr_polynomial *either);
-npr_size npr_symbolic_product(npr_call *call, npr_size a, npr_size b, const npr_polynomial *either);
+/* Of two sizes, given a polynomial of their algebra. Most have none, so the functions after these are inline. */
+npr_size npr_symbolic_sum(npr_call *call, npr_size a, npr_size b, const npr_polynomial *witness);
+npr_size npr_symbolic_product(npr_call *call, npr_size a, npr_size b, const npr_polynomial *witness);
 
 static inline npr_size npr_size_add(npr_call *call, npr_size a, npr_size b) {
     if (a.symbolic || b.symbolic)
