@@ -9,6 +9,13 @@
 
 enum { LARGEST_STRUCT = 4096 };
 
+/* Under AddressSanitizer every piece is an allocation of its own, as in arena.c. */
+#ifdef NPR_SANITIZED
+enum { BRIEF_BYTES = 0 };
+#else
+enum { BRIEF_BYTES = 8 * 1024 };
+#endif
+
 typedef struct npr_cleanup {
     struct npr_cleanup *older;
     void (*release)(void *resource);
@@ -83,7 +90,8 @@ npr_arena *npr_new_arena(npr_call *call) {
 
 void npr_run_briefly(npr_call *call, void (*body)(npr_call *call, void *data), void *data) {
     npr_arena *outer = call->outer_arena;
-    npr_arena brief = {.allocator = call->arena->allocator};
+    _Alignas(max_align_t) char first_bytes[BRIEF_BYTES + 1]; /* which most bodies never outgrow */
+    npr_arena brief = {.allocator = call->arena->allocator, .next = first_bytes, .left = BRIEF_BYTES};
     call->outer_arena = call->arena;
     npr_status status = npr_try_in(call, &brief, body, data);
     call->outer_arena = outer;

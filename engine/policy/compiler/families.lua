@@ -29,7 +29,7 @@ end
 local function guard_of(op, op_type)
   return op_type and {
     text = "type == '" .. op_type .. "'", formula = "true", subject = op_type,
-    of_type = { "among", trees.read(op.facts.type), datum = { op_type } },
+    of_type = { "equal", trees.read(op.facts.type), trees.literal(op_type) },
   }
 end
 

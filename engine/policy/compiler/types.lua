@@ -162,7 +162,7 @@ end
 ---@return Type
 function types.declared(declaration, known, name)
   name = name or declaration.type
-  local item = string.match(name, "^list of (.*)")
+  local item = not types[name] and string.match(name, "^list of (.*)")
   if declaration.inferred then
     return declaration.inferred
   elseif name == "record" then
