@@ -38,7 +38,7 @@ function(npurules_embed source name)
   set(output ${PROJECT_BINARY_DIR}/${name}.c)
   set(${source} ${output} PARENT_SCOPE)
   add_custom_command(OUTPUT ${output} COMMAND npurules_embed ${output} ${name} ${files}
-    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DEPENDS npurules_embed ${files} VERBATIM)
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DEPENDS npurules_embed tools/cmake/syntax.lua ${files} VERBATIM)
 endfunction()
 
 # ---- The library ----

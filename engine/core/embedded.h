@@ -17,6 +17,9 @@ typedef struct npr_embedded {
 /* The engine's own Lua, the declarations in schemas/, and the shipped rules. */
 extern const npr_embedded npr_engine_files[];
 
+/* The syntax of the shipped rules' formulas and templates: see tools/cmake/syntax.lua. */
+extern const npr_bytes npr_engine_syntax;
+
 /* `data` is NULL if there is no such file. */
 static inline npr_bytes npr_find_embedded(const npr_embedded *files, const char *path) {
     size_t size = strlen(path);

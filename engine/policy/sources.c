@@ -2,6 +2,7 @@
  * which serves a program that is linked statically or moved away from its installation. */
 #include "core/embedded.h"
 #include "core/installation.h"
+#include "core/words.h"
 #include "policy/host.h"
 
 #include <errno.h>
@@ -83,6 +84,30 @@ static int shipped_keys(lua_State *L) {
     return 1;
 }
 
+/* shipped_syntax(text): what the grammar makes of it, or nothing if no shipped file has it. See tools/cmake/syntax.lua.
+ */
+static int shipped_syntax(lua_State *L) {
+    enum { DIGEST = 1, OFFSET, ENTRY_WORDS = 2 };
+    const uint8_t *index = npr_engine_syntax.data;
+    uint64_t digest = npr_digest((npr_bytes){luaL_checkstring(L, 1), lua_rawlen(L, 1)});
+    for (size_t low = 0, high = npr_load_word(index, 0); low < high;) {
+        size_t middle = (low + high) / 2;
+        uint64_t found = npr_load_word(index, middle * ENTRY_WORDS + DIGEST);
+        if (found == digest) {
+            size_t offset = npr_load_word(index, middle * ENTRY_WORDS + OFFSET);
+            if (luaL_loadbufferx(L, (const char *)index + offset, npr_engine_syntax.size - offset, "=", "b") != LUA_OK)
+                return lua_error(L);
+            lua_call(L, 0, 1);
+            return 1;
+        }
+        if (found < digest)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return 0;
+}
+
 /* compile(text, name, globals): a function, or nil and the syntax error. The only bytecode taken is the engine's. */
 static int compile(lua_State *L) {
     const npr_embedded *shipped = shipped_file(L);
@@ -115,5 +140,10 @@ static int built_in(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg npr_native_sources[] = {{"read", read_file},  {"is_shipped", is_shipped}, {"shipped_keys", shipped_keys},
-                                       {"compile", compile}, {"built_in", built_in},     {NULL, NULL}};
+const luaL_Reg npr_native_sources[] = {{"read", read_file},
+                                       {"is_shipped", is_shipped},
+                                       {"shipped_keys", shipped_keys},
+                                       {"shipped_syntax", shipped_syntax},
+                                       {"compile", compile},
+                                       {"built_in", built_in},
+                                       {NULL, NULL}};

@@ -1,10 +1,13 @@
 -- The syntax of expressions and templates. docs/expressions.md and docs/templates.md describe them.
 local lpeg = require "lpeg"
+local native = require "native"
 
 local P, R, S, V, B = lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.B
 local C, Cc, Cf, Cg, Cp, Ct = lpeg.C, lpeg.Cc, lpeg.Cf, lpeg.Cg, lpeg.Cp, lpeg.Ct
 
 lpeg.setmaxstack(1000)
+
+local STARTS = { expression = "=", loop = "*", template = "\n" }
 
 local letter = R("az", "AZ") + "_"
 local name_character = letter + R "09"
@@ -167,13 +170,17 @@ local function build(progress)
       + directive("end", -name_character),
   }
   -- LPeg compiles a grammar anew for each start rule, so there is one, and the first character chooses.
-  rules[1] = "=" * V "whole_expression" + "*" * V "whole_loop" + "\n" * V "whole_template"
+  rules[1] = STARTS.expression * V "whole_expression" + STARTS.loop * V "whole_loop"
+    + STARTS.template * V "whole_template"
   return P(rules)
 end
 
-local plain = build(P(true))
-lpeg.match(plain, "") -- compiles it now; see key_scanner.lua
-local farthest, diagnosing
+local plain, farthest, diagnosing
+
+local function compiled(pattern)
+  lpeg.match(pattern, "") -- compiles it now; see key_scanner.lua
+  return pattern
+end
 
 -- Habits from other languages, by what stands where the text stops making sense.
 local HABITS = {
@@ -194,6 +201,11 @@ local function habit_at(text, position)
 end
 
 local function parse(start, text)
+  local shipped = native.shipped_syntax(start .. text)
+  if shipped then
+    return shipped
+  end
+  plain = plain or compiled(build(P(true)))
   local ran, tree = pcall(lpeg.match, plain, start .. text)
   if ran and tree then
     return tree
@@ -215,27 +227,27 @@ local function parse(start, text)
   return nil, position > #text and "it ends too early" or problem, position
 end
 
-local grammar = {}
+local grammar = { STARTS = STARTS }
 
 ---The syntax of an expression, or nil, the problem and its position.
 ---@param text string
 ---@return table?, string?, integer?
 function grammar.expression(text)
-  return parse("=", text)
+  return parse(STARTS.expression, text)
 end
 
 ---The same for the clauses of a loop, such as `NAME in LIST`.
 ---@param text string
 ---@return table?, string?, integer?
 function grammar.loop(text)
-  return parse("*", text)
+  return parse(STARTS.loop, text)
 end
 
 ---The pieces of a template, which are strings, fields and directives, or nil, the problem and its position.
 ---@param text string
 ---@return table?, string?, integer?
 function grammar.template(text)
-  return parse("\n", text)
+  return parse(STARTS.template, text)
 end
 
 return grammar
