@@ -84,8 +84,7 @@ static int shipped_keys(lua_State *L) {
     return 1;
 }
 
-/* shipped_syntax(text): what the grammar makes of it, or nothing if no shipped file has it. See tools/cmake/syntax.lua.
- */
+/* shipped_syntax(text): what the grammar makes of it, if a shipped file has it. See tools/cmake/syntax.lua. */
 static int shipped_syntax(lua_State *L) {
     enum { DIGEST = 1, OFFSET, ENTRY_WORDS = 2 };
     const uint8_t *index = npr_engine_syntax.data;
