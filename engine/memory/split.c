@@ -151,6 +151,7 @@ static cutting cut_reuse_region(npr_call *call, const npr_split_request *request
               .run_start = -1};
     while (w.next < w.end) {
         pass_block(call, &w, counting, transitions);
+        /* Testing the next block here too spares an arena with many flags the start of that loop. */
         if (w.next < w.end && is_plain(w.next, w.previous) && may_hurry && w.run_start >= 0)
             pass_plain_blocks(&w, transitions);
     }

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -84,27 +85,27 @@ static int shipped_keys(lua_State *L) {
     return 1;
 }
 
+enum { ENTRY_DIGEST, ENTRY_OFFSET, ENTRY_WORDS };
+
+static int compare_with_entry(const void *digest, const void *entry) {
+    uint64_t wanted = *(const uint64_t *)digest;
+    uint64_t found = npr_load_word(entry, ENTRY_DIGEST);
+    return (wanted > found) - (wanted < found);
+}
+
 /* shipped_syntax(text): what the grammar makes of it, if a shipped file has it. See tools/cmake/syntax.lua. */
 static int shipped_syntax(lua_State *L) {
-    enum { DIGEST = 1, OFFSET, ENTRY_WORDS = 2 };
     const uint8_t *index = npr_engine_syntax.data;
     uint64_t digest = npr_digest((npr_bytes){luaL_checkstring(L, 1), lua_rawlen(L, 1)});
-    for (size_t low = 0, high = npr_load_word(index, 0); low < high;) {
-        size_t middle = (low + high) / 2;
-        uint64_t found = npr_load_word(index, middle * ENTRY_WORDS + DIGEST);
-        if (found == digest) {
-            size_t offset = npr_load_word(index, middle * ENTRY_WORDS + OFFSET);
-            if (luaL_loadbufferx(L, (const char *)index + offset, npr_engine_syntax.size - offset, "=", "b") != LUA_OK)
-                return lua_error(L);
-            lua_call(L, 0, 1);
-            return 1;
-        }
-        if (found < digest)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return 0;
+    const uint8_t *entry = bsearch(&digest, index + NPR_WORD_BYTES, npr_load_word(index, 0),
+                                   (size_t)ENTRY_WORDS * NPR_WORD_BYTES, compare_with_entry);
+    if (!entry)
+        return 0;
+    size_t offset = npr_load_word(entry, ENTRY_OFFSET);
+    if (luaL_loadbufferx(L, (const char *)index + offset, npr_engine_syntax.size - offset, "=", "b") != LUA_OK)
+        return lua_error(L);
+    lua_call(L, 0, 1);
+    return 1;
 }
 
 /* compile(text, name, globals): a function, or nil and the syntax error. The only bytecode taken is the engine's. */

@@ -172,15 +172,12 @@ local function build(progress)
   -- LPeg compiles a grammar anew for each start rule, so there is one, and the first character chooses.
   rules[1] = STARTS.expression * V "whole_expression" + STARTS.loop * V "whole_loop"
     + STARTS.template * V "whole_template"
-  return P(rules)
-end
-
-local plain, farthest, diagnosing
-
-local function compiled(pattern)
+  local pattern = P(rules)
   lpeg.match(pattern, "") -- compiles it now; see key_scanner.lua
   return pattern
 end
+
+local plain, farthest, diagnosing
 
 -- Habits from other languages, by what stands where the text stops making sense.
 local HABITS = {
@@ -205,7 +202,7 @@ local function parse(start, text)
   if shipped then
     return shipped
   end
-  plain = plain or compiled(build(P(true)))
+  plain = plain or build(P(true))
   local ran, tree = pcall(lpeg.match, plain, start .. text)
   if ran and tree then
     return tree
